@@ -1,0 +1,167 @@
+package jsonx
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxDepth is the deepest nesting of objects and arrays that gymd accepts.
+const MaxDepth = 200
+
+// ErrNotObject is returned for valid JSON that is not an object.
+var ErrNotObject = errors.New("not a JSON object")
+
+type scanner struct {
+	jsontext.Decoder
+	input bytes.Buffer // the decoder reads a bytes.Buffer in place
+}
+
+var scanners = sync.Pool{New: func() any { return new(scanner) }}
+
+func scan(data []byte) *scanner {
+	s := scanners.Get().(*scanner)
+	s.input = *bytes.NewBuffer(data)
+	s.Reset(&s.input, lenientText)
+	return s
+}
+
+func (s *scanner) release() {
+	s.input = bytes.Buffer{}
+	s.Reset(&s.input)
+	scanners.Put(s)
+}
+
+// next returns the next value as a slice of data, so that it outlives the scanner.
+func (s *scanner) next(data []byte) ([]byte, error) {
+	value, err := s.ReadValue()
+	end := int(s.InputOffset())
+	return data[end-len(value) : end : end], err
+}
+
+// finish reads the closing bracket and makes sure that nothing follows it.
+func (s *scanner) finish(data []byte) error {
+	if _, err := s.ReadToken(); err != nil {
+		return explain(data, err)
+	}
+	return nothingAfter(data, s.InputOffset())
+}
+
+func nothingAfter(data []byte, offset int64) error {
+	if len(bytes.TrimLeft(data[offset:], " \t\r\n")) > 0 {
+		return fmt.Errorf("unexpected text after the JSON value, at offset %d", offset)
+	}
+	return nil
+}
+
+// Members calls visit for each member of the object in data, and checks the syntax
+// of the whole. Names and values may be slices of data.
+func Members(data []byte, visit func(name, value []byte)) error {
+	if Kind(data) != '{' {
+		if err := Valid(data); err != nil {
+			return err
+		}
+		return ErrNotObject
+	}
+	s := scan(data)
+	defer s.release()
+	if _, err := s.ReadToken(); err != nil {
+		return explain(data, err)
+	}
+	for s.PeekKind() != '}' {
+		name, err := s.next(data)
+		if err != nil {
+			return explain(data, err)
+		}
+		value, err := s.next(data)
+		if err != nil {
+			return explain(data, err)
+		}
+		visit(Unquote(name), value)
+	}
+	return s.finish(data)
+}
+
+// Elements calls visit for each element of data, which must begin as an array.
+func Elements(data []byte, visit func(value []byte)) error {
+	s := scan(data)
+	defer s.release()
+	if _, err := s.ReadToken(); err != nil {
+		return explain(data, err)
+	}
+	for s.PeekKind() != ']' {
+		value, err := s.next(data)
+		if err != nil {
+			return explain(data, err)
+		}
+		visit(value)
+	}
+	return s.finish(data)
+}
+
+// Valid checks that data is exactly one JSON value.
+func Valid(data []byte) error {
+	s := scan(data)
+	defer s.release()
+	if _, err := s.ReadValue(); err != nil {
+		return explain(data, err)
+	}
+	return nothingAfter(data, s.InputOffset())
+}
+
+// Screen refuses outside input that is not UTF-8 or is nested deeper than MaxDepth.
+// It leaves syntax errors to the decoding that follows.
+func Screen(data []byte) error {
+	if !utf8.Valid(data) {
+		return errors.New("the text is not valid UTF-8")
+	}
+	if len(data) <= MaxDepth || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= MaxDepth {
+		return nil
+	}
+	s := scan(data)
+	defer s.release()
+	for s.StackDepth() <= MaxDepth {
+		if _, err := s.ReadToken(); err != nil {
+			return nil //nolint:nilerr // the end of the input, or a syntax error
+		}
+	}
+	return fmt.Errorf("nested deeper than %d levels", MaxDepth)
+}
+
+// Kind returns the kind of value that data begins with, or 0 if there is none.
+func Kind(data []byte) jsontext.Kind { return jsontext.Value(data).Kind() }
+
+// Absent reports whether a member's value is missing or null.
+func Absent(value []byte) bool { return len(value) == 0 || string(value) == "null" }
+
+// Unquote returns the text of a valid JSON string. It may be a slice of quoted.
+func Unquote(quoted []byte) []byte {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1]
+	}
+	text, _ := jsontext.AppendUnquote(nil, quoted) // the error only says that U+FFFD was substituted
+	return text
+}
+
+// explain words a syntax error for the person who sent the text.
+func explain(data []byte, err error) error {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the JSON text ends too soon")
+	case !ok:
+		return err
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return fmt.Errorf("the name %.60q appears twice in one object", syntax.JSONPointer.LastToken())
+	}
+	rest := bytes.TrimLeft(data[min(int(syntax.ByteOffset), len(data)):], "-")
+	if bytes.HasPrefix(rest, []byte("NaN")) || bytes.HasPrefix(rest, []byte("Infinity")) {
+		return fmt.Errorf("NaN and Infinity are not JSON (offset %d): send a finite number or null", syntax.ByteOffset)
+	}
+	return fmt.Errorf("%w, at offset %d", syntax.Err, syntax.ByteOffset)
+}
