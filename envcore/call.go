@@ -1,0 +1,162 @@
+package envcore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime/debug"
+	"time"
+)
+
+// A call is one request while it holds the session's turn. It works on a copy of the
+// episode and commits it at the end, so a call that is abandoned can change nothing.
+//
+// It is also the context that the environment's code receives.
+type call struct {
+	parent    context.Context
+	session   *Session
+	op        Op
+	abandoned func(*Error)
+	timeout   time.Duration
+	deadline  time.Time
+	watchdog  *time.Timer
+
+	// Only the goroutine that runs the call changes these.
+	instance  *instance
+	episode   episode
+	wrapped   bool // a typed tool put its value under "result"
+	restarted bool // this step began a new production episode
+
+	// The session's mutex guards these.
+	over    bool
+	effects effects
+	ctx     context.Context // made on demand: most steps never ask for Done
+	cancel  context.CancelFunc
+}
+
+// begin waits for the turn and starts the clock.
+func (s *Session) begin(ctx context.Context, req *Request) (*call, error) {
+	select {
+	case s.turn <- struct{}{}:
+	default:
+		select {
+		case s.turn <- struct{}{}:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		<-s.turn
+		return nil, err
+	}
+	now := time.Now()
+	c := &call{parent: ctx, session: s, op: req.Op, abandoned: req.Abandoned}
+	c.timeout = cmp.Or(req.Timeout, s.opts.StepTimeout)
+	if deadline, ok := ctx.Deadline(); ok {
+		c.timeout = min(c.timeout, deadline.Sub(now))
+	}
+	c.deadline = now.Add(c.timeout)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		<-s.turn
+		return nil, errClosed()
+	}
+	s.running, c.instance, c.episode = c, s.instance, s.episode
+	c.watchdog = time.AfterFunc(c.timeout, func() { c.abandon(c.timedOut()) })
+	return c, nil
+}
+
+// finish commits the call, or its fault, and passes the turn on.
+func (c *call) finish(err error) error {
+	if time.Until(c.deadline) <= 0 {
+		// Otherwise a tool that obeys the deadline could beat the watchdog and be scored.
+		err = c.timedOut()
+	}
+	s := c.session
+	s.mu.Lock()
+	if c.over {
+		s.mu.Unlock()
+		c.retire()
+		return ErrAbandoned
+	}
+	if c.instance != nil && c.instance.fault != nil {
+		err = c.instance.fault
+	}
+	if s.closed {
+		err = errClosed()
+	}
+	failure, _ := errors.AsType[*Error](err)
+	usable := !s.closed && (failure == nil || !failure.Fault)
+	if usable {
+		s.instance, s.episode = c.instance, c.episode
+	} else {
+		c.spoilEpisode(failure)
+	}
+	c.release()
+	s.mu.Unlock()
+	if !usable {
+		c.logFault(failure)
+		go c.retire() // a broken instance may hang in Close too
+	}
+	return err
+}
+
+// abandon answers for a call that is still running. Its instance is never used again.
+func (c *call) abandon(err *Error) {
+	s := c.session
+	s.mu.Lock()
+	if c.over {
+		s.mu.Unlock()
+		return
+	}
+	c.spoilEpisode(err)
+	c.release()
+	s.mu.Unlock()
+	c.logFault(err)
+	c.abandoned(err)
+}
+
+// spoilEpisode ends the session's episode with a fault. The mutex is held.
+func (c *call) spoilEpisode(err *Error) {
+	s := c.session
+	if c.op == OpReset {
+		s.episode = episode{}
+	}
+	s.instance = nil
+	s.episode.started, s.episode.done, s.episode.fault = true, true, err
+}
+
+// release gives up the turn. The mutex is held.
+func (c *call) release() {
+	c.over = true
+	c.watchdog.Stop()
+	if c.cancel != nil && time.Until(c.deadline) > 0 { // past it, the context reports the deadline itself
+		c.cancel()
+	}
+	c.session.running = nil
+	<-c.session.turn
+}
+
+func (c *call) retire() {
+	if err := c.instance.close(); err != nil {
+		c.log().Warn("closing an instance failed", "error", err)
+	}
+}
+
+func (c *call) timedOut() *Error {
+	return fault(ReasonTimeout, "the environment did not answer within %v", c.timeout.Round(time.Millisecond))
+}
+
+// panicked must be called while the panic is being recovered, to log its stack.
+func (c *call) panicked(value any) *Error {
+	c.log().Error("panic", "value", value, "stack", string(debug.Stack()))
+	return fault(ReasonPanic, "the environment panicked: %v", value)
+}
+
+func (c *call) logFault(err *Error) {
+	if err.Fault {
+		c.log().Warn("fault", "code", err.Code, "reason", err.Reason, "error", err.Message)
+	}
+}

@@ -1,0 +1,137 @@
+// Package envtest steps an environment inside a Go test, with no server.
+//
+//	env := envtest.New(t, echo.Kind)
+//	res := env.Call("echo_message", map[string]any{"message": "hi"})
+//	require.Equal(t, "hi", res.Observation.Result.Text())
+//
+// Requests take the step path that trainers use, and actions and results pass through
+// their JSON form, so a test sees exactly what a trainer would.
+package envtest
+
+import (
+	"context"
+	"testing"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/wire"
+)
+
+// An Env is one session of an environment, whose observations are read as O.
+// Its methods fail the test on an error; those named Try return it instead.
+type Env[O any] struct {
+	t       testing.TB
+	session *envcore.Session
+}
+
+// An Option adjusts the session of an [Env].
+type Option func(*envcore.SessionOptions)
+
+// InMode runs the session in a mode other than simulation.
+func InMode(mode envcore.Mode) Option {
+	return func(o *envcore.SessionOptions) { o.Mode = mode }
+}
+
+// New starts a session whose observations are maps. It ends with the test.
+func New(t testing.TB, kind *envcore.Kind, opts ...Option) *Env[map[string]any] {
+	return NewTyped[map[string]any](t, kind, opts...)
+}
+
+// NewTyped starts a session whose observations are read as O. It ends with the test.
+func NewTyped[O any](t testing.TB, kind *envcore.Kind, opts ...Option) *Env[O] {
+	var options envcore.SessionOptions
+	for _, opt := range opts {
+		opt(&options)
+	}
+	e := &Env[O]{t: t, session: kind.NewSession(options)}
+	t.Cleanup(func() {
+		if err := e.session.Close(); err != nil {
+			t.Errorf("closing %s: %v", kind.Name(), err)
+		}
+	})
+	return e
+}
+
+// Reset starts an episode. Options are a struct or a map such as {"seed": 1}, or nil.
+func (e *Env[O]) Reset(options any) envcore.Result[O] {
+	e.t.Helper()
+	res, err := e.TryReset(options)
+	e.must("reset", err)
+	return res
+}
+
+// TryReset is Reset for a test that expects an [*envcore.Error].
+func (e *Env[O]) TryReset(options any) (envcore.Result[O], error) {
+	return result[O](e.session, envcore.OpReset, options)
+}
+
+// Step takes an action: a struct, a map, or a json.RawMessage.
+func (e *Env[O]) Step(action any) envcore.Result[O] {
+	e.t.Helper()
+	res, err := e.TryStep(action)
+	e.must("step", err)
+	return res
+}
+
+// TryStep is Step for a test that expects an [*envcore.Error].
+func (e *Env[O]) TryStep(action any) (envcore.Result[O], error) {
+	return result[O](e.session, envcore.OpStep, action)
+}
+
+// Call calls a tool. A failure that the policy caused is in the observation's Error.
+func (e *Env[O]) Call(tool string, arguments any) envcore.Result[envcore.CallToolObservation] {
+	e.t.Helper()
+	res, err := e.TryCall(tool, arguments)
+	e.must("calling "+tool, err)
+	return res
+}
+
+// TryCall is Call for a test that expects an [*envcore.Error], such as a fault.
+func (e *Env[O]) TryCall(tool string, arguments any) (envcore.Result[envcore.CallToolObservation], error) {
+	return result[envcore.CallToolObservation](e.session, envcore.OpStep, envcore.CallToolAction{ToolName: tool, Arguments: arguments})
+}
+
+// Tools lists the tools of the session's mode.
+func (e *Env[O]) Tools() []envcore.ToolInfo {
+	e.t.Helper()
+	res, err := result[envcore.ListToolsObservation](e.session, envcore.OpListTools, nil)
+	e.must("listing tools", err)
+	return res.Observation.Tools
+}
+
+// State returns the state, with episode_id and step_count.
+func (e *Env[O]) State() map[string]any {
+	e.t.Helper()
+	data, err := exchange(e.session, envcore.OpState, nil)
+	e.must("state", err)
+	var state map[string]any
+	e.must("state", jsonx.Unmarshal(data, &state))
+	return state
+}
+
+func (e *Env[O]) must(what string, err error) {
+	e.t.Helper()
+	if err != nil {
+		e.t.Fatalf("%s: %v", what, err)
+	}
+}
+
+func result[O any](s *envcore.Session, op envcore.Op, input any) (envcore.Result[O], error) {
+	data, err := exchange(s, op, input)
+	if err != nil {
+		return envcore.Result[O]{}, err
+	}
+	return wire.DecodeResult[O](data)
+}
+
+func exchange(s *envcore.Session, op envcore.Op, input any) ([]byte, error) {
+	data, err := jsonx.Marshal(input)
+	if err != nil {
+		return nil, err
+	}
+	out, err := s.Do(context.Background(), envcore.Request{Op: op, Data: data})
+	if err != nil {
+		return nil, err
+	}
+	return out.AppendJSON(nil), nil
+}

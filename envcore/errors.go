@@ -1,0 +1,141 @@
+package envcore
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/gymd-dev/gymd/internal/schema"
+)
+
+// A Code classifies an [Error]. The values are those of OpenEnv's protocol.
+type Code string
+
+// The codes of an [Error].
+const (
+	CodeInvalidJSON Code = "INVALID_JSON"     // the message is not JSON
+	CodeUnknownType Code = "UNKNOWN_TYPE"     // the message's type is not part of the protocol
+	CodeValidation  Code = "VALIDATION_ERROR" // the message or action has the wrong shape
+	CodeExecution   Code = "EXECUTION_ERROR"  // the request could not run; see Reason
+	CodeCapacity    Code = "CAPACITY_REACHED" // the server has no room for another session
+	CodeFactory     Code = "FACTORY_ERROR"    // the instance could not be made
+	CodeSession     Code = "SESSION_ERROR"    // the session is gone, or another socket has it
+)
+
+// The reasons of an [Error] with [CodeExecution]. Later releases may add more.
+const (
+	ReasonEpisodeDone = "episode_done" // a step came after the end; not a fault
+	ReasonTimeout     = "timeout"      // the step deadline passed
+	ReasonPanic       = "panic"        // the environment panicked
+	ReasonBadReward   = "bad_reward"   // a reward was NaN or infinite, or was given outside its step
+	ReasonEncoding    = "encoding"     // a result has no JSON form
+	ReasonEnvironment = "environment"  // the environment returned an error or a Fault
+)
+
+// An Error is a request that produced no observation and no reward. A session
+// returns it in-process, and package client returns the same from the wire.
+type Error struct {
+	Message string `json:"message"`
+	Code    Code   `json:"code"`
+	Reason  string `json:"reason,omitempty"`
+
+	// Fault says that the infrastructure is to blame and not the policy. The
+	// episode is over and must not be trained on.
+	Fault bool `json:"fault,omitempty"`
+
+	// Fields says what is wrong, with CodeValidation.
+	Fields []FieldError `json:"errors,omitempty"`
+
+	// ActiveSessions and MaxSessions come with CodeCapacity.
+	ActiveSessions int `json:"active_sessions,omitempty"`
+	MaxSessions    int `json:"max_sessions,omitempty"`
+
+	cause error
+}
+
+// A FieldError is one thing wrong with a request, in pydantic's form.
+type FieldError struct {
+	Type string `json:"type"`
+	Loc  []any  `json:"loc"` // the path to the field: names and indexes
+	Msg  string `json:"msg"`
+}
+
+// Error returns the message.
+func (e *Error) Error() string { return e.Message }
+
+// Unwrap returns the environment's own error, if there is one and it is in this process.
+func (e *Error) Unwrap() error { return e.cause }
+
+// Fault marks err as the infrastructure's doing, such as a database that is down.
+// A tool that returns it ends the episode with no reward, where a plain error would
+// be shown to the policy and scored. Fault(nil) is nil.
+func Fault(err error) error {
+	if err == nil {
+		return nil
+	}
+	return asFault(err)
+}
+
+// Invalid says that a field of the request is wrong in a way that tags can't express.
+// From Reset or Step it refuses the request. From a tool it is an invalid_args observation.
+func Invalid(field, message string) error {
+	return invalid(schema.Problem{Type: "value_error", Loc: []any{field}, Msg: message})
+}
+
+func invalid(problems ...schema.Problem) *Error {
+	e := &Error{Code: CodeValidation, Message: schema.Problems(problems).String()}
+	for _, p := range problems {
+		if p.Loc == nil {
+			p.Loc = []any{}
+		}
+		e.Fields = append(e.Fields, FieldError(p))
+	}
+	return e
+}
+
+func fault(reason, format string, args ...any) *Error {
+	return &Error{Code: CodeExecution, Reason: reason, Fault: true, Message: fmt.Sprintf(format, args...)}
+}
+
+// asFault returns err as a fault, and keeps the reason of a fault that it wraps.
+func asFault(err error) *Error {
+	f := fault(ReasonEnvironment, "%v", err)
+	if marked := faultIn(err); marked != nil && marked.Reason != "" {
+		f.Reason = marked.Reason
+	}
+	f.cause = err
+	return f
+}
+
+// faultIn finds a fault anywhere in err's tree. errors.As would stop at the first Error.
+func faultIn(err error) *Error {
+	if e, ok := err.(*Error); ok && e.Fault { //nolint:errorlint // this is the walk
+		return e
+	}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, part := range joined.Unwrap() {
+			if e := faultIn(part); e != nil {
+				return e
+			}
+		}
+	}
+	if inner := errors.Unwrap(err); inner != nil {
+		return faultIn(inner)
+	}
+	return nil
+}
+
+// refusal returns the validation error in err, unless err also holds a fault.
+func refusal(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok && e.Code == CodeValidation && faultIn(err) == nil {
+		return e
+	}
+	return nil
+}
+
+// fromAuthor classifies an error that Reset or Step returned.
+func fromAuthor(err error) *Error {
+	if e := refusal(err); e != nil {
+		return e
+	}
+	return asFault(err)
+}

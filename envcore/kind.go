@@ -1,0 +1,159 @@
+package envcore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gymd-dev/gymd/internal/schema"
+)
+
+// A Spec describes a kind of environment. Only Name is required.
+type Spec struct {
+	// Name is the environment's name on the command line and in URLs.
+	Name string
+
+	// These are served at /metadata. Description also goes to agents.
+	Description, Readme, Version, Author, DocumentationURL string
+
+	// Tools are the tools of an environment that embeds [MCPEnvironment].
+	Tools []ToolDef
+
+	// Middleware wraps the MCP server's handler, the first outermost. It sees
+	// tool calls and listings from every transport.
+	Middleware []mcp.Middleware
+
+	// Transforms rewrite results, in order, before anyone sees them.
+	Transforms []Transform
+
+	// Stateless promises that no call depends on an earlier one, so a request
+	// that names no session may run on a temporary instance.
+	Stateless bool
+
+	// MaxSteps truncates an episode in simulation mode. Zero means no limit.
+	MaxSteps int
+
+	// MaxSessions caps this environment below the server's limit. Zero means no cap.
+	MaxSessions int
+}
+
+// A Kind is a checked environment type, with the schemas and MCP servers that
+// all its sessions share. It is safe for concurrent use.
+type Kind struct {
+	spec      Spec
+	schemas   Schemas
+	toolboxes [len(modes)]*toolbox
+
+	usesTools  bool // the environment embeds MCPEnvironment
+	ownActions bool // its Step takes actions that are not tool calls
+
+	// These hide the author's types from the step path.
+	create func(ctx context.Context) (any, error)
+	reset  func(c *call, opts ResetOptions) (Outcome, error)
+	decode func(action []byte) (any, error)
+	step   func(c *call, action any) (Outcome, error)
+	state  func(env any) any
+}
+
+var kindName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+// Define checks an environment type and builds what its sessions share. newEnv
+// makes one instance; its context ends with the request that needed the instance.
+// The error lists all that is wrong with the types, tools and spec.
+func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E, error), spec Spec) (*Kind, error) {
+	env := reflect.TypeFor[E]()
+	k := &Kind{spec: spec, usesTools: env.Implements(reflect.TypeFor[toolUser]())}
+	k.ownActions = !k.usesTools || reflect.TypeFor[A]() != reflect.TypeFor[Empty]()
+
+	actions, actionErr := schema.DecoderFor(reflect.TypeFor[A]())
+	if actionErr != nil {
+		actionErr = fmt.Errorf("action: %w", actionErr)
+	}
+	err := errors.Join(
+		k.checkSpec(env),
+		actionErr,
+		checkTools(spec.Tools, env),
+		checkTransforms[O](spec.Transforms, k.usesTools),
+	)
+	if err == nil {
+		k.schemas, err = describe[O, S](k, actions.Schema)
+	}
+	for _, mode := range modes {
+		if err == nil {
+			k.toolboxes[mode], err = newToolbox(k, mode)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("environment %q: %w", spec.Name, err)
+	}
+
+	k.create = func(ctx context.Context) (any, error) { return newEnv(ctx) }
+	k.state = func(env any) any { return env.(E).State() }
+	k.reset = func(c *call, opts ResetOptions) (Outcome, error) {
+		res, err := c.instance.env.(E).Reset(c, opts)
+		if err != nil {
+			return Outcome{}, fromAuthor(err)
+		}
+		c.report(opts)
+		return conclude(c, &res)
+	}
+	k.decode = func(data []byte) (any, error) {
+		action := new(A)
+		if problems := actions.Decode(data, action, isMetadata); problems != nil {
+			return nil, invalid(problems...)
+		}
+		return action, nil
+	}
+	k.step = func(c *call, action any) (Outcome, error) {
+		res, err := c.instance.env.(E).Step(c, *action.(*A))
+		if err != nil {
+			return Outcome{}, fromAuthor(err)
+		}
+		c.episode.steps++
+		return conclude(c, &res)
+	}
+	return k, nil
+}
+
+// MustDefine is [Define] for package-level variables. It panics on an error.
+func MustDefine[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E, error), spec Spec) *Kind {
+	k, err := Define[E, A, O, S](newEnv, spec)
+	if err != nil {
+		panic(err)
+	}
+	return k
+}
+
+func (k *Kind) checkSpec(env reflect.Type) error {
+	var errs []error
+	if !kindName.MatchString(k.spec.Name) {
+		errs = append(errs, errors.New("the name must be 1 to 64 letters, digits, _ or -, and start with a letter or digit"))
+	}
+	if k.spec.MaxSteps < 0 || k.spec.MaxSessions < 0 {
+		errs = append(errs, errors.New("MaxSteps and MaxSessions must not be negative"))
+	}
+	if len(k.spec.Tools) > 0 && !k.usesTools {
+		errs = append(errs, fmt.Errorf("%s has tools, so it must embed envcore.MCPEnvironment", env))
+	}
+	return errors.Join(errs...)
+}
+
+// isMetadata lets any action carry the member that OpenEnv's clients add to all of them.
+func isMetadata(name string) bool { return name == "metadata" }
+
+// Name returns the name from the kind's spec.
+func (k *Kind) Name() string { return k.spec.Name }
+
+// Spec returns the spec that the kind was defined with. Its slices must not be changed.
+func (k *Kind) Spec() Spec { return k.spec }
+
+// Schemas returns the JSON Schemas of the kind's messages. They must not be changed.
+func (k *Kind) Schemas() Schemas { return k.schemas }
+
+// MCPServer returns the server behind the kind's tools in one mode. Middleware, tools,
+// resources and prompts that are added to it reach every session and transport.
+func (k *Kind) MCPServer(mode Mode) *mcp.Server { return k.toolboxes[mode].server }

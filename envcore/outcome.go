@@ -1,0 +1,45 @@
+package envcore
+
+import (
+	"strconv"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+// An Outcome is a session's answer to a [Request]. Its fields hold what an agent may
+// see. Rewards, metadata and state are only in [Outcome.AppendJSON], for trainers.
+type Outcome struct {
+	Done  bool                 // the episode is over
+	Tool  *CallToolObservation // set by a tool call
+	Tools []*mcp.Tool          // set by a listing; they must not be changed
+
+	observation, metadata, state []byte // JSON objects
+	reward                       float64
+	rewarded, truncated          bool
+}
+
+// AppendJSON appends what a trainer receives: the state for [OpState], and otherwise
+// an object with observation, reward and done.
+func (o *Outcome) AppendJSON(dst []byte) []byte {
+	if o.state != nil {
+		return append(dst, o.state...)
+	}
+	dst = jsonx.AppendMembers(append(dst, `{"observation":{`...), o.observation)
+	dst = jsonx.AppendMembers(append(jsonx.AppendName(dst, "metadata"), '{'), o.metadata)
+	dst = append(dst, `}},"reward":`...)
+	if o.rewarded {
+		dst = jsonx.AppendFloat(dst, o.reward)
+	} else {
+		dst = append(dst, "null"...)
+	}
+	dst = strconv.AppendBool(append(dst, `,"done":`...), o.Done)
+	if o.truncated {
+		dst = append(dst, `,"truncated":true`...)
+	}
+	if o.metadata != nil {
+		dst = append(append(dst, `,"metadata":`...), o.metadata...)
+	}
+	return append(dst, '}')
+}

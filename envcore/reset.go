@@ -1,0 +1,115 @@
+package envcore
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	mathrand "math/rand/v2"
+	"reflect"
+	"slices"
+
+	"github.com/gymd-dev/gymd/internal/schema"
+)
+
+// ResetOptions are what a trainer asked of a new episode.
+type ResetOptions struct {
+	// Seed is the episode's seed, drawn at random if the trainer gave none.
+	// [Rand] already follows it.
+	Seed uint64
+
+	// EpisodeID is the trainer's name for the episode, or a random UUID.
+	EpisodeID string
+
+	data   []byte
+	unread *[]string // the names of options that nothing has asked for
+}
+
+// Decode reads the environment's own options into v, a pointer to a struct, by the
+// rules for actions. Call it before Reset changes anything, and return its error.
+//
+// Options that no struct asks for are no error, since trainers pass whole data set
+// rows. The trainer sees their names in metadata.ignored_options.
+func (o ResetOptions) Decode(v any) error {
+	t := reflect.TypeOf(v)
+	if t == nil || t.Kind() != reflect.Pointer {
+		return fault(ReasonEnvironment, "ResetOptions.Decode needs a pointer, not a %T", v)
+	}
+	decoder, err := schema.DecoderFor(t.Elem())
+	if err != nil {
+		return Fault(err)
+	}
+	unknown := map[string]bool{}
+	problems := decoder.Decode(o.data, v, func(name string) bool {
+		unknown[name] = true
+		return true
+	})
+	if problems != nil {
+		return invalid(problems...)
+	}
+	if o.unread != nil {
+		*o.unread = slices.DeleteFunc(*o.unread, func(name string) bool { return !unknown[name] })
+	}
+	return nil
+}
+
+type commonOptions struct {
+	Seed      *uint64 `json:"seed,omitempty"`
+	EpisodeID string  `json:"episode_id,omitempty" validate:"max=255"`
+}
+
+var commonOptionsDecoder = schema.MustDecoder[commonOptions]()
+
+func parseResetOptions(data []byte) (ResetOptions, error) {
+	opts := ResetOptions{data: data}
+	var common commonOptions
+	if len(data) > 0 {
+		opts.unread = new([]string)
+		problems := commonOptionsDecoder.Decode(data, &common, func(name string) bool {
+			*opts.unread = append(*opts.unread, name)
+			return true
+		})
+		if problems != nil {
+			return opts, invalid(problems...)
+		}
+	}
+	if common.Seed != nil {
+		opts.Seed = *common.Seed
+	} else {
+		opts.Seed = mathrand.Uint64N(1 << 53) // exact in a browser or a spreadsheet too
+	}
+	if opts.EpisodeID = common.EpisodeID; opts.EpisodeID == "" {
+		opts.EpisodeID = newUUID()
+	}
+	return opts, nil
+}
+
+// reset starts an episode. If the options are refused, the old one goes on.
+func (c *call) reset(data []byte) (Outcome, error) {
+	opts, err := parseResetOptions(data)
+	if err != nil {
+		return Outcome{}, err
+	}
+	oldEpisode, oldSource := c.episode, c.instance.source
+	c.episode = episode{id: opts.EpisodeID, seed: opts.Seed, started: true}
+	c.instance.seed(opts.Seed)
+	out, err := c.session.kind.reset(c, opts)
+	if err != nil {
+		c.episode, c.instance.source = oldEpisode, oldSource
+	}
+	return out, err
+}
+
+// report tells the trainer which options a reset did not use.
+func (c *call) report(opts ResetOptions) {
+	if opts.unread != nil && len(*opts.unread) > 0 {
+		slices.Sort(*opts.unread)
+		SetMetadata(c, "ignored_options", *opts.unread)
+	}
+}
+
+func newUUID() string {
+	var id [16]byte
+	_, _ = rand.Read(id[:]) // it never fails
+	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
+	h := hex.EncodeToString(id[:])
+	return h[:8] + "-" + h[8:12] + "-" + h[12:16] + "-" + h[16:20] + "-" + h[20:]
+}

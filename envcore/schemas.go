@@ -1,0 +1,109 @@
+package envcore
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/gymd-dev/gymd/internal/schema"
+)
+
+// Schemas describes an environment's messages, as /schema serves them.
+type Schemas struct {
+	Action           *jsonschema.Schema `json:"action"`
+	Observation      *jsonschema.Schema `json:"observation"`
+	State            *jsonschema.Schema `json:"state"`
+	ResetObservation *jsonschema.Schema `json:"reset_observation"`
+}
+
+type properties = map[string]*jsonschema.Schema
+
+func describe[O, S any](k *Kind, ownAction *jsonschema.Schema) (Schemas, error) {
+	observation, err := objectSchema[O]("Observation", "metadata", "reward", "done")
+	if err != nil {
+		return Schemas{}, err
+	}
+	state, err := objectSchema[S]("State", "episode_id", "step_count")
+	if err != nil {
+		return Schemas{}, err
+	}
+	action := ownAction.CloneSchemas()
+	action.Title = "Action"
+	allowMetadata(action)
+	allowMetadata(observation)
+	state.Properties["episode_id"] = &jsonschema.Schema{Type: "string"}
+	state.Properties["step_count"] = &jsonschema.Schema{Type: "integer", Minimum: new(0.0)}
+	state.Required = append(state.Required, "episode_id", "step_count")
+
+	s := Schemas{Action: action, Observation: observation, State: state, ResetObservation: observation}
+	if k.usesTools {
+		s.Action, s.Observation = callToolActionSchema(), callToolObservationSchema()
+	}
+	if k.usesTools && k.ownActions {
+		s.Action = &jsonschema.Schema{Title: s.Action.Title, Type: "object", AnyOf: []*jsonschema.Schema{s.Action, action}}
+		s.Observation = &jsonschema.Schema{Title: s.Observation.Title, Type: "object", AnyOf: []*jsonschema.Schema{s.Observation, observation}}
+	}
+	return s, nil
+}
+
+// objectSchema infers the schema of a struct that must leave some names to gymd.
+func objectSchema[T any](title string, reserved ...string) (*jsonschema.Schema, error) {
+	t := reflect.TypeFor[T]()
+	s, err := schema.Infer(t)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", title, err)
+	}
+	if t.Kind() != reflect.Struct || s.Type != "object" {
+		return nil, fmt.Errorf("%s: %s must be a struct with no JSON methods of its own", title, t)
+	}
+	for _, name := range reserved {
+		if s.Properties[name] != nil {
+			return nil, fmt.Errorf("%s: %s has a field named %q, which gymd fills in", title, t, name)
+		}
+	}
+	s.Title = title
+	return s, nil
+}
+
+func allowMetadata(s *jsonschema.Schema) {
+	if s.Properties != nil && s.Properties["metadata"] == nil {
+		s.Properties["metadata"] = &jsonschema.Schema{Type: "object"}
+	}
+}
+
+// callToolActionSchema has the title by which the verifiers package detects a tool environment.
+func callToolActionSchema() *jsonschema.Schema {
+	return &jsonschema.Schema{
+		Title: "CallToolAction", Type: "object", Required: []string{"tool_name"},
+		Properties: properties{
+			"type":      {Type: "string", Enum: []any{"call_tool"}},
+			"tool_name": {Type: "string", Description: "a name from list_tools"},
+			"arguments": {Type: "object", Description: "arguments that fit the tool's input_schema"},
+			"metadata":  {Type: "object"},
+		},
+		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
+	}
+}
+
+func callToolObservationSchema() *jsonschema.Schema {
+	objectOrNull := []string{"object", "null"}
+	return &jsonschema.Schema{
+		Title: "CallToolObservation", Type: "object", Required: []string{"tool_name", "result", "error"},
+		Properties: properties{
+			"tool_name": {Type: "string"},
+			"result": {Types: objectOrNull, Properties: properties{
+				"content":            {Type: "array", Items: &jsonschema.Schema{Type: "object"}},
+				"structured_content": {Types: objectOrNull},
+				"meta":               {Types: objectOrNull},
+				"data":               {Description: "the value that the tool returned"},
+				"is_error":           {Type: "boolean"},
+			}},
+			"error": {Types: objectOrNull, Properties: properties{
+				"error_type": {Type: "string", Enum: []any{ToolNotFound, ToolInvalidArgs, ToolExecutionError, ToolTimeout}},
+				"message":    {Type: "string"},
+			}},
+			"metadata": {Type: "object"},
+		},
+	}
+}

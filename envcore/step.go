@@ -1,0 +1,196 @@
+package envcore
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"strconv"
+
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+// run dispatches a request. Its errors are all of type *Error.
+func (c *call) run(req *Request) (Outcome, error) {
+	if c.instance == nil {
+		env, err := c.session.kind.create(c)
+		if err != nil {
+			return Outcome{}, &Error{Code: CodeFactory, Fault: true, Message: "the environment could not be made: " + err.Error(), cause: err}
+		}
+		c.instance = newInstance(env)
+	}
+	switch req.Op {
+	case OpReset:
+		return c.reset(req.Data)
+	case OpStep:
+		return c.step(req.Data)
+	case OpState:
+		return c.state()
+	case OpListTools:
+		return c.listTools()
+	case OpCallTool:
+		return c.callTool(req.Tool, req.Data)
+	}
+	return Outcome{}, &Error{Code: CodeUnknownType, Message: fmt.Sprintf("unknown operation %d", req.Op)}
+}
+
+func (c *call) step(data []byte) (Outcome, error) {
+	kind := c.session.kind
+	if kind.usesTools {
+		action, err := parseToolAction(data, kind.ownActions)
+		switch {
+		case err != nil:
+			return Outcome{}, err
+		case action.op == OpListTools:
+			return c.listTools()
+		case action.op == OpCallTool:
+			return c.callTool(action.tool, action.arguments)
+		}
+	}
+	action, err := kind.decode(data)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if err := c.admitStep(); err != nil {
+		return Outcome{}, err
+	}
+	return kind.step(c, action)
+}
+
+// admitStep makes sure that there is an episode to take a step in.
+func (c *call) admitStep() error {
+	if c.episode.done && c.session.opts.Mode == Production {
+		c.restarted, c.episode = true, episode{} // an agent can't reset, and must not be stranded
+	}
+	if err := c.startDefaultEpisode(); err != nil {
+		return err
+	}
+	if c.episode.done {
+		return c.episode.overError()
+	}
+	return nil
+}
+
+func (c *call) startDefaultEpisode() error {
+	if c.episode.started {
+		return nil
+	}
+	if _, err := c.reset(nil); err != nil {
+		return err
+	}
+	c.episode.seedUnreported = true
+	return nil
+}
+
+func (e *episode) overError() *Error {
+	err := &Error{Code: CodeExecution, Reason: ReasonEpisodeDone, Message: "the episode is over: reset to start another"}
+	if e.fault != nil {
+		err.Message = "the episode is over, after a fault: reset to start another"
+	}
+	return err
+}
+
+func (c *call) state() (Outcome, error) {
+	if c.episode.fault != nil {
+		return Outcome{}, c.episode.overError() // the instance that had the state is gone
+	}
+	if err := c.startDefaultEpisode(); err != nil {
+		return Outcome{}, err
+	}
+	own, err := jsonx.Marshal(c.session.kind.state(c.instance.env))
+	if err != nil {
+		return Outcome{}, fault(ReasonEncoding, "the state has no JSON form: %v", err)
+	}
+	state := jsonx.AppendString([]byte(`{"episode_id":`), c.episode.id)
+	state = strconv.AppendInt(append(state, `,"step_count":`...), int64(c.episode.steps), 10)
+	return Outcome{state: append(jsonx.AppendMembers(state, own), '}')}, nil
+}
+
+// conclude is the end of every reset and step: it scores the result and encodes it,
+// while the environment can't change what the result points to.
+func conclude[O any](c *call, res *Result[O]) (Outcome, error) {
+	settle(c, res)
+	for _, t := range c.session.kind.spec.Transforms {
+		if apply, ok := t.apply.(transformFunc[O]); ok {
+			if err := apply(c, res); err != nil {
+				return Outcome{}, asFault(err)
+			}
+			settle(c, res)
+		}
+	}
+
+	e := &c.episode
+	out := Outcome{Done: res.Done, truncated: res.Truncated}
+	if res.Reward != nil {
+		out.reward, out.rewarded = *res.Reward, true
+		if e.steps > 0 {
+			e.total += out.reward
+		}
+		if math.IsNaN(out.reward) || math.IsInf(out.reward, 0) || math.IsInf(e.total, 0) {
+			return Outcome{}, fault(ReasonBadReward, "the reward is %v and the episode's total is %v: both must be finite", out.reward, e.total)
+		}
+	}
+	e.done = res.Done
+
+	var err error
+	if out.metadata, err = encodeMetadata(e, res.Metadata, res.EndReason); err != nil {
+		return Outcome{}, fault(ReasonEncoding, "the metadata has no JSON form: %v", err)
+	}
+	if tool, ok := any(&res.Observation).(*CallToolObservation); ok {
+		if c.session.opts.Mode == Production {
+			tool.announce(c.restarted, res.Done)
+		}
+		out.Tool = tool
+		out.observation, err = tool.encode()
+	} else {
+		out.observation, err = jsonx.Marshal(&res.Observation)
+	}
+	if err != nil {
+		return Outcome{}, fault(ReasonEncoding, "the observation has no JSON form: %v", err)
+	}
+	return out, nil
+}
+
+// settle folds into res what was said through the context, and the step limit.
+func settle[O any](c *call, res *Result[O]) {
+	said := c.takeEffects()
+	if said.rewarded {
+		if res.Reward != nil {
+			said.reward += *res.Reward
+		}
+		res.Reward = new(said.reward)
+	}
+	if said.ended {
+		res.Done, res.EndReason = true, cmp.Or(res.EndReason, said.endReason)
+	}
+	if said.metadata != nil {
+		maps.Copy(said.metadata, res.Metadata)
+		res.Metadata = said.metadata
+	}
+	switch limit := c.session.opts.MaxSteps; {
+	case res.Truncated:
+		res.Done, res.EndReason = true, cmp.Or(res.EndReason, "truncated")
+	case res.Done:
+		res.EndReason = cmp.Or(res.EndReason, "terminated")
+	case limit > 0 && c.episode.steps >= limit:
+		res.Done, res.Truncated, res.EndReason = true, true, "max_steps"
+	}
+}
+
+// encodeMetadata adds the seed and the end reason where they are due. No metadata is nil.
+func encodeMetadata(e *episode, own map[string]any, endReason string) ([]byte, error) {
+	withSeed := e.steps == 0 || e.seedUnreported
+	e.seedUnreported = false
+	if len(own) == 0 && !withSeed && !e.done {
+		return nil, nil
+	}
+	all := make(map[string]any, len(own)+2)
+	maps.Copy(all, own)
+	if withSeed {
+		all["seed"] = e.seed
+	}
+	if e.done {
+		all["end_reason"] = endReason
+	}
+	return jsonx.Marshal(all)
+}

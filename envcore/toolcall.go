@@ -1,0 +1,183 @@
+package envcore
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+func (c *call) toolbox() *toolbox { return c.session.kind.toolboxes[c.session.opts.Mode] }
+
+func (c *call) listTools() (Outcome, error) {
+	box := c.toolbox()
+	tools, err := box.list(c, box.handler())
+	if err != nil {
+		return Outcome{}, asFault(fmt.Errorf("listing the tools: %w", err))
+	}
+	out := Outcome{Done: c.episode.done, Tools: c.withoutForbidden(tools)}
+	var listing ListToolsObservation
+	for _, tool := range out.Tools {
+		info := ToolInfo{Name: tool.Name, Description: tool.Description}
+		if info.InputSchema, err = jsonx.Marshal(tool.InputSchema); err != nil {
+			return Outcome{}, fault(ReasonEncoding, "the schema of tool %q has no JSON form: %v", tool.Name, err)
+		}
+		listing.Tools = append(listing.Tools, info)
+	}
+	if out.observation, err = jsonx.Marshal(listing); err != nil {
+		return Outcome{}, fault(ReasonEncoding, "the tools have no JSON form: %v", err)
+	}
+	return out, nil
+}
+
+// withoutForbidden drops tools that were added straight to the MCP server under a
+// name that registration would have refused. The SDK has no hook to refuse them.
+func (c *call) withoutForbidden(tools []*mcp.Tool) []*mcp.Tool {
+	return slices.DeleteFunc(slices.Clone(tools), func(tool *mcp.Tool) bool {
+		err := checkToolNames([]string{tool.Name})
+		if err != nil {
+			c.log().Error("removed a tool", "error", err)
+			c.toolbox().server.RemoveTools(tool.Name)
+		}
+		return err != nil
+	})
+}
+
+// callTool is one step, whether the tool succeeds or not.
+func (c *call) callTool(name string, arguments []byte) (Outcome, error) {
+	if err := c.admitStep(); err != nil {
+		return Outcome{}, err
+	}
+	res := Result[CallToolObservation]{Observation: CallToolObservation{ToolName: name}}
+	result, err := c.invoke(name, arguments)
+	if faultIn(err) != nil {
+		return Outcome{}, asFault(err)
+	} else if err != nil {
+		res.Observation.Error = toolErrorFrom(err)
+	}
+	res.Observation.Result = result
+	c.episode.steps++
+	return conclude(c, &res)
+}
+
+// invoke sends a call through the MCP server's middleware to the tool.
+func (c *call) invoke(name string, arguments []byte) (*ToolResult, error) {
+	if isReserved(name) || !wellFormed(name) {
+		return nil, unknownTool(name)
+	}
+	arguments, err := argumentObject(arguments)
+	if err != nil {
+		return nil, err
+	}
+	box := c.toolbox()
+	c.wrapped = false
+	reply, err := box.handler()(c, "tools/call", &mcp.CallToolRequest{
+		Session: box.peer,
+		Params:  &mcp.CallToolParamsRaw{Name: name, Arguments: arguments},
+	})
+	if err != nil {
+		return nil, c.explainRefusal(name, err)
+	}
+	res, _ := reply.(*mcp.CallToolResult)
+	if res == nil {
+		return nil, fault(ReasonEnvironment, "middleware answered a call of %q with a %T", name, reply)
+	}
+	result := &ToolResult{Content: res.Content, Meta: res.Meta, wrapped: c.wrapped}
+	if res.IsError {
+		return nil, cmp.Or(res.GetError(), errors.New(cmp.Or(result.Text(), "the tool failed")))
+	}
+	if raw, ok := res.StructuredContent.(json.RawMessage); ok {
+		result.StructuredContent = raw
+	} else if res.StructuredContent != nil {
+		if result.StructuredContent, err = jsonx.Marshal(res.StructuredContent); err != nil {
+			return nil, fault(ReasonEncoding, "the result of tool %q has no JSON form: %v", name, err)
+		}
+	}
+	if len(result.StructuredContent) > 0 && jsonx.Kind(result.StructuredContent) != '{' {
+		result.StructuredContent, result.wrapped = wrap(result.StructuredContent), true
+	}
+	return result, nil
+}
+
+// argumentObject accepts arguments as models send them: an object, nothing, or an object in a string.
+func argumentObject(arguments []byte) ([]byte, error) {
+	if jsonx.Kind(arguments) == '"' {
+		arguments = jsonx.Unquote(arguments)
+		if err := jsonx.Screen(arguments); err != nil {
+			return nil, Invalid("arguments", err.Error())
+		}
+		if err := jsonx.Valid(arguments); err != nil && len(arguments) > 0 {
+			return nil, Invalid("arguments", "the string must hold a JSON object: "+err.Error())
+		}
+	}
+	if jsonx.Absent(arguments) {
+		return []byte("{}"), nil
+	}
+	if jsonx.Kind(arguments) != '{' {
+		return nil, Invalid("arguments", "must be an object")
+	}
+	return arguments, nil
+}
+
+// explainRefusal tells an unknown tool from bad arguments, which MCP gives one code.
+func (c *call) explainRefusal(name string, err error) error {
+	if rpc, ok := errors.AsType[*jsonrpc.Error](err); !ok || rpc.Code != jsonrpc.CodeInvalidParams || faultIn(err) != nil {
+		return err
+	}
+	box := c.toolbox()
+	tools, listErr := box.list(c, box.registry)
+	if listErr != nil {
+		return Fault(listErr)
+	}
+	if !slices.ContainsFunc(tools, func(t *mcp.Tool) bool { return t.Name == name }) {
+		return unknownTool(name)
+	}
+	return &ToolError{Type: ToolInvalidArgs, Message: err.Error()}
+}
+
+func unknownTool(name string) error {
+	return &ToolError{Type: ToolNotFound, Message: fmt.Sprintf("there is no tool named %.130q", name)}
+}
+
+// toolErrorFrom classifies by the error's type, never by its wording.
+func toolErrorFrom(err error) *ToolError {
+	if e, ok := errors.AsType[*ToolError](err); ok && slices.Contains([]string{ToolNotFound, ToolInvalidArgs, ToolTimeout}, e.Type) {
+		return &ToolError{Type: e.Type, Message: e.Message}
+	}
+	e := &ToolError{Type: ToolExecutionError, Message: err.Error()}
+	var timeout interface{ Timeout() bool }
+	if refusal(err) != nil {
+		e.Type = ToolInvalidArgs
+	} else if errors.Is(err, context.DeadlineExceeded) || (errors.As(err, &timeout) && timeout.Timeout()) {
+		e.Type = ToolTimeout
+	}
+	return e
+}
+
+// announce tells a production agent, who sees no done flag, where episodes start and end.
+func (o *CallToolObservation) announce(restarted, ended bool) {
+	if restarted {
+		o.note("gymd/episode_started", "The last episode had ended, so this call started a new one.")
+	}
+	if ended {
+		o.note("gymd/episode_ended", "The episode has ended. The next call starts a new one.")
+	}
+}
+
+func (o *CallToolObservation) note(key, text string) {
+	if o.Error != nil {
+		o.Error.Message += "\n" + text
+	} else if r := o.Result; r != nil {
+		meta := map[string]any{key: true}
+		maps.Copy(meta, r.Meta)
+		r.Meta, r.Content = meta, append(slices.Clip(r.Content), &mcp.TextContent{Text: text})
+	}
+}

@@ -1,0 +1,14 @@
+// Package envs lists the environments that gymd bundles.
+package envs
+
+import (
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envs/catch"
+	"github.com/gymd-dev/gymd/envs/connect4"
+	"github.com/gymd-dev/gymd/envs/echo"
+)
+
+// All returns the bundled environments. The first is the default.
+func All() []*envcore.Kind {
+	return []*envcore.Kind{echo.Kind, catch.Kind, connect4.Kind}
+}
