@@ -103,7 +103,7 @@ func (c *call) state() (Outcome, error) {
 	}
 	state := jsonx.AppendString([]byte(`{"episode_id":`), c.episode.id)
 	state = strconv.AppendInt(append(state, `,"step_count":`...), int64(c.episode.steps), 10)
-	return Outcome{state: append(jsonx.AppendMembers(state, own), '}')}, nil
+	return Outcome{Done: c.episode.done, state: append(jsonx.AppendMembers(state, own), '}')}, nil
 }
 
 // conclude is the end of every reset and step: it scores the result and encodes it,

@@ -1,0 +1,130 @@
+package wire
+
+import (
+	"fmt"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+// The methods of OpenEnv's dialect of MCP, which is JSON-RPC with no handshake.
+const (
+	MethodCreateSession = "openenv/session/create"
+	MethodCloseSession  = "openenv/session/close"
+	MethodListTools     = "tools/list"
+	MethodCallTool      = "tools/call"
+)
+
+// JSON-RPC's error codes.
+const (
+	RPCParseError     = -32700
+	RPCInvalidRequest = -32600
+	RPCUnknownMethod  = -32601
+	RPCInvalidParams  = -32602
+	RPCInternalError  = -32603
+	RPCServerError    = -32000
+)
+
+// An RPCRequest is a JSON-RPC request, with the params that the dialect knows as raw JSON.
+type RPCRequest struct {
+	ID                         []byte
+	Method                     string
+	Name, Arguments, SessionID []byte
+}
+
+// An RPCError is the error of a JSON-RPC response.
+type RPCError struct {
+	Code    int           `json:"code"`
+	Message string        `json:"message"`
+	Data    *RPCErrorData `json:"data,omitempty"`
+}
+
+// RPCErrorData lets a client rebuild a typed error: a tool's if ErrorType is set, else an envcore.Error.
+type RPCErrorData struct {
+	ErrorType      string       `json:"error_type,omitempty"`
+	Code           envcore.Code `json:"code,omitempty"`
+	Reason         string       `json:"reason,omitempty"`
+	Fault          bool         `json:"fault,omitempty"`
+	ActiveSessions int          `json:"active_sessions,omitempty"`
+	MaxSessions    int          `json:"max_sessions,omitempty"`
+}
+
+// RPCErrorf returns an error with no data.
+func RPCErrorf(code int, format string, args ...any) *RPCError {
+	return &RPCError{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// ParseRPC reads a request. With an error it still returns the id and method, if they were readable.
+func ParseRPC(data []byte) (RPCRequest, *RPCError) {
+	var req RPCRequest
+	var version, id, method, params, unknown []byte
+	err := ParseObject(data, func(name, value []byte) {
+		switch string(name) {
+		case "jsonrpc":
+			version = value
+		case "id":
+			id = value
+		case "method":
+			method = value
+		case "params":
+			params = value
+		default:
+			unknown = name
+		}
+	})
+	if err != nil && err.Code == envcore.CodeInvalidJSON {
+		return req, RPCErrorf(RPCParseError, "%s", err.Message)
+	} else if err != nil {
+		return req, RPCErrorf(RPCInvalidRequest, "a request must be one JSON object")
+	}
+	if kind := jsonx.Kind(id); kind == '"' || kind == '0' {
+		req.ID = id
+	}
+	if jsonx.Kind(method) == '"' {
+		req.Method = string(jsonx.Unquote(method))
+	}
+	if jsonx.Kind(params) == '{' {
+		_ = jsonx.Members(params, req.setParam) // the syntax is checked
+	}
+	switch {
+	case string(version) != `"2.0"`:
+		return req, RPCErrorf(RPCInvalidRequest, `jsonrpc must be "2.0"`)
+	case req.ID == nil && !jsonx.Absent(id):
+		return req, RPCErrorf(RPCInvalidRequest, "id must be a string or a number")
+	case req.Method == "":
+		return req, RPCErrorf(RPCInvalidRequest, "method must be a string such as %q", MethodListTools)
+	case jsonx.Kind(params) != '{' && !jsonx.Absent(params):
+		return req, RPCErrorf(RPCInvalidRequest, "params must be an object")
+	case unknown != nil:
+		return req, RPCErrorf(RPCInvalidRequest, "unknown field %.60q; the fields are jsonrpc, id, method, params", unknown)
+	}
+	return req, nil
+}
+
+func (r *RPCRequest) setParam(name, value []byte) {
+	if jsonx.Absent(value) {
+		return
+	}
+	switch string(name) {
+	case "name":
+		r.Name = value
+	case "arguments":
+		r.Arguments = value
+	case "session_id":
+		r.SessionID = value
+	}
+}
+
+// AppendRPCResponse appends a response with an error, or else with a result that is already JSON.
+func AppendRPCResponse(dst, id, result []byte, failure *RPCError) []byte {
+	if id == nil {
+		id = []byte("null")
+	}
+	dst = append(append(dst, `{"jsonrpc":"2.0","id":`...), id...)
+	name := "result"
+	if failure != nil {
+		name = "error"
+		result, _ = jsonx.Marshal(failure) // only strings and integers
+	}
+	return append(append(jsonx.AppendName(dst, name), result...), '}')
+}

@@ -1,0 +1,90 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"time"
+
+	"github.com/gymd-dev/gymd/envcore"
+)
+
+// The defaults of a [Config].
+const (
+	DefaultMaxSessions     = 10_000
+	DefaultIdleTimeout     = 15 * time.Minute
+	DefaultMaxMessageBytes = 32 << 20
+)
+
+// Limits that have no setting.
+const (
+	// evictAfter is how long an HTTP session must go unused before a full server takes its slot.
+	evictAfter = time.Minute
+	// reliefDelay is how long a request may keep its socket from being read.
+	reliefDelay = 50 * time.Millisecond
+	// maxQueued is how many requests a socket reads ahead of a slow one.
+	maxQueued = 64
+	// closeGrace is how long a peer has to answer a close frame.
+	closeGrace = 2 * time.Second
+)
+
+// Config holds a server's settings. A zero field means its default.
+type Config struct {
+	// Mode decides the routes: production serves only /mcp and /health.
+	Mode envcore.Mode
+
+	// MaxSessions counts the sessions of all environments and transports.
+	MaxSessions int
+
+	// StepTimeout is the deadline of a request that has no timeout_s.
+	// The default is [envcore.DefaultStepTimeout].
+	StepTimeout time.Duration
+
+	// IdleTimeout ends a session that has no socket and gets no request, and a
+	// socket that sends nothing or takes nothing for this long.
+	IdleTimeout time.Duration
+
+	// MaxMessageBytes limits a socket's message and an HTTP body.
+	MaxMessageBytes int64
+
+	// MaxSteps replaces each environment's own limit on an episode's steps.
+	MaxSteps int
+
+	// AllowedOrigins are web origins, such as https://app.example, whose pages may
+	// call the server, beside its own. "*" allows all.
+	AllowedOrigins []string
+
+	// AllowedHosts are names that a request arriving over loopback may have in its Host
+	// header, beside localhost. A proxy on the same machine needs this. "*" allows all.
+	AllowedHosts []string
+
+	// Logger receives faults. The default is [slog.Default].
+	Logger *slog.Logger
+}
+
+func (c Config) withDefaults() Config {
+	c.MaxSessions = cmp.Or(c.MaxSessions, DefaultMaxSessions)
+	c.StepTimeout = cmp.Or(c.StepTimeout, envcore.DefaultStepTimeout)
+	c.IdleTimeout = cmp.Or(c.IdleTimeout, DefaultIdleTimeout)
+	c.MaxMessageBytes = cmp.Or(c.MaxMessageBytes, DefaultMaxMessageBytes)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	return c
+}
+
+func (c Config) check() error {
+	var errs []error
+	if c.Mode != envcore.Simulation && c.Mode != envcore.Production {
+		errs = append(errs, fmt.Errorf("there is no %v", c.Mode))
+	}
+	if c.MaxSessions < 0 || c.StepTimeout < 0 || c.IdleTimeout < 0 || c.MaxMessageBytes < 0 || c.MaxSteps < 0 {
+		errs = append(errs, errors.New("limits and timeouts must not be negative"))
+	}
+	for _, origin := range c.AllowedOrigins {
+		if u, err := url.Parse(origin); origin != "*" && (err != nil || u.Host == "" || origin != u.Scheme+"://"+u.Host) {
+			errs = append(errs, fmt.Errorf("allowed origin %q must be * or look like https://app.example:8443", origin))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,153 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/schema"
+	"github.com/gymd-dev/gymd/internal/wire"
+)
+
+const sessionHeader = "X-Session-Id"
+
+// An envelope is what the body of /reset or /step says about the request itself.
+type envelope struct {
+	sessionID string
+	timeout   time.Duration
+}
+
+// readEnvelope takes session_id and timeout_s from the body, and passes its other members to visit.
+func (env *environment) readEnvelope(w http.ResponseWriter, r *http.Request, visit func(name, value []byte)) (e envelope, ok bool) {
+	body, ok := env.readBody(w, r)
+	if !ok || jsonx.Absent(bytes.TrimSpace(body)) {
+		return e, ok
+	}
+	var problems schema.Problems
+	err := wire.ParseObject(body, func(name, value []byte) {
+		switch {
+		case string(name) == "timeout_s":
+			e.timeout = wire.ParseTimeout(value, &problems)
+		case string(name) != "session_id":
+			visit(name, value)
+		case jsonx.Kind(value) == '"':
+			e.sessionID = string(jsonx.Unquote(value))
+		case !jsonx.Absent(value):
+			problems.Add(schema.Mistyped("string", value, "session_id"))
+		}
+	})
+	if err == nil && problems != nil {
+		err = wire.Invalid(problems...)
+	}
+	if err != nil {
+		writeError(w, err, "body")
+	}
+	return e, err == nil
+}
+
+func (env *environment) serveReset(w http.ResponseWriter, r *http.Request) {
+	options := []byte("{")
+	e, ok := env.readEnvelope(w, r, func(name, value []byte) {
+		options = append(jsonx.AppendName(options, string(name)), value...)
+	})
+	if ok {
+		env.serveRequest(w, r, e.sessionID, envcore.Request{Op: envcore.OpReset, Data: append(options, '}'), Timeout: e.timeout}, "body")
+	}
+}
+
+func (env *environment) serveStep(w http.ResponseWriter, r *http.Request) {
+	var action []byte
+	e, ok := env.readEnvelope(w, r, func(name, value []byte) {
+		if string(name) == "action" {
+			action = value
+		}
+	})
+	if ok && jsonx.Absent(action) {
+		writeError(w, wire.Invalid(schema.Missing("action")), "body")
+	} else if ok {
+		env.serveRequest(w, r, e.sessionID, envcore.Request{Op: envcore.OpStep, Data: action, Timeout: e.timeout}, "body", "action")
+	}
+}
+
+func (env *environment) serveState(w http.ResponseWriter, r *http.Request) {
+	env.serveRequest(w, r, "", envcore.Request{Op: envcore.OpState})
+}
+
+// serveRequest finds or opens the session of a request and answers it. loc is where req.Data was in the body.
+func (env *environment) serveRequest(w http.ResponseWriter, r *http.Request, id string, req envcore.Request, loc ...any) {
+	for _, other := range [...]string{r.Header.Get(sessionHeader), r.URL.Query().Get("session_id")} {
+		if id == "" {
+			id = other
+		} else if other != "" && other != id {
+			writeDetail(w, http.StatusBadRequest, "the body, the X-Session-Id header and the URL name different sessions")
+			return
+		}
+	}
+	var s *session
+	var err *envcore.Error
+	switch {
+	case id != "":
+		s, err = env.sessions.acquire(env, id)
+	case req.Op == envcore.OpReset:
+		s, err = env.sessions.open(env, fromReset)
+	case env.kind.Spec().Stateless:
+		s, err = env.sessions.open(env, fromRequest)
+	default:
+		writeDetail(w, http.StatusBadRequest, fmt.Sprintf(
+			"%s keeps state, so this request needs a session: POST /reset, and send its session_id in the %s header", env.kind.Name(), sessionHeader))
+		return
+	}
+	if err != nil {
+		writeError(w, err)
+		return
+	}
+
+	// A client that hangs up must not leave half a step behind.
+	out, err := s.run(context.WithoutCancel(r.Context()), req)
+	if err != nil && id == "" {
+		env.sessions.end(s) // nobody has learnt its id
+	}
+	env.sessions.release(s)
+	if err != nil {
+		writeError(w, err, loc...)
+		return
+	}
+	buf := getBuffer()
+	defer buf.put()
+	buf.b = out.AppendJSON(buf.b)
+	if s.source != fromRequest {
+		w.Header().Set(sessionHeader, s.id)
+	}
+	if req.Op == envcore.OpReset {
+		buf.b = append(jsonx.AppendString(jsonx.AppendName(buf.b[:len(buf.b)-1], "session_id"), s.id), '}')
+	}
+	writeJSON(w, http.StatusOK, buf.b)
+}
+
+// run runs a request, and notes whether the session could now give up its slot.
+func (s *session) run(ctx context.Context, req envcore.Request) (envcore.Outcome, *envcore.Error) {
+	out, err := s.Do(ctx, req)
+	var failure *envcore.Error
+	if err != nil {
+		failure = asError(err)
+	}
+	if s.source == fromReset && (failure == nil || failure.Fault) {
+		s.env.sessions.setDone(s, out.Done || failure != nil)
+	}
+	return out, failure
+}
+
+func (env *environment) serveEndSession(w http.ResponseWriter, r *http.Request) {
+	s, err := env.sessions.acquire(nil, r.PathValue("id"))
+	if err != nil {
+		writeError(w, err)
+		return
+	}
+	env.sessions.end(s)
+	env.sessions.release(s)
+	w.WriteHeader(http.StatusNoContent)
+}

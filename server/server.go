@@ -1,0 +1,79 @@
+// Package server serves environments over OpenEnv's protocol and MCP.
+//
+// A [Server] is an [http.Handler], so it fits into any Go service. For a program
+// with the flags of gymd serve, see package cli.
+package server
+
+import (
+	"container/list"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/gymd-dev/gymd/envcore"
+)
+
+// A Server holds the sessions of one or more environments, and routes requests to them.
+type Server struct {
+	config   Config
+	mux      *http.ServeMux
+	sessions *table
+}
+
+// An environment is a kind as one server serves it.
+type environment struct {
+	*Server
+	kind *envcore.Kind
+
+	// The table's mutex guards these.
+	open       int
+	done, live list.List // HTTP sessions that could give up their slots, least recently used first
+}
+
+// New returns a server for the given environments. The first is at the root, and each
+// is also under /NAME/. Call [Server.Close] to end its sessions.
+func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
+	if err := errors.Join(config.check(), checkNames(kinds)); err != nil {
+		return nil, err
+	}
+	s := &Server{config: config.withDefaults(), mux: http.NewServeMux()}
+	s.sessions = newTable(s.config)
+	for i, kind := range kinds {
+		env := &environment{Server: s, kind: kind}
+		s.sessions.envs = append(s.sessions.envs, env)
+		env.mount("/" + kind.Name())
+		if i == 0 {
+			env.mount("")
+		}
+	}
+	s.mux.HandleFunc("/", s.notFound)
+	return s, nil
+}
+
+func checkNames(kinds []*envcore.Kind) error {
+	if len(kinds) == 0 {
+		return errors.New("there is no environment to serve")
+	}
+	for i, kind := range kinds {
+		name := kind.Name()
+		if slices.ContainsFunc(kinds[:i], func(k *envcore.Kind) bool { return k.Name() == name }) {
+			return fmt.Errorf("two environments are named %q", name)
+		}
+		if slices.Contains(reservedSegments, name) {
+			return fmt.Errorf("an environment can't be named %q, as /%s is a route", name, name)
+		}
+	}
+	return nil
+}
+
+// ServeHTTP serves one request. A WebSocket lives on after it returns.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if s.admitHost(w, r) && s.admitOrigin(w, r) {
+		s.mux.ServeHTTP(w, r)
+	}
+}
+
+// Close ends every session and socket, which [http.Server.Shutdown] does not, and
+// refuses new ones. It waits three seconds at most for instances and peers to close.
+func (s *Server) Close() error { return s.sessions.shutDown() }

@@ -1,0 +1,290 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/gymd-dev/gymd/envcore"
+)
+
+var upgrader = websocket.Upgrader{
+	ReadBufferSize:  1024,
+	WriteBufferSize: 4096,
+	WriteBufferPool: new(sync.Pool),
+	CheckOrigin:     func(*http.Request) bool { return true }, // ServeHTTP has checked it
+	Error: func(w http.ResponseWriter, _ *http.Request, status int, reason error) {
+		writeDetail(w, status, "this route needs a WebSocket: "+reason.Error())
+	},
+}
+
+// A socket answers the requests of one WebSocket, one at a time and in order.
+//
+// The goroutine that reads a request also runs it, which saves a hand-over on every
+// step. If a request is slow, a new goroutine relieves it as the reader, answers pings,
+// and queues what else arrives. The old one works off that queue and exits.
+type socket struct {
+	conn     *websocket.Conn
+	env      *environment
+	protocol protocol
+	attachTo string // the session id in the URL, if any
+
+	opened    time.Time
+	lastHeard atomic.Int64 // as a duration since opened
+	writing   sync.Mutex
+
+	mu          sync.Mutex
+	room        sync.Cond // signalled when the queue shrinks
+	queue       [][]byte
+	queuedBytes int64
+	working     bool
+	closing     bool
+	session     *session
+	watch       *time.Timer
+}
+
+// A protocol is what a socket's messages mean.
+type protocol interface {
+	// answer replies to one message. It returns false if the request was
+	// abandoned, in which case another goroutine has taken over the queue.
+	answer(c *socket, message []byte) bool
+	// refuse replies to a message that could not be read.
+	refuse(c *socket, err *envcore.Error)
+}
+
+func (env *environment) serveSocket(w http.ResponseWriter, r *http.Request, p protocol) {
+	conn, err := upgrader.Upgrade(w, r, nil)
+	if err != nil {
+		return // Upgrade has replied
+	}
+	c := &socket{conn: conn, env: env, protocol: p, opened: time.Now()}
+	c.room.L = &c.mu
+	if r.URL.RawQuery != "" {
+		c.attachTo = r.URL.Query().Get("session_id")
+	}
+	c.mu.Lock()
+	c.watch = time.AfterFunc(env.config.IdleTimeout/3, c.checkIdle)
+	c.mu.Unlock()
+	if !env.sessions.track(c) {
+		c.drop()
+		return
+	}
+	conn.SetPongHandler(func(string) error { c.heard(); return nil })
+	conn.SetPingHandler(func(data string) error {
+		c.heard()
+		c.control(websocket.PongMessage, []byte(data), env.config.IdleTimeout)
+		return nil
+	})
+	_, _ = c.ensureSession() // the first request tries again, and reports a failure
+	go c.read()              // returning frees the request's memory
+}
+
+// ensureSession returns the socket's session, and first opens or attaches it if need be.
+func (c *socket) ensureSession() (s *session, err *envcore.Error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.session != nil {
+		return c.session, nil
+	}
+	switch table := c.env.sessions; {
+	case c.closing:
+		err = errSession("the socket is closing")
+	case c.attachTo != "":
+		s, err = table.acquire(c.env, c.attachTo)
+	default:
+		s, err = table.open(c.env, fromSocket)
+	}
+	if err == nil {
+		err = c.env.sessions.attach(s, c)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.session = s
+	return s, nil
+}
+
+func (c *socket) read() {
+	var relief *time.Timer
+	for {
+		message, err := c.receive()
+		if errors.Is(err, errTooLarge) {
+			message = nil // refused in its turn, so that replies stay in order
+		} else if err != nil {
+			c.finish()
+			return
+		}
+		if !c.takeTurn(message) {
+			continue
+		}
+		if relief == nil {
+			relief = time.AfterFunc(reliefDelay, c.read)
+		} else {
+			relief.Reset(reliefDelay)
+		}
+		c.work(message)
+		if !relief.Stop() {
+			return
+		}
+	}
+}
+
+func (c *socket) receive() ([]byte, error) {
+	_, r, err := c.conn.NextReader()
+	if err != nil {
+		return nil, err
+	}
+	c.heard()
+	return readAll(r, c.env.config.MaxMessageBytes)
+}
+
+// takeTurn reports whether the reader may run the message itself. If not, it is
+// queued, and the reader waits while the queue is full.
+func (c *socket) takeTurn(message []byte) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closing {
+		return false
+	}
+	if !c.working {
+		c.working = true
+		return true
+	}
+	c.queue = append(c.queue, message)
+	c.queuedBytes += int64(len(message))
+	for !c.closing && (len(c.queue) >= maxQueued || c.queuedBytes >= c.env.config.MaxMessageBytes) {
+		c.room.Wait()
+	}
+	return false
+}
+
+// work answers a message and then those in the queue. A nil message was too large.
+func (c *socket) work(message []byte) {
+	defer func() {
+		if r := recover(); r != nil { // gymd's own bug must not cost the other sessions
+			c.env.config.Logger.Error("panic on a socket", "value", r, "stack", string(debug.Stack()))
+			c.close(websocket.CloseInternalServerErr, false)
+		}
+	}()
+	for more := true; more; message, more = c.dequeue() {
+		if message == nil {
+			c.protocol.refuse(c, c.env.errTooLarge())
+			c.close(websocket.CloseMessageTooBig, false)
+		} else if !c.protocol.answer(c, message) {
+			return
+		}
+	}
+}
+
+// resume goes on with the queue after the goroutine that had it got stuck.
+func (c *socket) resume() {
+	if message, ok := c.dequeue(); ok {
+		go c.work(message)
+	}
+}
+
+func (c *socket) dequeue() ([]byte, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.queue) == 0 {
+		c.working, c.queue = false, nil
+		return nil, false
+	}
+	message := c.queue[0]
+	c.queue[0], c.queue = nil, c.queue[1:]
+	c.queuedBytes -= int64(len(message))
+	c.room.Signal()
+	return message, true
+}
+
+// send writes one reply. A peer that takes nothing for the idle timeout loses the socket.
+func (c *socket) send(message []byte) {
+	now := time.Now()
+	c.lastHeard.Store(int64(now.Sub(c.opened))) // the time that a step took is not silence
+	c.writing.Lock()
+	_ = c.conn.SetWriteDeadline(now.Add(c.env.config.IdleTimeout)) // it only stores the time
+	err := c.conn.WriteMessage(websocket.TextMessage, message)
+	c.writing.Unlock()
+	if err != nil && !errors.Is(err, websocket.ErrCloseSent) {
+		c.drop()
+	}
+}
+
+func (c *socket) control(kind int, data []byte, patience time.Duration) {
+	_ = c.conn.WriteControl(kind, data, time.Now().Add(patience)) // the reader sees a broken connection
+}
+
+func (c *socket) heard() { c.lastHeard.Store(int64(time.Since(c.opened))) }
+
+// checkIdle pings a silent peer, and drops it once the idle timeout has passed.
+func (c *socket) checkIdle() {
+	limit := c.env.config.IdleTimeout
+	silence := time.Since(c.opened) - time.Duration(c.lastHeard.Load())
+	c.mu.Lock()
+	if c.closing {
+		c.mu.Unlock()
+		return
+	}
+	if c.working { // it is waiting for us; the step deadline and the write deadline bound that
+		silence = 0
+	}
+	c.watch.Reset(min(limit/3, max(limit-silence, time.Millisecond)))
+	c.mu.Unlock()
+	if silence >= limit {
+		c.close(websocket.CloseGoingAway, false)
+	} else if silence >= limit/3 {
+		c.control(websocket.PingMessage, nil, limit)
+	}
+}
+
+func (c *socket) goAway() { c.close(websocket.CloseGoingAway, false) }
+
+// close gives up the session and starts the closing handshake. Closing the connection
+// at once could reset it, and the peer would lose the replies that it has not read.
+func (c *socket) close(code int, endSession bool) {
+	if c.stop(endSession) {
+		_ = c.conn.NetConn().SetReadDeadline(time.Now().Add(closeGrace))
+		c.control(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""), closeGrace)
+	}
+}
+
+func (c *socket) drop() {
+	c.stop(false)
+	_ = c.conn.Close() // the reader notices, and finishes
+}
+
+// finish is the last act of the last reader.
+func (c *socket) finish() {
+	c.drop()
+	c.env.sessions.untrack(c)
+}
+
+// stop takes no more requests and detaches the session. It reports whether it was the first to.
+func (c *socket) stop(endSession bool) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closing {
+		return false
+	}
+	c.closing, c.queue = true, nil
+	c.room.Signal()
+	c.watch.Stop()
+	if c.session != nil {
+		c.env.sessions.detach(c.session, endSession)
+		c.session = nil
+	}
+	return true
+}
+
+func (s *Server) errTooLarge() *envcore.Error {
+	return &envcore.Error{
+		Code:    envcore.CodeValidation,
+		Message: fmt.Sprintf("the message is larger than %d bytes: send less, or raise --max-message", s.config.MaxMessageBytes),
+	}
+}

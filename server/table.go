@@ -1,0 +1,295 @@
+package server
+
+import (
+	"container/list"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gymd-dev/gymd/envcore"
+)
+
+// A table holds the sessions of every transport, and decides when each ends.
+type table struct {
+	config Config
+	envs   []*environment
+
+	// cleanup counts open sockets, and sessions until their instances have closed.
+	cleanup sync.WaitGroup
+
+	mu      sync.Mutex
+	byID    map[string]*session
+	sockets map[*socket]struct{}
+	closed  bool
+}
+
+// A source is what made a session.
+type source uint8
+
+const (
+	fromSocket  source = iota // ends with its socket
+	fromRequest               // temporary: ends with its request
+	fromReset                 // POST /reset; a full server may take its slot
+	fromCreate                // openenv/session/create
+)
+
+type session struct {
+	*envcore.Session
+	id     string
+	env    *environment
+	source source
+
+	// The table's mutex guards these.
+	users       int // requests in flight, and the socket
+	socket      *socket
+	endOnDetach bool
+	done        bool // the last reply ended the episode
+	ended       bool
+	lastUsed    time.Time
+	expiry      *time.Timer
+	evictFrom   *list.List
+	evictAt     *list.Element
+}
+
+func newTable(config Config) *table {
+	return &table{config: config, byID: map[string]*session{}, sockets: map[*socket]struct{}{}}
+}
+
+// open takes a slot for a new session. The caller is its first user, and must release it.
+func (t *table) open(env *environment, from source) (*session, *envcore.Error) {
+	s := &session{id: rand.Text(), env: env, source: from, users: 1, Session: env.kind.NewSession(envcore.SessionOptions{
+		Mode: t.config.Mode, StepTimeout: t.config.StepTimeout, MaxSteps: t.config.MaxSteps, Logger: t.config.Logger,
+	})}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed {
+		return nil, &envcore.Error{Code: envcore.CodeCapacity, Message: "the server is shutting down"}
+	}
+	if limit := env.kind.Spec().MaxSessions; limit > 0 && env.open >= limit && !t.evict(env) {
+		return nil, errFull("environment "+env.kind.Name(), env.open, limit, "close a session")
+	}
+	if limit := t.config.MaxSessions; len(t.byID) >= limit && !t.evict(t.envs...) {
+		return nil, errFull("the server", len(t.byID), limit, "close a session, or raise --max-sessions")
+	}
+	t.byID[s.id] = s
+	env.open++
+	t.cleanup.Add(1)
+	return s, nil
+}
+
+func errFull(what string, active, limit int, fix string) *envcore.Error {
+	return &envcore.Error{
+		Code: envcore.CodeCapacity, ActiveSessions: active, MaxSessions: limit,
+		Message: fmt.Sprintf("%s is at capacity, with %d of %d sessions: %s", what, active, limit, fix),
+	}
+}
+
+// evict ends one HTTP session: one that is done, or else one that has been left alone.
+func (t *table) evict(envs ...*environment) bool {
+	var stalest *session
+	for _, env := range envs {
+		if e := env.done.Front(); e != nil {
+			t.endLocked(e.Value.(*session))
+			return true
+		}
+		if e := env.live.Front(); e != nil {
+			if s := e.Value.(*session); stalest == nil || s.lastUsed.Before(stalest.lastUsed) {
+				stalest = s
+			}
+		}
+	}
+	if stalest == nil || time.Since(stalest.lastUsed) < evictAfter {
+		return false
+	}
+	t.endLocked(stalest)
+	return true
+}
+
+// acquire finds a session and keeps it from expiring until it is released.
+// With a nil env, it may belong to any environment.
+func (t *table) acquire(env *environment, id string) (*session, *envcore.Error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.byID[id]
+	if s == nil {
+		return nil, errSession("there is no such session: it was closed, was idle for too long, or gave up its slot on a full server")
+	}
+	if env != nil && s.env != env {
+		return nil, errSession(fmt.Sprintf("the session belongs to environment %s: use the routes under /%[1]s/", s.env.kind.Name()))
+	}
+	s.users++
+	s.keep()
+	return s, nil
+}
+
+func errSession(message string) *envcore.Error {
+	return &envcore.Error{Code: envcore.CodeSession, Message: message}
+}
+
+// keep takes a session off the eviction lists.
+func (s *session) keep() {
+	if s.evictAt != nil {
+		s.evictFrom.Remove(s.evictAt)
+		s.evictFrom, s.evictAt = nil, nil
+	}
+}
+
+func (t *table) release(s *session) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.releaseLocked(s)
+}
+
+func (t *table) releaseLocked(s *session) {
+	if s.users--; s.users > 0 || s.ended {
+		return
+	}
+	if s.source == fromRequest {
+		t.endLocked(s)
+		return
+	}
+	s.lastUsed = time.Now()
+	if s.expiry == nil {
+		s.expiry = time.AfterFunc(t.config.IdleTimeout, func() { t.expire(s) })
+	} else {
+		s.expiry.Reset(t.config.IdleTimeout)
+	}
+	if s.source == fromReset {
+		if s.evictFrom = &s.env.live; s.done {
+			s.evictFrom = &s.env.done
+		}
+		s.evictAt = s.evictFrom.PushBack(s)
+	}
+}
+
+// setDone records whether a session that is in use has finished its episode.
+func (t *table) setDone(s *session, done bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s.done = done
+}
+
+func (t *table) expire(s *session) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s.users == 0 && time.Since(s.lastUsed) >= t.config.IdleTimeout {
+		t.endLocked(s)
+	}
+}
+
+func (t *table) end(s *session) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.endLocked(s)
+}
+
+// endWhenDetached ends a session now, or when its socket leaves. It reports whether it has ended.
+func (t *table) endWhenDetached(s *session) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s.socket != nil {
+		s.endOnDetach = true
+	} else {
+		t.endLocked(s)
+	}
+	return s.ended
+}
+
+// endLocked frees the slot at once. The instance closes aside, since the author's code may hang.
+func (t *table) endLocked(s *session) {
+	if s.ended {
+		return
+	}
+	s.ended = true
+	s.keep()
+	if s.expiry != nil {
+		s.expiry.Stop()
+	}
+	delete(t.byID, s.id)
+	s.env.open--
+	go func() {
+		defer t.cleanup.Done()
+		if err := s.Close(); err != nil {
+			t.config.Logger.Warn("closing an instance failed", "env", s.env.kind.Name(), "error", err)
+		}
+	}()
+}
+
+// attach gives a session that the caller has acquired to a socket, which becomes that user.
+func (t *table) attach(s *session, c *socket) *envcore.Error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s.socket != nil {
+		t.releaseLocked(s)
+		return errSession("the session is attached to another socket")
+	}
+	s.socket = c
+	return nil
+}
+
+// detach parts a session from its socket. With closing, the client has asked to end it.
+func (t *table) detach(s *session, closing bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s.socket = nil
+	if s.source == fromSocket || s.endOnDetach || (closing && s.source != fromCreate) {
+		t.endLocked(s)
+	}
+	t.releaseLocked(s)
+}
+
+// track registers a socket for shutdown. It reports false if that has begun.
+func (t *table) track(c *socket) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.closed {
+		t.sockets[c] = struct{}{}
+		t.cleanup.Add(1)
+	}
+	return !t.closed
+}
+
+func (t *table) untrack(c *socket) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.sockets, c)
+	t.cleanup.Done()
+}
+
+func (t *table) isClosed() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.closed
+}
+
+func (t *table) shutDown() error {
+	t.mu.Lock()
+	t.closed = true
+	sockets := slices.Collect(maps.Keys(t.sockets))
+	for _, s := range t.byID {
+		if s.socket == nil { // the others end as their sockets close
+			t.endLocked(s)
+		}
+		s.endOnDetach = true
+	}
+	t.mu.Unlock()
+	for _, c := range sockets {
+		go c.goAway()
+	}
+
+	clean := make(chan struct{})
+	go func() {
+		t.cleanup.Wait()
+		close(clean)
+	}()
+	select {
+	case <-clean:
+		return nil
+	case <-time.After(closeGrace + time.Second):
+		return errors.New("some instances did not close in time")
+	}
+}
