@@ -1,0 +1,90 @@
+package client
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+// An Option adjusts how a client connects.
+type Option func(*settings)
+
+type settings struct {
+	header http.Header
+	tls    *tls.Config
+}
+
+// WithHeader adds a header to every HTTP request, the WebSocket handshake included.
+func WithHeader(name, value string) Option {
+	return func(s *settings) { s.header.Add(name, value) }
+}
+
+// WithTLS sets the TLS configuration, such as a private authority to trust.
+func WithTLS(config *tls.Config) Option {
+	return func(s *settings) { s.tls = config }
+}
+
+func newSettings(opts []Option) settings {
+	s := settings{header: http.Header{}}
+	for _, opt := range opts {
+		opt(&s)
+	}
+	return s
+}
+
+// httpClient returns a client with connections of its own, so that closing frees them.
+func (s settings) httpClient() *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: s.tls},
+		// A redirect would carry the caller's headers to a server that it didn't name.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// endpoint returns the URL of a route, from a base URL that may already end in it.
+// scheme is "http" or "ws", and gains an s if the base URL has one.
+func endpoint(baseURL, scheme, route string) (string, error) {
+	if !strings.Contains(baseURL, "://") {
+		baseURL = "http://" + baseURL
+	}
+	u, err := url.Parse(baseURL)
+	if err != nil || u.Host == "" {
+		return "", errors.New("the server's URL must look like http://127.0.0.1:8000")
+	}
+	switch u.Scheme {
+	case "http", "ws":
+		u.Scheme = scheme
+	case "https", "wss":
+		u.Scheme = scheme + "s"
+	default:
+		return "", fmt.Errorf("the server's URL must use http, https, ws or wss, not %q", u.Scheme)
+	}
+	u.Path = strings.TrimSuffix(strings.TrimSuffix(u.Path, "/"), route) + route
+	return u.String(), nil
+}
+
+// A StatusError is an HTTP refusal, such as 404 for /ws on a server in production mode.
+type StatusError struct {
+	StatusCode int
+	Detail     string // the server's explanation
+}
+
+// Error returns the status and the explanation.
+func (e *StatusError) Error() string {
+	return fmt.Sprintf("HTTP %d %s: %s", e.StatusCode, http.StatusText(e.StatusCode), e.Detail)
+}
+
+func statusError(res *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(res.Body, 1024)) // the status is enough
+	explained := struct {
+		Detail string `json:"detail"`
+	}{strings.TrimSpace(string(body))}
+	_ = jsonx.Unmarshal(body, &explained)
+	return &StatusError{StatusCode: res.StatusCode, Detail: explained.Detail}
+}
