@@ -1,0 +1,81 @@
+package bench
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+// EchoAction is the default action.
+const EchoAction = `{"type":"call_tool","tool_name":"echo_message","arguments":{"message":"` + Placeholder + `"}}`
+
+// Options describe a run. Start from [Defaults].
+type Options struct {
+	URL         string // the server's base URL
+	Scenario    string
+	Action      string // JSON, which may hold the Placeholder
+	Connections int
+	Duration    time.Duration
+	Timeout     time.Duration // for one connection attempt or one reply
+
+	// OnStart and OnFinish, if set, are called just before and after the part of the run
+	// that is measured, so that a caller can read the server's CPU time or memory.
+	OnStart, OnFinish func()
+}
+
+// Defaults returns the options that load the echo environment of a plain gymd serve.
+func Defaults() Options {
+	return Options{
+		URL:         "http://127.0.0.1:8000",
+		Scenario:    Steps,
+		Action:      EchoAction,
+		Connections: 64,
+		Duration:    5 * time.Second,
+		Timeout:     30 * time.Second,
+	}
+}
+
+// A target holds the URLs of a server's routes.
+type target struct{ ws, mcp *url.URL }
+
+func (o Options) resolve() (target, Scenario, error) {
+	t, urlErr := parseTarget(o.URL)
+	scenario, scenarioErr := scenarioNamed(o.Scenario)
+	errs := []error{urlErr, scenarioErr}
+	if err := jsonx.Members([]byte(o.Action), func(_, _ []byte) {}); err != nil {
+		errs = append(errs, fmt.Errorf("the action must be a JSON object: %w", err))
+	}
+	if o.Connections < 1 {
+		errs = append(errs, errors.New("there must be at least 1 connection"))
+	}
+	if o.Duration <= 0 || o.Timeout <= 0 {
+		errs = append(errs, errors.New("the duration and the timeout must be above 0"))
+	}
+	return t, scenario, errors.Join(errs...)
+}
+
+// parseTarget also takes the URL of the /ws or /mcp route, as gymd serve prints those.
+func parseTarget(base string) (target, error) {
+	if !strings.Contains(base, "://") {
+		base = "http://" + base
+	}
+	u, err := url.Parse(base)
+	if err != nil {
+		return target{}, err
+	}
+	secure := u.Scheme == "https" || u.Scheme == "wss"
+	if u.Hostname() == "" || (!secure && u.Scheme != "http" && u.Scheme != "ws") {
+		return target{}, fmt.Errorf("%q must be a URL such as http://127.0.0.1:8000", base)
+	}
+	u.Path = cmp.Or(strings.TrimSuffix(strings.TrimSuffix(u.Path, "/ws"), "/mcp"), "/")
+	t := target{ws: u.JoinPath("ws"), mcp: u.JoinPath("mcp")}
+	if t.ws.Scheme, t.mcp.Scheme = "ws", "http"; secure {
+		t.ws.Scheme, t.mcp.Scheme = "wss", "https"
+	}
+	return t, nil
+}

@@ -1,0 +1,101 @@
+package bench
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+// An object is a JSON object's members, each still as JSON.
+type object map[string][]byte
+
+func parseObject(what string, data []byte) (object, error) {
+	if len(data) == 0 {
+		return nil, fmt.Errorf("%s is missing", what)
+	}
+	members := object{}
+	if err := jsonx.Members(data, func(name, value []byte) { members[string(name)] = value }); err != nil {
+		return nil, fmt.Errorf("%s is malformed: %w", what, err)
+	}
+	return members, nil
+}
+
+// inspectResult checks the reply to a reset or a step, and returns its observation.
+func inspectResult(reply []byte) (observation []byte, done bool, err error) {
+	envelope, err := parseObject("the message", reply)
+	if err != nil {
+		return nil, false, err
+	}
+	switch string(envelope["type"]) {
+	case `"observation"`:
+	case `"error"`:
+		return nil, false, errors.New("the server sent an error")
+	default:
+		return nil, false, errors.New(`the type is not "observation"`)
+	}
+	result, err := parseObject("data", envelope["data"])
+	if err != nil {
+		return nil, false, err
+	}
+	if kind := jsonx.Kind(result["reward"]); kind != '0' && kind != 'n' {
+		return nil, false, errors.New("reward is neither a number nor null")
+	}
+	if kind := jsonx.Kind(result["done"]); kind != 't' && kind != 'f' {
+		return nil, false, errors.New("done is not a boolean")
+	}
+	return result["observation"], string(result["done"]) == "true", inspectObservation(result["observation"])
+}
+
+func inspectObservation(data []byte) error {
+	observation, err := parseObject("the observation", data)
+	if err != nil || observation["tool_name"] == nil {
+		return err
+	}
+	if !jsonx.Absent(observation["error"]) {
+		return errToolFailed
+	}
+	return inspectToolResult(observation["result"])
+}
+
+var errToolFailed = errors.New("the tool failed")
+
+func inspectToolResult(data []byte) error {
+	if jsonx.Absent(data) {
+		return errors.New("the tool's result is missing")
+	}
+	// OpenEnv passes some tools' values on bare, so a result need not be an object.
+	if result, err := parseObject("the result", data); err == nil && string(result["is_error"]) == "true" {
+		return errToolFailed
+	}
+	return nil
+}
+
+// inspectResponse checks the JSON-RPC response to a tool call, and returns its result.
+func inspectResponse(reply, id []byte) ([]byte, error) {
+	response, err := parseObject("the response", reply)
+	switch {
+	case err != nil:
+		return nil, err
+	case !jsonx.Absent(response["error"]):
+		return nil, errors.New("the server sent an error")
+	case string(response["jsonrpc"]) != `"2.0"`:
+		return nil, errors.New(`jsonrpc is not "2.0"`)
+	case string(response["id"]) != `"`+string(id)+`"`:
+		return nil, fmt.Errorf("the id is not the request's, %s", id)
+	}
+	return response["result"], inspectToolResult(response["result"])
+}
+
+// inspectEcho checks that data holds the request's message, and none from another request.
+func inspectEcho(data, message []byte) error {
+	own := bytes.Count(data, message)
+	if bytes.Count(data, []byte(MessagePrefix+"0")) > own {
+		return fmt.Errorf("it carries another request's message, not just %s", message)
+	}
+	if own == 0 {
+		return fmt.Errorf("it does not carry the request's message, %s", message)
+	}
+	return nil
+}

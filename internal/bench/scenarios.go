@@ -1,0 +1,120 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// The names of the scenarios.
+const (
+	Steps    = "steps"
+	Sessions = "sessions"
+	Calls    = "calls"
+	Hold     = "hold"
+)
+
+// dialers bounds the connections that open at once, to stay within a server's backlog.
+const dialers = 64
+
+// A Scenario is a pattern of load.
+type Scenario struct {
+	Name, Summary string
+
+	unit string // what it counts
+	run  func(context.Context, *run)
+}
+
+// Scenarios returns all that [Options.Scenario] can name.
+func Scenarios() []Scenario {
+	return []Scenario{
+		{Steps, "step on open sockets, and reset when an episode ends", "steps", runSteps},
+		{Sessions, "connect, reset, step and close, over and over", "sessions", runSessions},
+		{Calls, "POST the action to /mcp as a tools/call with no session", "calls", runCalls},
+		{Hold, "open a session on each connection, leave them idle, then step each again", "sessions opened", runHold},
+	}
+}
+
+func scenarioNamed(name string) (Scenario, error) {
+	var names []string
+	for _, s := range Scenarios() {
+		if s.Name == name {
+			return s, nil
+		}
+		names = append(names, s.Name)
+	}
+	return Scenario{}, fmt.Errorf("unknown scenario %q: use %s", name, strings.Join(names, ", "))
+}
+
+func runSteps(ctx context.Context, r *run) {
+	sockets := r.newSockets()
+	defer r.closeSockets(sockets)
+	r.each(len(sockets), dialers, func(i int) error {
+		if ctx.Err() != nil {
+			return errors.New("stopped before all sockets were open")
+		}
+		return sockets[i].open()
+	})
+	if r.err != nil {
+		return
+	}
+	r.repeat(ctx, func(i int) error {
+		if err := r.time(sockets[i].step); err != nil {
+			return err
+		}
+		return sockets[i].resetIfDone()
+	})
+}
+
+func runSessions(ctx context.Context, r *run) {
+	sockets := r.newSockets()
+	defer r.closeSockets(sockets)
+	r.repeat(ctx, func(i int) error {
+		return r.time(func() error {
+			if err := sockets[i].openAndStep(); err != nil {
+				return err
+			}
+			return sockets[i].close()
+		})
+	})
+}
+
+func runCalls(ctx context.Context, r *run) {
+	posters := make([]*poster, r.Connections)
+	for i := range posters {
+		var err error
+		if posters[i], err = r.newPoster(i); !r.check(err) {
+			return
+		}
+	}
+	r.repeat(ctx, func(i int) error { return r.time(posters[i].call) })
+	for _, p := range posters {
+		p.close()
+	}
+}
+
+// runHold measures the opening. It finishes measuring while all the sessions are open.
+func runHold(ctx context.Context, r *run) {
+	ctx, cancel := context.WithTimeout(ctx, r.Duration)
+	defer cancel()
+	sockets := r.newSockets()
+	defer r.closeSockets(sockets)
+	r.measure(func() {
+		r.each(len(sockets), dialers, func(i int) error {
+			if ctx.Err() != nil {
+				return fmt.Errorf("the run ended with %d of %d sessions open: give it a longer duration", r.latencies.count(), len(sockets))
+			}
+			return r.time(sockets[i].openAndStep)
+		})
+	})
+	if <-ctx.Done(); r.err != nil {
+		return
+	}
+	r.each(len(sockets), dialers, func(i int) error {
+		if err := sockets[i].resetIfDone(); err != nil {
+			return err
+		}
+		return sockets[i].step()
+	})
+}

@@ -1,0 +1,151 @@
+package bench
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/gorilla/websocket"
+)
+
+var (
+	resetMessage = []byte(`{"type":"reset","data":{}}`)
+	closeMessage = []byte(`{"type":"close"}`)
+)
+
+// A socket is one worker's end of /ws. It can be opened again after it is closed.
+type socket struct {
+	run     *run
+	conn    *websocket.Conn // nil while closed
+	request *request
+	checker checker
+	reply   bytes.Buffer
+
+	stepEnded bool // what the checker's last good reply says about done
+	needReset bool
+}
+
+func (r *run) newSockets() []*socket {
+	sockets := make([]*socket, r.Connections)
+	for i := range sockets {
+		s := &socket{run: r, request: newRequest(`{"type":"step","data":`+r.Action+`}`, i)}
+		s.checker.inspect = s.inspectStep
+		sockets[i] = s
+	}
+	return sockets
+}
+
+// closeSockets closes in good order, unless the run has failed.
+func (r *run) closeSockets(sockets []*socket) {
+	if r.err == nil {
+		r.each(len(sockets), dialers, func(i int) error { return sockets[i].close() })
+	}
+	for _, s := range sockets {
+		s.drop()
+	}
+}
+
+// open connects and resets.
+func (s *socket) open() error {
+	dialer := websocket.Dialer{HandshakeTimeout: s.run.Timeout, ReadBufferSize: 1024, WriteBufferSize: 1024}
+	conn, response, err := dialer.Dial(s.run.target.ws.String(), nil)
+	if response != nil {
+		defer response.Body.Close()
+	}
+	if errors.Is(err, websocket.ErrBadHandshake) {
+		body, _ := io.ReadAll(response.Body) // the dialer has it in memory
+		err = wrongReply(fmt.Errorf("status %s", response.Status), body)
+	}
+	if err != nil {
+		return fmt.Errorf("connecting to %s: %w", s.run.target.ws.Redacted(), err)
+	}
+	s.conn, s.needReset = conn, true
+	return s.resetIfDone()
+}
+
+func (s *socket) openAndStep() error {
+	if err := s.open(); err != nil {
+		return err
+	}
+	return s.step()
+}
+
+func (s *socket) resetIfDone() error {
+	if !s.needReset {
+		return nil
+	}
+	s.needReset = false
+	reply, err := s.exchange(resetMessage)
+	if err != nil {
+		return fmt.Errorf("reset: %w", err)
+	}
+	if _, _, err := inspectResult(reply); err != nil {
+		return fmt.Errorf("reset: %w", wrongReply(err, reply))
+	}
+	return nil
+}
+
+func (s *socket) step() error {
+	reply, err := s.exchange(s.request.next())
+	if err == nil {
+		err = s.checker.check(reply, s.request.message)
+	}
+	if err != nil {
+		return fmt.Errorf("step: %w", err)
+	}
+	s.needReset = s.stepEnded
+	return nil
+}
+
+func (s *socket) inspectStep(reply, message []byte) error {
+	observation, done, err := inspectResult(reply)
+	if s.stepEnded = done; err == nil && strings.Contains(s.run.Action, Placeholder) {
+		return inspectEcho(observation, message)
+	}
+	return err
+}
+
+// close waits for the server to hang up, so that the session's end is part of the load.
+func (s *socket) close() error {
+	defer s.drop()
+	if s.conn == nil {
+		return nil
+	}
+	reply, err := s.exchange(closeMessage)
+	if err == nil {
+		return fmt.Errorf("close: %w", wrongReply(errors.New("no request was waiting for a reply"), reply))
+	}
+	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
+		return fmt.Errorf("close: %w", err)
+	}
+	return nil
+}
+
+func (s *socket) drop() {
+	if s.conn != nil {
+		_ = s.conn.Close() // nothing is left to send
+		s.conn = nil
+	}
+}
+
+// exchange sends a message and returns the next one, which is valid until the next call.
+func (s *socket) exchange(message []byte) ([]byte, error) {
+	deadline := time.Now().Add(s.run.Timeout)
+	if err := errors.Join(s.conn.SetWriteDeadline(deadline), s.conn.SetReadDeadline(deadline)); err != nil {
+		return nil, err
+	}
+	if err := s.conn.WriteMessage(websocket.TextMessage, message); err != nil {
+		return nil, err
+	}
+	_, r, err := s.conn.NextReader()
+	if err != nil {
+		return nil, fmt.Errorf("no reply: %w", err)
+	}
+	s.reply.Reset()
+	_, err = s.reply.ReadFrom(r)
+	return s.reply.Bytes(), err
+}
