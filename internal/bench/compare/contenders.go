@@ -1,0 +1,58 @@
+package main
+
+import (
+	_ "embed"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/gymd-dev/gymd/internal/bench"
+)
+
+//go:embed openenv_echo.py
+var openenvEcho string
+
+// The two contenders whose ratio the table shows.
+const (
+	gymdName  = "gymd"
+	floorName = "floor"
+)
+
+// A contender is a server, and a column of the table.
+type contender struct {
+	name    string
+	command func(port string) []string // it must serve /health on 127.0.0.1
+	action  string                     // empty for bench.EchoAction
+	skips   []string                   // scenarios that it can't serve
+
+	// A slow contender runs in fewer rounds and holds fewer sessions.
+	slow bool
+}
+
+func (c *comparison) contenders() []contender {
+	all := []contender{
+		{name: gymdName, command: func(port string) []string {
+			return []string{c.gymd, "serve", "echo", "--addr", "127.0.0.1:" + port, "--max-sessions", strconv.Itoa(c.held + 1000)}
+		}},
+		{name: floorName, command: func(port string) []string {
+			return []string{os.Args[0], "-serve-floor", "127.0.0.1:" + port}
+		}},
+	}
+	if c.python == "" {
+		return all
+	}
+	openenv := func(variant string) func(string) []string {
+		return func(port string) []string { return []string{c.python, "-c", openenvEcho, variant, port} }
+	}
+	return append(all,
+		contender{name: "OpenEnv, MCP", command: openenv("mcp"), slow: true},
+		contender{
+			name: "OpenEnv, plain", command: openenv("plain"), slow: true,
+			action: `{"message":"` + bench.Placeholder + `"}`, skips: []string{bench.Calls},
+		},
+	)
+}
+
+func serving(scenario string, all []contender) []contender {
+	return slices.DeleteFunc(slices.Clone(all), func(c contender) bool { return slices.Contains(c.skips, scenario) })
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gymd-dev/gymd/internal/bench"
+)
+
+const (
+	warmUp       = 300 * time.Millisecond
+	slowEvery    = 3    // a slow contender runs in one round of this many
+	slowHeld     = 1000 // and holds this many sessions at most
+	openingLimit = 2 * time.Minute
+)
+
+// A sample is one round on one server.
+type sample struct {
+	bench.Report
+	cost float64 // for each operation: seconds of server CPU, or bytes of server memory
+}
+
+// samples are each contender's rounds, by its name.
+type samples map[string][]sample
+
+// measureCPU lets the servers take turns, so that a noisy minute hits them all.
+func (c *comparison) measureCPU(ctx context.Context, scenario string, all []contender) (samples, error) {
+	var servers []*process
+	defer func() {
+		for _, p := range servers {
+			p.stop()
+		}
+	}()
+	for _, who := range serving(scenario, all) {
+		p, err := c.start(ctx, who)
+		if err != nil {
+			return nil, err
+		}
+		servers = append(servers, p)
+		if _, err := p.sample(ctx, p.options(scenario, warmUp), p.cpuSeconds); err != nil {
+			return nil, err
+		}
+	}
+	results := samples{}
+	for round := range c.rounds {
+		for _, p := range servers {
+			if p.slow && round%slowEvery != 0 {
+				continue
+			}
+			s, err := p.sample(ctx, p.options(scenario, c.duration), p.cpuSeconds)
+			if err != nil {
+				return nil, err
+			}
+			results[p.name] = append(results[p.name], s)
+		}
+	}
+	return results, nil
+}
+
+// measureMemory starts a server for each sample, as a used one has freed memory to spend.
+func (c *comparison) measureMemory(ctx context.Context, scenario string, all []contender) (samples, error) {
+	results := samples{}
+	for round := range min(c.rounds, slowEvery) {
+		for _, who := range serving(scenario, all) {
+			if who.slow && round > 0 {
+				continue
+			}
+			s, err := c.sampleMemory(ctx, scenario, who)
+			if err != nil {
+				return nil, err
+			}
+			results[who.name] = append(results[who.name], s)
+		}
+	}
+	return results, nil
+}
+
+func (c *comparison) sampleMemory(ctx context.Context, scenario string, who contender) (sample, error) {
+	p, err := c.start(ctx, who)
+	if err != nil {
+		return sample{}, err
+	}
+	defer p.stop()
+
+	first := p.options(bench.Sessions, time.Nanosecond) // one session loads what all will share
+	first.Connections = 1
+	if _, err := p.sample(ctx, first, p.residentBytes); err != nil {
+		return sample{}, err
+	}
+	opts := p.options(scenario, openingLimit)
+	if opts.Connections = c.held; who.slow {
+		opts.Connections = min(c.held, slowHeld)
+	}
+	return p.sample(ctx, opts, p.residentBytes)
+}
+
+// sample loads the server, and divides the rise of a gauge among the operations.
+func (p *process) sample(ctx context.Context, opts bench.Options, gauge func() (float64, error)) (sample, error) {
+	load, stop := context.WithCancel(ctx)
+	defer stop()
+	var before, after float64
+	var beforeErr, afterErr error
+	opts.OnStart = func() { before, beforeErr = gauge() }
+	opts.OnFinish = func() {
+		after, afterErr = gauge()
+		stop() // held sessions need not stay
+	}
+	report, err := bench.Run(load, opts)
+	if err := errors.Join(err, beforeErr, afterErr, ctx.Err()); err != nil {
+		return sample{}, fmt.Errorf("%s: %w\n%s", p.name, err, p.stop())
+	}
+	return sample{report, (after - before) / float64(report.Operations)}, nil
+}
