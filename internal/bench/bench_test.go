@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -45,14 +44,12 @@ const (
 	firstMessage = "bench-0000000000000001"
 )
 
-var messagePattern = regexp.MustCompile(MessagePrefix + "[0-9a-f]{16}")
-
 // serveMock answers requests as answer says, with MESSAGE replaced by the request's message.
 // On a socket an empty answer hangs up.
 func serveMock(t *testing.T, answer func(request string) string) Options {
 	t.Helper()
 	reply := func(request []byte) []byte {
-		return []byte(strings.ReplaceAll(answer(string(request)), "MESSAGE", string(messagePattern.Find(request))))
+		return []byte(strings.ReplaceAll(answer(string(request)), "MESSAGE", string(anyMessage.Find(request))))
 	}
 	return serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
@@ -88,10 +89,12 @@ func inspectResponse(reply, id []byte) ([]byte, error) {
 	return response["result"], inspectToolResult(response["result"])
 }
 
+var anyMessage = regexp.MustCompile(MessagePrefix + "[0-9a-f]{16}")
+
 // inspectEcho checks that data holds the request's message, and none from another request.
 func inspectEcho(data, message []byte) error {
 	own := bytes.Count(data, message)
-	if bytes.Count(data, []byte(MessagePrefix+"0")) > own {
+	if len(anyMessage.FindAll(data, own+1)) > own {
 		return fmt.Errorf("it carries another request's message, not just %s", message)
 	}
 	if own == 0 {
