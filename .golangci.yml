@@ -21,6 +21,7 @@ linters:
     testifylint:
       disable:
         - float-compare # rewards must be exact
+        - encoded-compare # so must the wire
         - require-error
   exclusions:
     presets:

@@ -127,7 +127,7 @@ func Screen(data []byte) error {
 	defer s.release()
 	for s.StackDepth() <= MaxDepth {
 		if _, err := s.ReadToken(); err != nil {
-			return nil //nolint:nilerr // the end of the input, or a syntax error
+			return nil // the end of the input, or a syntax error
 		}
 	}
 	return fmt.Errorf("nested deeper than %d levels", MaxDepth)
