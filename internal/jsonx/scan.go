@@ -31,11 +31,9 @@ func scan(data []byte) *scanner {
 	return s
 }
 
-func (s *scanner) release() {
-	s.input = bytes.Buffer{}
-	s.Reset(&s.input)
-	scanners.Put(s)
-}
+// release leaves the scanner pointing at its input until it is reused or the pool drops
+// it, within two collections. Resetting it here too cost 2% of a whole step.
+func (s *scanner) release() { scanners.Put(s) }
 
 // next returns the next value as a slice of data, so that it outlives the scanner.
 func (s *scanner) next(data []byte) ([]byte, error) {
