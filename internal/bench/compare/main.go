@@ -34,7 +34,7 @@ func main() {
 	c := comparison{python: os.Getenv("GYMD_PYTHON")}
 	flag.StringVar(&c.gymd, "gymd", "", "the gymd `binary` to measure (default: build this checkout)")
 	flag.IntVar(&c.rounds, "rounds", 9, "rounds for each scenario; the slow rivals run in every third")
-	flag.DurationVar(&c.duration, "duration", 1500*time.Millisecond, "length of one round on one server")
+	flag.DurationVar(&c.duration, "duration", time.Second, "length of one round on one server")
 	flag.IntVar(&c.held, "held", 10_000, "open sessions when measuring memory")
 	scenarios := flag.String("scenarios", scenarioNames(), "the scenarios to run, separated by commas")
 	floorAddr := flag.String("serve-floor", "", "only serve the floor, at this `address`")

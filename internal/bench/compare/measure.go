@@ -11,8 +11,8 @@ import (
 
 const (
 	warmUp       = 300 * time.Millisecond
-	slowEvery    = 3    // a slow contender runs in one round of this many
-	slowHeld     = 1000 // and holds this many sessions at most
+	slowEvery    = 3   // a slow contender runs in one round of this many
+	slowHeld     = 500 // and holds this many sessions at most
 	openingLimit = 2 * time.Minute
 )
 
