@@ -51,5 +51,5 @@ $(UV):
 
 $(VENV)/installed: internal/interop/requirements.txt | $(UV)
 	python3 -m venv --without-pip $(@D)
-	$(UV) pip sync --quiet --python $(@D)/bin/python $<
+	$(UV) pip sync --quiet --compile-bytecode --python $(@D)/bin/python $<
 	touch $@

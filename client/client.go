@@ -7,6 +7,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -56,15 +57,31 @@ func (c *Client[A, O, S]) Call(ctx context.Context, tool string, arguments any) 
 
 // State reads the session's state.
 func (c *Client[A, O, S]) State(ctx context.Context) (S, error) {
-	var state S
-	data, err := c.conn.exchange(ctx, wire.TypeState, nil, wire.TypeState)
-	if err != nil {
-		return state, err
-	}
-	if err := jsonx.Unmarshal(data, &state); err != nil {
-		return state, fmt.Errorf("reading the state as %T: %w", state, err)
-	}
-	return state, nil
+	return ask[S](ctx, c.conn, wire.TypeState)
+}
+
+// SessionInfo says how others can reach a session.
+type SessionInfo struct {
+	// ID attaches a trainer, as ?session_id= on the URL that it dials. Keep it from agents.
+	ID string
+
+	// AgentURL lets any MCP client take the steps of the current episode. The next reset revokes it.
+	AgentURL string
+
+	StepTimeout time.Duration
+}
+
+// Session describes the session. From now on the server records its steps for
+// [Client.Trajectory], and keeps it if the socket breaks. Only gymd servers have this.
+func (c *Client[A, O, S]) Session(ctx context.Context) (SessionInfo, error) {
+	info, err := ask[wire.SessionInfo](ctx, c.conn, wire.TypeSession)
+	return SessionInfo{ID: info.SessionID, AgentURL: info.AgentURL, StepTimeout: time.Duration(info.StepTimeout * float64(time.Second))}, err
+}
+
+// Trajectory reads the current episode's steps and rewards, whoever took them.
+// Only gymd servers have this.
+func (c *Client[A, O, S]) Trajectory(ctx context.Context) (envcore.Trajectory, error) {
+	return ask[envcore.Trajectory](ctx, c.conn, wire.TypeTrajectory)
 }
 
 // Tools returns an agent's view of this session. Closing either closes both.
@@ -72,6 +89,18 @@ func (c *Client[A, O, S]) Tools() *Tools { return &Tools{socketTools{c.conn}} }
 
 // Close ends the session. Requests that are waiting fail with [ErrDisconnected].
 func (c *Client[A, O, S]) Close() error { return c.conn.close() }
+
+// ask sends a message with no data, whose reply has the same type.
+func ask[T any](ctx context.Context, c *conn, typ string) (value T, err error) {
+	data, err := c.exchange(ctx, typ, nil, typ)
+	if err != nil {
+		return value, err
+	}
+	if err := jsonx.Unmarshal(data, &value); err != nil {
+		return value, fmt.Errorf("reading the %s as %T: %w", typ, value, err)
+	}
+	return value, nil
+}
 
 func observe[O any](ctx context.Context, c *conn, typ string, data any) (envcore.Result[O], error) {
 	reply, err := c.exchange(ctx, typ, data, wire.TypeObservation)

@@ -140,6 +140,9 @@ var toolDialers = map[string]func(*testing.T, string, ...client.Option) (*client
 	"ws": func(t *testing.T, url string, opts ...client.Option) (*client.Tools, error) {
 		return dial(t, url, opts...).Tools(), nil
 	},
+	"standard": func(t *testing.T, url string, opts ...client.Option) (*client.Tools, error) {
+		return client.DialMCP(t.Context(), url+"/mcp", opts...)
+	},
 	"dialect": func(t *testing.T, url string, opts ...client.Option) (*client.Tools, error) {
 		return client.DialTools(t.Context(), url, opts...)
 	},

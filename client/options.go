@@ -25,6 +25,9 @@ func WithHeader(name, value string) Option {
 	return func(s *settings) { s.header.Add(name, value) }
 }
 
+// WithToken sends a bearer token.
+func WithToken(token string) Option { return WithHeader("Authorization", "Bearer "+token) }
+
 // WithTLS sets the TLS configuration, such as a private authority to trust.
 func WithTLS(config *tls.Config) Option {
 	return func(s *settings) { s.tls = config }

@@ -9,7 +9,7 @@ import (
 )
 
 // Tools is an agent's session: it lists and calls tools, and sees no rewards.
-// Get one from [DialTools] or [Client.Tools]. It is safe for concurrent use.
+// Get one from [DialMCP], [DialTools] or [Client.Tools]. It is safe for concurrent use.
 type Tools struct{ transport toolTransport }
 
 type toolTransport interface {

@@ -13,19 +13,18 @@ import (
 //
 // It is also the context that the environment's code receives.
 type call struct {
-	parent    context.Context
-	session   *Session
-	op        Op
-	abandoned func(*Error)
-	timeout   time.Duration
-	deadline  time.Time
-	watchdog  *time.Timer
+	parent   context.Context
+	session  *Session
+	req      *Request
+	exchange *exchange // set if a standard MCP client asked
+	timeout  time.Duration
+	deadline time.Time
+	watchdog *time.Timer
 
 	// Only the goroutine that runs the call changes these.
-	instance  *instance
-	episode   episode
-	wrapped   bool // a typed tool put its value under "result"
-	restarted bool // this step began a new production episode
+	instance *instance
+	episode  episode
+	wrapped  bool // a typed tool put its value under "result"
 
 	// The session's mutex guards these.
 	over    bool
@@ -50,7 +49,7 @@ func (s *Session) begin(ctx context.Context, req *Request) (*call, error) {
 		return nil, err
 	}
 	now := time.Now()
-	c := &call{parent: ctx, session: s, op: req.Op, abandoned: req.Abandoned}
+	c := &call{parent: ctx, session: s, req: req, exchange: req.exchange}
 	c.timeout = cmp.Or(req.Timeout, s.opts.StepTimeout)
 	if deadline, ok := ctx.Deadline(); ok {
 		c.timeout = min(c.timeout, deadline.Sub(now))
@@ -63,13 +62,17 @@ func (s *Session) begin(ctx context.Context, req *Request) (*call, error) {
 		<-s.turn
 		return nil, errClosed()
 	}
+	if c.exchange != nil && c.exchange.agent.resets != s.resets {
+		<-s.turn
+		return nil, &Error{Code: CodeSession, Message: "the episode is over, and this URL with it"}
+	}
 	s.running, c.instance, c.episode = c, s.instance, s.episode
 	c.watchdog = time.AfterFunc(c.timeout, func() { c.abandon(c.timedOut()) })
 	return c, nil
 }
 
 // finish commits the call, or its fault, and passes the turn on.
-func (c *call) finish(err error) error {
+func (c *call) finish(out *Outcome, err error) error {
 	if time.Until(c.deadline) <= 0 {
 		// Otherwise a tool that obeys the deadline could beat the watchdog and be scored.
 		err = c.timedOut()
@@ -84,13 +87,16 @@ func (c *call) finish(err error) error {
 	if c.instance != nil && c.instance.fault != nil {
 		err = c.instance.fault
 	}
+	if err == nil && (c.effects.rewarded || c.effects.ended) {
+		err = fault(ReasonBadReward, "the environment gave a reward or an ending outside a step")
+	}
 	if s.closed {
 		err = errClosed()
 	}
 	failure, _ := errors.AsType[*Error](err)
 	usable := !s.closed && (failure == nil || !failure.Fault)
 	if usable {
-		s.instance, s.episode = c.instance, c.episode
+		c.commit(out, err == nil)
 	} else {
 		c.spoilEpisode(failure)
 	}
@@ -101,6 +107,18 @@ func (c *call) finish(err error) error {
 		go c.retire() // a broken instance may hang in Close too
 	}
 	return err
+}
+
+// commit makes the call's work the session's. The mutex is held.
+func (c *call) commit(out *Outcome, succeeded bool) {
+	s := c.session
+	s.instance, s.episode = c.instance, c.episode
+	if succeeded && c.req.Op == OpReset {
+		s.resets++
+	}
+	if succeeded && out.counted && s.recording {
+		s.episode.log.add(c.req, out)
+	}
 }
 
 // abandon answers for a call that is still running. Its instance is never used again.
@@ -115,17 +133,21 @@ func (c *call) abandon(err *Error) {
 	c.release()
 	s.mu.Unlock()
 	c.logFault(err)
-	c.abandoned(err)
+	c.req.Abandoned(err)
 }
 
 // spoilEpisode ends the session's episode with a fault. The mutex is held.
 func (c *call) spoilEpisode(err *Error) {
 	s := c.session
-	if c.op == OpReset {
+	if c.req.Op == OpReset {
 		s.episode = episode{}
+		s.resets++
 	}
 	s.instance = nil
-	s.episode.started, s.episode.done, s.episode.fault = true, true, err
+	if e := &s.episode; !e.done { // a finished episode keeps its result
+		e.started, e.done, e.endReason, e.fault = true, true, "fault", err
+	}
+	s.episode.instanceLost = true
 }
 
 // release gives up the turn. The mutex is held.
@@ -141,7 +163,7 @@ func (c *call) release() {
 
 func (c *call) retire() {
 	if err := c.instance.close(); err != nil {
-		c.log().Warn("closing an instance failed", "error", err)
+		c.session.log().Warn("closing an instance failed", "error", err)
 	}
 }
 
@@ -150,13 +172,13 @@ func (c *call) timedOut() *Error {
 }
 
 // panicked must be called while the panic is being recovered, to log its stack.
-func (c *call) panicked(value any) *Error {
-	c.log().Error("panic", "value", value, "stack", string(debug.Stack()))
+func (s *Session) panicked(value any) *Error {
+	s.log().Error("panic", "value", value, "stack", string(debug.Stack()))
 	return fault(ReasonPanic, "the environment panicked: %v", value)
 }
 
 func (c *call) logFault(err *Error) {
 	if err.Fault {
-		c.log().Warn("fault", "code", err.Code, "reason", err.Reason, "error", err.Message)
+		c.session.log().Warn("fault", "code", err.Code, "reason", err.Reason, "error", err.Message)
 	}
 }

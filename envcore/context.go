@@ -2,7 +2,6 @@ package envcore
 
 import (
 	"context"
-	"log/slog"
 	"math/rand/v2"
 	"time"
 )
@@ -23,24 +22,36 @@ func End(ctx context.Context, reason string) {
 
 // SetMetadata adds to the step's metadata, which goes to the trainer and never to an agent.
 func SetMetadata(ctx context.Context, key string, value any) {
-	mustCall(ctx).affect(func(e *effects) {
-		if e.metadata == nil {
-			e.metadata = map[string]any{}
-		}
-		e.metadata[key] = value
-	})
+	mustCall(ctx).affect(func(e *effects) { e.setMetadata(key, value) })
 }
 
 // Rand returns the episode's random numbers, which follow from its seed.
 // It is not safe for concurrent use.
 func Rand(ctx context.Context) *rand.Rand { return mustCall(ctx).instance.rand }
 
+// Instance returns the caller's own instance to middleware, or to a raw SDK handler of
+// a tool, resource, prompt or completion. It reports false if the instance is not an E,
+// or ctx belongs to another kind of request, such as a standard client's listing.
+func Instance[E any](ctx context.Context) (env E, ok bool) {
+	if c := callFrom(ctx); c != nil && c.instance != nil {
+		env, ok = c.instance.env.(E)
+	}
+	return env, ok
+}
+
 // effects are what an environment has said through its context and no result holds yet.
 type effects struct {
-	reward          float64
-	rewarded, ended bool
-	endReason       string
-	metadata        map[string]any
+	reward                     float64
+	rewarded, ended, truncated bool
+	endReason                  string
+	metadata                   map[string]any
+}
+
+func (e *effects) setMetadata(key string, value any) {
+	if e.metadata == nil {
+		e.metadata = map[string]any{}
+	}
+	e.metadata[key] = value
 }
 
 func (c *call) affect(change func(*effects)) {
@@ -70,8 +81,6 @@ func (c *call) fail(err *Error) {
 		c.instance.fault = err
 	}
 }
-
-func (c *call) log() *slog.Logger { return c.session.opts.Logger.With("env", c.session.kind.Name()) }
 
 type callKey struct{}
 

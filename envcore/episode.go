@@ -13,9 +13,19 @@ type episode struct {
 	steps   int
 	total   float64
 	started bool
-	done    bool
-	fault   *Error
+	log     stepLog // changed only under the session's mutex
 
+	done, truncated bool
+	endReason       string
+	fault           *Error
+
+	// observation is the last of the environment's own type, for the observe tool.
+	observation []byte
+
+	// instanceLost says that a fault took the state, in this episode or after its end.
+	instanceLost bool
+	// restarted is true until an agent has been told that production began this episode.
+	restarted bool
 	// seedUnreported is true from a reset that nobody asked for until the first step.
 	seedUnreported bool
 }

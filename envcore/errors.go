@@ -65,6 +65,19 @@ func (e *Error) Error() string { return e.Message }
 // Unwrap returns the environment's own error, if there is one and it is in this process.
 func (e *Error) Unwrap() error { return e.cause }
 
+// Redacted returns the error as an agent may see it. The text of a fault could hold
+// an answer, so it stays with the trainer and the log.
+func (e *Error) Redacted() *Error {
+	if !e.Fault {
+		return e
+	}
+	what := fmt.Sprintf("the environment failed (%s) and the episode is over", e.Reason)
+	if e.Code == CodeFactory {
+		what = "the environment could not be made"
+	}
+	return &Error{Code: e.Code, Reason: e.Reason, Fault: true, Message: what + "; the server's log has the cause"}
+}
+
 // Fault marks err as the infrastructure's doing, such as a database that is down.
 // A tool that returns it ends the episode with no reward, where a plain error would
 // be shown to the policy and scored. Fault(nil) is nil.

@@ -21,7 +21,13 @@ type Spec struct {
 	Description, Readme, Version, Author, DocumentationURL string
 
 	// Tools are the tools of an environment that embeds [MCPEnvironment].
+	// Any other gets the tools observe and act.
 	Tools []ToolDef
+
+	// Server is optional, and is called once for each mode. It brings an MCP server with
+	// resources, prompts, raw tools or options of your own, to which Tools are added.
+	// Its handlers reach their session's environment through [Instance].
+	Server func(Mode) *mcp.Server
 
 	// Middleware wraps the MCP server's handler, the first outermost. It sees
 	// tool calls and listings from every transport.
@@ -48,8 +54,9 @@ type Kind struct {
 	schemas   Schemas
 	toolboxes [len(modes)]*toolbox
 
-	usesTools  bool // the environment embeds MCPEnvironment
-	ownActions bool // its Step takes actions that are not tool calls
+	usesTools    bool // the environment embeds MCPEnvironment
+	ownActions   bool // its Step takes actions that are not tool calls
+	typedActions bool // its actions have fields that a tool action could be mistaken for
 
 	// These hide the author's types from the step path.
 	create func(ctx context.Context) (any, error)
@@ -77,15 +84,19 @@ func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E
 		k.checkSpec(env),
 		actionErr,
 		checkTools(spec.Tools, env),
-		checkTransforms[O](spec.Transforms, k.usesTools),
+		checkTransforms[O](spec.Transforms),
 	)
 	if err == nil {
 		k.schemas, err = describe[O, S](k, actions.Schema)
 	}
-	for _, mode := range modes {
-		if err == nil {
-			k.toolboxes[mode], err = newToolbox(k, mode)
+	if err == nil {
+		tools := spec.Tools
+		if !k.usesTools {
+			tools = playTools[E, A, O, S](k, actions.Schema)
+			fields := actions.Schema.Properties
+			k.typedActions = fields == nil || fields["type"] != nil || fields["tool_name"] != nil
 		}
+		err = k.buildToolboxes(tools)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("environment %q: %w", spec.Name, err)
@@ -156,4 +167,8 @@ func (k *Kind) Schemas() Schemas { return k.schemas }
 
 // MCPServer returns the server behind the kind's tools in one mode. Middleware, tools,
 // resources and prompts that are added to it reach every session and transport.
-func (k *Kind) MCPServer(mode Mode) *mcp.Server { return k.toolboxes[mode].server }
+func (k *Kind) MCPServer(mode Mode) *mcp.Server {
+	box := k.toolboxes[mode]
+	box.handler() // brings middleware that was added since the last request inside the step path
+	return box.server
+}

@@ -15,26 +15,19 @@ type Outcome struct {
 	Tool  *CallToolObservation // set by a tool call
 	Tools []*mcp.Tool          // set by a listing; they must not be changed
 
-	observation, metadata, state []byte // JSON objects
+	observation, metadata        []byte // JSON objects
+	whole                        []byte // a state or a trajectory
 	reward                       float64
-	rewarded, truncated          bool
+	rewarded, truncated, counted bool
 }
 
-// AppendJSON appends what a trainer receives: the state for [OpState], and otherwise
-// an object with observation, reward and done.
+// AppendJSON appends what a trainer receives: the state, the trajectory, or an
+// object with observation, reward and done.
 func (o *Outcome) AppendJSON(dst []byte) []byte {
-	if o.state != nil {
-		return append(dst, o.state...)
+	if o.whole != nil {
+		return append(dst, o.whole...)
 	}
-	dst = jsonx.AppendMembers(append(dst, `{"observation":{`...), o.observation)
-	dst = jsonx.AppendMembers(append(jsonx.AppendName(dst, "metadata"), '{'), o.metadata)
-	dst = append(dst, `}},"reward":`...)
-	if o.rewarded {
-		dst = jsonx.AppendFloat(dst, o.reward)
-	} else {
-		dst = append(dst, "null"...)
-	}
-	dst = strconv.AppendBool(append(dst, `,"done":`...), o.Done)
+	dst = o.appendStep(append(dst, '{'))
 	if o.truncated {
 		dst = append(dst, `,"truncated":true`...)
 	}
@@ -42,4 +35,17 @@ func (o *Outcome) AppendJSON(dst []byte) []byte {
 		dst = append(append(dst, `,"metadata":`...), o.metadata...)
 	}
 	return append(dst, '}')
+}
+
+// appendStep appends the members observation, reward and done.
+func (o *Outcome) appendStep(dst []byte) []byte {
+	dst = jsonx.AppendMembers(append(dst, `"observation":{`...), o.observation)
+	dst = jsonx.AppendMembers(append(jsonx.AppendName(dst, "metadata"), '{'), o.metadata)
+	dst = append(dst, `}},"reward":`...)
+	if o.rewarded {
+		dst = jsonx.AppendFloat(dst, o.reward)
+	} else {
+		dst = append(dst, "null"...)
+	}
+	return strconv.AppendBool(append(dst, `,"done":`...), o.Done)
 }

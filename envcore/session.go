@@ -33,11 +33,13 @@ type Session struct {
 	opts SessionOptions
 	turn chan struct{} // full while a request runs
 
-	mu       sync.Mutex
-	running  *call
-	instance *instance // nil before the first request and after a fault
-	episode  episode
-	closed   bool
+	mu        sync.Mutex
+	running   *call
+	instance  *instance // nil before the first request and after a fault
+	episode   episode
+	resets    int // an Agent is valid while this stands still
+	recording bool
+	closed    bool
 }
 
 // An Op is a kind of [Request].
@@ -45,11 +47,14 @@ type Op uint8
 
 // The operations of a session.
 const (
-	OpReset     Op = iota + 1 // Data holds the options, if any
-	OpStep                    // Data holds the action
-	OpState                   // reads the state
-	OpListTools               // lists the tools of the session's mode
-	OpCallTool                // calls Tool with the arguments in Data
+	OpReset      Op = iota + 1 // Data holds the options, if any
+	OpStep                     // Data holds the action
+	OpState                    // reads the state
+	OpListTools                // lists the tools of the session's mode
+	OpCallTool                 // calls Tool with the arguments in Data
+	OpTrajectory               // reads the episode's [Trajectory]
+
+	opRead // runs an MCP handler for a resource, a prompt or a completion
 )
 
 // A Request asks a session to do one thing.
@@ -66,6 +71,8 @@ type Request struct {
 	// Abandoned gets the error on another goroutine, and Do, if it ever returns,
 	// returns ErrAbandoned.
 	Abandoned func(*Error)
+
+	exchange *exchange
 }
 
 // NewSession returns a session of this kind. Its instance is made by the first request.
@@ -117,11 +124,11 @@ func (s *Session) do(ctx context.Context, req *Request) (out Outcome, err error)
 	returned := false
 	defer func() {
 		if r := recover(); r != nil {
-			err = c.panicked(r)
+			err = s.panicked(r)
 		} else if !returned {
 			c.abandon(fault(ReasonPanic, "the environment called runtime.Goexit"))
 		}
-		if err = c.finish(err); err != nil {
+		if err = c.finish(&out, err); err != nil {
 			out = Outcome{}
 		}
 	}()
@@ -143,5 +150,7 @@ func (s *Session) Close() error {
 	}
 	return inst.close()
 }
+
+func (s *Session) log() *slog.Logger { return s.opts.Logger.With("env", s.kind.Name()) }
 
 func errClosed() *Error { return &Error{Code: CodeSession, Message: "the session is closed"} }

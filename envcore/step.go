@@ -1,6 +1,7 @@
 package envcore
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -12,6 +13,9 @@ import (
 
 // run dispatches a request. Its errors are all of type *Error.
 func (c *call) run(req *Request) (Outcome, error) {
+	if req.Op == OpTrajectory {
+		return c.trajectory()
+	}
 	if c.instance == nil {
 		env, err := c.session.kind.create(c)
 		if err != nil {
@@ -30,13 +34,16 @@ func (c *call) run(req *Request) (Outcome, error) {
 		return c.listTools()
 	case OpCallTool:
 		return c.callTool(req.Tool, req.Data)
+	case opRead:
+		return Outcome{}, c.read(req.exchange)
 	}
 	return Outcome{}, &Error{Code: CodeUnknownType, Message: fmt.Sprintf("unknown operation %d", req.Op)}
 }
 
 func (c *call) step(data []byte) (Outcome, error) {
 	kind := c.session.kind
-	if kind.usesTools {
+	// An environment with no tools has observe and act. The search spares its other actions a scan.
+	if kind.usesTools || (!kind.typedActions && bytes.Contains(data, []byte("tool"))) {
 		action, err := parseToolAction(data, kind.ownActions)
 		switch {
 		case err != nil:
@@ -60,7 +67,7 @@ func (c *call) step(data []byte) (Outcome, error) {
 // admitStep makes sure that there is an episode to take a step in.
 func (c *call) admitStep() error {
 	if c.episode.done && c.session.opts.Mode == Production {
-		c.restarted, c.episode = true, episode{} // an agent can't reset, and must not be stranded
+		c.episode = episode{restarted: true} // an agent can't reset, and must not be stranded
 	}
 	if err := c.startDefaultEpisode(); err != nil {
 		return err
@@ -75,10 +82,11 @@ func (c *call) startDefaultEpisode() error {
 	if c.episode.started {
 		return nil
 	}
+	restarted := c.episode.restarted
 	if _, err := c.reset(nil); err != nil {
-		return err
+		return asFault(fmt.Errorf("starting a default episode: %w", err))
 	}
-	c.episode.seedUnreported = true
+	c.episode.seedUnreported, c.episode.restarted = true, restarted
 	return nil
 }
 
@@ -91,8 +99,8 @@ func (e *episode) overError() *Error {
 }
 
 func (c *call) state() (Outcome, error) {
-	if c.episode.fault != nil {
-		return Outcome{}, c.episode.overError() // the instance that had the state is gone
+	if c.episode.instanceLost {
+		return Outcome{}, c.episode.overError()
 	}
 	if err := c.startDefaultEpisode(); err != nil {
 		return Outcome{}, err
@@ -103,47 +111,44 @@ func (c *call) state() (Outcome, error) {
 	}
 	state := jsonx.AppendString([]byte(`{"episode_id":`), c.episode.id)
 	state = strconv.AppendInt(append(state, `,"step_count":`...), int64(c.episode.steps), 10)
-	return Outcome{Done: c.episode.done, state: append(jsonx.AppendMembers(state, own), '}')}, nil
+	return Outcome{Done: c.episode.done, whole: append(jsonx.AppendMembers(state, own), '}')}, nil
 }
 
 // conclude is the end of every reset and step: it scores the result and encodes it,
 // while the environment can't change what the result points to.
 func conclude[O any](c *call, res *Result[O]) (Outcome, error) {
-	settle(c, res)
-	for _, t := range c.session.kind.spec.Transforms {
-		if apply, ok := t.apply.(transformFunc[O]); ok {
-			if err := apply(c, res); err != nil {
-				return Outcome{}, asFault(err)
-			}
-			settle(c, res)
-		}
+	if err := transform(c, res); err != nil {
+		return Outcome{}, err
 	}
-
 	e := &c.episode
-	out := Outcome{Done: res.Done, truncated: res.Truncated}
+	out := Outcome{Done: res.Done, truncated: res.Truncated, counted: e.steps > 0}
 	if res.Reward != nil {
 		out.reward, out.rewarded = *res.Reward, true
-		if e.steps > 0 {
+		if out.counted {
 			e.total += out.reward
 		}
 		if math.IsNaN(out.reward) || math.IsInf(out.reward, 0) || math.IsInf(e.total, 0) {
 			return Outcome{}, fault(ReasonBadReward, "the reward is %v and the episode's total is %v: both must be finite", out.reward, e.total)
 		}
 	}
-	e.done = res.Done
+	if res.Done {
+		e.done, e.truncated, e.endReason = true, res.Truncated, res.EndReason
+	}
 
 	var err error
-	if out.metadata, err = encodeMetadata(e, res.Metadata, res.EndReason); err != nil {
+	if out.metadata, err = encodeMetadata(e, res.Metadata); err != nil {
 		return Outcome{}, fault(ReasonEncoding, "the metadata has no JSON form: %v", err)
 	}
 	if tool, ok := any(&res.Observation).(*CallToolObservation); ok {
 		if c.session.opts.Mode == Production {
-			tool.announce(c.restarted, res.Done)
+			tool.announce(e.restarted, res.Done)
+			e.restarted = false
 		}
 		out.Tool = tool
 		out.observation, err = tool.encode()
 	} else {
 		out.observation, err = jsonx.Marshal(&res.Observation)
+		e.observation = out.observation
 	}
 	if err != nil {
 		return Outcome{}, fault(ReasonEncoding, "the observation has no JSON form: %v", err)
@@ -162,23 +167,29 @@ func settle[O any](c *call, res *Result[O]) {
 	}
 	if said.ended {
 		res.Done, res.EndReason = true, cmp.Or(res.EndReason, said.endReason)
+		res.Truncated = res.Truncated || said.truncated
 	}
 	if said.metadata != nil {
 		maps.Copy(said.metadata, res.Metadata)
 		res.Metadata = said.metadata
 	}
-	switch limit := c.session.opts.MaxSteps; {
+	switch {
 	case res.Truncated:
 		res.Done, res.EndReason = true, cmp.Or(res.EndReason, "truncated")
 	case res.Done:
 		res.EndReason = cmp.Or(res.EndReason, "terminated")
-	case limit > 0 && c.episode.steps >= limit:
+	case c.atStepLimit():
 		res.Done, res.Truncated, res.EndReason = true, true, "max_steps"
 	}
 }
 
+func (c *call) atStepLimit() bool {
+	limit := c.session.opts.MaxSteps
+	return limit > 0 && c.episode.steps >= limit
+}
+
 // encodeMetadata adds the seed and the end reason where they are due. No metadata is nil.
-func encodeMetadata(e *episode, own map[string]any, endReason string) ([]byte, error) {
+func encodeMetadata(e *episode, own map[string]any) ([]byte, error) {
 	withSeed := e.steps == 0 || e.seedUnreported
 	e.seedUnreported = false
 	if len(own) == 0 && !withSeed && !e.done {
@@ -190,7 +201,7 @@ func encodeMetadata(e *episode, own map[string]any, endReason string) ([]byte, e
 		all["seed"] = e.seed
 	}
 	if e.done {
-		all["end_reason"] = endReason
+		all["end_reason"] = e.endReason
 	}
 	return jsonx.Marshal(all)
 }

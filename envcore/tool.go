@@ -29,6 +29,11 @@ type ToolOption func(*ToolDef)
 // unless a second tool of that name gives it another body there.
 func Only(mode Mode) ToolOption { return func(d *ToolDef) { d.only = &mode } }
 
+// Annotate gives clients hints about a tool, such as that it only reads.
+func Annotate(annotations mcp.ToolAnnotations) ToolOption {
+	return func(d *ToolDef) { d.tool.Annotations = &annotations }
+}
+
 // Tool makes a tool from a method, such as (*Counter).add. In is a struct whose tags
 // give the schema that the model sees; the method gets only arguments that fit it.
 // Out is any value with a JSON form, or an [*mcp.CallToolResult] for other content.
@@ -122,7 +127,7 @@ func (d *ToolDef) handle(ctx context.Context, req *mcp.CallToolRequest) (res *mc
 	}
 	defer func() {
 		if r := recover(); r != nil {
-			err = c.panicked(r)
+			err = c.session.panicked(r)
 		}
 		if err == nil {
 			return

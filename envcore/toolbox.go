@@ -3,7 +3,10 @@ package envcore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -21,34 +24,83 @@ type toolbox struct {
 	registry mcp.MethodHandler
 }
 
-func newToolbox(k *Kind, mode Mode) (*toolbox, error) {
-	box := &toolbox{server: mcp.NewServer(
-		&mcp.Implementation{Name: k.spec.Name, Version: cmp.Or(k.spec.Version, "0.0.0")},
-		&mcp.ServerOptions{Instructions: k.spec.Description},
-	)}
+// buildToolboxes makes the kind's server for each mode, with the given tools.
+func (k *Kind) buildToolboxes(tools []ToolDef) error {
+	for _, mode := range modes {
+		var server *mcp.Server
+		if k.spec.Server != nil {
+			server = k.spec.Server(mode)
+		} else {
+			server = mcp.NewServer(
+				&mcp.Implementation{Name: k.spec.Name, Version: cmp.Or(k.spec.Version, "0.0.0")},
+				&mcp.ServerOptions{Instructions: k.spec.Description, HasTools: true},
+			)
+		}
+		switch first := k.toolboxes[0]; {
+		case server == nil:
+			return fmt.Errorf("the spec's Server returned nil for %v", mode)
+		case first == nil || first.server != server:
+			box := &toolbox{server: server}
+			if err := box.fill(tools, mode, k.spec.Middleware); err != nil {
+				return err
+			}
+			k.toolboxes[mode] = box
+		case slices.ContainsFunc(tools, func(d ToolDef) bool { return d.only != nil }):
+			return errors.New("tools differ by mode, so the spec's Server must return another server for each")
+		default:
+			k.toolboxes[mode] = first
+		}
+	}
+	return nil
+}
+
+func (box *toolbox) fill(tools []ToolDef, mode Mode, middleware []mcp.Middleware) error {
+	transport, _ := mcp.NewInMemoryTransports()
+	var err error
+	if box.peer, err = box.server.Connect(context.Background(), transport, nil); err == nil {
+		err = box.peer.Close()
+	}
+	if err != nil {
+		return fmt.Errorf("starting the MCP server: %w", err)
+	}
 	box.registry = box.handler()
-	for _, d := range k.spec.Tools {
+	brought, err := box.list(context.Background(), box.registry)
+	if err != nil {
+		return fmt.Errorf("listing the MCP server's tools: %w", err)
+	}
+	all := slices.Clone(tools)
+	for _, tool := range brought {
+		all = append(all, ToolDef{tool: *tool, only: &mode})
+	}
+	if err := checkTools(all, nil); err != nil {
+		return err
+	}
+	for _, d := range tools {
 		if d.offeredIn(mode) {
 			box.server.AddTool(&d.tool, d.handle)
 		}
 	}
-	box.server.AddReceivingMiddleware(k.spec.Middleware...)
-
-	transport, _ := mcp.NewInMemoryTransports()
-	var err error
-	if box.peer, err = box.server.Connect(context.Background(), transport, nil); err != nil {
-		return nil, fmt.Errorf("starting the MCP server: %w", err)
-	}
-	return box, box.peer.Close()
+	box.server.AddReceivingMiddleware(middleware...)
+	return nil
 }
+
+// gateCode identifies a handler that is a gate, as functions can't be compared.
+var gateCode uintptr
+
+func init() { gateCode = reflect.ValueOf(new(gate).handle).Pointer() }
 
 // handler returns the server's outermost handler, with all the middleware added so far.
 // Calling it directly costs a tenth of a round trip through an in-memory transport.
 // The SDK doesn't document this use, so TestMiddlewareSeesEveryCall pins it.
+//
+// It also puts a gate outside any middleware that is new, so that all middleware
+// runs inside the step path, whatever the transport.
 func (box *toolbox) handler() (h mcp.MethodHandler) {
 	box.server.AddReceivingMiddleware(func(outermost mcp.MethodHandler) mcp.MethodHandler {
-		h = outermost
-		return outermost
+		if h = outermost; reflect.ValueOf(h).Pointer() != gateCode {
+			h = (&gate{server: box.server, next: h}).handle
+		}
+		return h
 	})
 	return h
 }
@@ -70,4 +122,20 @@ func (box *toolbox) list(ctx context.Context, h mcp.MethodHandler) ([]*mcp.Tool,
 			return tools, nil
 		}
 	}
+}
+
+func (s *Session) toolbox() *toolbox { return s.kind.toolboxes[s.opts.Mode] }
+func (c *call) toolbox() *toolbox    { return c.session.toolbox() }
+
+// withoutForbidden drops tools that were added straight to the MCP server under a
+// name that registration would have refused. The SDK has no hook to refuse them.
+func (s *Session) withoutForbidden(tools []*mcp.Tool) []*mcp.Tool {
+	return slices.DeleteFunc(slices.Clone(tools), func(tool *mcp.Tool) bool {
+		err := checkToolNames([]string{tool.Name})
+		if err != nil {
+			s.log().Error("removed a tool", "error", err)
+			s.toolbox().server.RemoveTools(tool.Name)
+		}
+		return err != nil
+	})
 }

@@ -15,15 +15,13 @@ import (
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
-func (c *call) toolbox() *toolbox { return c.session.kind.toolboxes[c.session.opts.Mode] }
-
 func (c *call) listTools() (Outcome, error) {
 	box := c.toolbox()
 	tools, err := box.list(c, box.handler())
 	if err != nil {
 		return Outcome{}, asFault(fmt.Errorf("listing the tools: %w", err))
 	}
-	out := Outcome{Done: c.episode.done, Tools: c.withoutForbidden(tools)}
+	out := Outcome{Done: c.episode.done, Tools: c.session.withoutForbidden(tools)}
 	var listing ListToolsObservation
 	for _, tool := range out.Tools {
 		info := ToolInfo{Name: tool.Name, Description: tool.Description}
@@ -38,25 +36,13 @@ func (c *call) listTools() (Outcome, error) {
 	return out, nil
 }
 
-// withoutForbidden drops tools that were added straight to the MCP server under a
-// name that registration would have refused. The SDK has no hook to refuse them.
-func (c *call) withoutForbidden(tools []*mcp.Tool) []*mcp.Tool {
-	return slices.DeleteFunc(slices.Clone(tools), func(tool *mcp.Tool) bool {
-		err := checkToolNames([]string{tool.Name})
-		if err != nil {
-			c.log().Error("removed a tool", "error", err)
-			c.toolbox().server.RemoveTools(tool.Name)
-		}
-		return err != nil
-	})
-}
-
 // callTool is one step, whether the tool succeeds or not.
 func (c *call) callTool(name string, arguments []byte) (Outcome, error) {
 	if err := c.admitStep(); err != nil {
 		return Outcome{}, err
 	}
 	res := Result[CallToolObservation]{Observation: CallToolObservation{ToolName: name}}
+	c.episode.steps++
 	result, err := c.invoke(name, arguments)
 	if faultIn(err) != nil {
 		return Outcome{}, asFault(err)
@@ -64,7 +50,6 @@ func (c *call) callTool(name string, arguments []byte) (Outcome, error) {
 		res.Observation.Error = toolErrorFrom(err)
 	}
 	res.Observation.Result = result
-	c.episode.steps++
 	return conclude(c, &res)
 }
 
@@ -79,16 +64,26 @@ func (c *call) invoke(name string, arguments []byte) (*ToolResult, error) {
 	}
 	box := c.toolbox()
 	c.wrapped = false
-	reply, err := box.handler()(c, "tools/call", &mcp.CallToolRequest{
-		Session: box.peer,
-		Params:  &mcp.CallToolParamsRaw{Name: name, Arguments: arguments},
-	})
+	var req *mcp.CallToolRequest
+	if c.exchange != nil {
+		req = c.exchange.req.(*mcp.CallToolRequest)
+	} else {
+		req = &mcp.CallToolRequest{Session: box.peer, Params: &mcp.CallToolParamsRaw{Name: name}}
+	}
+	req.Params.Arguments = arguments
+	reply, err := box.handler()(c, "tools/call", req)
+	if c.exchange != nil {
+		c.exchange.result, c.exchange.err = reply, err
+	}
 	if err != nil {
 		return nil, c.explainRefusal(name, err)
 	}
 	res, _ := reply.(*mcp.CallToolResult)
 	if res == nil {
 		return nil, fault(ReasonEnvironment, "middleware answered a call of %q with a %T", name, reply)
+	}
+	if res.NeedsInput() && c.exchange == nil {
+		return nil, errors.New("the tool needs input that only an MCP client can give")
 	}
 	result := &ToolResult{Content: res.Content, Meta: res.Meta, wrapped: c.wrapped}
 	if res.IsError {
@@ -165,10 +160,10 @@ func toolErrorFrom(err error) *ToolError {
 // announce tells a production agent, who sees no done flag, where episodes start and end.
 func (o *CallToolObservation) announce(restarted, ended bool) {
 	if restarted {
-		o.note("gymd/episode_started", "The last episode had ended, so this call started a new one.")
+		o.note(metaStarted, "The last episode had ended, so this call started a new one.")
 	}
 	if ended {
-		o.note("gymd/episode_ended", "The episode has ended. The next call starts a new one.")
+		o.note(metaEnded, "The episode has ended. The next call starts a new one.")
 	}
 }
 

@@ -19,13 +19,27 @@ func NewTransform[O any](f func(ctx context.Context, res *Result[O]) error) Tran
 	return Transform{apply: f}
 }
 
+// transform completes res and runs the transforms of its type.
+func transform[O any](c *call, res *Result[O]) error {
+	settle(c, res)
+	for _, t := range c.session.kind.spec.Transforms {
+		if apply, ok := t.apply.(transformFunc[O]); ok {
+			if err := apply(c, res); err != nil {
+				return asFault(err)
+			}
+			settle(c, res)
+		}
+	}
+	return nil
+}
+
 // checkTransforms refuses a transform that would never run.
-func checkTransforms[O any](transforms []Transform, usesTools bool) error {
+func checkTransforms[O any](transforms []Transform) error {
 	var errs []error
 	for i, t := range transforms {
 		_, own := t.apply.(transformFunc[O])
 		_, tool := t.apply.(transformFunc[CallToolObservation])
-		if !own && (!tool || !usesTools) {
+		if !own && !tool {
 			errs = append(errs, fmt.Errorf("transform %d is a %T, but the observation is a %s", i, t.apply, reflect.TypeFor[O]()))
 		}
 	}

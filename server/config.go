@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
@@ -26,6 +27,8 @@ const (
 	reliefDelay = 50 * time.Millisecond
 	// maxQueued is how many requests a socket reads ahead of a slow one.
 	maxQueued = 64
+	// maxLinks is how many MCP sessions may be open on one agent_url. One more ends the oldest.
+	maxLinks = 16
 	// closeGrace is how long a peer has to answer a close frame.
 	closeGrace = 2 * time.Second
 )
@@ -51,6 +54,10 @@ type Config struct {
 
 	// MaxSteps replaces each environment's own limit on an episode's steps.
 	MaxSteps int
+
+	// Token opens every route, and AgentToken only /mcp. With either set, each
+	// request but /health needs one of them as its bearer token.
+	Token, AgentToken string
 
 	// AllowedOrigins are web origins, such as https://app.example, whose pages may
 	// call the server, beside its own. "*" allows all.
@@ -80,6 +87,12 @@ func (c Config) check() error {
 	}
 	if c.MaxSessions < 0 || c.StepTimeout < 0 || c.IdleTimeout < 0 || c.MaxMessageBytes < 0 || c.MaxSteps < 0 {
 		errs = append(errs, errors.New("limits and timeouts must not be negative"))
+	}
+	if c.Token != "" && c.Token == c.AgentToken {
+		errs = append(errs, errors.New("the token and the agent token must differ, or agents could do all that trainers can"))
+	}
+	if strings.ContainsFunc(c.Token+c.AgentToken, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		errs = append(errs, errors.New("a token must be printable ASCII, with no spaces or line breaks"))
 	}
 	for _, origin := range c.AllowedOrigins {
 		if u, err := url.Parse(origin); origin != "*" && (err != nil || u.Host == "" || origin != u.Scheme+"://"+u.Host) {

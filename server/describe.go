@@ -8,26 +8,26 @@ import (
 
 type object = map[string]any
 
-func (env *environment) serveHealth(w http.ResponseWriter, _ *http.Request) {
-	if env.sessions.isClosed() {
+func (c caller) serveHealth(w http.ResponseWriter, _ *http.Request) {
+	if c.sessions.isClosed() {
 		writeValue(w, http.StatusServiceUnavailable, object{"status": "draining"})
 		return
 	}
 	writeValue(w, http.StatusOK, object{"status": "healthy"})
 }
 
-func (env *environment) serveSchema(w http.ResponseWriter, _ *http.Request) {
-	writeValue(w, http.StatusOK, env.kind.Schemas())
+func (c caller) serveSchema(w http.ResponseWriter, _ *http.Request) {
+	writeValue(w, http.StatusOK, c.kind.Schemas())
 }
 
-func (env *environment) serveMetadata(w http.ResponseWriter, _ *http.Request) {
+func (c caller) serveMetadata(w http.ResponseWriter, _ *http.Request) {
 	orNull := func(s string) any {
 		if s == "" {
 			return nil
 		}
 		return s
 	}
-	spec := env.kind.Spec()
+	spec := c.kind.Spec()
 	writeValue(w, http.StatusOK, object{
 		"name":              spec.Name,
 		"description":       cmp.Or(spec.Description, spec.Name+" environment"),
@@ -41,23 +41,23 @@ func (env *environment) serveMetadata(w http.ResponseWriter, _ *http.Request) {
 // protocolVersion is the version of OpenEnv's HTTP API, which openenv validate reads from info.version.
 const protocolVersion = "1.0.0"
 
-func (env *environment) serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
+func (c caller) serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
 	paths := object{}
 	for _, rt := range routes() {
 		item := object{}
 		for _, method := range rt.methods {
-			item[strings.ToLower(method)] = env.describeOperation(rt, method)
+			item[strings.ToLower(method)] = c.describeOperation(rt, method)
 		}
 		paths[rt.path] = item
 	}
 	writeValue(w, http.StatusOK, object{
 		"openapi": "3.1.0",
-		"info":    object{"title": "gymd: " + env.kind.Name(), "version": protocolVersion},
+		"info":    object{"title": "gymd: " + c.kind.Name(), "version": protocolVersion},
 		"paths":   paths,
 	})
 }
 
-func (env *environment) describeOperation(rt route, method string) object {
+func (c caller) describeOperation(rt route, method string) object {
 	text := object{"type": "string"}
 	op := object{"summary": rt.summary, "responses": object{"default": object{"description": "A result, or an error with a detail member."}}}
 	if _, rest, ok := strings.Cut(rt.path, "{"); ok {
@@ -69,7 +69,7 @@ func (env *environment) describeOperation(rt route, method string) object {
 	case "/reset":
 		body["properties"] = object{"seed": object{"type": "integer", "minimum": 0}, "episode_id": text, "session_id": text, "timeout_s": timeout}
 	case "/step":
-		body["properties"] = object{"action": env.kind.Schemas().Action, "session_id": text, "timeout_s": timeout}
+		body["properties"] = object{"action": c.kind.Schemas().Action, "session_id": text, "timeout_s": timeout}
 		body["required"] = []string{"action"}
 	}
 	if rt.path == "/reset" || rt.path == "/step" || rt.path == "/state" {

@@ -4,45 +4,34 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 
-// This file is OpenEnv's dialect of MCP: bare JSON-RPC, with no handshake.
+// A dialect answers one caller in OpenEnv's dialect of MCP: bare JSON-RPC, with no handshake.
 // Agents speak it, so no reply may hold a reward, metadata, or the text of a fault.
-
-func (env *environment) serveMCP(w http.ResponseWriter, r *http.Request) {
-	if r.Method == http.MethodGet {
-		env.serveSocket(w, r, dialectProtocol{})
-		return
-	}
-	body, ok := env.readBody(w, r)
-	if !ok {
-		return
-	}
-	buf := getBuffer()
-	defer buf.put()
-	buf.b = env.answerRPC(context.WithoutCancel(r.Context()), buf.b, body, nil)
-	writeJSON(w, http.StatusOK, buf.b)
+type dialect struct {
+	caller
+	own          *session // the session of the caller's socket, if it has one
+	handlePrefix string
 }
 
 // dialectProtocol is the dialect over a WebSocket, which is the session.
 type dialectProtocol struct{}
 
 func (dialectProtocol) answer(c *socket, message []byte) bool {
+	req, malformed := wire.ParseRPC(message)
 	s, err := c.ensureSession()
 	if err != nil {
-		req, _ := wire.ParseRPC(message) // only for the id
 		c.send(wire.AppendRPCResponse(nil, req.ID, nil, rpcError(err)))
 		c.closeIfFatal(err.Code)
 		return true
 	}
 	buf := getBuffer()
 	defer buf.put()
-	buf.b = c.env.answerRPC(context.Background(), buf.b, message, s)
+	buf.b = dialect{c.caller, s, c.handlePrefix}.answer(context.Background(), buf.b, req, malformed)
 	c.send(buf.b)
 	return true
 }
@@ -51,79 +40,79 @@ func (dialectProtocol) refuse(c *socket, err *envcore.Error) {
 	c.send(wire.AppendRPCResponse(nil, nil, nil, wire.RPCErrorf(wire.RPCInvalidRequest, "%s", err.Message)))
 }
 
-// answerRPC appends the response to a message. own is the session of the caller's socket, if it has one.
-func (env *environment) answerRPC(ctx context.Context, dst, message []byte, own *session) []byte {
-	req, err := wire.ParseRPC(message)
+// answer appends the response to what wire.ParseRPC returned.
+func (d dialect) answer(ctx context.Context, dst []byte, req wire.RPCRequest, err *wire.RPCError) []byte {
 	var result []byte
 	if err == nil {
-		result, err = env.dispatchRPC(ctx, req, own)
+		result, err = d.dispatch(ctx, req)
 	}
 	return wire.AppendRPCResponse(dst, req.ID, result, err)
 }
 
-func (env *environment) dispatchRPC(ctx context.Context, req wire.RPCRequest, own *session) ([]byte, *wire.RPCError) {
+func (d dialect) dispatch(ctx context.Context, req wire.RPCRequest) ([]byte, *wire.RPCError) {
 	switch req.Method {
 	case wire.MethodCreateSession:
-		return env.createSession(ctx, own)
+		return d.createSession(ctx)
 	case wire.MethodCloseSession:
-		return env.closeSession(req, own)
+		return d.closeSession(req)
 	case wire.MethodListTools:
-		return env.listTools(ctx, req, own)
+		return d.listTools(ctx, req)
 	case wire.MethodCallTool:
-		return env.callTool(ctx, req, own)
+		return d.callTool(ctx, req)
 	}
 	return nil, wire.RPCErrorf(wire.RPCUnknownMethod, "unknown method %.60q: use %s, %s, %s or %s",
 		req.Method, wire.MethodListTools, wire.MethodCallTool, wire.MethodCreateSession, wire.MethodCloseSession)
 }
 
-func (env *environment) createSession(ctx context.Context, s *session) ([]byte, *wire.RPCError) {
+func (d dialect) createSession(ctx context.Context) ([]byte, *wire.RPCError) {
+	s := d.own
 	if s == nil {
 		var err *envcore.Error
-		if s, err = env.sessions.open(env, fromCreate); err != nil {
+		if s, err = d.sessions.open(d.caller, fromCreate); err != nil {
 			return nil, rpcError(err)
 		}
-		defer env.sessions.release(s)
+		defer d.sessions.release(s)
 		// A listing makes the instance, so that a failure shows now.
 		if _, err := s.Do(ctx, envcore.Request{Op: envcore.OpListTools}); err != nil {
-			env.sessions.end(s)
+			d.sessions.end(s)
 			return nil, rpcError(asError(err))
 		}
 	}
-	return fmt.Appendf(nil, `{"session_id":%q}`, s.id), nil
+	return encodeResult(object{"session_id": s.id, "agent_url": d.handlePrefix + d.sessions.share(s)})
 }
 
-func (env *environment) closeSession(req wire.RPCRequest, own *session) ([]byte, *wire.RPCError) {
-	s, err := env.namedSession(req)
+func (d dialect) closeSession(req wire.RPCRequest) ([]byte, *wire.RPCError) {
+	s, err := d.namedSession(req)
 	if err != nil {
 		return nil, err
 	}
-	defer env.sessions.release(s)
-	if s == own {
+	defer d.sessions.release(s)
+	if s == d.own {
 		return nil, wire.RPCErrorf(wire.RPCInvalidRequest, "this is the socket's own session: close the socket instead")
 	}
-	if env.sessions.endWhenDetached(s) {
+	if d.sessions.endWhenDetached(s) {
 		return fmt.Appendf(nil, `{"session_id":%q,"closed":true}`, s.id), nil
 	}
 	return fmt.Appendf(nil, `{"session_id":%q,"closed":false,"closing":true}`, s.id), nil
 }
 
-func (env *environment) listTools(ctx context.Context, req wire.RPCRequest, own *session) ([]byte, *wire.RPCError) {
-	out, err := env.runRPC(ctx, req, own, envcore.Request{Op: envcore.OpListTools})
+func (d dialect) listTools(ctx context.Context, req wire.RPCRequest) ([]byte, *wire.RPCError) {
+	out, err := d.run(ctx, req, envcore.Request{Op: envcore.OpListTools})
 	if err != nil {
 		return nil, err
 	}
 	return encodeResult(map[string]any{"tools": out.Tools})
 }
 
-func (env *environment) callTool(ctx context.Context, req wire.RPCRequest, own *session) ([]byte, *wire.RPCError) {
+func (d dialect) callTool(ctx context.Context, req wire.RPCRequest) ([]byte, *wire.RPCError) {
 	if jsonx.Kind(req.Name) != '"' {
 		return nil, wire.RPCErrorf(wire.RPCInvalidParams, "params.name must be the name of a tool")
 	}
-	losesState := own == nil && req.SessionID == nil && !env.kind.Spec().Stateless
-	if losesState && env.config.Mode == envcore.Simulation {
-		return nil, wire.RPCErrorf(wire.RPCInvalidParams, "%s keeps state, so a call needs a session: %s", env.kind.Name(), sessionAdvice)
+	losesState := d.own == nil && req.SessionID == nil && !d.kind.Spec().Stateless
+	if losesState && d.config.Mode == envcore.Simulation {
+		return nil, wire.RPCErrorf(wire.RPCInvalidParams, "%s keeps state, so a call needs a session: %s", d.kind.Name(), sessionAdvice)
 	}
-	out, err := env.runRPC(ctx, req, own, envcore.Request{Op: envcore.OpCallTool, Tool: string(jsonx.Unquote(req.Name)), Data: req.Arguments})
+	out, err := d.run(ctx, req, envcore.Request{Op: envcore.OpCallTool, Tool: string(jsonx.Unquote(req.Name)), Data: req.Arguments})
 	if err != nil {
 		return nil, err
 	}
@@ -149,20 +138,21 @@ func (env *environment) callTool(ctx context.Context, req wire.RPCRequest, own *
 
 const sessionAdvice = "call " + wire.MethodCreateSession + " and pass its session_id in params"
 
-// runRPC runs a request on the session that it names, or the socket's, or a temporary one.
-func (env *environment) runRPC(ctx context.Context, rpc wire.RPCRequest, s *session, req envcore.Request) (envcore.Outcome, *wire.RPCError) {
+// run runs a request on the session that it names, or the socket's, or a temporary one.
+func (d dialect) run(ctx context.Context, rpc wire.RPCRequest, req envcore.Request) (envcore.Outcome, *wire.RPCError) {
+	s := d.own
 	if rpc.SessionID != nil {
 		var err *wire.RPCError
-		if s, err = env.namedSession(rpc); err != nil {
+		if s, err = d.namedSession(rpc); err != nil {
 			return envcore.Outcome{}, err
 		}
-		defer env.sessions.release(s)
+		defer d.sessions.release(s)
 	} else if s == nil {
 		var err *envcore.Error
-		if s, err = env.sessions.open(env, fromRequest); err != nil {
+		if s, err = d.sessions.open(d.caller, fromRequest); err != nil {
 			return envcore.Outcome{}, rpcError(err)
 		}
-		defer env.sessions.release(s)
+		defer d.sessions.release(s)
 	}
 	out, err := s.run(ctx, req)
 	if err != nil {
@@ -171,11 +161,11 @@ func (env *environment) runRPC(ctx context.Context, rpc wire.RPCRequest, s *sess
 	return out, nil
 }
 
-func (env *environment) namedSession(req wire.RPCRequest) (*session, *wire.RPCError) {
+func (d dialect) namedSession(req wire.RPCRequest) (*session, *wire.RPCError) {
 	if jsonx.Kind(req.SessionID) != '"' {
 		return nil, wire.RPCErrorf(wire.RPCInvalidParams, "params.session_id must be an id from %s", wire.MethodCreateSession)
 	}
-	s, err := env.sessions.acquire(env, string(jsonx.Unquote(req.SessionID)))
+	s, err := d.sessions.acquire(d.caller, string(jsonx.Unquote(req.SessionID)))
 	if err != nil {
 		return nil, rpcError(err)
 	}
@@ -194,19 +184,16 @@ func errNoJSON() *wire.RPCError {
 	return wire.RPCErrorf(wire.RPCInternalError, "the result has no JSON form")
 }
 
-// rpcError words an error for an agent. A fault's own text, which could hold an answer, is in the log.
+// rpcError words an error for an agent.
 func rpcError(err *envcore.Error) *wire.RPCError {
+	err = err.Redacted()
 	rpc := &wire.RPCError{Code: wire.RPCInternalError, Message: err.Message, Data: &wire.RPCErrorData{
 		Code: err.Code, Reason: err.Reason, Fault: err.Fault, ActiveSessions: err.ActiveSessions, MaxSessions: err.MaxSessions,
 	}}
-	switch {
-	case err.Code == envcore.CodeFactory:
-		rpc.Code, rpc.Message = wire.RPCServerError, "the environment could not be made; the server's log has the cause"
-	case err.Fault:
-		rpc.Message = fmt.Sprintf("the environment failed (%s) and the episode is over; the server's log has the cause", err.Reason)
-	case err.Code == envcore.CodeCapacity:
+	switch err.Code {
+	case envcore.CodeCapacity, envcore.CodeFactory:
 		rpc.Code = wire.RPCServerError
-	case err.Code == envcore.CodeSession, err.Code == envcore.CodeValidation:
+	case envcore.CodeSession, envcore.CodeValidation:
 		rpc.Code = wire.RPCInvalidParams
 	}
 	return rpc

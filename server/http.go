@@ -22,8 +22,8 @@ type envelope struct {
 }
 
 // readEnvelope takes session_id and timeout_s from the body, and passes its other members to visit.
-func (env *environment) readEnvelope(w http.ResponseWriter, r *http.Request, visit func(name, value []byte)) (e envelope, ok bool) {
-	body, ok := env.readBody(w, r)
+func (c caller) readEnvelope(w http.ResponseWriter, r *http.Request, visit func(name, value []byte)) (e envelope, ok bool) {
+	body, ok := c.readBody(w, r)
 	if !ok || jsonx.Absent(bytes.TrimSpace(body)) {
 		return e, ok
 	}
@@ -49,19 +49,19 @@ func (env *environment) readEnvelope(w http.ResponseWriter, r *http.Request, vis
 	return e, err == nil
 }
 
-func (env *environment) serveReset(w http.ResponseWriter, r *http.Request) {
+func (c caller) serveReset(w http.ResponseWriter, r *http.Request) {
 	options := []byte("{")
-	e, ok := env.readEnvelope(w, r, func(name, value []byte) {
+	e, ok := c.readEnvelope(w, r, func(name, value []byte) {
 		options = append(jsonx.AppendName(options, string(name)), value...)
 	})
 	if ok {
-		env.serveRequest(w, r, e.sessionID, envcore.Request{Op: envcore.OpReset, Data: append(options, '}'), Timeout: e.timeout}, "body")
+		c.serveRequest(w, r, e.sessionID, envcore.Request{Op: envcore.OpReset, Data: append(options, '}'), Timeout: e.timeout}, "body")
 	}
 }
 
-func (env *environment) serveStep(w http.ResponseWriter, r *http.Request) {
+func (c caller) serveStep(w http.ResponseWriter, r *http.Request) {
 	var action []byte
-	e, ok := env.readEnvelope(w, r, func(name, value []byte) {
+	e, ok := c.readEnvelope(w, r, func(name, value []byte) {
 		if string(name) == "action" {
 			action = value
 		}
@@ -69,16 +69,16 @@ func (env *environment) serveStep(w http.ResponseWriter, r *http.Request) {
 	if ok && jsonx.Absent(action) {
 		writeError(w, wire.Invalid(schema.Missing("action")), "body")
 	} else if ok {
-		env.serveRequest(w, r, e.sessionID, envcore.Request{Op: envcore.OpStep, Data: action, Timeout: e.timeout}, "body", "action")
+		c.serveRequest(w, r, e.sessionID, envcore.Request{Op: envcore.OpStep, Data: action, Timeout: e.timeout}, "body", "action")
 	}
 }
 
-func (env *environment) serveState(w http.ResponseWriter, r *http.Request) {
-	env.serveRequest(w, r, "", envcore.Request{Op: envcore.OpState})
+func (c caller) serveState(w http.ResponseWriter, r *http.Request) {
+	c.serveRequest(w, r, "", envcore.Request{Op: envcore.OpState})
 }
 
 // serveRequest finds or opens the session of a request and answers it. loc is where req.Data was in the body.
-func (env *environment) serveRequest(w http.ResponseWriter, r *http.Request, id string, req envcore.Request, loc ...any) {
+func (c caller) serveRequest(w http.ResponseWriter, r *http.Request, id string, req envcore.Request, loc ...any) {
 	for _, other := range [...]string{r.Header.Get(sessionHeader), r.URL.Query().Get("session_id")} {
 		if id == "" {
 			id = other
@@ -91,14 +91,14 @@ func (env *environment) serveRequest(w http.ResponseWriter, r *http.Request, id 
 	var err *envcore.Error
 	switch {
 	case id != "":
-		s, err = env.sessions.acquire(env, id)
+		s, err = c.sessions.acquire(c, id)
 	case req.Op == envcore.OpReset:
-		s, err = env.sessions.open(env, fromReset)
-	case env.kind.Spec().Stateless:
-		s, err = env.sessions.open(env, fromRequest)
+		s, err = c.sessions.open(c, fromReset)
+	case c.kind.Spec().Stateless:
+		s, err = c.sessions.open(c, fromRequest)
 	default:
 		writeDetail(w, http.StatusBadRequest, fmt.Sprintf(
-			"%s keeps state, so this request needs a session: POST /reset, and send its session_id in the %s header", env.kind.Name(), sessionHeader))
+			"%s keeps state, so this request needs a session: POST /reset, and send its session_id in the %s header", c.kind.Name(), sessionHeader))
 		return
 	}
 	if err != nil {
@@ -109,9 +109,9 @@ func (env *environment) serveRequest(w http.ResponseWriter, r *http.Request, id 
 	// A client that hangs up must not leave half a step behind.
 	out, err := s.run(context.WithoutCancel(r.Context()), req)
 	if err != nil && id == "" {
-		env.sessions.end(s) // nobody has learnt its id
+		c.sessions.end(s) // nobody has learnt its id
 	}
-	env.sessions.release(s)
+	c.sessions.release(s)
 	if err != nil {
 		writeError(w, err, loc...)
 		return
@@ -141,13 +141,13 @@ func (s *session) run(ctx context.Context, req envcore.Request) (envcore.Outcome
 	return out, failure
 }
 
-func (env *environment) serveEndSession(w http.ResponseWriter, r *http.Request) {
-	s, err := env.sessions.acquire(nil, r.PathValue("id"))
+func (c caller) serveEndSession(w http.ResponseWriter, r *http.Request) {
+	s, err := c.sessions.acquire(caller{who: c.who}, r.PathValue("id"))
 	if err != nil {
 		writeError(w, err)
 		return
 	}
-	env.sessions.end(s)
-	env.sessions.release(s)
+	c.sessions.end(s)
+	c.sessions.release(s)
 	w.WriteHeader(http.StatusNoContent)
 }

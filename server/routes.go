@@ -9,37 +9,31 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 )
 
-// An audience is who a route is for. Production mode serves no trainer's route.
-type audience uint8
-
-const (
-	anyone audience = iota
-	agents
-	trainers
-)
-
 type route struct {
 	path     string
 	methods  []string
-	audience audience
+	audience audience // production mode serves no route of the trainers
 	summary  string
-	serve    func(*environment, http.ResponseWriter, *http.Request)
+	serve    func(caller, http.ResponseWriter, *http.Request)
 }
 
 // routes is all that the server answers. /openapi.json is made from it.
 func routes() []route {
 	get, post := []string{http.MethodGet}, []string{http.MethodPost}
+	streamable := []string{http.MethodPost, http.MethodGet, http.MethodDelete}
 	return []route{
-		{"/health", get, anyone, "Say whether the server takes requests.", (*environment).serveHealth},
-		{"/mcp", []string{http.MethodPost, http.MethodGet}, agents, "List and call tools, by POST or over a WebSocket.", (*environment).serveMCP},
-		{"/ws", get, trainers, "Open a WebSocket with a session of its own.", (*environment).serveTrainerSocket},
-		{"/reset", post, trainers, "Start an episode, in a new session unless one is named.", (*environment).serveReset},
-		{"/step", post, trainers, "Take an action.", (*environment).serveStep},
-		{"/state", get, trainers, "Read the state.", (*environment).serveState},
-		{"/sessions/{id}", []string{http.MethodDelete}, trainers, "End a session.", (*environment).serveEndSession},
-		{"/schema", get, trainers, "Get the JSON Schemas of actions, observations and the state.", (*environment).serveSchema},
-		{"/metadata", get, trainers, "Describe the environment.", (*environment).serveMetadata},
-		{"/openapi.json", get, trainers, "Describe these routes.", (*environment).serveOpenAPI},
+		{"/health", []string{http.MethodGet, http.MethodHead}, anyone, "Say whether the server takes requests.", caller.serveHealth},
+		{"/mcp", streamable, agents, "Speak standard MCP, or OpenEnv's dialect of it.", caller.serveMCP},
+		{"/mcp/sse", streamable[:2], agents, "Speak standard MCP over the SSE transport.", caller.serveMCPEvents},
+		{"/mcp/{handle}", streamable, agents, "Speak standard MCP to one episode. This is its agent_url.", caller.serveHandle},
+		{"/ws", get, trainers, "Open a WebSocket with a session of its own.", caller.serveTrainerSocket},
+		{"/reset", post, trainers, "Start an episode, in a new session unless one is named.", caller.serveReset},
+		{"/step", post, trainers, "Take an action.", caller.serveStep},
+		{"/state", get, trainers, "Read the state.", caller.serveState},
+		{"/sessions/{id}", []string{http.MethodDelete}, trainers, "End a session.", caller.serveEndSession},
+		{"/schema", get, trainers, "Get the JSON Schemas of actions, observations and the state.", caller.serveSchema},
+		{"/metadata", get, trainers, "Describe the environment.", caller.serveMetadata},
+		{"/openapi.json", get, trainers, "Describe these routes.", caller.serveOpenAPI},
 	}
 }
 
@@ -51,24 +45,29 @@ var reservedSegments = []string{
 func (env *environment) mount(prefix string) {
 	for _, rt := range routes() {
 		env.mux.HandleFunc(prefix+rt.path, func(w http.ResponseWriter, r *http.Request) {
-			switch {
+			switch who := env.identify(r); {
 			case rt.audience == trainers && env.config.Mode == envcore.Production:
 				env.notFound(w, r)
-			case !slices.Contains(rt.methods, r.Method) && (r.Method != http.MethodHead || rt.audience != anyone):
+			case who < rt.audience:
+				refuseCaller(w, r, who)
+			case !slices.Contains(rt.methods, r.Method):
 				allowed := strings.Join(rt.methods, ", ")
 				w.Header().Set("Allow", allowed)
 				writeDetail(w, http.StatusMethodNotAllowed, fmt.Sprintf("%s takes %s", rt.path, allowed))
 			default:
-				rt.serve(env, w, r)
+				rt.serve(caller{env, who}, w, r)
 			}
 		})
 	}
 }
 
-func (s *Server) notFound(w http.ResponseWriter, _ *http.Request) {
-	detail := "no such route; /openapi.json lists the routes of this server, which is in simulation mode"
-	if s.config.Mode == envcore.Production {
-		detail = "this server is in production mode, which serves only /mcp and /health"
+func (s *Server) notFound(w http.ResponseWriter, r *http.Request) {
+	switch who := s.identify(r); {
+	case who == anyone:
+		refuseCaller(w, r, who)
+	case s.config.Mode == envcore.Production:
+		writeDetail(w, http.StatusNotFound, "this server is in production mode, which serves only /mcp and /health")
+	default:
+		writeDetail(w, http.StatusNotFound, "no such route; /openapi.json lists the routes of this server, which is in simulation mode")
 	}
-	writeDetail(w, http.StatusNotFound, detail)
 }

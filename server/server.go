@@ -24,7 +24,8 @@ type Server struct {
 // An environment is a kind as one server serves it.
 type environment struct {
 	*Server
-	kind *envcore.Kind
+	kind       *envcore.Kind
+	streamable streamable
 
 	// The table's mutex guards these.
 	open       int
@@ -41,6 +42,7 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 	s.sessions = newTable(s.config)
 	for i, kind := range kinds {
 		env := &environment{Server: s, kind: kind}
+		env.streamable = newStreamable(env)
 		s.sessions.envs = append(s.sessions.envs, env)
 		env.mount("/" + kind.Name())
 		if i == 0 {

@@ -18,6 +18,7 @@ var upgrader = websocket.Upgrader{
 	ReadBufferSize:  1024,
 	WriteBufferSize: 4096,
 	WriteBufferPool: new(sync.Pool),
+	Subprotocols:    []string{socketSubprotocol},
 	CheckOrigin:     func(*http.Request) bool { return true }, // ServeHTTP has checked it
 	Error: func(w http.ResponseWriter, _ *http.Request, status int, reason error) {
 		writeDetail(w, status, "this route needs a WebSocket: "+reason.Error())
@@ -30,10 +31,11 @@ var upgrader = websocket.Upgrader{
 // step. If a request is slow, a new goroutine relieves it as the reader, answers pings,
 // and queues what else arrives. The old one works off that queue and exits.
 type socket struct {
-	conn     *websocket.Conn
-	env      *environment
-	protocol protocol
-	attachTo string // the session id in the URL, if any
+	caller
+	conn         *websocket.Conn
+	protocol     protocol
+	attachTo     string // the session id in the URL, if any
+	handlePrefix string
 
 	opened    time.Time
 	lastHeard atomic.Int64 // as a duration since opened
@@ -58,27 +60,27 @@ type protocol interface {
 	refuse(c *socket, err *envcore.Error)
 }
 
-func (env *environment) serveSocket(w http.ResponseWriter, r *http.Request, p protocol) {
+func serveSocket(from caller, w http.ResponseWriter, r *http.Request, p protocol) {
 	conn, err := upgrader.Upgrade(w, r, nil)
 	if err != nil {
 		return // Upgrade has replied
 	}
-	c := &socket{conn: conn, env: env, protocol: p, opened: time.Now()}
+	c := &socket{conn: conn, caller: from, handlePrefix: handlePrefix(r), protocol: p, opened: time.Now()}
 	c.room.L = &c.mu
 	if r.URL.RawQuery != "" {
 		c.attachTo = r.URL.Query().Get("session_id")
 	}
 	c.mu.Lock()
-	c.watch = time.AfterFunc(env.config.IdleTimeout/3, c.checkIdle)
+	c.watch = time.AfterFunc(c.config.IdleTimeout/3, c.checkIdle)
 	c.mu.Unlock()
-	if !env.sessions.track(c) {
+	if !c.sessions.track(c) {
 		c.drop()
 		return
 	}
 	conn.SetPongHandler(func(string) error { c.heard(); return nil })
 	conn.SetPingHandler(func(data string) error {
 		c.heard()
-		c.control(websocket.PongMessage, []byte(data), env.config.IdleTimeout)
+		c.control(websocket.PongMessage, []byte(data), c.config.IdleTimeout)
 		return nil
 	})
 	_, _ = c.ensureSession() // the first request tries again, and reports a failure
@@ -92,16 +94,16 @@ func (c *socket) ensureSession() (s *session, err *envcore.Error) {
 	if c.session != nil {
 		return c.session, nil
 	}
-	switch table := c.env.sessions; {
+	switch {
 	case c.closing:
 		err = errSession("the socket is closing")
 	case c.attachTo != "":
-		s, err = table.acquire(c.env, c.attachTo)
+		s, err = c.sessions.acquire(c.caller, c.attachTo)
 	default:
-		s, err = table.open(c.env, fromSocket)
+		s, err = c.sessions.open(c.caller, fromSocket)
 	}
 	if err == nil {
-		err = c.env.sessions.attach(s, c)
+		err = c.sessions.attach(s, c)
 	}
 	if err != nil {
 		return nil, err
@@ -141,7 +143,7 @@ func (c *socket) receive() ([]byte, error) {
 		return nil, err
 	}
 	c.heard()
-	return readAll(r, c.env.config.MaxMessageBytes)
+	return readAll(r, c.config.MaxMessageBytes)
 }
 
 // takeTurn reports whether the reader may run the message itself. If not, it is
@@ -158,7 +160,7 @@ func (c *socket) takeTurn(message []byte) bool {
 	}
 	c.queue = append(c.queue, message)
 	c.queuedBytes += int64(len(message))
-	for !c.closing && (len(c.queue) >= maxQueued || c.queuedBytes >= c.env.config.MaxMessageBytes) {
+	for !c.closing && (len(c.queue) >= maxQueued || c.queuedBytes >= c.config.MaxMessageBytes) {
 		c.room.Wait()
 	}
 	return false
@@ -168,13 +170,13 @@ func (c *socket) takeTurn(message []byte) bool {
 func (c *socket) work(message []byte) {
 	defer func() {
 		if r := recover(); r != nil { // gymd's own bug must not cost the other sessions
-			c.env.config.Logger.Error("panic on a socket", "value", r, "stack", string(debug.Stack()))
+			c.config.Logger.Error("panic on a socket", "value", r, "stack", string(debug.Stack()))
 			c.close(websocket.CloseInternalServerErr, false)
 		}
 	}()
 	for more := true; more; message, more = c.dequeue() {
 		if message == nil {
-			c.protocol.refuse(c, c.env.errTooLarge())
+			c.protocol.refuse(c, c.errTooLarge())
 			c.close(websocket.CloseMessageTooBig, false)
 		} else if !c.protocol.answer(c, message) {
 			return
@@ -208,7 +210,7 @@ func (c *socket) send(message []byte) {
 	now := time.Now()
 	c.lastHeard.Store(int64(now.Sub(c.opened))) // the time that a step took is not silence
 	c.writing.Lock()
-	_ = c.conn.SetWriteDeadline(now.Add(c.env.config.IdleTimeout)) // it only stores the time
+	_ = c.conn.SetWriteDeadline(now.Add(c.config.IdleTimeout)) // it only stores the time
 	err := c.conn.WriteMessage(websocket.TextMessage, message)
 	c.writing.Unlock()
 	if err != nil && !errors.Is(err, websocket.ErrCloseSent) {
@@ -224,7 +226,7 @@ func (c *socket) heard() { c.lastHeard.Store(int64(time.Since(c.opened))) }
 
 // checkIdle pings a silent peer, and drops it once the idle timeout has passed.
 func (c *socket) checkIdle() {
-	limit := c.env.config.IdleTimeout
+	limit := c.config.IdleTimeout
 	silence := time.Since(c.opened) - time.Duration(c.lastHeard.Load())
 	c.mu.Lock()
 	if c.closing {
@@ -262,7 +264,7 @@ func (c *socket) drop() {
 // finish is the last act of the last reader.
 func (c *socket) finish() {
 	c.drop()
-	c.env.sessions.untrack(c)
+	c.sessions.untrack(c)
 }
 
 // stop takes no more requests and detaches the session. It reports whether it was the first to.
@@ -276,7 +278,7 @@ func (c *socket) stop(endSession bool) bool {
 	c.room.Signal()
 	c.watch.Stop()
 	if c.session != nil {
-		c.env.sessions.detach(c.session, endSession)
+		c.sessions.detach(c.session, endSession)
 		c.session = nil
 	}
 	return true

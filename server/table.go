@@ -23,6 +23,8 @@ type table struct {
 
 	mu      sync.Mutex
 	byID    map[string]*session
+	handles map[string]*grant
+	links   map[string]*link
 	sockets map[*socket]struct{}
 	closed  bool
 }
@@ -35,6 +37,7 @@ const (
 	fromRequest               // temporary: ends with its request
 	fromReset                 // POST /reset; a full server may take its slot
 	fromCreate                // openenv/session/create
+	fromMCP                   // a standard MCP client, which alone can reach it
 )
 
 type session struct {
@@ -42,10 +45,13 @@ type session struct {
 	id     string
 	env    *environment
 	source source
+	owner  audience // whose credential opened it
 
 	// The table's mutex guards these.
 	users       int // requests in flight, and the socket
 	socket      *socket
+	grant       *grant
+	durable     bool // its client has asked for its id, so it outlives its socket
 	endOnDetach bool
 	done        bool // the last reply ended the episode
 	ended       bool
@@ -56,12 +62,16 @@ type session struct {
 }
 
 func newTable(config Config) *table {
-	return &table{config: config, byID: map[string]*session{}, sockets: map[*socket]struct{}{}}
+	return &table{
+		config: config, byID: map[string]*session{}, sockets: map[*socket]struct{}{},
+		handles: map[string]*grant{}, links: map[string]*link{},
+	}
 }
 
 // open takes a slot for a new session. The caller is its first user, and must release it.
-func (t *table) open(env *environment, from source) (*session, *envcore.Error) {
-	s := &session{id: rand.Text(), env: env, source: from, users: 1, Session: env.kind.NewSession(envcore.SessionOptions{
+func (t *table) open(c caller, from source) (*session, *envcore.Error) {
+	env := c.environment
+	s := &session{id: rand.Text(), env: env, source: from, owner: c.who, users: 1, Session: env.kind.NewSession(envcore.SessionOptions{
 		Mode: t.config.Mode, StepTimeout: t.config.StepTimeout, MaxSteps: t.config.MaxSteps, Logger: t.config.Logger,
 	})}
 	t.mu.Lock()
@@ -110,24 +120,28 @@ func (t *table) evict(envs ...*environment) bool {
 }
 
 // acquire finds a session and keeps it from expiring until it is released.
-// With a nil env, it may belong to any environment.
-func (t *table) acquire(env *environment, id string) (*session, *envcore.Error) {
+// For a caller with no environment, it may belong to any.
+func (t *table) acquire(c caller, id string) (*session, *envcore.Error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s := t.byID[id]
-	if s == nil {
+	if s == nil || c.who < s.owner {
 		return nil, errSession("there is no such session: it was closed, was idle for too long, or gave up its slot on a full server")
 	}
-	if env != nil && s.env != env {
+	if c.environment != nil && s.env != c.environment {
 		return nil, errSession(fmt.Sprintf("the session belongs to environment %s: use the routes under /%[1]s/", s.env.kind.Name()))
 	}
-	s.users++
-	s.keep()
+	s.use()
 	return s, nil
 }
 
 func errSession(message string) *envcore.Error {
 	return &envcore.Error{Code: envcore.CodeSession, Message: message}
+}
+
+func (s *session) use() {
+	s.users++
+	s.keep()
 }
 
 // keep takes a session off the eviction lists.
@@ -158,7 +172,7 @@ func (t *table) releaseLocked(s *session) {
 	} else {
 		s.expiry.Reset(t.config.IdleTimeout)
 	}
-	if s.source == fromReset {
+	if s.source == fromReset && !s.durable {
 		if s.evictFrom = &s.env.live; s.done {
 			s.evictFrom = &s.env.done
 		}
@@ -171,6 +185,12 @@ func (t *table) setDone(s *session, done bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s.done = done
+}
+
+func (t *table) outliveSocket(s *session) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s.durable = true
 }
 
 func (t *table) expire(s *session) {
@@ -209,6 +229,7 @@ func (t *table) endLocked(s *session) {
 	if s.expiry != nil {
 		s.expiry.Stop()
 	}
+	t.revokeGrant(s)
 	delete(t.byID, s.id)
 	s.env.open--
 	go func() {
@@ -236,7 +257,7 @@ func (t *table) detach(s *session, closing bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	s.socket = nil
-	if s.source == fromSocket || s.endOnDetach || (closing && s.source != fromCreate) {
+	if (s.source == fromSocket && !s.durable) || s.endOnDetach || (closing && s.source != fromCreate) {
 		t.endLocked(s)
 	}
 	t.releaseLocked(s)

@@ -9,14 +9,15 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // trainerProtocol is the protocol of /ws.
 type trainerProtocol struct{}
 
-func (env *environment) serveTrainerSocket(w http.ResponseWriter, r *http.Request) {
-	env.serveSocket(w, r, trainerProtocol{})
+func (c caller) serveTrainerSocket(w http.ResponseWriter, r *http.Request) {
+	serveSocket(c, w, r, trainerProtocol{})
 }
 
 func (p trainerProtocol) answer(c *socket, message []byte) bool {
@@ -40,15 +41,22 @@ func (p trainerProtocol) answer(c *socket, message []byte) bool {
 		return p.run(c, s, envcore.OpStep, req, wire.TypeObservation)
 	case wire.TypeState:
 		return p.run(c, s, envcore.OpState, req, wire.TypeState)
+	case wire.TypeTrajectory:
+		return p.run(c, s, envcore.OpTrajectory, req, wire.TypeTrajectory)
+	case wire.TypeSession:
+		c.sessions.outliveSocket(s)
+		info, _ := jsonx.Marshal(wire.SessionInfo{ // only strings and a finite number
+			SessionID: s.id, AgentURL: c.handlePrefix + c.sessions.share(s), StepTimeout: c.config.StepTimeout.Seconds(),
+		})
+		c.send(append(append(wire.OpenMessage(nil, wire.TypeSession), info...), '}'))
 	case wire.TypeMCP:
-		buf := getBuffer()
-		defer buf.put()
-		buf.b = append(c.env.answerRPC(context.Background(), wire.OpenMessage(buf.b, wire.TypeMCP), req.Data, s), '}')
-		c.send(buf.b)
+		rpc, malformed := wire.ParseRPC(req.Data)
+		reply := dialect{c.caller, s, c.handlePrefix}.answer(context.Background(), wire.OpenMessage(nil, wire.TypeMCP), rpc, malformed)
+		c.send(append(reply, '}'))
 	default:
 		p.refuse(c, &envcore.Error{
 			Code:    envcore.CodeUnknownType,
-			Message: fmt.Sprintf("unknown message type %.60q: use reset, step, state, mcp or close", req.Type),
+			Message: fmt.Sprintf("unknown message type %.60q: use reset, step, state, session, trajectory, mcp or close", req.Type),
 		})
 	}
 	return true

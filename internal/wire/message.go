@@ -17,6 +17,8 @@ const (
 	TypeStep        = "step"
 	TypeState       = "state"
 	TypeMCP         = "mcp"
+	TypeSession     = "session"
+	TypeTrajectory  = "trajectory"
 	TypeClose       = "close"
 	TypeObservation = "observation"
 	TypeError       = "error"
@@ -27,6 +29,13 @@ type Request struct {
 	Type    string
 	Data    []byte
 	Timeout time.Duration
+}
+
+// SessionInfo is the data of the reply to a session message.
+type SessionInfo struct {
+	SessionID   string  `json:"session_id"`
+	AgentURL    string  `json:"agent_url"`
+	StepTimeout float64 `json:"step_timeout_s"`
 }
 
 // ParseRequest checks the envelope of a message. Whether its type exists is the caller's question.

@@ -30,6 +30,7 @@ type RPCRequest struct {
 	ID                         []byte
 	Method                     string
 	Name, Arguments, SessionID []byte
+	Version                    string // the revision of MCP in params._meta, which only modern clients send
 }
 
 // An RPCError is the error of a JSON-RPC response.
@@ -47,6 +48,10 @@ type RPCErrorData struct {
 	Fault          bool         `json:"fault,omitempty"`
 	ActiveSessions int          `json:"active_sessions,omitempty"`
 	MaxSessions    int          `json:"max_sessions,omitempty"`
+
+	// These come with MCP's error for a revision that is not supported.
+	Supported []string `json:"supported,omitempty"`
+	Requested string   `json:"requested,omitempty"`
 }
 
 // RPCErrorf returns an error with no data.
@@ -112,6 +117,12 @@ func (r *RPCRequest) setParam(name, value []byte) {
 		r.Arguments = value
 	case "session_id":
 		r.SessionID = value
+	case "_meta":
+		_ = jsonx.Members(value, func(name, value []byte) { // the SDK refuses a _meta that is no object
+			if string(name) == "io.modelcontextprotocol/protocolVersion" && jsonx.Kind(value) == '"' {
+				r.Version = string(jsonx.Unquote(value))
+			}
+		})
 	}
 }
 

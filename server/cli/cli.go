@@ -6,6 +6,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -65,6 +66,10 @@ MAX_CONCURRENT_ENVS work too.`,
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			context.AfterFunc(ctx, stop) // a second signal ends the process at once
+			opts.config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			if opts.stdio {
+				return serveStdio(ctx, opts.config, chosen, cmd.InOrStdin(), cmd.OutOrStdout())
+			}
 			return serve(ctx, opts, chosen, cmd.ErrOrStderr())
 		},
 	}

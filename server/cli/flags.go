@@ -15,8 +15,10 @@ import (
 )
 
 type options struct {
-	addr   string
-	config server.Config
+	addr            string
+	stdio           bool
+	tlsCert, tlsKey string
+	config          server.Config
 }
 
 func (o *options) register(flags *pflag.FlagSet) {
@@ -32,6 +34,11 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.Var((*duration)(&c.IdleTimeout), "idle-timeout", "end a session or socket that is silent for this long")
 	flags.Var((*size)(&c.MaxMessageBytes), "max-message", "largest message or body")
 	flags.IntVar(&c.MaxSteps, "max-steps", 0, "truncate episodes at this many steps (default: the environment's limit)")
+	flags.StringVar(&c.Token, "token", "", "bearer `token` that opens every route; GYMD_TOKEN keeps it out of the process list")
+	flags.StringVar(&c.AgentToken, "agent-token", "", "bearer `token` that opens only /mcp")
+	flags.StringVar(&o.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
+	flags.StringVar(&o.tlsKey, "tls-key", "", "PEM `file` with the certificate's private key")
+	flags.BoolVar(&o.stdio, "stdio", false, "serve one production session on stdin and stdout, for a desktop host")
 	flags.StringSliceVar(&c.AllowedOrigins, "allow-origin", nil, "web `origin` whose pages may call the server, or *; may be repeated")
 	flags.StringSliceVar(&c.AllowedHosts, "allow-host", nil, "Host `name` to accept on loopback, for a proxy, or *; may be repeated")
 }
@@ -42,6 +49,9 @@ var openEnvVariables = map[string]string{"mode": "OPENENV_MODE", "max-sessions":
 // complete fills the flags that were not given from the environment, and checks the result.
 func (o *options) complete(flags *pflag.FlagSet) error {
 	var errs []error
+	if o.stdio && flags.Changed("mode") && o.config.Mode != envcore.Production {
+		errs = append(errs, errors.New("--stdio serves only production mode"))
+	}
 	flags.VisitAll(func(f *pflag.Flag) {
 		own := "GYMD_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		for _, variable := range []string{own, openEnvVariables[f.Name]} {
@@ -52,6 +62,14 @@ func (o *options) complete(flags *pflag.FlagSet) error {
 			}
 		}
 	})
+	for _, name := range []string{"token", "agent-token"} {
+		if f := flags.Lookup(name); f.Changed && f.Value.String() == "" { // such as an unset shell variable
+			errs = append(errs, fmt.Errorf("--%s is empty", name))
+		}
+	}
+	if (o.tlsCert == "") != (o.tlsKey == "") {
+		errs = append(errs, errors.New("--tls-cert and --tls-key go together"))
+	}
 	if o.config.MaxSessions < 1 {
 		errs = append(errs, errors.New("--max-sessions must be at least 1"))
 	}

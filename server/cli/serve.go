@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -25,9 +26,16 @@ func serve(ctx context.Context, opts options, kinds []*envcore.Kind, stderr io.W
 		return fmt.Errorf("--addr: %w", err)
 	}
 	defer listener.Close()
+	secure := opts.tlsCert != ""
+	if secure {
+		certificate, err := tls.LoadX509KeyPair(opts.tlsCert, opts.tlsKey)
+		if err != nil {
+			return fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12})
+	}
 
 	config := opts.config
-	config.Logger = slog.New(slog.NewTextHandler(stderr, nil))
 	exposed := !listener.Addr().(*net.TCPAddr).IP.IsLoopback()
 	if exposed && config.AllowedHosts == nil {
 		config.AllowedHosts = []string{"*"} // the machine's own name may resolve to loopback
@@ -36,8 +44,11 @@ func serve(ctx context.Context, opts options, kinds []*envcore.Kind, stderr io.W
 	if err != nil {
 		return err
 	}
-	announce(stderr, config.Mode, listener.Addr().String(), kinds)
-	if exposed {
+	announce(stderr, config.Mode, secure, listener.Addr().String(), kinds)
+	if config.Mode == envcore.Simulation && config.Token == "" && config.AgentToken != "" {
+		config.Logger.Warn("there is an agent token and no --token, so nobody can use the trainers' routes")
+	}
+	if exposed && config.Token == "" && config.AgentToken == "" {
 		config.Logger.Warn("listening beyond loopback with no token: anyone who can reach this port can use the server")
 	}
 
@@ -62,16 +73,19 @@ func serve(ctx context.Context, opts options, kinds []*envcore.Kind, stderr io.W
 	return err
 }
 
-func announce(w io.Writer, mode envcore.Mode, addr string, kinds []*envcore.Kind) {
+func announce(w io.Writer, mode envcore.Mode, secure bool, addr string, kinds []*envcore.Kind) {
 	for i, kind := range kinds {
-		base := addr
+		base := "://" + addr
+		if secure {
+			base = "s" + base
+		}
 		if i > 0 {
 			base += "/" + kind.Name()
 		}
-		line := fmt.Sprintf("serving %s in %s mode at http://%s", kind.Name(), mode, base)
+		line := fmt.Sprintf("serving %s in %s mode at http%s", kind.Name(), mode, base)
 		if mode == envcore.Simulation {
-			line += "  trainers: ws://" + base + "/ws"
+			line += "  trainers: ws" + base + "/ws"
 		}
-		_, _ = fmt.Fprintf(w, "%s  agents: http://%s/mcp\n", line, base)
+		_, _ = fmt.Fprintf(w, "%s  agents: http%s/mcp\n", line, base)
 	}
 }

@@ -1,0 +1,180 @@
+package envcore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// An Agent is what a standard MCP client may do with a session: call its tools, and
+// read resources and prompts. It ends at the session's next reset, so that a late call
+// never lands in another episode.
+type Agent struct {
+	session *Session
+	resets  int
+}
+
+// NewAgent returns an agent for the session's current episode. In production mode,
+// where episodes follow one another with no reset, it lasts as long as the session.
+func (s *Session) NewAgent() *Agent {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return &Agent{session: s, resets: s.resets}
+}
+
+// Revoked reports whether the session has been reset or closed.
+func (a *Agent) Revoked() bool {
+	a.session.mu.Lock()
+	defer a.session.mu.Unlock()
+	return a.session.closed || a.resets != a.session.resets
+}
+
+type agentKey struct{}
+
+// Context returns a context for [Kind.MCPServer]. Requests of an MCP connection that is
+// made with it, or of an HTTP request that carries it, go through the agent's session.
+func (a *Agent) Context(parent context.Context) context.Context {
+	return context.WithValue(parent, agentKey{}, a)
+}
+
+// An exchange is a standard MCP request on its way through the step path.
+type exchange struct {
+	agent  *Agent
+	method string
+	req    mcp.Request
+
+	// What the MCP server answered, which is read only once the call has committed.
+	result mcp.Result
+	err    error
+}
+
+// A gate is the outermost handler of an MCP server. It sends a client's requests
+// into the step path, which then calls the handlers below.
+type gate struct {
+	server *mcp.Server
+	next   mcp.MethodHandler
+}
+
+func (g *gate) handle(ctx context.Context, method string, req mcp.Request) (res mcp.Result, err error) {
+	if c := callFrom(ctx); c != nil && c.toolbox().server == g.server {
+		return g.next(ctx, method, req)
+	}
+	agent, _ := ctx.Value(agentKey{}).(*Agent)
+	if agent == nil || agent.session.toolbox().server != g.server {
+		return g.next(ctx, method, req) // the author serves it in some other way too
+	}
+	defer func() {
+		if r := recover(); r != nil { // the SDK would let it end the process
+			res, err = nil, toAgent(agent.session.panicked(r))
+		}
+	}()
+	switch method {
+	case "tools/call":
+		return agent.callTool(ctx, req.(*mcp.CallToolRequest))
+	case "resources/read", "prompts/get", "completion/complete":
+		x := &exchange{agent: agent, method: method, req: req}
+		if _, err := agent.session.Do(ctx, Request{Op: opRead, exchange: x}); err != nil {
+			return nil, toAgent(err)
+		}
+		return x.result, x.err
+	}
+	res, err = g.next(ctx, method, req)
+	if page, _ := res.(*mcp.ListToolsResult); page != nil {
+		allowed := *page
+		allowed.Tools = agent.session.withoutForbidden(page.Tools)
+		res = &allowed
+	}
+	return res, err
+}
+
+// read runs a handler that may look at the instance. It is not a step.
+func (c *call) read(x *exchange) error {
+	if c.episode.instanceLost && c.session.opts.Mode == Simulation {
+		return c.episode.overError()
+	} else if c.episode.instanceLost {
+		c.episode = episode{restarted: true}
+	}
+	if err := c.startDefaultEpisode(); err != nil {
+		return err
+	}
+	if x.result, x.err = c.toolbox().handler()(c, x.method, x.req); faultIn(x.err) != nil {
+		return asFault(x.err)
+	}
+	return nil
+}
+
+// callTool builds the client's reply from the observation alone, never from the reward or metadata.
+func (a *Agent) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.Result, error) {
+	x := &exchange{agent: a, req: req}
+	out, err := a.session.Do(ctx, Request{Op: OpCallTool, Tool: req.Params.Name, Data: req.Params.Arguments, exchange: x})
+	if e, ok := errors.AsType[*Error](err); ok && e.Reason == ReasonEpisodeDone {
+		return failedCall("the episode is over", mcp.Meta{metaEnded: true}), nil // a model should read this
+	} else if err != nil {
+		return nil, toAgent(err)
+	}
+	meta := mcp.Meta{}
+	if out.Done {
+		meta[metaEnded] = true
+	}
+	if failure := out.Tool.Error; failure != nil {
+		if failure.Type == ToolNotFound {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: failure.Message, Data: []byte(`{"error_type":"tool_not_found"}`)}
+		}
+		if rpc, ok := errors.AsType[*jsonrpc.Error](x.err); ok { // a raw handler speaks the protocol itself
+			return nil, &jsonrpc.Error{Code: rpc.Code, Message: failure.Message, Data: rpc.Data}
+		}
+		meta[metaErrorType] = failure.Type
+		return failedCall(failure.Message, meta), nil
+	}
+	var res mcp.CallToolResult
+	if own, _ := x.result.(*mcp.CallToolResult); own != nil && own.NeedsInput() {
+		res = *own // the SDK marks such a result in a field that only a copy keeps
+		return &res, nil
+	}
+	result := out.Tool.Result
+	maps.Copy(meta, result.Meta)
+	res.Content, res.Meta = append([]mcp.Content{}, result.Content...), meta
+	if len(result.StructuredContent) > 0 {
+		res.StructuredContent = result.StructuredContent
+	}
+	return &res, nil
+}
+
+// The keys that gymd adds to the _meta of a tool's result.
+const (
+	metaStarted   = "gymd/episode_started"
+	metaEnded     = "gymd/episode_ended"
+	metaErrorType = "gymd/error_type"
+)
+
+func failedCall(text string, meta mcp.Meta) *mcp.CallToolResult {
+	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}, Meta: meta}
+}
+
+func toAgent(err error) error {
+	e, ok := errors.AsType[*Error](err)
+	if !ok {
+		return err // the client's own cancellation
+	}
+	e = e.Redacted()
+	data := fmt.Appendf(nil, `{"code":%q,"reason":%q,"fault":%t}`, e.Code, e.Reason, e.Fault)
+	return &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: e.Message, Data: data}
+}
+
+// Progress tells an MCP client that asked for it how far a tool has got. total is 0 if unknown.
+// With any other caller it does nothing.
+func Progress(ctx context.Context, progress, total float64, message string) {
+	x := mustCall(ctx).exchange
+	if x == nil {
+		return
+	}
+	if req, ok := x.req.(*mcp.CallToolRequest); ok && req.Params.GetProgressToken() != nil {
+		_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ // a client that has left must not fail the step
+			ProgressToken: req.Params.GetProgressToken(), Progress: progress, Total: total, Message: message,
+		})
+	}
+}

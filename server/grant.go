@@ -1,0 +1,171 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/gymd-dev/gymd/envcore"
+)
+
+// A grant is the way into a session for standard MCP clients. A session has one at most.
+type grant struct {
+	session *session
+	agent   *envcore.Agent
+
+	// handle is the secret in agent_url. It is empty if the session is one client's own.
+	handle string
+
+	// ctx ends when the grant is revoked, and with it all that is open through the grant.
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	links []*link // oldest first; guarded by the table's mutex
+}
+
+// A link is an MCP session, under the id that its client knows.
+type link struct {
+	id     string
+	grant  *grant
+	stream *stream // set for the SSE transport
+
+	ctx    context.Context
+	cancel context.CancelFunc
+}
+
+// newGrant replaces the session's grant. The mutex is held.
+func (t *table) newGrant(s *session, handle string) *grant {
+	t.revokeGrant(s)
+	g := &grant{session: s, agent: s.NewAgent(), handle: handle}
+	g.ctx, g.cancel = context.WithCancel(context.Background())
+	s.grant = g
+	if handle != "" {
+		t.handles[handle] = g
+	}
+	if s.ended {
+		t.revokeGrant(s)
+	}
+	return g
+}
+
+// revokeGrant closes all that was opened through the session's grant. The mutex is held.
+func (t *table) revokeGrant(s *session) {
+	if g := s.grant; g != nil {
+		for _, l := range g.links {
+			delete(t.links, l.id)
+		}
+		delete(t.handles, g.handle)
+		g.cancel()
+		s.grant, g.links = nil, nil
+	}
+}
+
+// openForAgent opens a session that belongs to one MCP client. The caller must release it.
+func (t *table) openForAgent(c caller, from source) (*grant, *envcore.Error) {
+	s, err := t.open(c, from)
+	if err != nil {
+		return nil, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.newGrant(s, ""), nil
+}
+
+// share returns the handle of the session's current episode, and starts recording its steps.
+func (t *table) share(s *session) string {
+	if t.config.Mode == envcore.Simulation {
+		s.Record()
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if g := s.grant; g != nil && !g.agent.Revoked() {
+		return g.handle
+	}
+	return t.newGrant(s, rand.Text()).handle
+}
+
+// acquireHandle returns a handle's grant, or nil. The caller must release its session.
+func (t *table) acquireHandle(handle string) *grant {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	g := t.handles[handle]
+	if g == nil {
+		return nil
+	}
+	if g.agent.Revoked() {
+		t.revokeGrant(g.session)
+		return nil
+	}
+	g.session.use()
+	return g
+}
+
+// acquireLink returns an MCP session, or nil. It must come by the way that it was
+// opened: through the same handle, or else with no lesser credential on the same
+// environment. The caller must release its grant's session.
+func (t *table) acquireLink(c caller, id string, shared *grant) *link {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	l := t.links[id]
+	if l == nil {
+		return nil
+	}
+	s := l.grant.session
+	if l.grant != shared && (shared != nil || l.grant.handle != "" || s.env != c.environment || c.who < s.owner) {
+		return nil
+	}
+	s.use()
+	return l
+}
+
+// addLink registers an MCP session. Its context is already over if the grant was revoked meanwhile.
+func (t *table) addLink(g *grant, id string, events *stream) *link {
+	l := &link{id: id, grant: g, stream: events}
+	l.ctx, l.cancel = context.WithCancel(g.ctx)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if g.ctx.Err() == nil {
+		if len(g.links) == maxLinks { // clients often leave without saying so
+			t.dropLinkLocked(g.links[0])
+		}
+		t.links[id], g.links = l, append(g.links, l)
+	}
+	return l
+}
+
+// dropLink ends an MCP session, and the gymd session too if it was that client's own.
+func (t *table) dropLink(l *link) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.dropLinkLocked(l)
+}
+
+func (t *table) dropLinkLocked(l *link) {
+	delete(t.links, l.id)
+	l.grant.links = slices.DeleteFunc(l.grant.links, func(other *link) bool { return other == l })
+	l.cancel()
+	if l.grant.handle == "" {
+		t.endLocked(l.grant.session)
+	}
+}
+
+// clientPath returns the request's path as the client wrote it, before any http.StripPrefix.
+func clientPath(r *http.Request) string {
+	if u, err := url.ParseRequestURI(r.RequestURI); err == nil {
+		return u.EscapedPath()
+	}
+	return r.URL.EscapedPath()
+}
+
+// handlePrefix returns the URL that a handle completes, for a request to /ws or /mcp.
+func handlePrefix(r *http.Request) string {
+	scheme := "http"
+	if forwarded := r.Header.Get("X-Forwarded-Proto"); r.TLS != nil || forwarded == "https" || forwarded == "wss" {
+		scheme = "https"
+	}
+	path := clientPath(r)
+	return scheme + "://" + r.Host + path[:strings.LastIndexByte(path, '/')+1] + "mcp/"
+}

@@ -1,0 +1,117 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/gymd-dev/gymd/internal/wire"
+)
+
+const (
+	mcpSessionHeader = "Mcp-Session-Id"
+	mcpVersionHeader = "Mcp-Protocol-Version"
+
+	// firstModern is the first revision of MCP that has no initialize and no sessions.
+	firstModern = "2026-07-28"
+)
+
+// An mcpRequest is a request to /mcp or below, with what decides who answers it.
+type mcpRequest struct {
+	*http.Request
+	body     []byte
+	rpc      wire.RPCRequest
+	rpcError *wire.RPCError
+	shared   *grant // set if the URL has a handle
+}
+
+func (c caller) readMCP(w http.ResponseWriter, r *http.Request) (req mcpRequest, ok bool) {
+	req.Request = r
+	if r.Method != http.MethodPost {
+		return req, true
+	}
+	if req.body, ok = c.readBody(w, r); ok {
+		req.rpc, req.rpcError = wire.ParseRPC(req.body)
+	}
+	return req, ok
+}
+
+func (r *mcpRequest) version() string { return max(r.Header.Get(mcpVersionHeader), r.rpc.Version) }
+
+func (r *mcpRequest) usesSSE() bool {
+	if r.Method == http.MethodPost {
+		return r.URL.RawQuery != "" && r.URL.Query().Has("sessionid")
+	}
+	return r.Method == http.MethodGet && r.Header.Get(mcpSessionHeader) == "" && strings.Contains(r.Header.Get("Accept"), "text/event-stream")
+}
+
+// inDialect tells OpenEnv's dialect from standard MCP. The order of its questions is in docs/protocol.md.
+func (r *mcpRequest) inDialect() bool {
+	if r.Method != http.MethodPost {
+		return false
+	}
+	if strings.HasPrefix(r.rpc.Method, "openenv/") || r.rpc.SessionID != nil {
+		return true
+	}
+	return r.version() == "" && !r.usesSSE() && r.Header.Get(mcpSessionHeader) == "" && r.rpc.Method != "initialize"
+}
+
+func (c caller) serveMCP(w http.ResponseWriter, r *http.Request) {
+	if websocket.IsWebSocketUpgrade(r) {
+		if slices.Contains(websocket.Subprotocols(r), "mcp") {
+			writeDetail(w, http.StatusBadRequest, "standard MCP is served over Streamable HTTP at this URL, not over a WebSocket")
+		} else {
+			serveSocket(c, w, r, dialectProtocol{})
+		}
+		return
+	}
+	req, ok := c.readMCP(w, r)
+	if !ok {
+		return
+	}
+	if !req.inDialect() {
+		c.serveStandard(w, &req)
+		return
+	}
+	buf := getBuffer()
+	defer buf.put()
+	d := dialect{caller: c}
+	if req.rpc.Method == wire.MethodCreateSession {
+		d.handlePrefix = handlePrefix(r)
+	}
+	buf.b = d.answer(context.WithoutCancel(r.Context()), buf.b, req.rpc, req.rpcError)
+	writeJSON(w, http.StatusOK, buf.b)
+}
+
+// serveMCPEvents is /mcp/sse, for clients that are told the SSE transport by its path.
+func (c caller) serveMCPEvents(w http.ResponseWriter, r *http.Request) {
+	if req, ok := c.readMCP(w, r); ok {
+		c.serveSSE(w, &req)
+	}
+}
+
+func (c caller) serveHandle(w http.ResponseWriter, r *http.Request) {
+	req, ok := c.readMCP(w, r)
+	if !ok {
+		return
+	}
+	if req.shared = c.sessions.acquireHandle(r.PathValue("handle")); req.shared == nil {
+		writeRPCError(w, http.StatusNotFound, req.rpc.ID, wire.RPCErrorf(wire.RPCServerError, "no episode has this URL: it is over, or never was"))
+		return
+	}
+	c.environment = req.shared.session.env
+	if req.isStream() { // an open stream is not use, or the session would never expire
+		c.sessions.release(req.shared.session)
+	} else {
+		defer c.sessions.release(req.shared.session)
+	}
+	c.serveStandard(w, &req)
+}
+
+// isStream reports whether the response stays open for as long as the client likes.
+func (r *mcpRequest) isStream() bool {
+	return r.Method == http.MethodGet || r.rpc.Method == "subscriptions/listen"
+}
