@@ -24,6 +24,9 @@ linters:
         - encoded-compare # so must the wire
         - require-error
   exclusions:
+    rules:
+      - linters: [unparam] # the Environment interface fixes these signatures
+        text: "\\)\\.(Reset|Step) - "
     presets:
       - std-error-handling
 formatters:

@@ -143,6 +143,9 @@ var toolDialers = map[string]func(*testing.T, string, ...client.Option) (*client
 	"standard": func(t *testing.T, url string, opts ...client.Option) (*client.Tools, error) {
 		return client.DialMCP(t.Context(), url+"/mcp", opts...)
 	},
+	"sse": func(t *testing.T, url string, opts ...client.Option) (*client.Tools, error) {
+		return client.DialMCP(t.Context(), url+"/mcp/sse", opts...)
+	},
 	"dialect": func(t *testing.T, url string, opts ...client.Option) (*client.Tools, error) {
 		return client.DialTools(t.Context(), url, opts...)
 	},

@@ -22,7 +22,8 @@ type toolTransport interface {
 func (t *Tools) List(ctx context.Context) ([]envcore.ToolInfo, error) { return t.transport.list(ctx) }
 
 // Call calls a tool with a struct or a map of arguments. A failure that a model should
-// see and can correct is an [*envcore.ToolError].
+// see and can correct is an [*envcore.ToolError]. On /mcp an OpenEnv server doesn't
+// say who is to blame, so there every failure is an [*envcore.Error].
 func (t *Tools) Call(ctx context.Context, name string, arguments any) (*envcore.ToolResult, error) {
 	return t.transport.call(ctx, name, arguments)
 }

@@ -24,6 +24,7 @@ type call struct {
 	// Only the goroutine that runs the call changes these.
 	instance *instance
 	episode  episode
+	ownTool  bool // the call reached a tool from the spec
 	wrapped  bool // a typed tool put its value under "result"
 
 	// The session's mutex guards these.

@@ -1,9 +1,9 @@
 package envcore
 
 import (
-	"crypto/rand"
+	"encoding/binary"
 	"encoding/hex"
-	mathrand "math/rand/v2"
+	"math/rand/v2"
 	"reflect"
 	"slices"
 
@@ -74,7 +74,7 @@ func parseResetOptions(data []byte) (ResetOptions, error) {
 	if common.Seed != nil {
 		opts.Seed = *common.Seed
 	} else {
-		opts.Seed = mathrand.Uint64N(1 << 53) // exact in a browser or a spreadsheet too
+		opts.Seed = rand.Uint64N(1 << 53) // exact in a browser or a spreadsheet too
 	}
 	if opts.EpisodeID = common.EpisodeID; opts.EpisodeID == "" {
 		opts.EpisodeID = newUUID()
@@ -106,9 +106,11 @@ func (c *call) report(opts ResetOptions) {
 	}
 }
 
+// newUUID names an episode. The name opens nothing, so the runtime's ChaCha8 will do.
 func newUUID() string {
 	var id [16]byte
-	_, _ = rand.Read(id[:]) // it never fails
+	binary.LittleEndian.PutUint64(id[:8], rand.Uint64())
+	binary.LittleEndian.PutUint64(id[8:], rand.Uint64())
 	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
 	h := hex.EncodeToString(id[:])
 	return h[:8] + "-" + h[8:12] + "-" + h[12:16] + "-" + h[16:20] + "-" + h[20:]

@@ -192,8 +192,12 @@ func (c *call) atStepLimit() bool {
 func encodeMetadata(e *episode, own map[string]any) ([]byte, error) {
 	withSeed := e.steps == 0 || e.seedUnreported
 	e.seedUnreported = false
-	if len(own) == 0 && !withSeed && !e.done {
-		return nil, nil
+	if len(own) == 0 && !e.done {
+		if !withSeed {
+			return nil, nil
+		}
+		// Most resets have only this, and a sorted map costs more than the rest of one.
+		return append(strconv.AppendUint(append(make([]byte, 0, 32), `{"seed":`...), e.seed, 10), '}'), nil
 	}
 	all := make(map[string]any, len(own)+2)
 	maps.Copy(all, own)

@@ -125,6 +125,7 @@ func (d *ToolDef) handle(ctx context.Context, req *mcp.CallToolRequest) (res *mc
 	if c == nil {
 		return nil, fmt.Errorf("tool %q was called outside a session", d.tool.Name)
 	}
+	c.ownTool = true
 	defer func() {
 		if r := recover(); r != nil {
 			err = c.session.panicked(r)

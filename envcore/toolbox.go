@@ -33,7 +33,7 @@ func (k *Kind) buildToolboxes(tools []ToolDef) error {
 		} else {
 			server = mcp.NewServer(
 				&mcp.Implementation{Name: k.spec.Name, Version: cmp.Or(k.spec.Version, "0.0.0")},
-				&mcp.ServerOptions{Instructions: k.spec.Description, HasTools: true},
+				&mcp.ServerOptions{Instructions: k.spec.Description},
 			)
 		}
 		switch first := k.toolboxes[0]; {
@@ -122,6 +122,15 @@ func (box *toolbox) list(ctx context.Context, h mcp.MethodHandler) ([]*mcp.Tool,
 			return tools, nil
 		}
 	}
+}
+
+// find returns a registered tool, or nil. It is slow, and serves only to explain failures.
+func (box *toolbox) find(ctx context.Context, name string) *mcp.Tool {
+	tools, _ := box.list(ctx, box.registry) // it worked at Define
+	if i := slices.IndexFunc(tools, func(t *mcp.Tool) bool { return t.Name == name }); i >= 0 {
+		return tools[i]
+	}
+	return nil
 }
 
 func (s *Session) toolbox() *toolbox { return s.kind.toolboxes[s.opts.Mode] }

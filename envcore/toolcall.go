@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/schema"
 )
 
 func (c *call) listTools() (Outcome, error) {
@@ -63,7 +64,7 @@ func (c *call) invoke(name string, arguments []byte) (*ToolResult, error) {
 		return nil, err
 	}
 	box := c.toolbox()
-	c.wrapped = false
+	c.ownTool, c.wrapped = false, false
 	var req *mcp.CallToolRequest
 	if c.exchange != nil {
 		req = c.exchange.req.(*mcp.CallToolRequest)
@@ -87,7 +88,7 @@ func (c *call) invoke(name string, arguments []byte) (*ToolResult, error) {
 	}
 	result := &ToolResult{Content: res.Content, Meta: res.Meta, wrapped: c.wrapped}
 	if res.IsError {
-		return nil, cmp.Or(res.GetError(), errors.New(cmp.Or(result.Text(), "the tool failed")))
+		return nil, c.explainFailure(name, arguments, cmp.Or(res.GetError(), errors.New(cmp.Or(result.Text(), "the tool failed"))))
 	}
 	if raw, ok := res.StructuredContent.(json.RawMessage); ok {
 		result.StructuredContent = raw
@@ -127,15 +128,22 @@ func (c *call) explainRefusal(name string, err error) error {
 	if rpc, ok := errors.AsType[*jsonrpc.Error](err); !ok || rpc.Code != jsonrpc.CodeInvalidParams || faultIn(err) != nil {
 		return err
 	}
-	box := c.toolbox()
-	tools, listErr := box.list(c, box.registry)
-	if listErr != nil {
-		return Fault(listErr)
-	}
-	if !slices.ContainsFunc(tools, func(t *mcp.Tool) bool { return t.Name == name }) {
+	if c.toolbox().find(c, name) == nil {
 		return unknownTool(name)
 	}
 	return &ToolError{Type: ToolInvalidArgs, Message: err.Error()}
+}
+
+// explainFailure finds out whether a tool that was added with the SDK failed on its
+// arguments, for which the SDK's error has no type.
+func (c *call) explainFailure(name string, arguments []byte, err error) error {
+	if c.ownTool || faultIn(err) != nil {
+		return err
+	}
+	if tool := c.toolbox().find(c, name); tool != nil && schema.Rejects(tool.InputSchema, arguments) {
+		return &ToolError{Type: ToolInvalidArgs, Message: err.Error()}
+	}
+	return err
 }
 
 func unknownTool(name string) error {

@@ -20,6 +20,7 @@ func (c caller) serveSSE(w http.ResponseWriter, r *mcpRequest) {
 		writeDetail(w, http.StatusMethodNotAllowed, "this URL has the SSE transport, which starts with a GET; /mcp has Streamable HTTP")
 		return
 	}
+	c.mcpServer()
 	l := c.sessions.acquireLink(c, r.URL.Query().Get("sessionid"), r.shared)
 	if l != nil {
 		defer c.sessions.release(l.grant.session)

@@ -28,6 +28,8 @@ func newStreamable(env *environment) streamable {
 	return streamable{handler(false), handler(true)}
 }
 
+// mcpServer is called for every message, even where the SDK has the server already:
+// that brings middleware which the author has just added inside the step path.
 func (env *environment) mcpServer() *mcp.Server { return env.kind.MCPServer(env.config.Mode) }
 
 func (c caller) serveStandard(w http.ResponseWriter, r *mcpRequest) {
@@ -123,6 +125,10 @@ func (c caller) serveLinked(w http.ResponseWriter, r *mcpRequest, id string) {
 		w.WriteHeader(http.StatusNoContent)
 		return
 	}
+	if r.rpc.Method == "initialize" {
+		writeRPCError(w, http.StatusOK, r.rpc.ID, wire.RPCErrorf(wire.RPCInvalidRequest, "this session is initialized: leave out %s to open another", mcpSessionHeader))
+		return
+	}
 	c.forward(r.Context(), c.streamable.stateful, &sdkWriter{ResponseWriter: w}, r)
 }
 
@@ -134,6 +140,7 @@ func (c caller) forward(ctx context.Context, sdk http.Handler, w *sdkWriter, r *
 		req.Header = req.Header.Clone()
 		req.Header.Del("Authorization") // the author's handlers can read the headers
 	}
+	c.mcpServer()
 	w.patience = c.config.IdleTimeout
 	sdk.ServeHTTP(w, req)
 	w.finish(r)

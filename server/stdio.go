@@ -31,7 +31,7 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 		return err
 	}
 	ended := make(chan error, 1)
-	go func() { ended <- s.readLines(ctx, bufio.NewReader(in), lines) }()
+	go func() { ended <- c.readLines(ctx, bufio.NewReader(in), lines) }()
 	select {
 	case err := <-ended:
 		return err
@@ -42,13 +42,14 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 	return nil
 }
 
-func (s *Server) readLines(ctx context.Context, in *bufio.Reader, lines *stream) error {
+func (c caller) readLines(ctx context.Context, in *bufio.Reader, lines *stream) error {
 	for {
-		line, err := readLine(in, s.config.MaxMessageBytes)
+		line, err := readLine(in, c.config.MaxMessageBytes)
 		var failure *wire.RPCError
 		if errors.Is(err, errTooLarge) {
-			failure, err = wire.RPCErrorf(wire.RPCInvalidRequest, "%s", s.errTooLarge().Message), nil
+			failure, err = wire.RPCErrorf(wire.RPCInvalidRequest, "%s", c.errTooLarge().Message), nil
 		} else if len(bytes.TrimSpace(line)) > 0 {
+			c.mcpServer()
 			failure = lines.deliver(ctx, line)
 		}
 		if failure != nil {

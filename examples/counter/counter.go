@@ -27,7 +27,6 @@ type progress struct {
 	Target int `json:"target"`
 }
 
-//nolint:unparam // envcore.Environment fixes the signature
 func (c *counter) Reset(ctx context.Context, _ envcore.ResetOptions) (envcore.Result[envcore.Empty], error) {
 	c.progress = progress{Target: 10 + envcore.Rand(ctx).IntN(20)} // Rand follows the episode's seed
 	prompt := fmt.Sprintf("Count to exactly %d.", c.Target)

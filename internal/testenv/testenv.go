@@ -93,6 +93,9 @@ func (e *env) Reset(ctx context.Context, opts envcore.ResetOptions) (res envcore
 
 func (e *env) State() state { return state{e.total, Secret} }
 
+// Total is for handlers that find their instance through the context.
+func (e *env) Total() int { return e.total }
+
 func (e *env) Close() error {
 	select {
 	case e.lab.Closed <- struct{}{}:
@@ -174,6 +177,7 @@ func (e *env) hang(ctx context.Context, _ envcore.Empty) (string, error) {
 }
 
 func (e *env) wait(ctx context.Context, _ envcore.Empty) (string, error) {
+	envcore.Progress(ctx, 0, 1, "waiting")
 	e.lab.Blocked <- struct{}{}
 	select {
 	case <-e.lab.Unblock:

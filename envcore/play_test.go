@@ -1,0 +1,79 @@
+package envcore_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/envtest"
+	"github.com/gymd-dev/gymd/envs/connect4"
+)
+
+func TestActIsTheSameGameAsStep(t *testing.T) {
+	stepped, acted := envtest.New(t, connect4.Kind), envtest.New(t, connect4.Kind)
+	assert.Equal(t, []string{"act", "observe"}, names(acted.Tools()))
+	options := object{"seed": 4, "opponent": "minimax"}
+	want := stepped.Reset(options)
+	acted.Reset(options)
+	var seen struct {
+		Observation object `json:"observation"`
+		Done        bool   `json:"done"`
+	}
+	for !want.Done {
+		look := acted.Call("observe", nil)
+		require.NoError(t, look.Observation.Result.Decode(&seen))
+		require.Equal(t, want.Observation, seen.Observation)
+		require.Nil(t, look.Reward)
+		require.Equal(t, "invalid_args", acted.Call("act", object{"column": "left"}).Observation.Error.Type)
+
+		action := object{"column": want.Observation["legal_actions"].([]any)[0]}
+		want = stepped.Step(action)
+		got := acted.Call("act", action)
+		require.NoError(t, got.Observation.Result.Decode(&seen))
+		require.Equal(t, want, envcore.Result[object]{
+			Observation: seen.Observation, Reward: got.Reward, Done: got.Done && seen.Done, EndReason: got.EndReason, Metadata: got.Metadata,
+		})
+	}
+	assert.Equal(t, "loss", want.EndReason)
+}
+
+func TestActRunsTransformsAndObeysTheLimit(t *testing.T) {
+	kind := envcore.MustDefine(envcore.Zero[plain[say]], envcore.Spec{Name: "x", MaxSteps: 1, Transforms: []envcore.Transform{
+		envcore.NewTransform(func(_ context.Context, res *envcore.Result[say]) error {
+			res.Observation.Text = "***"
+			return nil
+		}),
+	}})
+	res := envtest.New(t, kind).Call("act", say{"hi"})
+	assert.JSONEq(t, `{"observation":{"text":"***"},"done":true}`, res.Observation.Result.Text())
+	assert.True(t, res.Truncated)
+	assert.Equal(t, "max_steps", res.EndReason)
+}
+
+func TestABroughtServerIsCheckedToo(t *testing.T) {
+	with := func(names ...string) func(envcore.Mode) *mcp.Server {
+		s := mcp.NewServer(&mcp.Implementation{Name: "own"}, nil)
+		for _, name := range names {
+			mcp.AddTool(s, &mcp.Tool{Name: name}, func(ctx context.Context, _ *mcp.CallToolRequest, in say) (*mcp.CallToolResult, say, error) {
+				envcore.Reward(ctx, 2)
+				return nil, in, nil
+			})
+		}
+		return func(envcore.Mode) *mcp.Server { return s }
+	}
+	_, err := define(envcore.Spec{Server: with("Close", "one"), Tools: envcore.Tools(returning("one", 1))})
+	require.ErrorContains(t, err, `reserved tool names ["Close"]`)
+	require.ErrorContains(t, err, `duplicate tool names ["one"]`)
+	_, err = define(envcore.Spec{Server: with(), Tools: envcore.Tools(returning("one", 1, envcore.Only(envcore.Simulation)))})
+	require.ErrorContains(t, err, "another server for each")
+
+	env := envtest.New(t, mustDefine(t, envcore.Spec{Server: with("repeat")}))
+	res := env.Call("repeat", say{"hi"})
+	assert.JSONEq(t, `{"text":"hi"}`, res.Observation.Result.Text())
+	assert.Equal(t, new(2.0), res.Reward)
+	assert.Equal(t, "invalid_args", env.Call("repeat", object{"text": 1}).Observation.Error.Type)
+}

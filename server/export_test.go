@@ -1,0 +1,9 @@
+package server
+
+// RoutePaths lets the boundary test notice a route that it has no row for.
+func RoutePaths() (paths []string) {
+	for _, rt := range routes() {
+		paths = append(paths, rt.path)
+	}
+	return paths
+}
