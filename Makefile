@@ -4,14 +4,24 @@ FUZZTIME ?= 30s
 
 GOLANGCI_LINT_VERSION := v2.15.0
 UV_VERSION := 0.13.15
+NODE_VERSION := 22.22.3
 
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 UV := $(TOOLS)/uv-$(UV_VERSION)/bin/uv
 VENV := $(TOOLS)/python
-PEERS := $(VENV)/installed
-PEER_ENV := GYMD_REQUIRE_PEERS=1 GYMD_PYTHON=$(VENV)/bin/python
+MCP2_VENV := $(TOOLS)/python-mcp2
+NPM_PREFIX := $(TOOLS)/npm
 
-.PHONY: build test test-all lint bench fuzz
+# The conformance suite needs Node 22 or later.
+SYSTEM_NODE := $(shell node -e 'if (parseInt(process.versions.node) >= 22) console.log(process.execPath)' 2>/dev/null)
+PINNED_NODE := $(TOOLS)/node-$(NODE_VERSION)/bin/node
+NODE := $(or $(SYSTEM_NODE),$(PINNED_NODE))
+
+PEERS := $(VENV)/installed $(MCP2_VENV)/installed $(NODE) $(NPM_PREFIX)/installed
+PEER_ENV := GYMD_REQUIRE_PEERS=1 GYMD_PYTHON=$(VENV)/bin/python GYMD_PYTHON_MCP2=$(MCP2_VENV)/bin/python \
+	GYMD_NODE=$(NODE) GYMD_NODE_MODULES=$(NPM_PREFIX)/node_modules
+
+.PHONY: build test test-all test-interop lint bench fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/gymd ./cmd/gymd
@@ -23,7 +33,11 @@ test:
 test-all: $(PEERS)
 	$(PEER_ENV) go test -race ./...
 
-lint: $(GOLANGCI_LINT) $(VENV)/installed
+# Only the tests against outside peers.
+test-interop: $(PEERS)
+	$(PEER_ENV) go test $(TESTFLAGS) ./internal/interop/...
+
+lint: $(GOLANGCI_LINT) $(VENV)/installed $(MCP2_VENV)/installed
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
 	go mod tidy -diff
 	go vet ./...
@@ -32,6 +46,7 @@ lint: $(GOLANGCI_LINT) $(VENV)/installed
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	$(VENV)/bin/mypy --python-executable $(MCP2_VENV)/bin/python --cache-dir .mypy_cache/mcp2 internal/interop/mcp2/*.py
 
 bench: $(VENV)/installed
 	$(PEER_ENV) go run ./internal/bench/compare
@@ -49,7 +64,24 @@ $(UV):
 	python3 -m venv $(TOOLS)/uv-$(UV_VERSION)
 	$(@D)/pip install --quiet uv==$(UV_VERSION)
 
+define install-venv
+python3 -m venv --without-pip $(@D)
+$(UV) pip sync --quiet --compile-bytecode --python $(@D)/bin/python $<
+touch $@
+endef
+
 $(VENV)/installed: internal/interop/requirements.txt | $(UV)
-	python3 -m venv --without-pip $(@D)
-	$(UV) pip sync --quiet --compile-bytecode --python $(@D)/bin/python $<
+	$(install-venv)
+
+$(MCP2_VENV)/installed: internal/interop/mcp2/requirements.txt | $(UV)
+	$(install-venv)
+
+$(PINNED_NODE):
+	@command -v micromamba >/dev/null || { echo "put Node 22 or later in PATH, or micromamba to install it with" >&2; exit 1; }
+	micromamba create --yes --quiet --prefix $(TOOLS)/node-$(NODE_VERSION) --override-channels --channel conda-forge nodejs=$(NODE_VERSION)
+
+$(NPM_PREFIX)/installed: $(addprefix internal/interop/node/,package.json package-lock.json .npmrc) | $(NODE)
+	mkdir -p $(@D)
+	cp $^ $(@D)
+	cd $(@D) && PATH="$(dir $(NODE)):$$PATH" npm ci --no-audit --no-fund
 	touch $@

@@ -16,22 +16,34 @@ func Python(t testing.TB) string {
 	return Find(t, "GYMD_PYTHON", "a Python that has the packages in internal/interop/requirements.txt")
 }
 
+// PythonMCP2 returns the interpreter that GYMD_PYTHON_MCP2 names. See [Find].
+func PythonMCP2(t testing.TB) string {
+	t.Helper()
+	return Find(t, "GYMD_PYTHON_MCP2", "a Python that has the packages in internal/interop/mcp2/requirements.txt")
+}
+
 // Find returns the program that an environment variable names, by absolute path or in PATH.
 // If the variable is empty it skips the test, or fails it when GYMD_REQUIRE_PEERS=1.
 // wanted completes the sentence "set VARIABLE to ...".
 func Find(t testing.TB, variable, wanted string) string {
 	t.Helper()
-	name := os.Getenv(variable)
-	if name == "" && os.Getenv(requireVariable) == "1" {
-		t.Fatalf("%s=1, so set %s to %s", requireVariable, variable, wanted)
-	} else if name == "" {
-		t.Skipf("to run this test, set %s to %s", variable, wanted)
-	}
+	name := setting(t, variable, wanted)
 	path, err := exec.LookPath(name)
 	if err != nil || !filepath.IsAbs(path) {
 		t.Fatalf("%s=%s must be a program in PATH, or the absolute path of one: each test runs in its own directory", variable, name)
 	}
 	return path
+}
+
+func setting(t testing.TB, variable, wanted string) string {
+	t.Helper()
+	value := os.Getenv(variable)
+	if value == "" && os.Getenv(requireVariable) == "1" {
+		t.Fatalf("%s=1, so set %s to %s", requireVariable, variable, wanted)
+	} else if value == "" {
+		t.Skipf("to run this test, set %s to %s", variable, wanted)
+	}
+	return value
 }
 
 // DependOn makes go test drop its cached result when a file that matches pattern changes.
