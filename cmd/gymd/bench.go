@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/gymd-dev/gymd/internal/bench"
 )
@@ -22,12 +24,17 @@ func benchCommand() *cobra.Command {
 		Long:  benchHelp(opts.URL),
 		Example: `  gymd bench
   gymd bench http://127.0.0.1:8000/catch --action '{"action_id":1}'
-  gymd bench --scenario calls --duration 30s --json
+  gymd bench --scenario mcp --duration 30s --json
   gymd bench --scenario hold --connections 10000 --duration 1m`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				opts.URL = args[0]
+			}
+			if !cmd.Flags().Changed("token") {
+				opts.Token = os.Getenv("GYMD_TOKEN") // not the flag's default, which the help would show
+			} else if opts.Token == "" { // such as an unset shell variable
+				return errors.New("--token is empty")
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
 			defer stop()
@@ -50,16 +57,26 @@ func benchCommand() *cobra.Command {
 	flags.IntVarP(&opts.Connections, "connections", "c", opts.Connections, "how many connections to use at once")
 	flags.DurationVarP(&opts.Duration, "duration", "d", opts.Duration, "how long to keep up the load")
 	flags.DurationVar(&opts.Timeout, "timeout", opts.Timeout, "how long to wait for a connection or a reply")
+	flags.StringVar(&opts.Token, "token", "", "bearer `token` to send; GYMD_TOKEN keeps it out of the process list")
 	flags.BoolVar(&asJSON, "json", false, "print the report as JSON")
+	cmd.SetFlagErrorFunc(withoutFlagValue)
 	return cmd
+}
+
+// withoutFlagValue rewords the error that would quote all of a mistyped -token=SECRET.
+func withoutFlagValue(_ *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
+		return fmt.Errorf("unknown shorthand flag: -%s", unknown.GetSpecifiedName())
+	}
+	return err
 }
 
 func benchHelp(defaultURL string) string {
 	var scenarios strings.Builder
 	for _, s := range bench.Scenarios() {
-		fmt.Fprintf(&scenarios, "  %-9s %s\n", s.Name, s.Summary)
+		fmt.Fprintf(&scenarios, "  %-16s %s\n", s.Name, s.Summary)
 	}
-	return `Load a server of OpenEnv's protocol, check every reply, and report its speed.
+	return `Load a server of OpenEnv's protocol or MCP, check every reply, and report its speed.
 
 URL is the server's base URL, by default ` + defaultURL + `. Each connection has one
 request in flight. An error, a failed tool call or a reply of the wrong shape ends

@@ -1,4 +1,4 @@
-// Package bench puts load on a server of OpenEnv's protocol and checks every reply.
+// Package bench puts load on a server of OpenEnv's protocol or of MCP, and checks every reply.
 //
 // It has its own small clients, so that a run measures the server and not package client.
 package bench
@@ -11,17 +11,18 @@ import (
 
 // Run loads a server until the duration has passed or ctx ends, whichever is first, and
 // waits for the replies that are still due. The first wrong reply ends it with an error.
+// No error holds the token.
 func Run(ctx context.Context, opts Options) (Report, error) {
 	target, scenario, err := opts.resolve()
 	if err != nil {
-		return Report{}, err
+		return Report{}, opts.printable(err)
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	r := &run{Options: opts, target: target, stop: stop}
 	scenario.run(ctx, r)
 	if r.err != nil {
-		return Report{}, r.err
+		return Report{}, opts.printable(r.err)
 	}
 	return r.report(scenario), nil
 }

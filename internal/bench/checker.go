@@ -28,5 +28,5 @@ func (c *checker) check(reply, message []byte) error {
 }
 
 func wrongReply(cause error, reply []byte) error {
-	return fmt.Errorf("%w; the reply was: %.500s", cause, reply)
+	return fmt.Errorf("%w; the reply was: %s", cause, reply)
 }

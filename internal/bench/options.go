@@ -17,6 +17,7 @@ const EchoAction = `{"type":"call_tool","tool_name":"echo_message","arguments":{
 // Options describe a run. Start from [Defaults].
 type Options struct {
 	URL         string // the server's base URL
+	Token       string // a bearer token, or empty
 	Scenario    string
 	Action      string // JSON, which may hold the Placeholder
 	Connections int
@@ -49,6 +50,9 @@ func (o Options) resolve() (target, Scenario, error) {
 	errs := []error{urlErr, scenarioErr}
 	if err := jsonx.Members([]byte(o.Action), func(_, _ []byte) {}); err != nil {
 		errs = append(errs, fmt.Errorf("the action must be a JSON object: %w", err))
+	}
+	if !fitsHeader(o.Token) {
+		errs = append(errs, errors.New("the token must be printable ASCII"))
 	}
 	if o.Connections < 1 {
 		errs = append(errs, errors.New("there must be at least 1 connection"))

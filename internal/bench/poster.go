@@ -1,54 +1,75 @@
 package bench
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
-	"time"
+
+	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
-// A poster is one worker's keep-alive connection to /mcp. It writes its requests
-// itself, because an http.Client takes more CPU for a call than a server does.
+// A poster is one worker that POSTs the action as a tools/call. Before its first call
+// it needs one of useDialect, openSession and useSessionless.
 type poster struct {
-	run     *run
-	conn    net.Conn // nil until a call needs it
-	reader  *bufio.Reader
+	httpConn
+	worker          int
+	tool, arguments string // JSON
+
 	request *request
 	checker checker
-	reply   bytes.Buffer
+	session http.Header // the headers of its MCP session, while it has one
 }
 
-func (r *run) newPoster(worker int) (*poster, error) {
+func (r *run) newPosters() ([]*poster, error) {
 	action, err := parseObject("the action", []byte(r.Action))
-	if err != nil || action["tool_name"] == nil {
+	if err != nil || jsonx.Kind(action["tool_name"]) != '"' {
 		return nil, errors.New("this scenario needs an action with a tool_name")
 	}
-	arguments := cmp.Or(string(action["arguments"]), "{}")
-	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":"%s","method":"tools/call","params":{"name":%s,"arguments":%s}}`,
-		Placeholder, action["tool_name"], arguments)
-	head := fmt.Sprintf("POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n",
-		r.target.mcp.RequestURI(), r.target.mcp.Host, sentLength(body))
+	posters := make([]*poster, r.Connections)
+	for i := range posters {
+		posters[i] = &poster{
+			httpConn: httpConn{run: r}, worker: i,
+			tool: string(action["tool_name"]), arguments: cmp.Or(string(action["arguments"]), "{}"),
+		}
+	}
+	return posters, nil
+}
 
-	p := &poster{run: r, request: newRequest(head+body, worker)}
+// closePosters ends the sessions even if the run has failed, as they outlive their connections.
+func (r *run) closePosters(posters []*poster) {
+	r.each(len(posters), dialers, func(i int) error { return posters[i].endSession() })
+	for _, p := range posters {
+		p.close()
+	}
+}
+
+// useDialect prepares calls in OpenEnv's dialect, which is bare JSON-RPC.
+func (p *poster) useDialect() error {
+	p.prepareCall(nil, "", inspectToolResult)
+	return nil
+}
+
+// prepareCall fixes what call sends and how its result is checked. moreParams is empty or begins with a comma.
+func (p *poster) prepareCall(header http.Header, moreParams string, inspectResult func([]byte) error) {
+	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":"%s","method":"tools/call","params":{"name":%s,"arguments":%s%s}}`,
+		Placeholder, p.tool, p.arguments, moreParams)
+	p.request = newRequest(p.format(http.MethodPost, header, body), p.worker)
 	p.checker.inspect = func(reply, message []byte) error {
 		result, err := inspectResponse(reply, message)
-		if err == nil && strings.Contains(arguments, Placeholder) {
+		if err == nil {
+			err = inspectResult(result)
+		}
+		if err == nil && strings.Contains(p.arguments, Placeholder) {
 			return inspectEcho(result, message)
 		}
 		return err
 	}
-	return p, nil
 }
 
 func (p *poster) call() error {
-	reply, err := p.exchange(p.request.next())
+	reply, err := p.ask(p.request.next())
 	if err == nil {
 		err = p.checker.check(reply, p.request.message)
 	}
@@ -58,56 +79,11 @@ func (p *poster) call() error {
 	return nil
 }
 
-// exchange sends a request and returns the response's body, which is valid until the next call.
-func (p *poster) exchange(request []byte) ([]byte, error) {
-	if p.conn == nil {
-		if err := p.connect(); err != nil {
-			return nil, fmt.Errorf("connecting to %s: %w", p.run.target.mcp.Redacted(), err)
-		}
+// ask sends a JSON-RPC request and returns its response, which is valid until the next call.
+func (p *poster) ask(request []byte) ([]byte, error) {
+	body, err := p.exchange(request, http.StatusOK)
+	if err != nil || !strings.HasPrefix(p.header.Get("Content-Type"), "text/event-stream") {
+		return body, err
 	}
-	if err := p.conn.SetDeadline(time.Now().Add(p.run.Timeout)); err != nil {
-		return nil, err
-	}
-	if _, err := p.conn.Write(request); err != nil {
-		return nil, err
-	}
-	response, err := http.ReadResponse(p.reader, nil)
-	if err != nil {
-		return nil, fmt.Errorf("no reply: %w", err)
-	}
-	defer response.Body.Close()
-	p.reply.Reset()
-	if _, err := p.reply.ReadFrom(response.Body); err != nil {
-		return nil, err
-	}
-	if response.Close {
-		p.close()
-	}
-	if response.StatusCode != http.StatusOK {
-		return nil, wrongReply(fmt.Errorf("status %s", response.Status), p.reply.Bytes())
-	}
-	return p.reply.Bytes(), nil
-}
-
-func (p *poster) connect() error {
-	u := p.run.target.mcp
-	dialer := &net.Dialer{Timeout: p.run.Timeout}
-	dial := dialer.DialContext
-	if u.Scheme == "https" {
-		dial = (&tls.Dialer{NetDialer: dialer}).DialContext
-	}
-	// A call that has begun is finished, even if the run has ended.
-	conn, err := dial(context.Background(), "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), u.Scheme)))
-	if err != nil {
-		return err
-	}
-	p.conn, p.reader = conn, bufio.NewReader(conn)
-	return nil
-}
-
-func (p *poster) close() {
-	if p.conn != nil {
-		_ = p.conn.Close() // nothing is left to send
-		p.conn = nil
-	}
+	return responseInStream(body)
 }

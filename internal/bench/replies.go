@@ -73,7 +73,7 @@ func inspectToolResult(data []byte) error {
 	return nil
 }
 
-// inspectResponse checks the JSON-RPC response to a tool call, and returns its result.
+// inspectResponse checks a JSON-RPC response, and returns its result.
 func inspectResponse(reply, id []byte) ([]byte, error) {
 	response, err := parseObject("the response", reply)
 	switch {
@@ -86,7 +86,34 @@ func inspectResponse(reply, id []byte) ([]byte, error) {
 	case string(response["id"]) != `"`+string(id)+`"`:
 		return nil, fmt.Errorf("the id is not the request's, %s", id)
 	}
-	return response["result"], inspectToolResult(response["result"])
+	return response["result"], nil
+}
+
+// inspectStandardResult checks a tool's result in standard MCP.
+func inspectStandardResult(data []byte) error {
+	result, err := parseObject("the result", data)
+	switch {
+	case err != nil:
+		return err
+	case string(result["isError"]) == "true":
+		return errToolFailed
+	case jsonx.Kind(result["content"]) != '[':
+		return errors.New("content is not an array")
+	}
+	return nil
+}
+
+// inspectInitialized checks that a server has agreed to the revision.
+func inspectInitialized(reply []byte) error {
+	data, err := inspectResponse(reply, []byte(initializeID))
+	if err != nil {
+		return err
+	}
+	result, err := parseObject("the result", data)
+	if err == nil && string(result["protocolVersion"]) != `"`+SessionRevision+`"` {
+		return errors.New("the server did not agree to MCP " + SessionRevision)
+	}
+	return err
 }
 
 var anyMessage = regexp.MustCompile(MessagePrefix + "[0-9a-f]{16}")

@@ -13,6 +13,9 @@ const (
 	Sessions = "sessions"
 	Calls    = "calls"
 	Hold     = "hold"
+
+	MCP            = "mcp"
+	MCPSessionless = "mcp-sessionless"
 )
 
 // dialers bounds the connections that open at once, to stay within a server's backlog.
@@ -31,8 +34,10 @@ func Scenarios() []Scenario {
 	return []Scenario{
 		{Steps, "step on open sockets, and reset when an episode ends", "steps", runSteps},
 		{Sessions, "connect, reset, step and close, over and over", "sessions", runSessions},
-		{Calls, "POST the action to /mcp as a tools/call with no session", "calls", runCalls},
+		{Calls, "POST the action to /mcp as a tools/call in OpenEnv's dialect", "calls", runCalls},
 		{Hold, "open a session on each connection, leave them idle, then step each again", "sessions opened", runHold},
+		{MCP, "call the action's tool in standard MCP sessions (" + SessionRevision + ")", "calls", runMCP},
+		{MCPSessionless, "call it in standard MCP with no sessions (" + SessionlessRevision + ")", "calls", runMCPSessionless},
 	}
 }
 
@@ -80,17 +85,27 @@ func runSessions(ctx context.Context, r *run) {
 	})
 }
 
-func runCalls(ctx context.Context, r *run) {
-	posters := make([]*poster, r.Connections)
-	for i := range posters {
-		var err error
-		if posters[i], err = r.newPoster(i); !r.check(err) {
-			return
-		}
+func runCalls(ctx context.Context, r *run) { r.repeatCalls(ctx, (*poster).useDialect) }
+
+func runMCP(ctx context.Context, r *run) { r.repeatCalls(ctx, (*poster).openSession) }
+
+func runMCPSessionless(ctx context.Context, r *run) { r.repeatCalls(ctx, (*poster).useSessionless) }
+
+// repeatCalls measures tool calls, but not what prepares each poster or ends its session.
+func (r *run) repeatCalls(ctx context.Context, prepare func(*poster) error) {
+	posters, err := r.newPosters()
+	if !r.check(err) {
+		return
 	}
-	r.repeat(ctx, func(i int) error { return r.time(posters[i].call) })
-	for _, p := range posters {
-		p.close()
+	defer r.closePosters(posters)
+	r.each(len(posters), dialers, func(i int) error {
+		if ctx.Err() != nil {
+			return errors.New("stopped before all connections were ready")
+		}
+		return prepare(posters[i])
+	})
+	if r.err == nil {
+		r.repeat(ctx, func(i int) error { return r.time(posters[i].call) })
 	}
 }
 

@@ -52,7 +52,7 @@ func (r *run) closeSockets(sockets []*socket) {
 // open connects and resets.
 func (s *socket) open() error {
 	dialer := websocket.Dialer{HandshakeTimeout: s.run.Timeout, ReadBufferSize: 1024, WriteBufferSize: 1024}
-	conn, response, err := dialer.Dial(s.run.target.ws.String(), nil)
+	conn, response, err := dialer.Dial(s.run.target.ws.String(), s.run.credentials())
 	if response != nil {
 		defer response.Body.Close()
 	}

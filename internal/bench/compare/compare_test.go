@@ -57,9 +57,20 @@ func TestTableShowsMediansAndTheRatioOfNeighbouringRounds(t *testing.T) {
 	round := func(perSecond, microseconds float64) sample {
 		return sample{bench.Report{PerSecond: perSecond}, microseconds / 1e6}
 	}
-	text := table(rows[:1], []contender{{name: gymdName}, {name: floorName}, {name: "rival"}}, []samples{{
-		gymdName:  {round(51_234, 20), round(900, 900), round(60_000, 15)},
-		floorName: {round(100_000, 10), round(3000, 300), round(123_456, 9)},
+	text := table(contests[0].rows[:1], []contender{{name: "gymd"}, {name: "floor"}, {name: "rival"}}, []samples{{
+		"gymd":  {round(51_234, 20), round(900, 900), round(60_000, 15)},
+		"floor": {round(100_000, 10), round(3000, 300), round(123_456, 9)},
 	}})
 	assert.Contains(t, text, "| 51,200/s, 20.0 µs | 100,000/s, 10.0 µs | n/a | **2.00×** (1.67 to 3.00) |\n")
+}
+
+func TestOnlyTheChosenRowsRun(t *testing.T) {
+	chosen, err := chooseContests([]string{bench.MCP})
+	require.NoError(t, err)
+	require.Len(t, chosen, 1)
+	require.Len(t, chosen[0].rows, 1)
+	assert.Equal(t, bench.MCP, chosen[0].rows[0].scenario)
+
+	_, err = chooseContests([]string{"walk"})
+	require.ErrorContains(t, err, "use steps,")
 }

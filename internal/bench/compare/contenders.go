@@ -12,13 +12,10 @@ import (
 //go:embed openenv_echo.py
 var openenvEcho string
 
-// The two contenders whose ratio the table shows.
-const (
-	gymdName  = "gymd"
-	floorName = "floor"
-)
+//go:embed fastmcp_echo.py
+var fastmcpEcho string
 
-// A contender is a server, and a column of the table.
+// A contender is a server, and a column of a table.
 type contender struct {
 	name    string
 	command func(port string) []string // it must serve /health on 127.0.0.1
@@ -29,12 +26,16 @@ type contender struct {
 	slow bool
 }
 
-func (c *comparison) contenders() []contender {
+func (c *comparison) gymdContender() contender {
+	return contender{name: "gymd", command: func(port string) []string {
+		return []string{c.gymd, "serve", "echo", "--addr", "127.0.0.1:" + port, "--max-sessions", strconv.Itoa(c.held + 1000)}
+	}}
+}
+
+func (c *comparison) openenvContenders() []contender {
 	all := []contender{
-		{name: gymdName, command: func(port string) []string {
-			return []string{c.gymd, "serve", "echo", "--addr", "127.0.0.1:" + port, "--max-sessions", strconv.Itoa(c.held + 1000)}
-		}},
-		{name: floorName, command: func(port string) []string {
+		c.gymdContender(),
+		{name: "floor", command: func(port string) []string {
 			return []string{os.Args[0], "-serve-floor", "127.0.0.1:" + port}
 		}},
 	}
@@ -51,6 +52,22 @@ func (c *comparison) contenders() []contender {
 			action: `{"message":"` + bench.Placeholder + `"}`, skips: []string{bench.Calls},
 		},
 	)
+}
+
+func (c *comparison) mcpContenders() []contender {
+	all := []contender{
+		c.gymdContender(),
+		{name: "bare SDK", command: func(port string) []string {
+			return []string{os.Args[0], "-serve-sdk", "127.0.0.1:" + port}
+		}},
+	}
+	if c.python == "" {
+		return all
+	}
+	return append(all, contender{
+		name: "FastMCP", slow: true, skips: []string{bench.MCPSessionless},
+		command: func(port string) []string { return []string{c.python, "-c", fastmcpEcho, port} },
+	})
 }
 
 func serving(scenario string, all []contender) []contender {

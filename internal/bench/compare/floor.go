@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"time"
 
 	"github.com/gorilla/websocket"
 
@@ -41,10 +40,6 @@ func (c canned) fill(dst, request []byte) []byte {
 		dst = append(append(dst, request[start:start+bench.MessageLength]...), part...)
 	}
 	return dst
-}
-
-func serveFloor(addr string) error {
-	return (&http.Server{Addr: addr, Handler: floor(), ReadHeaderTimeout: time.Minute}).ListenAndServe()
 }
 
 func floor() http.Handler {

@@ -58,7 +58,7 @@ func pinLoad(ctx context.Context) (serverCore string, err error) {
 const pythonVersions = `
 import platform
 from importlib.metadata import version
-packages = [f"{name} {version(name)}" for name in ("openenv", "fastmcp", "uvicorn")]
+packages = [f"{name} {version(name)}" for name in ("openenv", "fastmcp", "mcp", "uvicorn")]
 print(f", Python {platform.python_version()}", *packages, sep=", ", end="")`
 
 // describeSetting returns the hardware, the versions and the load on the machine.

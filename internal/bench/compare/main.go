@@ -1,9 +1,9 @@
-// Command compare measures gymd beside its floor and beside OpenEnv, and prints a
-// Markdown table. Run it from the repository, on Linux with two cores or more:
+// Command compare measures gymd beside its floor, OpenEnv, a bare MCP server and FastMCP, and prints
+// Markdown tables. Run it from the repository, on Linux with two cores or more:
 //
 //	GYMD_PYTHON=.venv/bin/python go run ./internal/bench/compare
 //
-// To add a row, add to rows. To add a column, add to contenders.
+// To add a row, see contests. To add a column, see their contenders.
 package main
 
 import (
@@ -12,10 +12,12 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"net/http"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -36,11 +38,15 @@ func main() {
 	flag.IntVar(&c.rounds, "rounds", 9, "rounds for each scenario; the slow rivals run in every third")
 	flag.DurationVar(&c.duration, "duration", time.Second, "length of one round on one server")
 	flag.IntVar(&c.held, "held", 10_000, "open sessions when measuring memory")
-	scenarios := flag.String("scenarios", scenarioNames(), "the scenarios to run, separated by commas")
+	scenarios := flag.String("scenarios", strings.Join(scenarioNames(), ","), "the scenarios to run, separated by commas")
 	floorAddr := flag.String("serve-floor", "", "only serve the floor, at this `address`")
+	sdkAddr := flag.String("serve-sdk", "", "only serve the bare SDK server, at this `address`")
 	flag.Parse()
 	if *floorAddr != "" {
-		log.Fatal(serveFloor(*floorAddr))
+		log.Fatal(serve(*floorAddr, floor()))
+	}
+	if *sdkAddr != "" {
+		log.Fatal(serve(*sdkAddr, bareSDK()))
 	}
 	if err := c.run(*scenarios); err != nil {
 		log.Fatal("compare: ", err)
@@ -50,7 +56,7 @@ func main() {
 func (c *comparison) run(scenarios string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	chosen, err := chooseRows(scenarios)
+	chosen, err := chooseContests(strings.Split(scenarios, ","))
 	if err != nil {
 		return err
 	}
@@ -58,7 +64,7 @@ func (c *comparison) run(scenarios string) error {
 		return errors.New("-rounds must be at least 1")
 	}
 	if c.python == "" {
-		log.Print("leaving OpenEnv out: set GYMD_PYTHON to a Python that has the openenv package")
+		log.Print("leaving OpenEnv and FastMCP out: set GYMD_PYTHON to a Python that has the openenv package")
 	}
 	if c.gymd == "" {
 		dir, err := os.MkdirTemp("", "gymd-compare")
@@ -78,16 +84,32 @@ func (c *comparison) run(scenarios string) error {
 	if c.serverCore, err = pinLoad(ctx); err != nil {
 		return err
 	}
-	columns := c.contenders()
-	results := make([]samples, len(chosen))
-	for i, row := range chosen {
+	var tables []string
+	for _, contest := range chosen {
+		text, err := c.measureTable(ctx, contest)
+		if err != nil {
+			return err
+		}
+		tables = append(tables, text)
+	}
+	_, err = fmt.Printf("%s\n%s\n", strings.Join(tables, "\n"), setting)
+	return err
+}
+
+func (c *comparison) measureTable(ctx context.Context, contest contest) (text string, err error) {
+	columns := contest.contenders(c)
+	results := make([]samples, len(contest.rows))
+	for i, row := range contest.rows {
 		log.Printf("measuring %s", row.scenario)
 		if results[i], err = row.measure(c, ctx, row.scenario, columns); err != nil {
-			return fmt.Errorf("%s: %w", row.scenario, err)
+			return "", fmt.Errorf("%s: %w", row.scenario, err)
 		}
 	}
-	_, err = fmt.Printf("%s\n%s\n", table(chosen, columns, results), setting)
-	return err
+	return table(contest.rows, columns, results), nil
+}
+
+func serve(addr string, handler http.Handler) error {
+	return (&http.Server{Addr: addr, Handler: handler, ReadHeaderTimeout: time.Minute}).ListenAndServe()
 }
 
 // output runs a program to its end. What it says on stderr goes to the user.

@@ -34,6 +34,7 @@ func (c *comparison) start(ctx context.Context, who contender) (*process, error)
 	p := &process{contender: who, url: "http://127.0.0.1:" + port, exited: make(chan struct{})}
 	ctx, p.kill = context.WithCancel(ctx)
 	cmd := exec.CommandContext(ctx, "taskset", append([]string{"-c", c.serverCore}, who.command(port)...)...) //nolint:gosec // programs that the user chose
+	cmd.Env = append(cmd.Environ(), "GYMD_TOKEN=", "GYMD_AGENT_TOKEN=")                                       // the load sends no token
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.log, &p.log, time.Second
 	if err := cmd.Start(); err != nil {
 		p.kill()

@@ -17,29 +17,47 @@ type row struct {
 	cell     func([]sample) string
 }
 
-var rows = []row{
-	{bench.Steps, "`echo_message` steps, 64 sockets", (*comparison).measureCPU, cpuCell},
-	{bench.Sessions, "connect, reset, step, close", (*comparison).measureCPU, cpuCell},
-	{bench.Calls, "`tools/call` by POST", (*comparison).measureCPU, cpuCell},
-	{bench.Hold, "memory per open session", (*comparison).measureMemory, memoryCell},
+// A contest is a table: rows that the same servers run.
+type contest struct {
+	contenders func(*comparison) []contender // gymd, its baseline, and then any rivals
+	rows       []row
 }
 
-func scenarioNames() string {
-	var names []string
-	for _, r := range rows {
-		names = append(names, r.scenario)
-	}
-	return strings.Join(names, ",")
+var contests = []contest{
+	{(*comparison).openenvContenders, []row{
+		{bench.Steps, "`echo_message` steps, 64 sockets", (*comparison).measureCPU, cpuCell},
+		{bench.Sessions, "connect, reset, step, close", (*comparison).measureCPU, cpuCell},
+		{bench.Calls, "`tools/call` by POST", (*comparison).measureCPU, cpuCell},
+		{bench.Hold, "memory per open session", (*comparison).measureMemory, memoryCell},
+	}},
+	{(*comparison).mcpContenders, []row{
+		{bench.MCP, "`tools/call` in a session, " + bench.SessionRevision, (*comparison).measureCPU, cpuCell},
+		{bench.MCPSessionless, "`tools/call` with no session, " + bench.SessionlessRevision, (*comparison).measureCPU, cpuCell},
+	}},
 }
 
-func chooseRows(scenarios string) ([]row, error) {
-	var chosen []row
-	for name := range strings.SplitSeq(scenarios, ",") {
-		i := slices.IndexFunc(rows, func(r row) bool { return r.scenario == name })
-		if i < 0 {
-			return nil, fmt.Errorf("unknown scenario %q: use %s", name, scenarioNames())
+func scenarioNames() (names []string) {
+	for _, c := range contests {
+		for _, r := range c.rows {
+			names = append(names, r.scenario)
 		}
-		chosen = append(chosen, rows[i])
+	}
+	return names
+}
+
+// chooseContests keeps the rows of the scenarios, and the contests that have any.
+func chooseContests(scenarios []string) (chosen []contest, err error) {
+	known := scenarioNames()
+	for _, name := range scenarios {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("unknown scenario %q: use %s", name, strings.Join(known, ","))
+		}
+	}
+	for _, c := range contests {
+		c.rows = slices.DeleteFunc(slices.Clone(c.rows), func(r row) bool { return !slices.Contains(scenarios, r.scenario) })
+		if len(c.rows) > 0 {
+			chosen = append(chosen, c)
+		}
 	}
 	return chosen, nil
 }

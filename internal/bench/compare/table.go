@@ -9,12 +9,14 @@ import (
 )
 
 // table returns the medians as Markdown. results has one element for each row.
+// The ratio is that of the first column to the second.
 func table(rows []row, columns []contender, results []samples) string {
+	subject, baseline := columns[0].name, columns[1].name
 	header := []string{""}
 	for _, column := range columns {
 		header = append(header, column.name)
 	}
-	header = append(header, "gymd's cost ÷ floor's (range)")
+	header = append(header, fmt.Sprintf("%s's cost ÷ %s's (range)", subject, baseline))
 	text := tableLine(header) + tableLine(slices.Repeat([]string{"---"}, len(header)))
 	for i, row := range rows {
 		cells := []string{row.title}
@@ -25,7 +27,7 @@ func table(rows []row, columns []contender, results []samples) string {
 			}
 			cells = append(cells, cell)
 		}
-		text += tableLine(append(cells, ratioCell(results[i][gymdName], results[i][floorName])))
+		text += tableLine(append(cells, ratioCell(results[i][subject], results[i][baseline])))
 	}
 	return text
 }
@@ -42,13 +44,13 @@ func memoryCell(rounds []sample) string {
 }
 
 // ratioCell compares rounds that ran next to each other, as they met the same noise.
-func ratioCell(gymd, floor []sample) string {
-	ratios := make([]float64, min(len(gymd), len(floor)))
+func ratioCell(subject, baseline []sample) string {
+	ratios := make([]float64, min(len(subject), len(baseline)))
 	if len(ratios) == 0 {
 		return "n/a"
 	}
 	for i := range ratios {
-		ratios[i] = gymd[i].cost / floor[i].cost
+		ratios[i] = subject[i].cost / baseline[i].cost
 	}
 	return fmt.Sprintf("**%.2f×** (%.2f to %.2f)", median(ratios), slices.Min(ratios), slices.Max(ratios))
 }
