@@ -50,6 +50,7 @@ lint: $(GOLANGCI_LINT) $(VENV)/installed $(MCP2_VENV)/installed
 
 bench: $(VENV)/installed
 	$(PEER_ENV) go run ./internal/bench/compare
+	go run ./internal/bench/sandbox
 
 # Each fuzz target in turn, for FUZZTIME.
 fuzz:

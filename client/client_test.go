@@ -93,6 +93,19 @@ func TestErrorsAreTyped(t *testing.T) {
 	_, err = client.DialTools(t.Context(), url)
 	assert.Equal(t, envcore.CodeCapacity, serverError(t, err).Code)
 
+	_, err = client.DialMCP(t.Context(), url+"/mcp")
+	assert.Equal(t, envcore.CodeCapacity, serverError(t, err).Code)
+
+	session, err := c.Session(t.Context())
+	require.NoError(t, err)
+	agent, err := client.DialMCP(t.Context(), session.AgentURL)
+	require.NoError(t, err)
+	_, err = c.Reset(t.Context(), nil)
+	require.NoError(t, err)
+	_, err = agent.Call(t.Context(), "peek", nil)
+	assert.Equal(t, envcore.CodeSession, serverError(t, err).Code)
+	require.NoError(t, agent.Close())
+
 	require.NoError(t, c.Close())
 	_, err = c.State(t.Context())
 	require.ErrorIs(t, err, client.ErrDisconnected)

@@ -90,9 +90,13 @@ func (d *dialectTools) close() error {
 	defer d.http.CloseIdleConnections()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	err := d.post(ctx, wire.MethodCloseSession, rpcParams{SessionID: d.sessionID}, new(rpcParams))
+	return unlessGone(d.post(ctx, wire.MethodCloseSession, rpcParams{SessionID: d.sessionID}, new(rpcParams)))
+}
+
+// unlessGone drops the error of closing a session that has already ended.
+func unlessGone(err error) error {
 	if e, ok := errors.AsType[*envcore.Error](err); ok && e.Code == envcore.CodeSession {
-		return nil // it had expired
+		return nil
 	}
 	return err
 }

@@ -1,10 +1,12 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -63,11 +65,27 @@ func (t withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 	}
 	res, err := t.next.RoundTrip(req)
-	if err == nil && (res.StatusCode == http.StatusUnauthorized || res.StatusCode == http.StatusForbidden) {
-		defer res.Body.Close()
-		return nil, statusError(res) // the SDK would keep only the status text
+	if err != nil {
+		return nil, err
 	}
-	return res, err
+	switch res.StatusCode { // of these the SDK would keep only the status text
+	case http.StatusUnauthorized, http.StatusForbidden:
+		defer res.Body.Close()
+		return nil, statusError(res)
+	case http.StatusNotFound, http.StatusServiceUnavailable:
+		defer res.Body.Close()
+		body, _ := io.ReadAll(io.LimitReader(res.Body, 64<<10)) // the status is enough
+		var refusal struct {
+			Error wire.RPCError `json:"error"`
+		}
+		if jsonx.Unmarshal(body, &refusal) == nil && refusal.Error.Data != nil && refusal.Error.Data.Code != "" {
+			return nil, typedError(&refusal.Error)
+		}
+		replay := *res
+		replay.Body = io.NopCloser(bytes.NewReader(body))
+		return &replay, nil
+	}
+	return res, nil
 }
 
 type mcpTools struct {
@@ -139,7 +157,7 @@ func bareValue(res *mcp.CallToolResult) any {
 
 func (m *mcpTools) close() error {
 	defer m.disconnect()
-	return m.session.Close()
+	return unlessGone(m.session.Close())
 }
 
 func (m *mcpTools) disconnect() {

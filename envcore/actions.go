@@ -15,7 +15,7 @@ type ListToolsAction struct{}
 // MarshalJSON returns the action as it goes over the wire.
 func (ListToolsAction) MarshalJSON() ([]byte, error) { return []byte(`{"type":"list_tools"}`), nil }
 
-// ListToolsObservation holds the tools of the session's mode, sorted by name.
+// ListToolsObservation holds the tools of the session's mode.
 type ListToolsObservation struct {
 	Tools []ToolInfo `json:"tools"`
 }
@@ -43,16 +43,16 @@ func (a CallToolAction) MarshalJSON() ([]byte, error) {
 	return append(jsonx.AppendMembers([]byte(`{"type":"call_tool"`), members), '}'), nil
 }
 
-// A toolAction is a decoded ListToolsAction or CallToolAction, or has no op if it is neither.
+// A toolAction is a decoded ListToolsAction, CallToolAction or CodeAction, or has no op if it is none of them.
 type toolAction struct {
-	op        Op
-	tool      string
-	arguments []byte
+	op         Op
+	tool, code string
+	arguments  []byte
 }
 
 // parseToolAction routes an action by its type. With ownActions, an action that
 // is not about tools is left to the author; without, it is refused.
-func parseToolAction(data []byte, ownActions bool) (toolAction, error) {
+func parseToolAction(data []byte, ownActions, codeMode bool) (toolAction, error) {
 	var typ, name, arguments []byte
 	var problems schema.Problems
 	err := jsonx.Members(data, func(key, value []byte) {
@@ -90,6 +90,10 @@ func parseToolAction(data []byte, ownActions bool) (toolAction, error) {
 		if kind := jsonx.Kind(arguments); kind != '{' && kind != '"' && !jsonx.Absent(arguments) {
 			problems.Add(schema.Mistyped("object", arguments, "arguments"))
 		}
+	case quoted && string(jsonx.Unquote(typ)) == "code" && (codeMode || !ownActions):
+		var in codeArgs
+		problems = codeArguments.Decode(data, &in, func(name string) bool { return name == "type" || isMetadata(name) })
+		action = toolAction{op: opCode, code: in.Code}
 	case ownActions:
 		return toolAction{}, nil
 	default:

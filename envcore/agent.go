@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -47,6 +48,13 @@ type exchange struct {
 	method string
 	req    mcp.Request
 
+	// client ends if the client cancels. Only a tool's body may see that: anywhere else
+	// it would cause a fault, and an agent could void an episode that it is losing.
+	client context.Context
+
+	// failure is a fault from outside the step path, which the episode must still show.
+	failure *Error
+
 	// What the MCP server answered, which is read only once the call has committed.
 	result mcp.Result
 	err    error
@@ -59,7 +67,7 @@ type gate struct {
 	next   mcp.MethodHandler
 }
 
-func (g *gate) handle(ctx context.Context, method string, req mcp.Request) (res mcp.Result, err error) {
+func (g *gate) handle(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 	if c := callFrom(ctx); c != nil && c.toolbox().server == g.server {
 		return g.next(ctx, method, req)
 	}
@@ -67,49 +75,79 @@ func (g *gate) handle(ctx context.Context, method string, req mcp.Request) (res 
 	if agent == nil || agent.session.toolbox().server != g.server {
 		return g.next(ctx, method, req) // the author serves it in some other way too
 	}
-	defer func() {
-		if r := recover(); r != nil { // the SDK would let it end the process
-			res, err = nil, toAgent(agent.session.panicked(r))
-		}
-	}()
+	x := &exchange{agent: agent, method: method, req: req}
 	switch method {
 	case "tools/call":
-		return agent.callTool(ctx, req.(*mcp.CallToolRequest))
-	case "resources/read", "prompts/get", "completion/complete":
-		x := &exchange{agent: agent, method: method, req: req}
-		if _, err := agent.session.Do(ctx, Request{Op: opRead, exchange: x}); err != nil {
-			return nil, toAgent(err)
+		return agent.callTool(ctx, x)
+	case "tools/list", "resources/list", "resources/templates/list", "prompts/list", "resources/read", "prompts/get", "completion/complete":
+	default: // these may last for hours, or come while a tool waits for them
+		if x.pass(ctx, g.next); x.failure == nil {
+			return x.result, x.err
 		}
-		return x.result, x.err
+		ctx = context.WithoutCancel(ctx)
 	}
-	res, err = g.next(ctx, method, req)
-	if page, _ := res.(*mcp.ListToolsResult); page != nil {
-		allowed := *page
-		allowed.Tools = agent.session.withoutForbidden(page.Tools)
-		res = &allowed
+	if _, err := agent.session.Do(ctx, Request{Op: opRead, exchange: x}); err != nil {
+		return nil, toAgent(err)
 	}
-	return res, err
+	return x.result, x.err
+}
+
+// pass runs a request outside the step path, and notes a fault.
+func (x *exchange) pass(ctx context.Context, next mcp.MethodHandler) {
+	defer func() {
+		if r := recover(); r != nil { // the SDK would let it end the process
+			x.failure = x.agent.session.panicked(r)
+		}
+	}()
+	if x.result, x.err = next(ctx, x.method, x.req); faultIn(x.err) != nil {
+		x.failure = asFault(x.err)
+	}
 }
 
 // read runs a handler that may look at the instance. It is not a step.
 func (c *call) read(x *exchange) error {
+	if x.failure != nil {
+		return x.failure
+	}
+	if !strings.HasSuffix(x.method, "/list") {
+		if err := c.admitRead(); err != nil {
+			return err
+		}
+	}
+	if x.result, x.err = c.toolbox().handler()(c, x.method, x.req); faultIn(x.err) != nil {
+		return asFault(x.err)
+	}
+	if page, _ := x.result.(*mcp.ListToolsResult); page != nil {
+		shown := *page
+		shown.Tools = c.session.withoutForbidden(page.Tools)
+		if c.session.offersCodeTool() && page.NextCursor == "" {
+			all, err := c.ownTools()
+			if err != nil {
+				return err
+			}
+			shown.Tools = append(shown.Tools, codeTool(all))
+		}
+		x.result = &shown
+	} else if resource, _ := x.result.(*mcp.ReadResourceResult); resource != nil && !c.session.kind.spec.Stateless {
+		own := *resource
+		own.CacheScope = "private" // it may show this instance
+		x.result = &own
+	}
+	return nil
+}
+
+func (c *call) admitRead() error {
 	if c.episode.instanceLost && c.session.opts.Mode == Simulation {
 		return c.episode.overError()
 	} else if c.episode.instanceLost {
 		c.episode = episode{restarted: true}
 	}
-	if err := c.startDefaultEpisode(); err != nil {
-		return err
-	}
-	if x.result, x.err = c.toolbox().handler()(c, x.method, x.req); faultIn(x.err) != nil {
-		return asFault(x.err)
-	}
-	return nil
+	return c.startDefaultEpisode()
 }
 
 // callTool builds the client's reply from the observation alone, never from the reward or metadata.
-func (a *Agent) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.Result, error) {
-	x := &exchange{agent: a, req: req}
+func (a *Agent) callTool(ctx context.Context, x *exchange) (mcp.Result, error) {
+	req := x.req.(*mcp.CallToolRequest)
 	out, err := a.session.Do(ctx, Request{Op: OpCallTool, Tool: req.Params.Name, Data: req.Params.Arguments, exchange: x})
 	if e, ok := errors.AsType[*Error](err); ok && e.Reason == ReasonEpisodeDone {
 		return failedCall("the episode is over", mcp.Meta{metaEnded: true}), nil // a model should read this
@@ -131,8 +169,8 @@ func (a *Agent) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.Res
 		return failedCall(failure.Message, meta), nil
 	}
 	var res mcp.CallToolResult
-	if own, _ := x.result.(*mcp.CallToolResult); own != nil && own.NeedsInput() {
-		res = *own // the SDK marks such a result in a field that only a copy keeps
+	if own, _ := x.result.(*mcp.CallToolResult); own != nil && asksForInput(own) {
+		res = *own // the SDK writes to the result, and the handler may share it
 		return &res, nil
 	}
 	result := out.Tool.Result

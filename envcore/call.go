@@ -24,6 +24,7 @@ type call struct {
 	// Only the goroutine that runs the call changes these.
 	instance *instance
 	episode  episode
+	inner    innerCalls
 	ownTool  bool // the call reached a tool from the spec
 	wrapped  bool // a typed tool put its value under "result"
 
@@ -51,8 +52,11 @@ func (s *Session) begin(ctx context.Context, req *Request) (*call, error) {
 	}
 	now := time.Now()
 	c := &call{parent: ctx, session: s, req: req, exchange: req.exchange}
+	if req.exchange != nil {
+		c.parent, req.exchange.client = context.WithoutCancel(ctx), ctx
+	}
 	c.timeout = cmp.Or(req.Timeout, s.opts.StepTimeout)
-	if deadline, ok := ctx.Deadline(); ok {
+	if deadline, ok := c.parent.Deadline(); ok {
 		c.timeout = min(c.timeout, deadline.Sub(now))
 	}
 	c.deadline = now.Add(c.timeout)
@@ -66,6 +70,11 @@ func (s *Session) begin(ctx context.Context, req *Request) (*call, error) {
 	if c.exchange != nil && c.exchange.agent.resets != s.resets {
 		<-s.turn
 		return nil, &Error{Code: CodeSession, Message: "the episode is over, and this URL with it"}
+	}
+	if req.Op == OpTrajectory && s.instance != nil && s.instance.fault != nil { // it shows the fault, and doesn't fail of it
+		spoilt := s.instance
+		c.spoilEpisode(spoilt.fault)
+		go s.retire(spoilt)
 	}
 	s.running, c.instance, c.episode = c, s.instance, s.episode
 	c.watchdog = time.AfterFunc(c.timeout, func() { c.abandon(c.timedOut()) })
@@ -82,7 +91,7 @@ func (c *call) finish(out *Outcome, err error) error {
 	s.mu.Lock()
 	if c.over {
 		s.mu.Unlock()
-		c.retire()
+		s.retire(c.instance)
 		return ErrAbandoned
 	}
 	if c.instance != nil && c.instance.fault != nil {
@@ -105,7 +114,7 @@ func (c *call) finish(out *Outcome, err error) error {
 	s.mu.Unlock()
 	if !usable {
 		c.logFault(failure)
-		go c.retire() // a broken instance may hang in Close too
+		go s.retire(c.instance) // a broken instance may hang in Close too
 	}
 	return err
 }
@@ -117,8 +126,10 @@ func (c *call) commit(out *Outcome, succeeded bool) {
 	if succeeded && c.req.Op == OpReset {
 		s.resets++
 	}
-	if succeeded && out.counted && s.recording {
-		s.episode.log.add(c.req, out)
+	if succeeded && out.counted {
+		if s.episode.log.seen++; s.recording {
+			s.episode.log.add(c.req, out)
+		}
 	}
 }
 
@@ -137,7 +148,7 @@ func (c *call) abandon(err *Error) {
 	c.req.Abandoned(err)
 }
 
-// spoilEpisode ends the session's episode with a fault. The mutex is held.
+// spoilEpisode ends the session's episode with a fault. The mutex is held, and a call of retire must follow.
 func (c *call) spoilEpisode(err *Error) {
 	s := c.session
 	if c.req.Op == OpReset {
@@ -145,7 +156,9 @@ func (c *call) spoilEpisode(err *Error) {
 		s.resets++
 	}
 	s.instance = nil
-	if e := &s.episode; !e.done { // a finished episode keeps its result
+	s.retiring++
+	// A finished episode keeps its result, unless that has missed a reward.
+	if e := &s.episode; !e.done || err.Reason == ReasonBadReward {
 		e.started, e.done, e.endReason, e.fault = true, true, "fault", err
 	}
 	s.episode.instanceLost = true
@@ -160,12 +173,6 @@ func (c *call) release() {
 	}
 	c.session.running = nil
 	<-c.session.turn
-}
-
-func (c *call) retire() {
-	if err := c.instance.close(); err != nil {
-		c.session.log().Warn("closing an instance failed", "error", err)
-	}
 }
 
 func (c *call) timedOut() *Error {

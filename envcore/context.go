@@ -31,7 +31,7 @@ func Rand(ctx context.Context) *rand.Rand { return mustCall(ctx).instance.rand }
 
 // Instance returns the caller's own instance to middleware, or to a raw SDK handler of
 // a tool, resource, prompt or completion. It reports false if the instance is not an E,
-// or ctx belongs to another kind of request, such as a standard client's listing.
+// or ctx belongs to another kind of request, such as initialize.
 func Instance[E any](ctx context.Context) (env E, ok bool) {
 	if c := callFrom(ctx); c != nil && c.instance != nil {
 		env, ok = c.instance.env.(E)

@@ -28,6 +28,7 @@ const (
 	ReasonPanic       = "panic"        // the environment panicked
 	ReasonBadReward   = "bad_reward"   // a reward was NaN or infinite, or was given outside its step
 	ReasonEncoding    = "encoding"     // a result has no JSON form
+	ReasonSandbox     = "sandbox"      // code could not be run, through no doing of its own
 	ReasonEnvironment = "environment"  // the environment returned an error or a Fault
 )
 

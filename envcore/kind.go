@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -17,7 +18,7 @@ type Spec struct {
 	// Name is the environment's name on the command line and in URLs.
 	Name string
 
-	// These are served at /metadata. Description also goes to agents.
+	// These are served at /metadata. Description also goes to agents, unless Server is set.
 	Description, Readme, Version, Author, DocumentationURL string
 
 	// Tools are the tools of an environment that embeds [MCPEnvironment].
@@ -40,10 +41,15 @@ type Spec struct {
 	// that names no session may run on a temporary instance.
 	Stateless bool
 
+	// RunsCode says that the environment needs a Python sandbox, so that a server
+	// checks for one at its start. [PythonTool] sets it.
+	RunsCode bool
+
 	// MaxSteps truncates an episode in simulation mode. Zero means no limit.
 	MaxSteps int
 
-	// MaxSessions caps this environment below the server's limit. Zero means no cap.
+	// MaxSessions caps this environment below the server's limit. Zero means no cap. At the
+	// cap, a new instance waits up to five seconds for an old one to finish closing.
 	MaxSessions int
 }
 
@@ -52,6 +58,7 @@ type Spec struct {
 type Kind struct {
 	spec      Spec
 	schemas   Schemas
+	live      chan struct{} // has a token for each open instance, if the spec has a cap
 	toolboxes [len(modes)]*toolbox
 
 	usesTools    bool // the environment embeds MCPEnvironment
@@ -74,6 +81,7 @@ var kindName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E, error), spec Spec) (*Kind, error) {
 	env := reflect.TypeFor[E]()
 	k := &Kind{spec: spec, usesTools: env.Implements(reflect.TypeFor[toolUser]())}
+	k.spec.RunsCode = spec.RunsCode || slices.ContainsFunc(spec.Tools, func(d ToolDef) bool { return d.runsCode })
 	k.ownActions = !k.usesTools || reflect.TypeFor[A]() != reflect.TypeFor[Empty]()
 
 	actions, actionErr := schema.DecoderFor(reflect.TypeFor[A]())
@@ -102,6 +110,9 @@ func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E
 		return nil, fmt.Errorf("environment %q: %w", spec.Name, err)
 	}
 
+	if spec.MaxSessions > 0 {
+		k.live = make(chan struct{}, spec.MaxSessions)
+	}
 	k.create = func(ctx context.Context) (any, error) { return newEnv(ctx) }
 	k.state = func(env any) any { return env.(E).State() }
 	k.reset = func(c *call, opts ResetOptions) (Outcome, error) {
@@ -120,11 +131,14 @@ func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E
 		return action, nil
 	}
 	k.step = func(c *call, action any) (Outcome, error) {
+		c.episode.steps++
 		res, err := c.instance.env.(E).Step(c, *action.(*A))
-		if err != nil {
+		if err != nil && c.inner.count > 0 {
+			return Outcome{}, asFault(err) // too late to refuse: tools have run
+		} else if err != nil {
+			c.episode.steps--
 			return Outcome{}, fromAuthor(err)
 		}
-		c.episode.steps++
 		return conclude(c, &res)
 	}
 	return k, nil

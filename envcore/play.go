@@ -35,12 +35,12 @@ func playTools[E Environment[A, O, S], A, O, S any](k *Kind, action *jsonschema.
 	}
 	act := ToolDef{
 		tool: mcp.Tool{Name: "act", Description: "Take an action, and get the next observation.", InputSchema: action, OutputSchema: output},
-		run: func(ctx context.Context, c *call, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		run: func(_ context.Context, c *call, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			action, err := k.decode(req.Params.Arguments)
 			if err != nil {
 				return nil, err
 			}
-			res, err := c.instance.env.(E).Step(ctx, *action.(*A))
+			res, err := c.instance.env.(E).Step(c, *action.(*A))
 			if err != nil {
 				return nil, fromAuthor(err)
 			}

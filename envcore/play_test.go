@@ -2,6 +2,7 @@ package envcore_test
 
 import (
 	"context"
+	"math"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -76,4 +77,20 @@ func TestABroughtServerIsCheckedToo(t *testing.T) {
 	assert.JSONEq(t, `{"text":"hi"}`, res.Observation.Result.Text())
 	assert.Equal(t, new(2.0), res.Reward)
 	assert.Equal(t, "invalid_args", env.Call("repeat", object{"text": 1}).Observation.Error.Type)
+}
+
+func TestSDKToolsThatCannotAnswer(t *testing.T) {
+	env := envtest.New(t, mustDefine(t, envcore.Spec{Server: func(envcore.Mode) *mcp.Server {
+		s := mcp.NewServer(&mcp.Implementation{Name: "own"}, nil)
+		mcp.AddTool(s, &mcp.Tool{Name: "asks"}, func(context.Context, *mcp.CallToolRequest, any) (*mcp.CallToolResult, any, error) {
+			return &mcp.CallToolResult{RequestState: "waiting"}, nil, nil
+		})
+		mcp.AddTool(s, &mcp.Tool{Name: "nan"}, func(context.Context, *mcp.CallToolRequest, any) (*mcp.CallToolResult, any, error) {
+			return nil, object{"x": math.NaN()}, nil
+		})
+		return s
+	}}))
+	assert.Contains(t, env.Call("asks", nil).Observation.Error.Message, "only an MCP client")
+	_, err := env.TryCall("nan", nil)
+	assert.Equal(t, "encoding", asError(t, err).Reason)
 }

@@ -88,12 +88,15 @@ func (c *call) reset(data []byte) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	oldEpisode, oldSource := c.episode, c.instance.source
+	oldEpisode, oldSource, spare := c.episode, c.instance.source, c.instance.interpreters
+	c.instance.interpreters = interpreters{}
+	defer spare.close()
 	c.episode = episode{id: opts.EpisodeID, seed: opts.Seed, started: true}
 	c.instance.seed(opts.Seed)
 	out, err := c.session.kind.reset(c, opts)
 	if err != nil {
 		c.episode, c.instance.source = oldEpisode, oldSource
+		c.instance.interpreters, spare = spare, c.instance.interpreters
 	}
 	return out, err
 }

@@ -21,6 +21,8 @@ type SessionOptions struct {
 	Mode        Mode
 	StepTimeout time.Duration // zero means DefaultStepTimeout
 	MaxSteps    int           // zero means the limit in the kind's Spec
+	Executor    Executor      // runs Python, for code mode and for a kind with RunsCode
+	CodeMode    bool          // lets code call the tools of an [MCPEnvironment]
 	Logger      *slog.Logger  // receives faults; nil means slog.Default
 }
 
@@ -37,7 +39,9 @@ type Session struct {
 	running   *call
 	instance  *instance // nil before the first request and after a fault
 	episode   episode
-	resets    int // an Agent is valid while this stands still
+	resets    int           // an Agent is valid while this stands still
+	retiring  int           // instances that are out of use and not yet closed
+	retired   chan struct{} // made by Close, and closed when there are none
 	recording bool
 	closed    bool
 }
@@ -54,6 +58,7 @@ const (
 	OpCallTool                 // calls Tool with the arguments in Data
 	OpTrajectory               // reads the episode's [Trajectory]
 
+	opCode // a CodeAction, which arrives as a step
 	opRead // runs an MCP handler for a resource, a prompt or a completion
 )
 
@@ -137,18 +142,49 @@ func (s *Session) do(ctx context.Context, req *Request) (out Outcome, err error)
 	return out, err
 }
 
-// Close ends the session and closes its instance. A request that is running is
-// answered with [CodeSession], and the instance is closed once that request returns.
-func (s *Session) Close() error {
+// closePatience is how long Close waits for an instance that is still busy.
+const closePatience = 2 * time.Second
+
+// Close ends the session and closes its instance. A request that is running is answered
+// with [CodeSession]. Its instance is closed once it returns, which Close awaits for two seconds.
+func (s *Session) Close() (err error) {
 	s.mu.Lock()
 	running, inst := s.running, s.instance
 	s.closed, s.instance = true, nil
 	s.mu.Unlock()
 	if running != nil {
 		running.abandon(errClosed())
-		return nil
+	} else {
+		err = inst.close()
 	}
-	return inst.close()
+
+	s.mu.Lock()
+	if s.retiring > 0 && s.retired == nil {
+		s.retired = make(chan struct{})
+	}
+	retired := s.retired
+	s.mu.Unlock()
+	if retired != nil {
+		select {
+		case <-retired:
+		case <-time.After(closePatience):
+			s.log().Warn("an instance is still busy, and stays open")
+		}
+	}
+	return err
+}
+
+// retire closes an instance that a fault has taken out of use.
+func (s *Session) retire(inst *instance) {
+	if err := inst.close(); err != nil {
+		s.log().Warn("closing an instance failed", "error", err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.retiring--; s.retiring == 0 && s.retired != nil {
+		close(s.retired)
+		s.retired = nil
+	}
 }
 
 func (s *Session) log() *slog.Logger { return s.opts.Logger.With("env", s.kind.Name()) }

@@ -17,11 +17,9 @@ func (c *call) run(req *Request) (Outcome, error) {
 		return c.trajectory()
 	}
 	if c.instance == nil {
-		env, err := c.session.kind.create(c)
-		if err != nil {
-			return Outcome{}, &Error{Code: CodeFactory, Fault: true, Message: "the environment could not be made: " + err.Error(), cause: err}
+		if err := c.makeInstance(); err != nil {
+			return Outcome{}, err
 		}
-		c.instance = newInstance(env)
 	}
 	switch req.Op {
 	case OpReset:
@@ -44,7 +42,7 @@ func (c *call) step(data []byte) (Outcome, error) {
 	kind := c.session.kind
 	// An environment with no tools has observe and act. The search spares its other actions a scan.
 	if kind.usesTools || (!kind.typedActions && bytes.Contains(data, []byte("tool"))) {
-		action, err := parseToolAction(data, kind.ownActions)
+		action, err := parseToolAction(data, kind.ownActions, c.session.hasCodeMode())
 		switch {
 		case err != nil:
 			return Outcome{}, err
@@ -52,6 +50,8 @@ func (c *call) step(data []byte) (Outcome, error) {
 			return c.listTools()
 		case action.op == OpCallTool:
 			return c.callTool(action.tool, action.arguments)
+		case action.op == opCode:
+			return c.codeAction(action.code)
 		}
 	}
 	action, err := kind.decode(data)
@@ -133,6 +133,9 @@ func conclude[O any](c *call, res *Result[O]) (Outcome, error) {
 	}
 	if res.Done {
 		e.done, e.truncated, e.endReason = true, res.Truncated, res.EndReason
+		if c.inner.depth == 0 {
+			c.instance.interpreters.close()
+		}
 	}
 
 	var err error
@@ -140,7 +143,7 @@ func conclude[O any](c *call, res *Result[O]) (Outcome, error) {
 		return Outcome{}, fault(ReasonEncoding, "the metadata has no JSON form: %v", err)
 	}
 	if tool, ok := any(&res.Observation).(*CallToolObservation); ok {
-		if c.session.opts.Mode == Production {
+		if c.session.opts.Mode == Production && c.inner.depth == 0 {
 			tool.announce(e.restarted, res.Done)
 			e.restarted = false
 		}

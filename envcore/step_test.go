@@ -299,3 +299,16 @@ func FuzzStep(f *testing.F) {
 		}
 	})
 }
+
+func TestANewInstanceWaitsForItsPlaceUnderTheCap(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		kind := testenv.New(t, func(s *envcore.Spec) { s.MaxSessions = 1 }).Kind
+		old := kind.NewSession(envcore.SessionOptions{})
+		_, err := call(t.Context(), old, "peek", "")
+		require.NoError(t, err)
+		time.AfterFunc(time.Second, func() { assert.NoError(t, old.Close()) })
+		start := time.Now()
+		envtest.New(t, kind).Reset(nil)
+		assert.Equal(t, time.Second, time.Since(start))
+	})
+}

@@ -17,6 +17,8 @@ import (
 type ToolDef struct {
 	tool     mcp.Tool
 	only     *Mode
+	aliases  []string // names that are callable and not listed
+	runsCode bool
 	receiver reflect.Type // the type of instance that it needs
 	run      func(ctx context.Context, c *call, req *mcp.CallToolRequest) (*mcp.CallToolResult, error)
 	err      error // reported at registration, with the other tools' errors
@@ -133,7 +135,7 @@ func (d *ToolDef) handle(ctx context.Context, req *mcp.CallToolRequest) (res *mc
 		if err == nil {
 			return
 		}
-		if faultIn(err) != nil {
+		if c.isFault(err) {
 			c.fail(asFault(err))
 		}
 		res = new(mcp.CallToolResult)

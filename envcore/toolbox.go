@@ -22,6 +22,9 @@ type toolbox struct {
 
 	// registry is the server's handler below the kind's middleware.
 	registry mcp.MethodHandler
+
+	aliases        map[string]string
+	hasOwnCodeTool bool
 }
 
 // buildToolboxes makes the kind's server for each mode, with the given tools.
@@ -56,8 +59,10 @@ func (k *Kind) buildToolboxes(tools []ToolDef) error {
 
 func (box *toolbox) fill(tools []ToolDef, mode Mode, middleware []mcp.Middleware) error {
 	transport, _ := mcp.NewInMemoryTransports()
+	// For an older client the SDK would itself run a tool again that asks for input.
+	modern := mcp.ServerSessionState{InitializeParams: &mcp.InitializeParams{ProtocolVersion: "2026-07-28"}, NegotiatedProtocolVersion: "2026-07-28"}
 	var err error
-	if box.peer, err = box.server.Connect(context.Background(), transport, nil); err == nil {
+	if box.peer, err = box.server.Connect(context.Background(), transport, &mcp.ServerSessionOptions{State: &modern}); err == nil {
 		err = box.peer.Close()
 	}
 	if err != nil {
@@ -75,10 +80,19 @@ func (box *toolbox) fill(tools []ToolDef, mode Mode, middleware []mcp.Middleware
 	if err := checkTools(all, nil); err != nil {
 		return err
 	}
-	for _, d := range tools {
-		if d.offeredIn(mode) {
+	all = slices.DeleteFunc(all, func(d ToolDef) bool { return !d.offeredIn(mode) })
+	box.aliases = map[string]string{}
+	for _, d := range all {
+		if d.run != nil {
 			box.server.AddTool(&d.tool, d.handle)
 		}
+		for _, alias := range d.aliases {
+			box.aliases[alias] = d.tool.Name
+		}
+	}
+	for _, d := range all { // a tool's own name wins
+		delete(box.aliases, d.tool.Name)
+		box.hasOwnCodeTool = box.hasOwnCodeTool || d.tool.Name == codeToolName
 	}
 	box.server.AddReceivingMiddleware(middleware...)
 	return nil

@@ -16,13 +16,25 @@ import (
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
-func (c *call) listTools() (Outcome, error) {
+// ownTools lists the environment's tools, as its middleware shows them.
+func (c *call) ownTools() ([]*mcp.Tool, error) {
 	box := c.toolbox()
 	tools, err := box.list(c, box.handler())
 	if err != nil {
-		return Outcome{}, asFault(fmt.Errorf("listing the tools: %w", err))
+		return nil, asFault(fmt.Errorf("listing the tools: %w", err))
 	}
-	out := Outcome{Done: c.episode.done, Tools: c.session.withoutForbidden(tools)}
+	return c.session.withoutForbidden(tools), nil
+}
+
+func (c *call) listTools() (Outcome, error) {
+	tools, err := c.ownTools()
+	if err != nil {
+		return Outcome{}, err
+	}
+	if c.session.offersCodeTool() {
+		tools = append(tools, codeTool(tools))
+	}
+	out := Outcome{Done: c.episode.done, Tools: tools}
 	var listing ListToolsObservation
 	for _, tool := range out.Tools {
 		info := ToolInfo{Name: tool.Name, Description: tool.Description}
@@ -45,13 +57,21 @@ func (c *call) callTool(name string, arguments []byte) (Outcome, error) {
 	res := Result[CallToolObservation]{Observation: CallToolObservation{ToolName: name}}
 	c.episode.steps++
 	result, err := c.invoke(name, arguments)
-	if faultIn(err) != nil {
+	if c.isFault(err) {
 		return Outcome{}, asFault(err)
+	} else if faultIn(err) != nil {
+		res.Observation.Error = &ToolError{Type: ToolExecutionError, Message: "the call was cancelled"}
 	} else if err != nil {
 		res.Observation.Error = toolErrorFrom(err)
 	}
 	res.Observation.Result = result
 	return conclude(c, &res)
+}
+
+// isFault reports whether a tool's error is the infrastructure's. The client's own
+// cancellation is not, even if the tool has marked it.
+func (c *call) isFault(err error) bool {
+	return faultIn(err) != nil && (c.exchange == nil || c.exchange.client.Err() == nil || !errors.Is(err, context.Canceled))
 }
 
 // invoke sends a call through the MCP server's middleware to the tool.
@@ -63,16 +83,27 @@ func (c *call) invoke(name string, arguments []byte) (*ToolResult, error) {
 	if err != nil {
 		return nil, err
 	}
+	var ctx context.Context = c
+	if c.exchange != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(c)
+		defer cancel()
+		defer context.AfterFunc(c.exchange.client, cancel)()
+	}
+	if name == codeToolName && c.session.offersCodeTool() && c.inner.depth == 0 {
+		return c.invokeCodeTool(ctx, arguments)
+	}
 	box := c.toolbox()
+	name = cmp.Or(box.aliases[name], name)
 	c.ownTool, c.wrapped = false, false
 	var req *mcp.CallToolRequest
 	if c.exchange != nil {
 		req = c.exchange.req.(*mcp.CallToolRequest)
 	} else {
-		req = &mcp.CallToolRequest{Session: box.peer, Params: &mcp.CallToolParamsRaw{Name: name}}
+		req = &mcp.CallToolRequest{Session: box.peer, Params: new(mcp.CallToolParamsRaw)}
 	}
-	req.Params.Arguments = arguments
-	reply, err := box.handler()(c, "tools/call", req)
+	req.Params.Name, req.Params.Arguments = name, arguments
+	reply, err := box.handler()(ctx, "tools/call", req)
 	if c.exchange != nil {
 		c.exchange.result, c.exchange.err = reply, err
 	}
@@ -83,7 +114,7 @@ func (c *call) invoke(name string, arguments []byte) (*ToolResult, error) {
 	if res == nil {
 		return nil, fault(ReasonEnvironment, "middleware answered a call of %q with a %T", name, reply)
 	}
-	if res.NeedsInput() && c.exchange == nil {
+	if asksForInput(res) && c.exchange == nil {
 		return nil, errors.New("the tool needs input that only an MCP client can give")
 	}
 	result := &ToolResult{Content: res.Content, Meta: res.Meta, wrapped: c.wrapped}
@@ -101,6 +132,11 @@ func (c *call) invoke(name string, arguments []byte) (*ToolResult, error) {
 		result.StructuredContent, result.wrapped = wrap(result.StructuredContent), true
 	}
 	return result, nil
+}
+
+// asksForInput stands in for NeedsInput, which is false until the SDK sends the result.
+func asksForInput(res *mcp.CallToolResult) bool {
+	return res.InputRequests != nil || res.RequestState != ""
 }
 
 // argumentObject accepts arguments as models send them: an object, nothing, or an object in a string.
@@ -125,6 +161,10 @@ func argumentObject(arguments []byte) ([]byte, error) {
 
 // explainRefusal tells an unknown tool from bad arguments, which MCP gives one code.
 func (c *call) explainRefusal(name string, err error) error {
+	var noJSON *json.UnsupportedValueError
+	if errors.As(err, &noJSON) { // from a tool that was added with the SDK
+		return fault(ReasonEncoding, "the result of tool %q has no JSON form: %v", name, err)
+	}
 	if rpc, ok := errors.AsType[*jsonrpc.Error](err); !ok || rpc.Code != jsonrpc.CodeInvalidParams || faultIn(err) != nil {
 		return err
 	}

@@ -53,6 +53,7 @@ func (s *Session) Record() {
 type stepLog struct {
 	steps [][]byte
 	bytes int
+	seen  int // entries, kept or not. A code step is one, however many calls it made.
 }
 
 func (l *stepLog) add(req *Request, out *Outcome) {
@@ -102,6 +103,6 @@ func (c *call) trajectory() (Outcome, error) {
 	dst = strconv.AppendBool(append(dst, `,"truncated":`...), e.truncated)
 	dst = jsonx.AppendString(append(dst, `,"end_reason":`...), e.endReason)
 	dst = strconv.AppendBool(append(dst, `,"fault":`...), e.fault != nil)
-	dst = strconv.AppendBool(append(dst, `,"cut":`...), kept < e.steps)
+	dst = strconv.AppendBool(append(dst, `,"cut":`...), kept < e.log.seen)
 	return Outcome{Done: e.done, whole: append(append(append(dst, `,"steps":[`...), steps...), "]}"...)}, nil
 }

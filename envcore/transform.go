@@ -21,7 +21,11 @@ func NewTransform[O any](f func(ctx context.Context, res *Result[O]) error) Tran
 
 // transform completes res and runs the transforms of its type.
 func transform[O any](c *call, res *Result[O]) error {
+	c.inner.report(c)
 	settle(c, res)
+	if c.inner.transparent && c.inner.depth == 0 {
+		return nil // they have run on each of its calls
+	}
 	for _, t := range c.session.kind.spec.Transforms {
 		if apply, ok := t.apply.(transformFunc[O]); ok {
 			if err := apply(c, res); err != nil {

@@ -4,11 +4,13 @@ package envs
 import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envs/catch"
+	"github.com/gymd-dev/gymd/envs/coding"
 	"github.com/gymd-dev/gymd/envs/connect4"
 	"github.com/gymd-dev/gymd/envs/echo"
+	"github.com/gymd-dev/gymd/envs/python"
 )
 
 // All returns the bundled environments. The first is the default.
 func All() []*envcore.Kind {
-	return []*envcore.Kind{echo.Kind, catch.Kind, connect4.Kind}
+	return []*envcore.Kind{echo.Kind, catch.Kind, coding.Kind, connect4.Kind, python.Kind}
 }

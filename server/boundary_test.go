@@ -143,3 +143,13 @@ func TestABrowserSendsItsTokenAsASubprotocol(t *testing.T) {
 	assert.Equal(t, "gymd", ws.Subprotocol())
 	assert.Equal(t, "observation", ws.ask(resetMessage).at("type"))
 }
+
+func TestAnAgentCannotEvictATrainersSession(t *testing.T) {
+	config := guarded(envcore.Simulation)
+	config.MaxSessions = 1
+	r := start(t, config)
+	id := r.request("POST /reset", "", asTrainer...).text("session_id")
+	r.request("POST /step?session_id="+id, `{"action":{"tool_name":"finish"}}`, asTrainer...)
+	assert.Equal(t, 503, r.post("/mcp", initialize, asAgent...).status)
+	assert.Equal(t, 200, r.request("POST /reset", "", asTrainer...).status)
+}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/sandbox"
 )
 
 // The defaults of a [Config].
@@ -54,6 +55,13 @@ type Config struct {
 
 	// MaxSteps replaces each environment's own limit on an episode's steps.
 	MaxSteps int
+
+	// CodeMode lets a model run Python that calls the tools of any tool environment.
+	CodeMode bool
+
+	// Sandbox confines that Python, and that of environments which run code. The
+	// server starts it only if it is needed, and fails to start if it can't.
+	Sandbox sandbox.Config
 
 	// Token opens every route, and AgentToken only /mcp. With either set, each
 	// request but /health needs one of them as its bearer token.

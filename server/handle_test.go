@@ -1,6 +1,8 @@
 package server_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/testenv"
 	"github.com/gymd-dev/gymd/server"
 )
 
@@ -135,4 +139,65 @@ func TestAHandleHoldsALimitedNumberOfMCPSessions(t *testing.T) {
 	assert.Equal(t, 404, r.post(path, rpc("ping", "{}"), "Mcp-Session-Id", ids[0]).status)
 	assert.Equal(t, 204, r.request("DELETE "+path, "", "Mcp-Session-Id", ids[1]).status)
 	assert.Equal(t, 200, r.post(path, rpc("ping", "{}"), "Mcp-Session-Id", ids[2]).status, "an agent can't end the trainer's session")
+}
+
+func TestAnAgentCannotVoidItsEpisodeByCancelling(t *testing.T) {
+	cancelled := make(chan struct{})
+	judge := envcore.NewTransform(func(ctx context.Context, _ *envcore.Result[envcore.CallToolObservation]) error { return ctx.Err() })
+	r := start(t, server.Config{}, func(s *envcore.Spec) {
+		s.Transforms = []envcore.Transform{judge}
+		s.Tools = []envcore.ToolDef{envcore.Tool("lose", "", func(_ any, ctx context.Context, _ envcore.Empty) (int, error) {
+			envcore.Reward(ctx, -1)
+			close(cancelled)
+			<-ctx.Done()
+			return 0, envcore.Fault(fmt.Errorf("database: %w", ctx.Err()))
+		})}
+	})
+	trainer := r.dial("/ws")
+	agent := r.connect(trainer.ask(sessionMessage).text("data.agent_url"), "", nil)
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		<-cancelled
+		cancel()
+	}()
+	_, err := agent.CallTool(ctx, &mcp.CallToolParams{Name: "lose"})
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Subset(t, trainer.ask(trajectoryMessage).at("data"), object{"fault": false, "total_reward": -1.0})
+}
+
+func TestAFaultInAnyMCPMethodShowsInTheTrajectory(t *testing.T) {
+	for _, broken := range []string{"tools/list", "ping"} {
+		r := start(t, server.Config{}, func(s *envcore.Spec) {
+			s.Middleware = []mcp.Middleware{func(next mcp.MethodHandler) mcp.MethodHandler {
+				return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+					if method == broken {
+						return nil, envcore.Fault(errors.New(testenv.Secret))
+					}
+					return next(ctx, method, req)
+				}
+			}}
+		})
+		trainer := r.dial("/ws")
+		path := strings.TrimPrefix(trainer.ask(sessionMessage).text("data.agent_url"), r.url)
+		refused := r.post(path, rpc(broken, "{}"), "Mcp-Session-Id", r.post(path, initialize).header.Get("Mcp-Session-Id"))
+		assert.Equal(t, true, refused.at("error.data.fault"))
+		assert.NotContains(t, refused.doc, testenv.Secret)
+		assert.Subset(t, trainer.ask(trajectoryMessage).at("data"), object{"fault": true, "total_reward": nil})
+	}
+}
+
+func TestARewardThatComesAfterTheEndIsAFault(t *testing.T) {
+	contexts := make(chan context.Context, 1)
+	trainer := start(t, server.Config{}, func(s *envcore.Spec) {
+		s.Tools = []envcore.ToolDef{envcore.Tool("submit", "", func(_ any, ctx context.Context, _ envcore.Empty) (int, error) {
+			envcore.End(ctx, "submitted")
+			contexts <- ctx
+			return 0, nil
+		})}
+	}).dial("/ws")
+	trainer.ask(step("submit", "null"))
+	envcore.Reward(<-contexts, 1)
+	for range 2 {
+		assert.Subset(t, trainer.ask(trajectoryMessage).at("data"), object{"fault": true, "total_reward": nil})
+	}
 }

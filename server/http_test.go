@@ -162,3 +162,16 @@ func TestEmbeddingUnderAPrefix(t *testing.T) {
 	r.url = outer.URL + "/gym"
 	require.Equal(t, "observation", r.dial("/echo/ws").ask(resetMessage).at("type"))
 }
+
+func TestASessionThatASocketRestartedIsNotTakenForFinished(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startOnPipes(t, server.Config{MaxSessions: 1})
+		id := r.request("POST /reset", "").text("session_id")
+		r.request("POST /step?session_id="+id, `{"action":{"tool_name":"finish"}}`)
+		ws := r.dial("/ws?session_id=" + id)
+		ws.ask(resetMessage)
+		require.NoError(t, ws.Close())
+		synctest.Wait()
+		assert.Equal(t, 503, r.request("POST /reset", "").status)
+	})
+}

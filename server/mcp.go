@@ -99,7 +99,7 @@ func (c caller) serveHandle(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if req.shared = c.sessions.acquireHandle(r.PathValue("handle")); req.shared == nil {
-		writeRPCError(w, http.StatusNotFound, req.rpc.ID, wire.RPCErrorf(wire.RPCServerError, "no episode has this URL: it is over, or never was"))
+		refuseGone(w, &req, "no episode has this URL: it is over, or never was")
 		return
 	}
 	c.environment = req.shared.session.env

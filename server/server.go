@@ -5,6 +5,7 @@
 package server
 
 import (
+	"cmp"
 	"container/list"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/sandbox"
 )
 
 // A Server holds the sessions of one or more environments, and routes requests to them.
@@ -19,6 +21,7 @@ type Server struct {
 	config   Config
 	mux      *http.ServeMux
 	sessions *table
+	sandbox  *sandbox.Sandbox // nil if nothing runs code
 }
 
 // An environment is a kind as one server serves it.
@@ -40,6 +43,11 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 	}
 	s := &Server{config: config.withDefaults(), mux: http.NewServeMux()}
 	s.sessions = newTable(s.config)
+	if config.CodeMode || slices.ContainsFunc(kinds, func(k *envcore.Kind) bool { return k.Spec().RunsCode }) {
+		if err := s.startSandbox(); err != nil {
+			return nil, err
+		}
+	}
 	for i, kind := range kinds {
 		env := &environment{Server: s, kind: kind}
 		env.streamable = newStreamable(env)
@@ -51,6 +59,30 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 	}
 	s.mux.HandleFunc("/", s.notFound)
 	return s, nil
+}
+
+func (s *Server) startSandbox() (err error) {
+	if limit := cmp.Or(s.config.Sandbox.TimeLimit, sandbox.DefaultTimeLimit); limit >= s.config.StepTimeout {
+		return fmt.Errorf("--code-timeout (%v) must be below --step-timeout (%v), or an endless loop would count as a fault", limit, s.config.StepTimeout)
+	}
+	if s.sandbox, err = sandbox.New(s.config.Sandbox); err != nil {
+		return err
+	}
+	if s.sandbox.Tier() == sandbox.Unconfined {
+		s.config.Logger.Warn("code runs unconfined, with this server's own rights", "python", s.sandbox.Python())
+	} else {
+		s.config.Logger.Info("code runs in a sandbox", "tier", s.sandbox.Tier(), "python", s.sandbox.Python())
+	}
+	return nil
+}
+
+func (s *Server) sessionOptions() envcore.SessionOptions {
+	c := &s.config
+	opts := envcore.SessionOptions{Mode: c.Mode, StepTimeout: c.StepTimeout, MaxSteps: c.MaxSteps, CodeMode: c.CodeMode, Logger: c.Logger}
+	if s.sandbox != nil {
+		opts.Executor = s.sandbox
+	}
+	return opts
 }
 
 func checkNames(kinds []*envcore.Kind) error {
@@ -78,4 +110,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // Close ends every session and socket, which [http.Server.Shutdown] does not, and
 // refuses new ones. It waits three seconds at most for instances and peers to close.
-func (s *Server) Close() error { return s.sessions.shutDown() }
+func (s *Server) Close() error {
+	err := s.sessions.shutDown()
+	if s.sandbox != nil {
+		err = errors.Join(err, s.sandbox.Close())
+	}
+	return err
+}

@@ -164,8 +164,11 @@ func (env *environment) askSDK(method, id string) (status int) {
 }
 
 func refuseUnknownLink(w http.ResponseWriter, r *mcpRequest) {
-	writeRPCError(w, http.StatusNotFound, r.rpc.ID, wire.RPCErrorf(wire.RPCServerError,
-		"there is no such MCP session: it was closed or was idle for too long, and its state is gone"))
+	refuseGone(w, r, "there is no such MCP session: it was closed or was idle for too long, and its state is gone")
+}
+
+func refuseGone(w http.ResponseWriter, r *mcpRequest, message string) {
+	writeRPCError(w, http.StatusNotFound, r.rpc.ID, &wire.RPCError{Code: wire.RPCServerError, Message: message, Data: &wire.RPCErrorData{Code: envcore.CodeSession}})
 }
 
 func refuseMCP(w http.ResponseWriter, r *mcpRequest, err *envcore.Error) {

@@ -61,7 +61,7 @@ func (c caller) readLines(ctx context.Context, in *bufio.Reader, lines *stream) 
 		if errors.Is(err, io.EOF) { // requests that were piped in still get their replies
 			select {
 			case <-lines.answered():
-			case <-time.After(closeGrace):
+			case <-time.After(c.config.StepTimeout + closeGrace):
 			}
 			return nil
 		} else if err != nil {

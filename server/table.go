@@ -71,18 +71,16 @@ func newTable(config Config) *table {
 // open takes a slot for a new session. The caller is its first user, and must release it.
 func (t *table) open(c caller, from source) (*session, *envcore.Error) {
 	env := c.environment
-	s := &session{id: rand.Text(), env: env, source: from, owner: c.who, users: 1, Session: env.kind.NewSession(envcore.SessionOptions{
-		Mode: t.config.Mode, StepTimeout: t.config.StepTimeout, MaxSteps: t.config.MaxSteps, Logger: t.config.Logger,
-	})}
+	s := &session{id: rand.Text(), env: env, source: from, owner: c.who, users: 1, Session: env.kind.NewSession(env.sessionOptions())}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.closed {
 		return nil, &envcore.Error{Code: envcore.CodeCapacity, Message: "the server is shutting down"}
 	}
-	if limit := env.kind.Spec().MaxSessions; limit > 0 && env.open >= limit && !t.evict(env) {
+	if limit := env.kind.Spec().MaxSessions; limit > 0 && env.open >= limit && !t.evict(c.who, env) {
 		return nil, errFull("environment "+env.kind.Name(), env.open, limit, "close a session")
 	}
-	if limit := t.config.MaxSessions; len(t.byID) >= limit && !t.evict(t.envs...) {
+	if limit := t.config.MaxSessions; len(t.byID) >= limit && !t.evict(c.who, t.envs...) {
 		return nil, errFull("the server", len(t.byID), limit, "close a session, or raise --max-sessions")
 	}
 	t.byID[s.id] = s
@@ -99,7 +97,11 @@ func errFull(what string, active, limit int, fix string) *envcore.Error {
 }
 
 // evict ends one HTTP session: one that is done, or else one that has been left alone.
-func (t *table) evict(envs ...*environment) bool {
+// These are all trainers', so an agent gets none.
+func (t *table) evict(who audience, envs ...*environment) bool {
+	if who < trainers {
+		return false
+	}
 	var stalest *session
 	for _, env := range envs {
 		if e := env.done.Front(); e != nil {
@@ -248,7 +250,7 @@ func (t *table) attach(s *session, c *socket) *envcore.Error {
 		t.releaseLocked(s)
 		return errSession("the session is attached to another socket")
 	}
-	s.socket = c
+	s.socket, s.done = c, false // the socket may reset it, unseen by the table
 	return nil
 }
 

@@ -187,8 +187,15 @@ func TestCloseEndsSocketsAndInstances(t *testing.T) {
 	ws := r.dial("/ws")
 	ws.ask(resetMessage)
 	r.createSession()
-	code := make(chan int)
-	go func() { code <- ws.closeCode() }()
+	ws.send(step("wait", "null")) // a busy instance is closed too
+	<-r.Blocked
+	code := make(chan int, 1)
+	ws.SetCloseHandler(func(c int, _ string) error { code <- c; return ws.Close() })
+	go func() {
+		for err := error(nil); err == nil; {
+			_, _, err = ws.ReadMessage()
+		}
+	}()
 	require.NoError(t, r.server.Close())
 	assert.Equal(t, websocket.CloseGoingAway, <-code)
 	assert.Len(t, r.Closed, 2)

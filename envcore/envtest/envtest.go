@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
@@ -32,6 +33,14 @@ func InMode(mode envcore.Mode) Option {
 	return func(o *envcore.SessionOptions) { o.Mode = mode }
 }
 
+// InCodeMode lets the session take a [envcore.CodeAction].
+func InCodeMode() Option { return func(o *envcore.SessionOptions) { o.CodeMode = true } }
+
+// WithExecutor runs the session's Python. Without it, a session that needs Python starts a default sandbox.
+func WithExecutor(executor envcore.Executor) Option {
+	return func(o *envcore.SessionOptions) { o.Executor = executor }
+}
+
 // New starts a session whose observations are maps. It ends with the test.
 func New(t testing.TB, kind *envcore.Kind, opts ...Option) *Env[map[string]any] {
 	return NewTyped[map[string]any](t, kind, opts...)
@@ -42,6 +51,14 @@ func NewTyped[O any](t testing.TB, kind *envcore.Kind, opts ...Option) *Env[O] {
 	var options envcore.SessionOptions
 	for _, opt := range opts {
 		opt(&options)
+	}
+	if options.Executor == nil && (options.CodeMode || kind.Spec().RunsCode) {
+		box, err := sandbox.New(sandbox.Config{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = box.Close() })
+		options.Executor = box
 	}
 	e := &Env[O]{t: t, session: kind.NewSession(options)}
 	t.Cleanup(func() {
@@ -89,6 +106,14 @@ func (e *Env[O]) Call(tool string, arguments any) envcore.Result[envcore.CallToo
 // TryCall is Call for a test that expects an [*envcore.Error], such as a fault.
 func (e *Env[O]) TryCall(tool string, arguments any) (envcore.Result[envcore.CallToolObservation], error) {
 	return result[envcore.CallToolObservation](e.session, envcore.OpStep, envcore.CallToolAction{ToolName: tool, Arguments: arguments})
+}
+
+// Code runs Python that calls the tools. The session must be [InCodeMode].
+func (e *Env[O]) Code(code string) envcore.Result[envcore.CodeObservation] {
+	e.t.Helper()
+	res, err := result[envcore.CodeObservation](e.session, envcore.OpStep, envcore.CodeAction{Code: code})
+	e.must("running code", err)
+	return res
 }
 
 // Tools lists the tools of the session's mode.

@@ -6,6 +6,7 @@
 package jsonx
 
 import (
+	"bytes"
 	stdjson "encoding/json"
 	"strconv"
 
@@ -66,6 +67,11 @@ func AppendMembers(dst, object []byte) []byte {
 		dst = append(dst, ',')
 	}
 	return append(dst, object[1:len(object)-1]...)
+}
+
+// AppendLine appends valid JSON with no line break in it. Those can only be white space.
+func AppendLine(dst, value []byte) []byte {
+	return append(dst, bytes.ReplaceAll(value, []byte("\n"), nil)...)
 }
 
 // AppendName appends a member's name and colon to an object that is still open.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/server"
 )
 
@@ -25,6 +27,10 @@ func (o *options) register(flags *pflag.FlagSet) {
 	c := &o.config
 	c.StepTimeout, c.IdleTimeout = envcore.DefaultStepTimeout, server.DefaultIdleTimeout
 	c.MaxMessageBytes = server.DefaultMaxMessageBytes
+	c.Sandbox = sandbox.Config{
+		TimeLimit: sandbox.DefaultTimeLimit, MemoryBytes: sandbox.DefaultMemoryBytes,
+		OutputBytes: sandbox.DefaultOutputBytes, ScratchBytes: sandbox.DefaultScratchBytes,
+	}
 
 	flags.SortFlags = false
 	flags.StringVar(&o.addr, "addr", "127.0.0.1:8000", "`host:port` to listen on; port 0 picks a free one")
@@ -34,6 +40,13 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.Var((*duration)(&c.IdleTimeout), "idle-timeout", "end a session or socket that is silent for this long")
 	flags.Var((*size)(&c.MaxMessageBytes), "max-message", "largest message or body")
 	flags.IntVar(&c.MaxSteps, "max-steps", 0, "truncate episodes at this many steps (default: the environment's limit)")
+	flags.BoolVar(&c.CodeMode, "code-mode", false, "let models run Python that calls the tools")
+	flags.StringVar(&c.Sandbox.Python, "python", "", "`path` of the Python for code, such as a virtual environment's (default: python3)")
+	flags.StringVar((*string)(&c.Sandbox.Tier), "sandbox", "", "`tier` that confines code: namespaces, landlock, or none at all (default: the best that works)")
+	flags.Var((*duration)(&c.Sandbox.TimeLimit), "code-timeout", "time that one step's code may run or sleep")
+	flags.Var((*size)(&c.Sandbox.MemoryBytes), "code-memory", "memory of each episode's Python")
+	flags.Var((*size)(&c.Sandbox.OutputBytes), "code-output", "how much of each step's stdout and stderr is kept")
+	flags.Var((*size)(&c.Sandbox.ScratchBytes), "code-scratch", "space for each episode's files")
 	flags.StringVar(&c.Token, "token", "", "bearer `token` that opens every route; GYMD_TOKEN keeps it out of the process list")
 	flags.StringVar(&c.AgentToken, "agent-token", "", "bearer `token` that opens only /mcp")
 	flags.StringVar(&o.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
@@ -55,7 +68,8 @@ func (o *options) complete(flags *pflag.FlagSet) error {
 	flags.VisitAll(func(f *pflag.Flag) {
 		own := "GYMD_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		for _, variable := range []string{own, openEnvVariables[f.Name]} {
-			if value := os.Getenv(variable); value != "" && !f.Changed {
+			// An empty token is a mistake to report, where another empty variable is just unset.
+			if value, set := os.LookupEnv(variable); !f.Changed && (value != "" || (set && strings.HasSuffix(f.Name, "token"))) {
 				if err := flags.Set(f.Name, value); err != nil {
 					errs = append(errs, fmt.Errorf("%s: %w", variable, err))
 				}
@@ -64,11 +78,14 @@ func (o *options) complete(flags *pflag.FlagSet) error {
 	})
 	for _, name := range []string{"token", "agent-token"} {
 		if f := flags.Lookup(name); f.Changed && f.Value.String() == "" { // such as an unset shell variable
-			errs = append(errs, fmt.Errorf("--%s is empty", name))
+			errs = append(errs, fmt.Errorf("--%s is empty, or its variable is", name))
 		}
 	}
 	if (o.tlsCert == "") != (o.tlsKey == "") {
 		errs = append(errs, errors.New("--tls-cert and --tls-key go together"))
+	}
+	if tier := o.config.Sandbox.Tier; !slices.Contains([]sandbox.Tier{"", sandbox.Namespaces, sandbox.Landlock, sandbox.Unconfined}, tier) {
+		errs = append(errs, fmt.Errorf("unknown --sandbox %q: use namespaces, landlock or none", tier))
 	}
 	if o.config.MaxSessions < 1 {
 		errs = append(errs, errors.New("--max-sessions must be at least 1"))
@@ -107,6 +124,9 @@ func (s *size) Type() string { return "size" }
 func (s *size) String() string {
 	if *s%(1<<20) == 0 {
 		return fmt.Sprintf("%dMiB", *s>>20)
+	}
+	if *s%(1<<10) == 0 {
+		return fmt.Sprintf("%dKiB", *s>>10)
 	}
 	return strconv.FormatInt(int64(*s), 10)
 }

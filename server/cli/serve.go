@@ -48,6 +48,9 @@ func serve(ctx context.Context, opts options, kinds []*envcore.Kind, stderr io.W
 	if config.Mode == envcore.Simulation && config.Token == "" && config.AgentToken != "" {
 		config.Logger.Warn("there is an agent token and no --token, so nobody can use the trainers' routes")
 	}
+	if config.Token != "" && config.AgentToken == "" && config.Mode == envcore.Simulation {
+		config.Logger.Warn("there is no --agent-token, so an agent would need the trainers' token")
+	}
 	if exposed && config.Token == "" && config.AgentToken == "" {
 		config.Logger.Warn("listening beyond loopback with no token: anyone who can reach this port can use the server")
 	}

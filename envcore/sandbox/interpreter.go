@@ -1,0 +1,131 @@
+package sandbox
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+// An interpreter is one episode's Python. After its process is lost, the next program gets a new one.
+type interpreter struct {
+	sandbox   *Sandbox
+	seed      uint64
+	timeLimit time.Duration // replaces the sandbox's, unless zero
+
+	process *process
+	tools   []byte // what the process was last told of
+}
+
+// A breach is something that the code did, for which its process is ended.
+type breach struct {
+	what     string
+	exitCode int
+}
+
+func (b *breach) Error() string { return b.what }
+
+// killedCode is what a shell reports for a process that was killed.
+const killedCode = 128 + int(syscall.SIGKILL)
+
+func breachf(format string, args ...any) error {
+	return &breach{fmt.Sprintf(format, args...), killedCode}
+}
+
+func failure(format string, args ...any) error {
+	return &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonSandbox, Fault: true, Message: fmt.Sprintf(format, args...)}
+}
+
+func (in *interpreter) Run(ctx context.Context, program envcore.Program) (res envcore.CodeResult, err error) {
+	request, err := in.prepare(ctx, program)
+	if err != nil {
+		return res, err
+	}
+	p, config := in.process, in.sandbox.config
+	config.TimeLimit = cmp.Or(in.timeLimit, config.TimeLimit)
+	r := newRun(ctx, p, config)
+	p.signal(syscall.SIGCONT)
+	last, err := r.converse(request, program.Call)
+	if err == nil {
+		p.signal(syscall.SIGSTOP)
+		err = r.checkScratch()
+	}
+	if err != nil {
+		p.signal(os.Kill)
+		defer in.Close()
+	}
+
+	if b, ok := errors.AsType[*breach](err); ok {
+		last = message{ExitCode: &b.exitCode, Error: b.what + " Variables were lost."}
+		last.Report, res.VariablesLost = last.Error+"\n", true
+	} else if err != nil {
+		return res, err
+	}
+	if res.Stdout, err = p.stdout.take(config.OutputBytes); err == nil {
+		res.Stderr, err = p.stderr.take(config.OutputBytes)
+	}
+	if err != nil {
+		return res, failure("the sandbox's output could not be read: %v", err)
+	}
+	if last.Report != "" && res.Stderr != "" && res.Stderr[len(res.Stderr)-1] != '\n' {
+		res.Stderr += "\n"
+	}
+	res.Stderr += fmt.Sprintf("%.*s", maxReportRunes, last.Report)
+	res.SyntaxError = last.SyntaxError
+	res.ExitCode, res.Error, res.Result = *last.ExitCode, fmt.Sprintf("%.*s", maxReportRunes, last.Error), resultValue(last.Result)
+	return res, nil
+}
+
+// maxReportRunes is above what the runner writes, and bounds what code can forge.
+const maxReportRunes = 20_000
+
+// prepare makes sure that there is a process, and returns the request for it.
+func (in *interpreter) prepare(ctx context.Context, program envcore.Program) ([]byte, error) {
+	request := jsonx.AppendString([]byte(`{"code":`), program.Code)
+	if in.process == nil {
+		from, err := in.sandbox.warmParent()
+		if err == nil {
+			in.process, err = startProcess(ctx, from)
+		}
+		if err != nil {
+			return nil, failure("the sandbox could not start: %v", err)
+		}
+		request = fmt.Appendf(request, `,"seed":%d`, in.seed)
+	}
+	if program.Call != nil {
+		tools, err := jsonx.Marshal(program.Functions)
+		if err != nil {
+			return nil, failure("the tools have no JSON form: %v", err)
+		}
+		if !bytes.Equal(tools, in.tools) {
+			request, in.tools = append(append(request, `,"tools":`...), tools...), tools
+		}
+	}
+	return append(request, "}\n"...), nil
+}
+
+// resultValue returns text as JSON: itself if it is safe to pass on, and otherwise as a string.
+func resultValue(text string) []byte {
+	if text == "" {
+		return nil
+	}
+	if value := []byte(text); jsonx.Screen(value) == nil && jsonx.Valid(value) == nil {
+		return value
+	}
+	return jsonx.AppendString(nil, text)
+}
+
+func (in *interpreter) Close() error {
+	if in.process != nil {
+		in.process.close()
+		in.process, in.tools = nil, nil
+	}
+	return nil
+}

@@ -1,0 +1,238 @@
+"""Runs an episode's code, step by step, inside its confined process.
+
+Messages are lines of JSON. The server sends {code, seed?, tools?}. The runner sends any number
+of {tool, arguments}, each answered by {value} or {error}, and then {exit_code, error, ...}.
+A model's code shares this process and can forge any of it, so the server trusts none of it.
+"""
+
+from __future__ import annotations
+
+import _thread
+import ast
+import builtins
+import contextlib
+import errno
+import json
+import linecache
+import mmap
+import os
+import random
+import signal
+import sys
+import tempfile
+import traceback
+import types
+from collections.abc import Callable
+from typing import Any
+
+CHANNEL = 3
+MAX_VALUE = 1 << 20  # characters of JSON in a result, or in a tool call's arguments
+MAX_REPORT = 16 << 10
+RESERVE = 4 << 20  # address space that is given up to report a MemoryError
+OWN_CODE = "<step "
+
+# These keep working if the code patches the json module.
+decode, encode = json.JSONDecoder().decode, json.JSONEncoder(separators=(",", ":")).encode
+
+
+class ToolError(Exception):
+    """A tool call failed. error_type is invalid_args, execution_error, timeout, and so on."""
+
+    __module__ = "builtins"
+
+    def __init__(self, message: str, error_type: str = "execution_error") -> None:
+        super().__init__(message)
+        self.error_type = error_type
+
+
+def plain(value: Any) -> Any:
+    """Converts what JSON lacks and a model would expect to work."""
+    if isinstance(value, (set, frozenset)):
+        return sorted(value, key=repr)
+    if isinstance(value, range):
+        return list(value)
+    if hasattr(value, "tolist"):  # numpy
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} has no JSON form")
+
+
+encode_value = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=plain).encode
+
+
+class Channel:
+    def __init__(self) -> None:
+        self.lines = open(CHANNEL, "rb", buffering=4096, closefd=False)  # noqa: SIM115
+        self.lock = _thread.allocate_lock()  # threads may call tools too
+
+    def exchange(self, message: dict[str, Any] | None) -> dict[str, Any]:
+        with self.lock:
+            data = encode(message).encode() + b"\n" if message else b""
+            while data:
+                data = data[os.write(CHANNEL, data) :]
+            reply: dict[str, Any] = decode(self.lines.readline().decode())
+            return reply
+
+
+def tool_functions(channel: Channel, tools: list[dict[str, Any]]) -> dict[str, Any]:
+    def call_tool(name: str, /, **arguments: Any) -> Any:
+        """Calls a tool by the name that list_tools gives."""
+        text = encode_value(arguments)
+        if len(text) > MAX_VALUE:
+            raise ValueError(f"the arguments are over {MAX_VALUE} bytes of JSON")
+        reply = channel.exchange({"tool": str(name), "arguments": text})
+        if "error" in reply:
+            raise ToolError(f"{name}: {reply['error']['message']}", reply["error"]["error_type"])
+        return reply["value"]
+
+    def list_tools() -> list[dict[str, Any]]:
+        """Returns the name, description, input_schema and stub of each tool."""
+        return [
+            {key: t[key] for key in ("name", "description", "input_schema", "stub")} for t in tools
+        ]
+
+    def function_for(tool: dict[str, Any]) -> Callable[..., Any]:
+        name, fields = tool["identifier"], tool["parameters"]
+        renamed = {parameter["identifier"]: parameter["field"] for parameter in fields}
+
+        def function(*args: Any, **kwargs: Any) -> Any:
+            if len(args) > len(fields):
+                raise TypeError(
+                    f"{name}() takes {len(fields)} arguments but {len(args)} were given"
+                )
+            arguments = {fields[i]["field"]: value for i, value in enumerate(args)}
+            for keyword, value in kwargs.items():
+                field = renamed.get(keyword, keyword)
+                if field in arguments:
+                    raise TypeError(f"{name}() got multiple values for argument '{keyword}'")
+                arguments[field] = value
+            return call_tool(tool["name"], **arguments)
+
+        function.__name__ = function.__qualname__ = name
+        function.__doc__ = tool["stub"]
+        return function
+
+    functions = {tool["identifier"]: function_for(tool) for tool in tools}
+    return {**functions, "call_tool": call_tool, "list_tools": list_tools, "ToolError": ToolError}
+
+
+def compile_cell(code: str, filename: str) -> tuple[types.CodeType, types.CodeType | None]:
+    """Compiles code as a notebook does: its statements, and apart from them a last expression."""
+    linecache.cache[filename] = (
+        len(code),
+        None,
+        [line + "\n" for line in code.split("\n")],
+        filename,
+    )
+    tree = ast.parse(code, filename)
+    last = tree.body[-1] if tree.body else None
+    shown = None
+    if isinstance(last, ast.Expr):
+        tree.body.pop()
+        shown = compile(ast.Expression(last.value), filename, "eval", dont_inherit=True)
+    return compile(tree, filename, "exec", dont_inherit=True), shown
+
+
+def explain(error: BaseException) -> dict[str, Any]:
+    """Describes an exception with the frames of the model's own code, and no others."""
+    report = traceback.TracebackException.from_exception(error)
+    chain: list[Any] = [report]
+    while chain:
+        if (link := chain.pop()) is not None:
+            link.stack[:] = [frame for frame in link.stack if frame.filename.startswith(OWN_CODE)]
+            chain += [link.__cause__, link.__context__, *(getattr(link, "exceptions", None) or [])]
+    text, hint = "".join(report.format()), hint_for(error)
+    if len(text) > MAX_REPORT:
+        text = text[: MAX_REPORT // 2] + "\n[...]\n" + text[-MAX_REPORT // 2 :]
+    summary = next(
+        (line for line in report.format_exception_only() if not line.startswith(" ")), ""
+    )
+    return {
+        "exit_code": 1,
+        "error": summary.strip()[:1000],
+        "report": text + (hint and hint + "\n"),
+    }
+
+
+def hint_for(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return "The code passed its memory limit. Variables are kept."
+    if isinstance(error, OSError) and error.errno in (errno.EFBIG, errno.ENOSPC):
+        return "The code passed its limit on output or files. Variables are kept."
+    if isinstance(error, OSError) and error.errno in (errno.EPERM, errno.EACCES, errno.EROFS):
+        return "The sandbox has no network or subprocesses, and writes only in its working folder."
+    return ""
+
+
+def explain_exit(code: object) -> dict[str, Any]:
+    status = 0 if code is None else code % 256 if isinstance(code, int) else 1
+    text = f"SystemExit: the code called sys.exit({code!r:.200}). Variables are kept."
+    return {"exit_code": status, "error": text if status else "", "report": text + "\n"}
+
+
+def encode_result(value: object) -> str:
+    try:
+        text = encode_value(value)
+    except (TypeError, ValueError, RecursionError):
+        text = encode(repr(value))
+    if len(text) > MAX_VALUE:
+        raise ValueError(f"result is over {MAX_VALUE} bytes of JSON")
+    return text
+
+
+def step(code: str, number: int, variables: dict[str, Any], wants_result: bool) -> dict[str, Any]:
+    reserve = statements = None
+    try:
+        with contextlib.suppress(OSError):
+            reserve = mmap.mmap(-1, RESERVE, flags=mmap.MAP_PRIVATE)
+        before = variables.get("result")
+        statements, shown = compile_cell(code, f"{OWN_CODE}{number}>")
+        exec(statements, variables)
+        if shown is not None and (value := eval(shown, variables)) is not None:
+            sys.stdout.write(repr(value) + "\n")
+        after = variables.get("result")
+        if wants_result and after is not None and (after is not before or "result" in code):
+            return {"exit_code": 0, "result": encode_result(after)}
+        return {"exit_code": 0}
+    except SystemExit as error:
+        return explain_exit(error.code)
+    except BaseException as error:
+        if reserve is not None:
+            reserve.close()
+        return {**explain(error), "syntax_error": statements is None}
+
+
+def no_input(prompt: object = "") -> str:
+    raise EOFError(
+        "input() has nobody to ask here: put the values in the code. Variables are kept."
+    )
+
+
+def serve(scratch: str) -> None:
+    os.environ.update(HOME=scratch, TMPDIR=scratch)
+    tempfile.tempdir = scratch
+    sys.path.append(scratch)
+    main = sys.modules["__main__"] = types.ModuleType("__main__")
+    channel, outcome, number = Channel(), None, 0
+    functions: dict[str, Any] = {}
+    while True:
+        request = channel.exchange(outcome)
+        if "seed" in request:
+            random.seed(request["seed"])
+        if "tools" in request:
+            functions = tool_functions(channel, request["tools"])
+            main.__dict__.update(functions)
+        number += 1
+        outcome = step(request["code"], number, main.__dict__, wants_result=bool(functions))
+        signal.alarm(0)
+        for stream in sys.stdout, sys.stderr:
+            with contextlib.suppress(Exception):  # the code may have closed or replaced it
+                stream.flush()
+
+
+def warm_up() -> None:
+    """Does in the parent what would otherwise be done again in every episode."""
+    _thread.stack_size(2 << 20)  # stacks count toward the memory limit
+    builtins.input = no_input
+    sys.argv = [""]
+    for code in ("x = [1]\nx.sort()", "1 / 0", "(") * 10:
+        step(code, 0, {}, wants_result=True)

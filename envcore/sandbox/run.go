@@ -1,0 +1,179 @@
+package sandbox
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+// How often a running program is checked: at first, and close to its time limit.
+const (
+	checkInterval   = 50 * time.Millisecond
+	closingInterval = 4 * time.Millisecond
+)
+
+// A message comes from the runner, or from code that imitates it. See python/gymd_runner.py.
+type message struct {
+	Tool      *string `json:"tool"`
+	Arguments string  `json:"arguments"`
+
+	ExitCode    *int   `json:"exit_code"`
+	Error       string `json:"error"`
+	Report      string `json:"report"`
+	SyntaxError bool   `json:"syntax_error"`
+	Result      string `json:"result"`
+}
+
+// A run is one program's time in a process. It checks the limits whenever it would block.
+type run struct {
+	*process
+	ctx       context.Context
+	config    Config
+	clock     *clock
+	nextCheck time.Time
+}
+
+func newRun(ctx context.Context, p *process, config Config) *run {
+	r := &run{process: p, ctx: ctx, config: config, clock: startClock(p.os.Pid)}
+	r.schedule(min(checkInterval, config.TimeLimit))
+	return r
+}
+
+func (r *run) schedule(wait time.Duration) {
+	r.nextCheck = time.Now().Add(wait)
+	_ = r.channel.SetDeadline(r.nextCheck)
+}
+
+// converse sends the request and serves tool calls until the program's last message.
+func (r *run) converse(next []byte, call func(string, json.RawMessage) (json.RawMessage, error)) (message, error) {
+	for {
+		var m message
+		line, err := r.exchange(next)
+		if err != nil {
+			return m, err
+		}
+		if jsonx.Screen(line) != nil || jsonx.Unmarshal(line, &m) != nil || (m.ExitCode == nil && (m.Tool == nil || call == nil)) {
+			return m, breachf("The code wrote to the sandbox's own channel, and was stopped.")
+		}
+		if m.ExitCode != nil {
+			return m, nil
+		}
+		began := time.Now()
+		value, err := call(*m.Tool, resultValue(m.Arguments))
+		r.clock.exclude(time.Since(began))
+		if refused, ok := errors.AsType[*envcore.ToolError](err); ok {
+			value, _ = jsonx.Marshal(refused) // only strings
+			next = append(append([]byte(`{"error":`), value...), "}\n"...)
+		} else if err != nil {
+			return m, err
+		} else {
+			next = append(jsonx.AppendLine([]byte(`{"value":`), value), "}\n"...)
+		}
+	}
+}
+
+// exchange writes a line and reads one.
+func (r *run) exchange(out []byte) (line []byte, err error) {
+	for {
+		if len(out) > 0 {
+			var n int
+			n, err = r.channel.Write(out)
+			out = out[n:]
+		} else {
+			var part []byte
+			part, err = r.lines.ReadSlice('\n')
+			if line = append(line, part...); len(line) > maxMessageBytes {
+				return nil, breachf("The code flooded the sandbox's own channel, and was stopped.")
+			} else if err == nil {
+				return line, nil
+			}
+		}
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			if err := r.check(); err != nil {
+				return nil, err
+			}
+		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return nil, r.awaitExit()
+		}
+	}
+}
+
+// awaitExit finds out why the channel closed, and who is to blame.
+func (r *run) awaitExit() error {
+	for {
+		select {
+		case <-r.exit.known:
+			return blame(r.exit.status)
+		case <-r.parent.gone:
+			return failure("the sandbox's parent process has died")
+		case <-time.After(time.Until(r.nextCheck)): // the code may only have closed its end
+			if err := r.check(); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func blame(status syscall.WaitStatus) error {
+	switch {
+	case !status.Signaled():
+		return &breach{"The Python process exited before the code was done.", status.ExitStatus()}
+	case status.Signal() == syscall.SIGKILL: // seccomp keeps code from sending it
+		return failure("the sandbox's process was killed from outside, perhaps for lack of memory")
+	}
+	return &breach{"The Python process crashed with " + unix.SignalName(status.Signal()) + ".", 128 + int(status.Signal())}
+}
+
+func (r *run) check() error {
+	if err := r.ctx.Err(); errors.Is(err, context.Canceled) {
+		return breachf("The call was cancelled.")
+	} else if err != nil {
+		return failure("the code was still waiting for a core or a tool at the step's deadline")
+	}
+	used, estimate, threads := r.clock.read()
+	if used >= r.config.TimeLimit {
+		return breachf("TimeoutError: the code ran for more than %v, and was stopped.", r.config.TimeLimit)
+	}
+	if threads > maxThreads {
+		return breachf("The code started more than %d threads, and was stopped.", maxThreads)
+	}
+	err := r.checkScratch()
+	r.schedule(min(checkInterval, max(r.config.TimeLimit-estimate, closingInterval)))
+	return err
+}
+
+// checkScratch bounds a scratch folder on the host, where the kernel limits only each file.
+func (r *run) checkScratch() error {
+	if r.scratch == "" {
+		return nil
+	}
+	var files, size int64
+	return filepath.WalkDir(r.scratch, func(_ string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil
+		case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENAMETOOLONG):
+			return breachf("The code made a folder that can't be measured, and was stopped.")
+		case err != nil:
+			return failure("the sandbox's folder could not be measured: %v", err)
+		}
+		if info, err := entry.Info(); err == nil && !entry.IsDir() {
+			size += info.Size()
+		}
+		if files++; files > maxScratchFiles || size > r.config.ScratchBytes {
+			return breachf("The code passed its limit of %d files and %d bytes, and was stopped.", maxScratchFiles, r.config.ScratchBytes)
+		}
+		return nil
+	})
+}

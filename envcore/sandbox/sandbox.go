@@ -1,0 +1,186 @@
+// Package sandbox runs a model's Python in real CPython, confined: one process for each
+// episode, forked from a warm parent. It fails closed. docs/code.md says what each tier
+// confines and what it doesn't.
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gymd-dev/gymd/envcore"
+)
+
+// A Tier is a means of confinement.
+type Tier string
+
+// The tiers. The zero value picks the best of the first two that passes a self-test.
+const (
+	// Namespaces needs Linux 5.14 with user namespaces.
+	Namespaces Tier = "namespaces"
+	// Landlock needs Linux 5.13 with Landlock, and works in default containers.
+	Landlock Tier = "landlock"
+	// Unconfined gives the code all the rights of the server. It is never picked unasked.
+	Unconfined Tier = "none"
+)
+
+// The defaults of a [Config].
+const (
+	DefaultTimeLimit    = 10 * time.Second
+	DefaultMemoryBytes  = 256 << 20
+	DefaultOutputBytes  = 64 << 10
+	DefaultScratchBytes = 16 << 20
+)
+
+// Limits that have no setting.
+const (
+	maxThreads      = 64
+	maxDescriptors  = 64
+	maxScratchFiles = 4096
+	maxMessageBytes = 4 << 20 // from an episode's process; the runner keeps to less
+	startTimeout    = 30 * time.Second
+)
+
+// Config holds a sandbox's settings. A zero field means its default.
+type Config struct {
+	// Python is the interpreter, 3.9 or later, such as that of a virtual environment.
+	// The default is python3 from PATH or, if the sandbox can't read that one, the system's.
+	Python string
+
+	Tier Tier
+
+	// TimeLimit is how long one step's code may run or sleep. Waiting for a core or
+	// for a tool doesn't count, so the server's load can't change a reward.
+	TimeLimit time.Duration
+
+	MemoryBytes  int64 // of address space
+	OutputBytes  int64 // kept of each of stdout and stderr, in each step
+	ScratchBytes int64 // of files
+}
+
+// A Sandbox starts confined interpreters. It is an [envcore.Executor], and is safe for concurrent use.
+type Sandbox struct {
+	config Config // with the interpreter and tier that passed the self-test
+
+	mu     sync.Mutex
+	parent *parent
+	closed bool
+}
+
+// New starts the warm parent, and checks that it really confines. If no tier
+// works, the error says why and names the choices. Call [Sandbox.Close] when done.
+func New(config Config) (*Sandbox, error) {
+	config.TimeLimit = cmp.Or(config.TimeLimit, DefaultTimeLimit)
+	config.MemoryBytes = cmp.Or(config.MemoryBytes, DefaultMemoryBytes)
+	config.OutputBytes = cmp.Or(config.OutputBytes, DefaultOutputBytes)
+	config.ScratchBytes = cmp.Or(config.ScratchBytes, DefaultScratchBytes)
+	if config.TimeLimit < 0 || config.MemoryBytes < 0 || config.OutputBytes < 0 || config.ScratchBytes < 0 {
+		return nil, errors.New("the sandbox's limits must not be negative")
+	}
+	tiers := []Tier{config.Tier}
+	switch config.Tier {
+	case "":
+		tiers = []Tier{Namespaces, Landlock}
+	case Namespaces, Landlock, Unconfined:
+	default:
+		return nil, fmt.Errorf("unknown sandbox tier %q: use %s, %s or %s", config.Tier, Namespaces, Landlock, Unconfined)
+	}
+	pythons, err := findPythons(config.Python)
+	if err != nil {
+		return nil, err
+	}
+	var failures []string
+	for _, config.Tier = range tiers {
+		for _, config.Python = range pythons {
+			s := &Sandbox{config: config}
+			if err = s.selfTest(); err == nil {
+				return s, nil
+			}
+			_ = s.Close() // the test's error says more
+			failures = append(failures, fmt.Sprintf("\n  %s with %s: %v", config.Tier, config.Python, err))
+		}
+	}
+	return nil, fmt.Errorf("no sandbox can confine Python here:%s\nRun gymd in a Linux container, use a remote Python MCP server, "+
+		"or let code run with the server's own rights by --sandbox none", strings.Join(failures, ""))
+}
+
+// Tier returns the tier in use.
+func (s *Sandbox) Tier() Tier { return s.config.Tier }
+
+// Python returns the path of the interpreter in use.
+func (s *Sandbox) Python() string { return s.config.Python }
+
+// NewInterpreter returns an interpreter whose random module follows seed. Its process
+// starts with its first program.
+func (s *Sandbox) NewInterpreter(seed uint64) envcore.Interpreter {
+	return &interpreter{sandbox: s, seed: seed}
+}
+
+// Close ends every interpreter's process, and removes their files.
+func (s *Sandbox) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	if s.parent != nil {
+		s.parent.stop()
+	}
+	return nil
+}
+
+// warmParent returns the parent, and first starts one if there is none or it has died.
+func (s *Sandbox) warmParent() (p *parent, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, errors.New("it is closed")
+	}
+	if s.parent == nil || s.parent.isGone() {
+		s.parent, err = startParent(s.config)
+	}
+	return s.parent, err
+}
+
+const confinementTest = `
+import os, socket
+def refuses(what, attempt):
+    try:
+        attempt()
+    except OSError:
+        return
+    raise RuntimeError("code can " + what)
+refuses("read the host's files", lambda: open("/etc/passwd"))
+refuses("read /proc", lambda: open("/proc/version"))
+refuses("open a socket", socket.socket)
+refuses("start a process", lambda: os.fork() or os._exit(0))
+refuses("signal other processes", lambda: os.kill(-1, 0))
+assert os.getuid() != 0, "code runs as root"
+`
+
+// usabilityTest imports a module that the parent hasn't, and needs some memory and a file.
+const usabilityTest = `
+import colorsys
+bytearray(8 << 20)
+with open("file", "w") as f:
+    f.write("text")
+print("passed")
+`
+
+func (s *Sandbox) selfTest() error {
+	code := confinementTest + usabilityTest
+	if s.config.Tier == Unconfined {
+		code = usabilityTest
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
+	defer cancel()
+	test := &interpreter{sandbox: s, timeLimit: startTimeout}
+	defer test.Close()
+	res, err := test.Run(ctx, envcore.Program{Code: code})
+	if err == nil && res.Stdout != "passed\n" {
+		err = fmt.Errorf("the self-test failed: %s", res.Error)
+	}
+	return err
+}

@@ -1,0 +1,66 @@
+// Command sandbox measures both tiers of the Python sandbox, beside a cold start of the same
+// interpreter under bubblewrap, and prints a Markdown table. It needs Linux.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/gymd-dev/gymd/envcore/sandbox"
+)
+
+// timeLimit is the deadline whose overshoot is measured.
+const timeLimit = 500 * time.Millisecond
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	rows := [][]string{
+		{""}, {"---"}, {"a new episode's first result"}, {"the same under bubblewrap, cold"}, {"new episodes, on all cores"},
+		{"a tool call from Python"}, {"memory (PSS) per idle episode, 1,000 open"}, {"a kill, after the deadline (worst of 10)"},
+	}
+	for _, tier := range []sandbox.Tier{sandbox.Namespaces, sandbox.Landlock} {
+		cells, err := measure(tier)
+		if err != nil {
+			return fmt.Errorf("%s: %w", tier, err)
+		}
+		for i, cell := range append([]string{string(tier), "---"}, cells...) {
+			rows[i] = append(rows[i], cell)
+		}
+	}
+	for _, row := range rows {
+		fmt.Println("|", strings.Join(row, " | "), "|")
+	}
+	return nil
+}
+
+func measure(tier sandbox.Tier) ([]string, error) {
+	box, err := sandbox.New(sandbox.Config{Tier: tier, TimeLimit: timeLimit})
+	if err != nil {
+		return nil, err
+	}
+	defer box.Close()
+	warm, cold, startErr := startTimes(box)
+	rate, rateErr := episodeRate(box)
+	call, callErr := toolCallTime(box)
+	memory, memoryErr := idleMemory(box)
+	late, killErr := killDelay(box)
+	baseline := "needs bwrap in PATH"
+	if cold > 0 {
+		baseline = fmt.Sprintf("%.1f ms, **%.1f×** as long", milliseconds(cold), cold.Seconds()/warm.Seconds())
+	}
+	return []string{
+		fmt.Sprintf("%.2f ms", milliseconds(warm)), baseline, fmt.Sprintf("%.0f/s", rate), fmt.Sprintf("%.0f µs", 1000*milliseconds(call)),
+		fmt.Sprintf("%.2f MB", memory/1e6), fmt.Sprintf("%.1f ms", milliseconds(late)),
+	}, errors.Join(startErr, rateErr, callErr, memoryErr, killErr)
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
