@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"encoding/hex"
 	"os"
 	"syscall"
 
@@ -27,7 +28,7 @@ func confine(tier Tier, attr *syscall.SysProcAttr, settings map[string]any) erro
 		attr.GidMappingsEnableSetgroups = root
 		attr.Credential = &syscall.Credential{NoSetGroups: !root}
 	}
-	settings["filter"], settings["own_pid_mark"] = seccompFilter(tier), ownPID
+	settings["filter"], settings["own_pid_mark"] = hex.EncodeToString(seccompFilter(tier)), ownPID
 	settings["syscalls"] = map[string]int{
 		"capset": unix.SYS_CAPSET, "prctl": unix.SYS_PRCTL, "setns": unix.SYS_SETNS, "unshare": unix.SYS_UNSHARE,
 		"mount": unix.SYS_MOUNT, "mount_setattr": unix.SYS_MOUNT_SETATTR, "pivot_root": unix.SYS_PIVOT_ROOT, "umount2": unix.SYS_UMOUNT2,

@@ -72,7 +72,10 @@ func TestConfinement(t *testing.T) {
 		neighbour := episode(t, box, 1)
 		theirs := strings.TrimSpace(neighbour("import os\nopen('mine', 'w').write('" + canary + "')\nprint(os.path.abspath('mine'))").Stdout)
 		parent := children(t, os.Getpid())[0]
-		neighbourPID := slices.Max(children(t, parent)) // the self-test's process may still be ending
+		neighbourPID, _ := strconv.Atoi(strings.TrimSpace(neighbour("os.getpid()").Stdout))
+		if box.Tier() == sandbox.Namespaces { // there each is 1 to itself
+			neighbourPID = slices.Min(children(t, parent))
+		}
 		run := episode(t, box, 1)
 		require.Empty(t, run(fmt.Sprintf(`
 import ctypes, fcntl, os, resource, socket, subprocess

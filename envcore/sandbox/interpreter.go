@@ -92,7 +92,7 @@ func (in *interpreter) prepare(ctx context.Context, program envcore.Program) ([]
 	if in.process == nil {
 		from, err := in.sandbox.warmParent()
 		if err == nil {
-			in.process, err = startProcess(ctx, from)
+			in.process, err = from.take(ctx)
 		}
 		if err != nil {
 			return nil, failure("the sandbox could not start: %v", err)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"embed"
 	"encoding/binary"
 	"encoding/json"
@@ -40,6 +41,8 @@ type parent struct {
 	folder  string        // holds the scratch folders, unless they are in namespaces
 	gone    chan struct{} // closed once it has exited and its files are removed
 
+	spare chan *process // holds a process that is ready for the next episode, or nil if that failed
+
 	mu       sync.Mutex
 	last     uint64
 	episodes map[uint64]*exit
@@ -53,7 +56,7 @@ type exit struct {
 
 func startParent(config Config) (*parent, error) {
 	settings := map[string]any{
-		"tier": config.Tier,
+		"tier": config.Tier, "temp": os.TempDir(),
 		"limits": map[string]int64{
 			"memory": config.MemoryBytes, "scratch": config.ScratchBytes,
 			"threads": maxThreads, "descriptors": maxDescriptors, "files": maxScratchFiles,
@@ -98,7 +101,9 @@ func startParent(config Config) (*parent, error) {
 	}
 	_ = control.SetReadDeadline(time.Time{})
 	p := &parent{control: control, folder: hello.Folder, gone: make(chan struct{}), episodes: map[uint64]*exit{}}
+	p.spare = make(chan *process, 1)
 	go p.watch(cmd, messages)
+	go p.replaceSpare()
 	return p, nil
 }
 
@@ -122,7 +127,30 @@ func (p *parent) watch(cmd *exec.Cmd, messages io.Reader) {
 	if cmd.Wait() != nil && p.folder != "" {
 		_ = os.RemoveAll(p.folder) // it was killed before it could
 	}
+	if spare := <-p.spare; spare != nil {
+		spare.close()
+	}
 	close(p.gone)
+}
+
+// take returns a new process. Having one ready takes the fork off a new episode's path.
+func (p *parent) take(ctx context.Context) (*process, error) {
+	select {
+	case spare := <-p.spare:
+		go p.replaceSpare()
+		if spare != nil && spare.alive() {
+			return spare, nil
+		} else if spare != nil {
+			spare.close()
+		}
+	default:
+	}
+	return startProcess(ctx, p)
+}
+
+func (p *parent) replaceSpare() {
+	spare, _ := startProcess(context.Background(), p) // the episode that finds none tries again, and reports it
+	p.spare <- spare
 }
 
 // fork asks for a new process with the given channel, stdout and stderr.

@@ -66,8 +66,16 @@ func startProcess(ctx context.Context, from *parent) (_ *process, err error) {
 	if jsonx.Unmarshal(line, &hello) != nil || hello.PID <= 0 {
 		return nil, errors.New(hello.Failure)
 	}
-	p.os, err = os.FindProcess(hello.PID)
-	return p, err
+	if p.os, err = os.FindProcess(hello.PID); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// alive sends white space, which fails if the process has died.
+func (p *process) alive() bool {
+	_, err := p.channel.Write([]byte(" "))
+	return err == nil
 }
 
 // signal ignores errors: a process that is gone shows when its channel is next used.

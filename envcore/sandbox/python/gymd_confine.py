@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import contextlib
 import ctypes
 import os
 import resource
@@ -47,11 +45,15 @@ class Jail:
         if self.tier == "none":
             return
         self.numbers: dict[str, int] = settings["syscalls"]
-        self.filter = base64.b64decode(settings["filter"])
-        self.own_pid_mark = struct.pack("I", settings["own_pid_mark"])
+        self.filter = ctypes.create_string_buffer(code := bytes.fromhex(settings["filter"]))
+        self.program = struct.pack("HP", len(code) // 8, ctypes.addressof(self.filter))
+        words = memoryview(code).cast("I")
+        self.pid_offsets = [4 * i for i, w in enumerate(words) if w == settings["own_pid_mark"]]
         self.raw_syscall = ctypes.CDLL(None, use_errno=True).syscall
         self.raw_syscall.restype = ctypes.c_long
         self.readable = readable_paths()
+        self.rules = [(p, READ_FILE | READ_DIR * os.path.isdir(p)) for p in self.readable]
+        self.rules += [(path, READ_FILE | WRITE_FILE) for path in DEVICES]
         try:
             self.landlock_abi = self.syscall("landlock_create_ruleset", 0, 0, 1)
         except OSError:
@@ -63,8 +65,8 @@ class Jail:
             self.own_pid_namespace = os.open("/proc/self/ns/pid", os.O_RDONLY)
             self.replace_root()
 
-    def syscall(self, name: str, *args: int | str | bytes) -> int:
-        words = [ctypes.c_long(a) if isinstance(a, int) else os.fsencode(a) for a in args]
+    def syscall(self, name: str, *args: int | bytes) -> int:
+        words = [ctypes.c_long(a) if isinstance(a, int) else a for a in args]
         result: int = self.raw_syscall(ctypes.c_long(self.numbers[name]), *words)
         if result < 0:
             code = ctypes.get_errno()
@@ -73,10 +75,10 @@ class Jail:
 
     def replace_root(self) -> None:
         """Swaps the host's files for a read-only root that holds only the readable paths."""
-        self.syscall("mount", 0, "/", 0, MS_REC | MS_PRIVATE, 0)
+        self.syscall("mount", 0, b"/", 0, MS_REC | MS_PRIVATE, 0)
         sources = {path: os.open(path, os.O_PATH) for path in self.readable + DEVICES}
         root = "/dev"  # any folder will do, now that the sources are open
-        self.syscall("mount", "tmpfs", root, "tmpfs", MS_NOSUID, "mode=755,size=1m")
+        self.syscall("mount", b"tmpfs", root.encode(), b"tmpfs", MS_NOSUID, b"mode=755,size=1m")
         for path, fd in sources.items():
             source, target = f"/proc/self/fd/{fd}", root + path
             os.makedirs(os.path.dirname(target), exist_ok=True)
@@ -84,17 +86,17 @@ class Jail:
                 os.mkdir(target)
             else:
                 os.close(os.open(target, os.O_CREAT))
-            self.syscall("mount", source, target, 0, MS_BIND | MS_REC, 0)
+            self.syscall("mount", source.encode(), os.fsencode(target), 0, MS_BIND | MS_REC, 0)
             os.close(fd)
         os.mkdir(root + SCRATCH)
         if not os.path.exists(root + "/tmp"):  # it exists if Python is installed there
             os.symlink(SCRATCH, root + "/tmp")
         os.chdir(root)
-        self.syscall("pivot_root", ".", ".")
-        self.syscall("umount2", ".", MNT_DETACH)
+        self.syscall("pivot_root", b".", b".")
+        self.syscall("umount2", b".", MNT_DETACH)
         os.chdir("/")
         attributes = struct.pack("4Q", READ_ONLY_NO_SUID, 0, 0, 0)
-        self.syscall("mount_setattr", AT_FDCWD, "/", AT_RECURSIVE, attributes, len(attributes))
+        self.syscall("mount_setattr", AT_FDCWD, b"/", AT_RECURSIVE, attributes, len(attributes))
 
     def fork(self) -> int:
         if self.tier != "namespaces":
@@ -132,8 +134,9 @@ class Jail:
 
     def enter_namespaces(self) -> None:
         self.syscall("unshare", CLONE_NEWNS | CLONE_NEWIPC)
-        options = f"size={self.limits['scratch']},nr_inodes={self.limits['files']},mode=700"
-        self.syscall("mount", "tmpfs", SCRATCH, "tmpfs", MS_NOSUID | MS_NODEV | MS_NOEXEC, options)
+        options = b"size=%d,nr_inodes=%d,mode=700" % (self.limits["scratch"], self.limits["files"])
+        flags = MS_NOSUID | MS_NODEV | MS_NOEXEC
+        self.syscall("mount", b"tmpfs", SCRATCH.encode(), b"tmpfs", flags, options)
         # With no ids mapped, the process is nobody here, and has no rights over the mounts above.
         self.syscall("unshare", CLONE_NEWUSER)
         resource.setrlimit(resource.RLIMIT_NPROC, (self.limits["threads"],) * 2)
@@ -145,16 +148,16 @@ class Jail:
             (resource.RLIMIT_NOFILE, self.limits["descriptors"]),
             (resource.RLIMIT_CORE, 0),
         ):
-            tolerated = (ValueError, OSError) if self.tier == "none" else ()  # macOS refuses some
-            with contextlib.suppress(*tolerated):
+            try:
                 resource.setrlimit(kind, (limit, limit))
+            except (ValueError, OSError):
+                if self.tier != "none":  # macOS refuses some
+                    raise
 
     def restrict_files(self, scratch: str) -> None:
         handled = (1 << KNOWN_RIGHTS.get(self.landlock_abi, ALL_RIGHTS)) - 1
         ruleset = self.syscall("landlock_create_ruleset", struct.pack("Q", handled), 8, 0)
-        rules = [(path, READ_FILE | READ_DIR * os.path.isdir(path)) for path in self.readable]
-        rules += [(path, READ_FILE | WRITE_FILE) for path in DEVICES]
-        for path, rights in [*rules, (scratch, handled & ~EXECUTE)]:
+        for path, rights in [*self.rules, (scratch, handled & ~EXECUTE)]:
             fd = os.open(path, os.O_PATH)
             self.syscall("landlock_add_rule", ruleset, 1, struct.pack("=Qi", rights, fd), 0)
             os.close(fd)
@@ -162,7 +165,6 @@ class Jail:
         os.close(ruleset)
 
     def restrict_syscalls(self) -> None:
-        code = self.filter.replace(self.own_pid_mark, struct.pack("I", os.getpid()))
-        buffer = ctypes.create_string_buffer(code)
-        program = struct.pack("HP", len(code) // 8, ctypes.addressof(buffer))
-        self.syscall("prctl", PR_SET_SECCOMP, SECCOMP_MODE_FILTER, program, 0, 0)
+        for offset in self.pid_offsets:
+            struct.pack_into("I", self.filter, offset, os.getpid())
+        self.syscall("prctl", PR_SET_SECCOMP, SECCOMP_MODE_FILTER, self.program, 0, 0)

@@ -16,7 +16,6 @@ import select
 import signal
 import socket
 import struct
-import tempfile
 from typing import Any, NoReturn
 
 import gymd_confine
@@ -32,10 +31,10 @@ PRELOADED = "bisect collections datetime functools heapq itertools math re strin
 def serve(settings: dict[str, Any]) -> None:
     for name in PRELOADED.split():
         importlib.import_module(name)
-    gymd_runner.warm_up()
+    runner = gymd_runner.Runner()
     jail = gymd_confine.Jail(settings)
-    folder = "" if jail.tier == "namespaces" else tempfile.mkdtemp(prefix="gymd-sandbox-")
-    parent = Parent(jail, folder)
+    folder = "" if jail.tier == "namespaces" else make_folder(settings["temp"])
+    parent = Parent(jail, runner, folder)
     try:
         parent.control.sendall(json.dumps({"folder": folder}).encode() + b"\n")
         gc.freeze()  # a collection in a child would copy every page that it looked at
@@ -44,9 +43,17 @@ def serve(settings: dict[str, Any]) -> None:
         parent.clean_up()
 
 
+def make_folder(preferred: str) -> str:
+    """Makes a private folder without tempfile, whose imports every fork would pay for."""
+    usable = os.access(preferred, os.W_OK | os.X_OK)
+    folder = os.path.join(preferred if usable else "/tmp", "gymd-sandbox-" + os.urandom(8).hex())
+    os.mkdir(folder, 0o700)
+    return folder
+
+
 class Parent:
-    def __init__(self, jail: gymd_confine.Jail, folder: str) -> None:
-        self.jail, self.folder = jail, folder
+    def __init__(self, jail: gymd_confine.Jail, runner: gymd_runner.Runner, folder: str) -> None:
+        self.jail, self.runner, self.folder = jail, runner, folder
         self.control = socket.socket(fileno=CONTROL)
         self.episodes: dict[int, int] = {}  # numbers by process id
 
@@ -55,7 +62,6 @@ class Parent:
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        signal.signal(signal.SIGTERM, lambda *_: self.control.shutdown(socket.SHUT_RD))
         while True:
             ready, _, _ = select.select([CONTROL, woken], [], [])
             if woken in ready:
@@ -87,8 +93,6 @@ class Parent:
         channel = fds[0]
         try:
             signal.set_wakeup_fd(-1)
-            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
             pid = self.jail.host_pid()
             for target, fd in enumerate(
                 [os.open(os.devnull, os.O_RDONLY), fds[1], fds[2], channel]
@@ -105,7 +109,7 @@ class Parent:
                 os.write(channel, json.dumps({"failure": str(error)}).encode() + b"\n")
             os._exit(1)
         try:
-            gymd_runner.serve(scratch)
+            self.runner.serve(scratch)
         finally:
             os._exit(70)
 

@@ -19,7 +19,6 @@ import os
 import random
 import signal
 import sys
-import tempfile
 import traceback
 import types
 from collections.abc import Callable
@@ -179,60 +178,59 @@ def encode_result(value: object) -> str:
     return text
 
 
-def step(code: str, number: int, variables: dict[str, Any], wants_result: bool) -> dict[str, Any]:
-    reserve = statements = None
-    try:
-        with contextlib.suppress(OSError):
-            reserve = mmap.mmap(-1, RESERVE, flags=mmap.MAP_PRIVATE)
-        before = variables.get("result")
-        statements, shown = compile_cell(code, f"{OWN_CODE}{number}>")
-        exec(statements, variables)
-        if shown is not None and (value := eval(shown, variables)) is not None:
-            sys.stdout.write(repr(value) + "\n")
-        after = variables.get("result")
-        if wants_result and after is not None and (after is not before or "result" in code):
-            return {"exit_code": 0, "result": encode_result(after)}
-        return {"exit_code": 0}
-    except SystemExit as error:
-        return explain_exit(error.code)
-    except BaseException as error:
-        if reserve is not None:
-            reserve.close()
-        return {**explain(error), "syntax_error": statements is None}
-
-
 def no_input(prompt: object = "") -> str:
     raise EOFError(
         "input() has nobody to ask here: put the values in the code. Variables are kept."
     )
 
 
-def serve(scratch: str) -> None:
-    os.environ.update(HOME=scratch, TMPDIR=scratch)
-    tempfile.tempdir = scratch
-    sys.path.append(scratch)
-    main = sys.modules["__main__"] = types.ModuleType("__main__")
-    channel, outcome, number = Channel(), None, 0
-    functions: dict[str, Any] = {}
-    while True:
-        request = channel.exchange(outcome)
-        if "seed" in request:
-            random.seed(request["seed"])
-        if "tools" in request:
-            functions = tool_functions(channel, request["tools"])
-            main.__dict__.update(functions)
-        number += 1
-        outcome = step(request["code"], number, main.__dict__, wants_result=bool(functions))
-        signal.alarm(0)
-        for stream in sys.stdout, sys.stderr:
-            with contextlib.suppress(Exception):  # the code may have closed or replaced it
-                stream.flush()
+class Runner:
+    """Made once in the warm parent, since every page that an episode writes to costs it a copy."""
 
+    def __init__(self) -> None:
+        _thread.stack_size(2 << 20)  # stacks count toward the memory limit
+        builtins.input = no_input
+        sys.argv = [""]
+        self.reserve = mmap.mmap(-1, RESERVE, flags=mmap.MAP_PRIVATE)
+        self.channel = Channel()
+        self.functions: dict[str, Any] = {}
+        self.main = types.ModuleType("__main__")
+        for code in ("x = [1]\nx.sort()", "1 / 0", "(") * 10:  # lets Python specialise this code
+            self.step(code, 0, {})
 
-def warm_up() -> None:
-    """Does in the parent what would otherwise be done again in every episode."""
-    _thread.stack_size(2 << 20)  # stacks count toward the memory limit
-    builtins.input = no_input
-    sys.argv = [""]
-    for code in ("x = [1]\nx.sort()", "1 / 0", "(") * 10:
-        step(code, 0, {}, wants_result=True)
+    def serve(self, scratch: str) -> None:
+        os.environ["HOME"] = os.environ["TMPDIR"] = scratch
+        sys.path.append(scratch)
+        sys.modules["__main__"] = self.main
+        outcome, number = None, 0
+        while True:
+            request = self.channel.exchange(outcome)
+            if "seed" in request:
+                random.seed(request["seed"])
+            if "tools" in request:
+                self.functions = tool_functions(self.channel, request["tools"])
+                self.main.__dict__.update(self.functions)
+            number += 1
+            outcome = self.step(request["code"], number, self.main.__dict__)
+            signal.alarm(0)
+
+    def step(self, code: str, number: int, variables: dict[str, Any]) -> dict[str, Any]:
+        statements = None
+        try:
+            before = variables.get("result")
+            statements, shown = compile_cell(code, f"{OWN_CODE}{number}>")
+            exec(statements, variables)
+            if shown is not None and (value := eval(shown, variables)) is not None:
+                sys.stdout.write(repr(value) + "\n")
+            after = variables.get("result")
+            if self.functions and after is not None and (after is not before or "result" in code):
+                return {"exit_code": 0, "result": encode_result(after)}
+            return {"exit_code": 0}
+        except SystemExit as error:
+            return explain_exit(error.code)
+        except BaseException as error:
+            self.reserve.close()
+            outcome = {**explain(error), "syntax_error": statements is None}
+        with contextlib.suppress(OSError):  # the code may still hold all the memory
+            self.reserve = mmap.mmap(-1, RESERVE, flags=mmap.MAP_PRIVATE)
+        return outcome

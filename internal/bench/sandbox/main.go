@@ -51,8 +51,8 @@ func measure(tier sandbox.Tier) ([]string, error) {
 	warm, cold, startErr := startTimes(box)
 	rate, rateErr := episodeRate(box)
 	call, callErr := toolCallTime(box)
-	memory, memoryErr := idleMemory(box)
 	late, killErr := killDelay(box)
+	memory, memoryErr := idleMemory(box) // last, as ending its episodes keeps the cores busy
 	baseline := "needs bwrap in PATH"
 	if cold > 0 {
 		baseline = fmt.Sprintf("%.1f ms, **%.1f×** as long", milliseconds(cold), cold.Seconds()/warm.Seconds())

@@ -85,6 +85,9 @@ func episodeRate(box *sandbox.Sandbox) (float64, error) {
 func toolCallTime(box *sandbox.Sandbox) (time.Duration, error) {
 	const calls = 1000
 	s, err := newEpisode(box)
+	if err != nil {
+		return 0, err
+	}
 	defer s.Close()
 	var times []time.Duration
 	for range 15 {
@@ -100,10 +103,10 @@ func idleMemory(box *sandbox.Sandbox) (float64, error) {
 	const episodes = 1000
 	for range episodes {
 		s, err := newEpisode(box)
-		defer s.Close()
 		if err != nil {
 			return 0, err
 		}
+		defer s.Close()
 	}
 	var kibibytes float64
 	measured := 0
