@@ -25,8 +25,9 @@ type call struct {
 	instance *instance
 	episode  episode
 	inner    innerCalls
-	ownTool  bool // the call reached a tool from the spec
-	wrapped  bool // a typed tool put its value under "result"
+	parts    map[string]float64 // the sums of the rubric's named parts
+	ownTool  bool               // the call reached a tool from the spec
+	wrapped  bool               // a typed tool put its value under "result"
 
 	// The session's mutex guards these.
 	over    bool

@@ -97,7 +97,7 @@ func (c *call) codeAction(code string) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	return conclude(c, &Result[CodeObservation]{Observation: CodeObservation{res.Stdout, res.Stderr, res.ExitCode}})
+	return conclude(c, &Result[CodeObservation]{Observation: CodeObservation{res.Stdout, res.Stderr, res.ExitCode}}, Step{Action: c.req.Data})
 }
 
 // codeToolName is code mode's tool. Code mode is a session's setting and the MCP server is

@@ -4,6 +4,7 @@ package envcore
 type episode struct {
 	id      string
 	seed    uint64
+	task    Task
 	steps   int
 	total   float64
 	started bool
@@ -12,6 +13,10 @@ type episode struct {
 	done, truncated bool
 	endReason       string
 	fault           *Error
+
+	// transcript is kept only for a rubric.
+	transcript      []Step
+	transcriptBytes int
 
 	// observation is the last of the environment's own type, for the observe tool.
 	observation []byte

@@ -28,6 +28,7 @@ const (
 	ReasonPanic       = "panic"        // the environment panicked
 	ReasonBadReward   = "bad_reward"   // a reward was NaN or infinite, or was given outside its step
 	ReasonEncoding    = "encoding"     // a result has no JSON form
+	ReasonUpstream    = "upstream"     // a service that the step needs, such as a judge, is down or makes no sense
 	ReasonSandbox     = "sandbox"      // code could not be run, through no doing of its own
 	ReasonEnvironment = "environment"  // the environment returned an error or a Fault
 )

@@ -75,9 +75,6 @@ func (c *call) callInner(name string, arguments []byte) (*ToolResult, error) {
 	if out.rewarded {
 		outer.reward, outer.rewarded = outer.reward+out.reward, true
 	}
-	if !e.done && in.count == maxInnerCalls && c.session.opts.Mode == Simulation {
-		e.done, e.truncated, e.endReason = true, true, "max_tool_calls"
-	}
 	if e.done {
 		outer.ended, outer.truncated, outer.endReason = true, e.truncated, e.endReason
 	}
@@ -144,6 +141,9 @@ func (in *innerCalls) report(c *call) {
 		in.log = []byte("[")
 	}
 	SetMetadata(c, "tool_calls", json.RawMessage(append(in.log, ']')))
+	if c.parts != nil {
+		SetMetadata(c, "reward_components", c.parts)
+	}
 	if in.cut {
 		SetMetadata(c, "tool_calls_cut", true)
 	}

@@ -37,6 +37,12 @@ type Spec struct {
 	// Transforms rewrite results, in order, before anyone sees them.
 	Transforms []Transform
 
+	// Tasks is optional. It gives each episode a task; see [CurrentTask].
+	Tasks *TaskSpec
+
+	// Rubric is optional. It adds to each step's reward, in simulation mode only.
+	Rubric Rubric
+
 	// Stateless promises that no call depends on an earlier one, so a request
 	// that names no session may run on a temporary instance.
 	Stateless bool
@@ -121,7 +127,7 @@ func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E
 			return Outcome{}, fromAuthor(err)
 		}
 		c.report(opts)
-		return conclude(c, &res)
+		return conclude(c, &res, Step{})
 	}
 	k.decode = func(data []byte) (any, error) {
 		action := new(A)
@@ -139,7 +145,7 @@ func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E
 			c.episode.steps--
 			return Outcome{}, fromAuthor(err)
 		}
-		return conclude(c, &res)
+		return conclude(c, &res, Step{Action: c.req.Data})
 	}
 	return k, nil
 }
@@ -160,6 +166,9 @@ func (k *Kind) checkSpec(env reflect.Type) error {
 	}
 	if k.spec.MaxSteps < 0 || k.spec.MaxSessions < 0 {
 		errs = append(errs, errors.New("MaxSteps and MaxSessions must not be negative"))
+	}
+	if k.spec.Tasks != nil {
+		errs = append(errs, checkSplits(k.spec.Tasks.Splits))
 	}
 	if len(k.spec.Tools) > 0 && !k.usesTools {
 		errs = append(errs, fmt.Errorf("%s has tools, so it must embed envcore.MCPEnvironment", env))

@@ -93,7 +93,13 @@ func (c *call) reset(data []byte) (Outcome, error) {
 	defer spare.close()
 	c.episode = episode{id: opts.EpisodeID, seed: opts.Seed, started: true}
 	c.instance.seed(opts.Seed)
-	out, err := c.session.kind.reset(c, opts)
+	var out Outcome
+	if tasks := c.session.kind.spec.Tasks; tasks != nil {
+		err = c.pickTask(tasks, opts)
+	}
+	if err == nil {
+		out, err = c.session.kind.reset(c, opts)
+	}
 	if err != nil {
 		c.episode, c.instance.source = oldEpisode, oldSource
 		c.instance.interpreters, spare = spare, c.instance.interpreters

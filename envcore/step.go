@@ -116,12 +116,32 @@ func (c *call) state() (Outcome, error) {
 
 // conclude is the end of every reset and step: it scores the result and encodes it,
 // while the environment can't change what the result points to.
-func conclude[O any](c *call, res *Result[O]) (Outcome, error) {
+func conclude[O any](c *call, res *Result[O], step Step) (out Outcome, err error) {
 	if err := transform(c, res); err != nil {
 		return Outcome{}, err
 	}
 	e := &c.episode
-	out := Outcome{Done: res.Done, truncated: res.Truncated, counted: e.steps > 0}
+	out.Tool, _ = any(&res.Observation).(*CallToolObservation)
+	if out.Tool == nil {
+		out.observation, err = jsonx.Marshal(&res.Observation)
+		e.observation = out.observation
+	} else {
+		if c.session.opts.Mode == Production && c.inner.depth == 0 {
+			out.Tool.announce(e.restarted, res.Done)
+			e.restarted = false
+		}
+		out.observation, err = out.Tool.encode()
+	}
+	if err != nil {
+		return Outcome{}, fault(ReasonEncoding, "the observation has no JSON form: %v", err)
+	}
+	if c.scoring() {
+		if err := score(c, res, out.completeStep(step)); err != nil {
+			return Outcome{}, err
+		}
+	}
+
+	out.Done, out.truncated, out.counted = res.Done, res.Truncated, e.steps > 0
 	if res.Reward != nil {
 		out.reward, out.rewarded = *res.Reward, true
 		if out.counted {
@@ -137,24 +157,8 @@ func conclude[O any](c *call, res *Result[O]) (Outcome, error) {
 			c.instance.interpreters.close()
 		}
 	}
-
-	var err error
 	if out.metadata, err = encodeMetadata(e, res.Metadata); err != nil {
 		return Outcome{}, fault(ReasonEncoding, "the metadata has no JSON form: %v", err)
-	}
-	if tool, ok := any(&res.Observation).(*CallToolObservation); ok {
-		if c.session.opts.Mode == Production && c.inner.depth == 0 {
-			tool.announce(e.restarted, res.Done)
-			e.restarted = false
-		}
-		out.Tool = tool
-		out.observation, err = tool.encode()
-	} else {
-		out.observation, err = jsonx.Marshal(&res.Observation)
-		e.observation = out.observation
-	}
-	if err != nil {
-		return Outcome{}, fault(ReasonEncoding, "the observation has no JSON form: %v", err)
 	}
 	return out, nil
 }
@@ -173,7 +177,11 @@ func settle[O any](c *call, res *Result[O]) {
 		res.Truncated = res.Truncated || said.truncated
 	}
 	if said.metadata != nil {
-		maps.Copy(said.metadata, res.Metadata)
+		for key, value := range res.Metadata { // the author's own map is never changed
+			if _, newer := said.metadata[key]; !newer || c.episode.steps == 0 {
+				said.metadata[key] = value
+			}
+		}
 		res.Metadata = said.metadata
 	}
 	switch {
@@ -183,6 +191,8 @@ func settle[O any](c *call, res *Result[O]) {
 		res.EndReason = cmp.Or(res.EndReason, "terminated")
 	case c.atStepLimit():
 		res.Done, res.Truncated, res.EndReason = true, true, "max_steps"
+	case c.inner.count == maxInnerCalls && c.session.opts.Mode == Simulation:
+		res.Done, res.Truncated, res.EndReason = true, true, "max_tool_calls"
 	}
 }
 

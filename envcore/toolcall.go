@@ -65,7 +65,14 @@ func (c *call) callTool(name string, arguments []byte) (Outcome, error) {
 		res.Observation.Error = toolErrorFrom(err)
 	}
 	res.Observation.Result = result
-	return conclude(c, &res)
+	var step Step
+	if c.scoring() {
+		step.Tool = cmp.Or(c.toolbox().aliases[name], name, "?") // an empty name would pass for another action
+		if step.Action, err = argumentObject(arguments); err != nil {
+			step.Action = appendObject(nil, arguments)
+		}
+	}
+	return conclude(c, &res, step)
 }
 
 // isFault reports whether a tool's error is the infrastructure's. The client's own

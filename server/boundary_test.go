@@ -35,19 +35,25 @@ func TestEveryRouteInEveryModeWithEveryCredential(t *testing.T) {
 		request                string
 		simulation, production statuses
 	}{
-		"/health":        {"GET /health", statuses{200, 200, 200, 200}, statuses{200, 200, 200, 200}},
-		"/mcp":           {"POST /mcp", statuses{401, 401, 200, 200}, statuses{401, 401, 200, 200}},
-		"/mcp/sse":       {"POST /mcp/sse", statuses{401, 401, 405, 405}, statuses{401, 401, 405, 405}},
-		"/mcp/{handle}":  {"POST /mcp/HANDLE", statuses{401, 401, 400, 400}, statuses{401, 401, 400, 400}},
-		"/ws":            {"GET /ws", statuses{401, 401, 401, 400}, hidden},
-		"/reset":         {"POST /reset", statuses{401, 401, 401, 200}, hidden},
-		"/step":          {"POST /step", statuses{401, 401, 401, 422}, hidden},
-		"/state":         {"GET /state?session_id=ID", statuses{401, 401, 401, 200}, hidden},
-		"/sessions/{id}": {"DELETE /sessions/ID", statuses{401, 401, 401, 204}, hidden},
-		"/schema":        {"GET /schema", statuses{401, 401, 401, 200}, hidden},
-		"/metadata":      {"GET /metadata", statuses{401, 401, 401, 200}, hidden},
-		"/openapi.json":  {"GET /openapi.json", statuses{401, 401, 401, 200}, hidden},
-		"any other":      {"GET /nope", hidden, hidden},
+		"/health":            {"GET /health", statuses{200, 200, 200, 200}, statuses{200, 200, 200, 200}},
+		"/mcp":               {"POST /mcp", statuses{401, 401, 200, 200}, statuses{401, 401, 200, 200}},
+		"/mcp/sse":           {"POST /mcp/sse", statuses{401, 401, 405, 405}, statuses{401, 401, 405, 405}},
+		"/mcp/{handle}":      {"POST /mcp/HANDLE", statuses{401, 401, 400, 400}, statuses{401, 401, 400, 400}},
+		"/ws":                {"GET /ws", statuses{401, 401, 401, 400}, hidden},
+		"/reset":             {"POST /reset", statuses{401, 401, 401, 200}, hidden},
+		"/step":              {"POST /step", statuses{401, 401, 401, 422}, hidden},
+		"/state":             {"GET /state?session_id=ID", statuses{401, 401, 401, 200}, hidden},
+		"/sessions/{id}":     {"DELETE /sessions/ID", statuses{401, 401, 401, 204}, hidden},
+		"/schema":            {"GET /schema", statuses{401, 401, 401, 200}, hidden},
+		"/metadata":          {"GET /metadata", statuses{401, 401, 401, 200}, hidden},
+		"/openapi.json":      {"GET /openapi.json", statuses{401, 401, 401, 200}, hidden},
+		"/list_environments": {"GET /list_environments", statuses{401, 401, 401, 200}, hidden},
+		"/splits":            {"GET /splits", statuses{401, 401, 401, 501}, hidden},
+		"/tasks":             {"POST /tasks", statuses{401, 401, 401, 501}, hidden},
+		"/num_tasks":         {"POST /num_tasks", statuses{401, 401, 401, 501}, hidden},
+		"/task":              {"POST /task", statuses{401, 401, 401, 501}, hidden},
+		"/task_range":        {"POST /task_range", statuses{401, 401, 401, 501}, hidden},
+		"any other":          {"GET /nope", hidden, hidden},
 	}
 	require.ElementsMatch(t, append(server.RoutePaths(), "any other"), slices.Collect(maps.Keys(rows)), "each route needs a row")
 

@@ -33,13 +33,20 @@ func routes() []route {
 		{"/sessions/{id}", []string{http.MethodDelete}, trainers, "End a session.", caller.serveEndSession},
 		{"/schema", get, trainers, "Get the JSON Schemas of actions, observations and the state.", caller.serveSchema},
 		{"/metadata", get, trainers, "Describe the environment.", caller.serveMetadata},
+		{"/list_environments", get, trainers, "List the environments of this server.", caller.serveEnvironments},
+		{"/splits", get, trainers, "List the splits of the tasks.", caller.serveSplits},
+		{"/tasks", post, trainers, "List the tasks of a split.", caller.serveTasks},
+		{"/num_tasks", post, trainers, "Count the tasks of a split.", caller.serveTaskCount},
+		{"/task", post, trainers, "Get the task at an index.", caller.serveTask},
+		{"/task_range", post, trainers, "List the tasks from start up to stop.", caller.serveTaskRange},
 		{"/openapi.json", get, trainers, "Describe these routes.", caller.serveOpenAPI},
 	}
 }
 
 // reservedSegments can't name an environment. Some are held for later routes.
 var reservedSegments = []string{
-	"health", "mcp", "ws", "reset", "step", "state", "sessions", "schema", "metadata", "web", "metrics", "list_environments",
+	"health", "mcp", "ws", "reset", "step", "state", "sessions", "schema", "metadata", "web", "metrics",
+	"list_environments", "splits", "tasks", "num_tasks", "task", "task_range",
 }
 
 func (env *environment) mount(prefix string) {
