@@ -63,10 +63,13 @@ MAX_CONCURRENT_ENVS work too.`,
 			if err != nil {
 				return err
 			}
+			opts.config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			if chosen, err = opts.tasks.apply(chosen, opts.config.Logger); err != nil {
+				return err
+			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			context.AfterFunc(ctx, stop) // a second signal ends the process at once
-			opts.config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			if opts.stdio {
 				return serveStdio(ctx, opts.config, chosen, cmd.InOrStdin(), cmd.OutOrStdout())
 			}

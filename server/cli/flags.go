@@ -20,6 +20,7 @@ type options struct {
 	addr            string
 	stdio           bool
 	tlsCert, tlsKey string
+	tasks           taskOptions
 	config          server.Config
 }
 
@@ -40,6 +41,7 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.Var((*duration)(&c.IdleTimeout), "idle-timeout", "end a session or socket that is silent for this long")
 	flags.Var((*size)(&c.MaxMessageBytes), "max-message", "largest message or body")
 	flags.IntVar(&c.MaxSteps, "max-steps", 0, "truncate episodes at this many steps (default: the environment's limit)")
+	o.tasks.register(flags)
 	flags.BoolVar(&c.CodeMode, "code-mode", false, "let models run Python that calls the tools")
 	flags.StringVar(&c.Sandbox.Python, "python", "", "`path` of the Python for code, such as a virtual environment's (default: python3)")
 	flags.StringVar((*string)(&c.Sandbox.Tier), "sandbox", "", "`tier` that confines code: namespaces, landlock, or none at all (default: the best that works)")
