@@ -16,10 +16,16 @@ import (
 // jsonStart doesn't match a table's title such as "[draft] Sums".
 var jsonStart = regexp.MustCompile(`^\s*(\{|\[\s*([\[\]{"]|$))`)
 
-func looksLikeJSON(text []byte) bool { return jsonStart.Match(text) }
+var leadingComments = regexp.MustCompile(`^(\s*(#|//).*\n)*`)
+
+func looksLikeJSON(text []byte) bool { return jsonStart.Match(text[len(leadingComments.Find(text)):]) }
 
 // readJSON reads a run of objects, or of arrays of them. That covers JSONL, an array, and joined files of either.
 func (r *reader) readJSON(text []byte) error {
+	if comments := leadingComments.Find(text); len(comments) > 0 {
+		r.Logger.Info("skipped comments above the JSON", "file", r.file.Path, "text", string(comments))
+		text = append(bytes.Repeat([]byte("\n"), bytes.Count(comments, []byte("\n"))), text[len(comments):]...)
+	}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
 	rows := objectReader{reader: r, values: make([]string, len(r.fields))}
 	for {
@@ -89,7 +95,7 @@ func (o *objectReader) read(row []byte) error {
 	if changed || len(o.names) != len(o.members) {
 		o.names = o.names[:len(o.members)]
 		if o.indexes, err = locate(o.fields, o.names); err != nil {
-			return err
+			return o.blameNull(row, err)
 		}
 	}
 	if o.rows == 0 {
@@ -105,4 +111,16 @@ func (o *objectReader) read(row []byte) error {
 		o.values[i] = string(value)
 	}
 	return o.add(o.values)
+}
+
+// blameNull returns a plainer cause than err if a field's only column is there, and null.
+func (o *objectReader) blameNull(row []byte, err error) error {
+	_ = jsonx.Members(row, func(name, _ []byte) { // its syntax is checked
+		for _, f := range o.fields {
+			if f.candidates(o.names) == nil && f.candidates([]string{string(name)}) != nil {
+				err = fmt.Errorf("%q is null", name)
+			}
+		}
+	})
+	return err
 }

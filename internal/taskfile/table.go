@@ -10,7 +10,7 @@ import (
 )
 
 // twoWayNumber is 1500 or 1.5. Spreadsheets save semicolons where the comma is the decimal mark.
-var twoWayNumber = regexp.MustCompile(`^-?[1-9]\d{0,2},\d{3}$`)
+var twoWayNumber = regexp.MustCompile(`^-?[1-9]\d{0,2}[,.]\d{3}$`)
 
 // readTable reads CSV or TSV.
 func (r *reader) readTable(text []byte) error {
@@ -66,8 +66,8 @@ func (t *rowReader) read(cells []string) error {
 		}
 		t.values[i] = cells[index]
 		if t.header.delimiter == ';' && t.fields[i].role == answerRole && twoWayNumber.MatchString(cells[index]) {
-			return fmt.Errorf("in a file with semicolons the answer %s could be %s or %s: write one of those",
-				cells[index], strings.Replace(cells[index], ",", "", 1), strings.Replace(cells[index], ",", ".", 1))
+			return fmt.Errorf("in a file with semicolons the answer %s could be thousands or a decimal: "+
+				"write it like 1500 or 1.5, or save the file with commas or tabs", cells[index])
 		}
 	}
 	return t.add(t.values)

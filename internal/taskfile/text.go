@@ -53,18 +53,14 @@ func (r *reader) decode(data []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	text := bytes.TrimRight(bytes.TrimLeft(data, byteOrderMark), "\x1a") // DOS's end of file
+	text := bytes.TrimRight(bytes.TrimPrefix(data, []byte(byteOrderMark)), "\x1a") // DOS's end of file
 	// A mark after the start is what joining files leaves.
 	for _, lineEnd := range []string{"\r\n", "\r", "\n" + byteOrderMark} {
 		if bytes.Contains(text, []byte(lineEnd)) {
 			text = bytes.ReplaceAll(text, []byte(lineEnd), []byte("\n"))
 		}
 	}
-	if !utf8.Valid(data) || bytes.IndexByte(text, 0) >= 0 {
-		return nil, r.errorAt(firstBadLine(text), errors.New(
-			"the text is not UTF-8: save it as that, or name its encoding, as in --tasks-encoding windows-1252"))
-	}
-	return text, nil
+	return unfence(text), r.checkCharacters(text)
 }
 
 func gunzip(data []byte) ([]byte, error) {
@@ -110,13 +106,23 @@ func (r *reader) transcode(data []byte, enc encoding.Encoding) ([]byte, error) {
 	return text, nil
 }
 
-func firstBadLine(text []byte) int {
-	n := 1
+func (r *reader) checkCharacters(text []byte) error {
+	n := 0
 	for line := range bytes.Lines(text) {
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return n
+		if n++; !utf8.Valid(line) {
+			return r.errorAt(n, errors.New("the text is not UTF-8: save it as that, or name its encoding, as in --tasks-encoding windows-1252"))
+		} else if bytes.IndexByte(line, 0) >= 0 {
+			return r.errorAt(n, errors.New("there is a NUL byte: the file is damaged or is not text"))
 		}
-		n++
 	}
-	return 1
+	return nil
+}
+
+// unfence removes the Markdown fence around text that was copied from a chat. Lines keep their numbers.
+func unfence(text []byte) []byte {
+	inside, closed := bytes.CutSuffix(bytes.TrimRight(text, " \n"), []byte("\n```"))
+	if i := bytes.IndexByte(inside, '\n'); closed && i >= 0 && bytes.HasPrefix(inside, []byte("```")) {
+		return inside[i:]
+	}
+	return text
 }
