@@ -6,6 +6,8 @@ import (
 	"errors"
 	"runtime/debug"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/journal"
 )
 
 // A call is one request while it holds the session's turn. It works on a copy of the
@@ -32,6 +34,7 @@ type call struct {
 	// The session's mutex guards these.
 	over    bool
 	effects effects
+	entries []journal.Entry // to be recorded
 	ctx     context.Context // made on demand: most steps never ask for Done
 	cancel  context.CancelFunc
 }
@@ -105,19 +108,43 @@ func (c *call) finish(out *Outcome, err error) error {
 		err = errClosed()
 	}
 	failure, _ := errors.AsType[*Error](err)
-	usable := !s.closed && (failure == nil || !failure.Fault)
-	if usable {
-		c.commit(out, err == nil)
-	} else {
+	c.end()
+	if failure != nil && (failure.Fault || s.closed) {
 		c.spoilEpisode(failure)
+		c.recordFault(failure)
+	} else if lost := c.recordUnlessClosed(out, failure); lost != nil {
+		failure, err = lost, lost
+		c.spoilEpisode(failure)
+	} else {
+		c.commit(out, err == nil)
+		c.release()
+		s.mu.Unlock()
+		return err
 	}
 	c.release()
 	s.mu.Unlock()
-	if !usable {
-		c.logFault(failure)
-		go s.retire(c.instance) // a broken instance may hang in Close too
-	}
+	c.logFault(failure)
+	go s.retire(c.instance) // a broken instance may hang in Close too
 	return err
+}
+
+// recordUnlessClosed records a call that is about to commit. The mutex is held.
+func (c *call) recordUnlessClosed(out *Outcome, refused *Error) *Error {
+	if c.req.replay != nil {
+		return nil
+	}
+	lost := c.record(out, refused)
+	if c.session.closed {
+		return errClosed()
+	}
+	return lost
+}
+
+// recordFault records why a call failed. A closed session is no fault, and can be recovered as it was.
+func (c *call) recordFault(err *Error) {
+	if err.Fault && c.req.replay == nil {
+		_ = c.record(nil, err) // the reply is a fault already
+	}
 }
 
 // commit makes the call's work the session's. The mutex is held.
@@ -142,7 +169,9 @@ func (c *call) abandon(err *Error) {
 		s.mu.Unlock()
 		return
 	}
+	c.end()
 	c.spoilEpisode(err)
+	c.recordFault(err)
 	c.release()
 	s.mu.Unlock()
 	c.logFault(err)
@@ -152,26 +181,33 @@ func (c *call) abandon(err *Error) {
 // spoilEpisode ends the session's episode with a fault. The mutex is held, and a call of retire must follow.
 func (c *call) spoilEpisode(err *Error) {
 	s := c.session
-	if c.req.Op == OpReset {
+	if c.req.Op == OpReset || len(c.entries) > 0 && c.entries[0].Kind == journal.Reset {
 		s.episode = episode{}
+	}
+	if c.req.Op == OpReset {
 		s.resets++
 	}
 	s.instance = nil
 	s.retiring++
 	// A finished episode keeps its result, unless that has missed a reward.
 	if e := &s.episode; !e.done || err.Reason == ReasonBadReward {
+		c.noteFault(err, !e.started)
 		e.started, e.done, e.endReason, e.fault = true, true, "fault", err
 	}
 	s.episode.instanceLost = true
 }
 
-// release gives up the turn. The mutex is held.
-func (c *call) release() {
+// end claims the call's outcome, and ends its context. The mutex is held.
+func (c *call) end() {
 	c.over = true
 	c.watchdog.Stop()
 	if c.cancel != nil && time.Until(c.deadline) > 0 { // past it, the context reports the deadline itself
 		c.cancel()
 	}
+}
+
+// release gives up the turn. The mutex is held.
+func (c *call) release() {
 	c.session.running = nil
 	<-c.session.turn
 }

@@ -26,7 +26,7 @@ func SetMetadata(ctx context.Context, key string, value any) {
 }
 
 // Rand returns the episode's random numbers, which follow from its seed.
-// It is not safe for concurrent use.
+// It is not safe for concurrent use. Don't keep it in the instance, or a clone would share it.
 func Rand(ctx context.Context) *rand.Rand { return mustCall(ctx).instance.rand }
 
 // Instance returns the caller's own instance to middleware, or to a raw SDK handler of

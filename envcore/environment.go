@@ -10,6 +10,9 @@ import "context"
 // serves one episode after another, until a fault retires it. If it implements
 // [io.Closer], it is closed when it is retired or its session ends.
 //
+// An instance with a method Clone, which returns a deep copy of its own type, can be
+// forked at once; see [Session.Fork].
+//
 // All randomness must come from [Rand], so that a seed and a list of actions
 // always give the same episode.
 type Environment[A, O, S any] interface {

@@ -1,5 +1,7 @@
 package envcore
 
+import "github.com/gymd-dev/gymd/internal/journal"
+
 // An episode is the session's own record of what has happened since the last reset.
 type episode struct {
 	id      string
@@ -17,6 +19,11 @@ type episode struct {
 	// transcript is kept only for a rubric.
 	transcript      []Step
 	transcriptBytes int
+
+	// journal is kept only if forking has to replay.
+	journal      []journal.Entry
+	journalBytes int
+	ranPython    bool
 
 	// observation is the last of the environment's own type, for the observe tool.
 	observation []byte

@@ -24,6 +24,8 @@ const (
 // The reasons of an [Error] with [CodeExecution]. Later releases may add more.
 const (
 	ReasonEpisodeDone = "episode_done" // a step came after the end; not a fault
+	ReasonNotForkable = "not_forkable" // a copy would not be the same episode; not a fault
+	ReasonStore       = "store"        // the episode could not be recorded
 	ReasonTimeout     = "timeout"      // the step deadline passed
 	ReasonPanic       = "panic"        // the environment panicked
 	ReasonBadReward   = "bad_reward"   // a reward was NaN or infinite, or was given outside its step

@@ -94,6 +94,7 @@ const (
 type interpreters [2]Interpreter
 
 func (c *call) runIn(ctx context.Context, which int, program Program) (res CodeResult, err error) {
+	c.episode.ranPython = true
 	slot := &c.instance.interpreters[which]
 	if *slot == nil {
 		if *slot, err = NewInterpreter(ctx); err != nil {

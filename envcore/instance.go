@@ -43,6 +43,18 @@ func (c *call) makeInstance() error {
 	return nil
 }
 
+// adopt makes an instance of a clone. It doesn't wait for the cap, which its session has passed.
+func (k *Kind) adopt(env any) *instance {
+	inst := &instance{env: env}
+	inst.rand = rand.New(&inst.source)
+	select {
+	case k.live <- struct{}{}:
+		inst.counted = k.live
+	default:
+	}
+	return inst
+}
+
 func (inst *instance) uncount() {
 	if inst.counted != nil {
 		<-inst.counted

@@ -47,6 +47,10 @@ type Spec struct {
 	// that names no session may run on a temporary instance.
 	Stateless bool
 
+	// Replayable promises that taking the same actions again does no harm outside the
+	// instance. Recovery after a crash needs it, and so does forking without Clone.
+	Replayable bool
+
 	// RunsCode says that the environment needs a Python sandbox, so that a server
 	// checks for one at its start. [PythonTool] sets it.
 	RunsCode bool
@@ -76,6 +80,7 @@ type Kind struct {
 	reset  func(c *call, opts ResetOptions) (Outcome, error)
 	decode func(action []byte) (any, error)
 	step   func(c *call, action any) (Outcome, error)
+	clone  func(env any) any // nil if it can't
 	state  func(env any) any
 }
 
@@ -120,6 +125,9 @@ func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E
 		k.live = make(chan struct{}, spec.MaxSessions)
 	}
 	k.create = func(ctx context.Context) (any, error) { return newEnv(ctx) }
+	if _, ok := any(*new(E)).(interface{ Clone() E }); ok {
+		k.clone = func(env any) any { return env.(interface{ Clone() E }).Clone() }
+	}
 	k.state = func(env any) any { return env.(E).State() }
 	k.reset = func(c *call, opts ResetOptions) (Outcome, error) {
 		res, err := c.instance.env.(E).Reset(c, opts)
@@ -138,11 +146,13 @@ func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E
 	}
 	k.step = func(c *call, action any) (Outcome, error) {
 		c.episode.steps++
+		source := c.instance.source
 		res, err := c.instance.env.(E).Step(c, *action.(*A))
 		if err != nil && c.inner.count > 0 {
 			return Outcome{}, asFault(err) // too late to refuse: tools have run
 		} else if err != nil {
 			c.episode.steps--
+			c.instance.source = source
 			return Outcome{}, fromAuthor(err)
 		}
 		return conclude(c, &res, Step{Action: c.req.Data})

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
@@ -88,17 +89,29 @@ func (c *call) reset(data []byte) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	replay := c.req.replay
+	if replay != nil && replay.Seed != nil {
+		opts.Seed, opts.EpisodeID = *replay.Seed, replay.EpisodeID
+	}
 	oldEpisode, oldSource, spare := c.episode, c.instance.source, c.instance.interpreters
 	c.instance.interpreters = interpreters{}
 	defer spare.close()
 	c.episode = episode{id: opts.EpisodeID, seed: opts.Seed, started: true}
 	c.instance.seed(opts.Seed)
 	var out Outcome
-	if tasks := c.session.kind.spec.Tasks; tasks != nil {
+	if tasks := c.session.kind.spec.Tasks; tasks != nil && replay == nil {
 		err = c.pickTask(tasks, opts)
+	} else if tasks != nil { // the task file may have changed since
+		err = Fault(jsonx.Unmarshal(replay.Task, &c.episode.task))
 	}
 	if err == nil {
 		out, err = c.session.kind.reset(c, opts)
+	}
+	if err == nil && replay != nil {
+		err, c.episode.seedUnreported = c.verify(&out), replay.Request == nil
+	}
+	if err == nil && c.session.wantsEntries() {
+		c.noteReset(data, &out)
 	}
 	if err != nil {
 		c.episode, c.instance.source = oldEpisode, oldSource

@@ -71,6 +71,9 @@ func score[O any](c *call, res *Result[O], step Step) error {
 	if e.transcriptBytes += len(step.Action) + len(step.Output) + overhead; e.transcriptBytes > maxTranscriptBytes && !res.Done {
 		res.Done, res.Truncated, res.EndReason = true, true, "max_transcript"
 	}
+	if c.req.replay != nil {
+		return nil // the recorded reward stands
+	}
 	s, err := c.session.kind.spec.Rubric.Score(c, &Transcript{
 		Task: e.task, Steps: e.transcript, Done: res.Done, Truncated: res.Truncated, EndReason: res.EndReason,
 	})

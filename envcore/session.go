@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"sync"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/journal"
 )
 
 // DefaultStepTimeout is below the 60 s that OpenEnv's client waits for a reply.
@@ -24,6 +26,9 @@ type SessionOptions struct {
 	Executor    Executor      // runs Python, for code mode and for a kind with RunsCode
 	CodeMode    bool          // lets code call the tools of an [MCPEnvironment]
 	Logger      *slog.Logger  // receives faults; nil means slog.Default
+
+	// Recorder is the server's store. A request is answered only once it has been recorded.
+	Recorder journal.Recorder
 }
 
 // A Session runs episodes, one after another, on its own instance of an environment.
@@ -59,6 +64,7 @@ const (
 	OpTrajectory               // reads the episode's [Trajectory]
 
 	opCode // a CodeAction, which arrives as a step
+	opFork // takes a snapshot
 	opRead // runs an MCP handler for a resource, a prompt or a completion
 )
 
@@ -77,7 +83,12 @@ type Request struct {
 	// returns ErrAbandoned.
 	Abandoned func(*Error)
 
+	// Receipt is recorded with the request, once its reply has been filled in.
+	Receipt *journal.Receipt
+
 	exchange *exchange
+	snapshot *snapshot
+	replay   *journal.Entry
 }
 
 // NewSession returns a session of this kind. Its instance is made by the first request.
@@ -137,7 +148,9 @@ func (s *Session) do(ctx context.Context, req *Request) (out Outcome, err error)
 			out = Outcome{}
 		}
 	}()
-	out, err = c.run(req)
+	if out, err = c.run(req); err == nil && out.counted {
+		err = c.acceptStep(&out)
+	}
 	returned = true
 	return out, err
 }

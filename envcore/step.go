@@ -15,6 +15,8 @@ import (
 func (c *call) run(req *Request) (Outcome, error) {
 	if req.Op == OpTrajectory {
 		return c.trajectory()
+	} else if req.Op == opFork {
+		return Outcome{}, c.snapshot(req.snapshot)
 	}
 	if c.instance == nil {
 		if err := c.makeInstance(); err != nil {
@@ -62,6 +64,19 @@ func (c *call) step(data []byte) (Outcome, error) {
 		return Outcome{}, err
 	}
 	return kind.step(c, action)
+}
+
+// acceptStep checks a replayed step, and notes any for the record.
+func (c *call) acceptStep(out *Outcome) error {
+	if c.req.replay != nil {
+		if err := c.verify(out); err != nil {
+			return err
+		}
+	}
+	if c.session.wantsEntries() {
+		c.noteStep(out)
+	}
+	return nil
 }
 
 // admitStep makes sure that there is an episode to take a step in.

@@ -11,11 +11,11 @@ import (
 
 // A Task is one problem. Only its prompt is ever listed or shown.
 type Task struct {
-	Prompt string
-	Answer string
+	Prompt string `json:"prompt"`
+	Answer string `json:"answer,omitempty"`
 
 	// Fields holds the others that the [TaskSpec] names, such as hidden tests.
-	Fields map[string]string
+	Fields map[string]string `json:"fields,omitempty"`
 }
 
 // A Split is a named list of tasks, such as "train".

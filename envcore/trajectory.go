@@ -58,13 +58,7 @@ type stepLog struct {
 
 func (l *stepLog) add(req *Request, out *Outcome) {
 	step := append(make([]byte, 0, len(req.Data)+len(out.observation)+len(out.metadata)+160), `{"action":`...)
-	if req.Op == OpCallTool {
-		step = jsonx.AppendString(append(step, `{"type":"call_tool","tool_name":`...), req.Tool)
-		step = append(appendObject(append(step, `,"arguments":`...), req.Data), '}')
-	} else {
-		step = appendObject(step, req.Data)
-	}
-	step = append(out.appendStep(append(step, ',')), '}')
+	step = append(out.appendStep(append(req.appendAction(step), ',')), '}')
 
 	l.steps, l.bytes = append(l.steps, step), l.bytes+len(step)
 	for l.bytes > maxTrajectoryBytes && len(l.steps) > 1 {
@@ -96,8 +90,7 @@ func (c *call) trajectory() (Outcome, error) {
 	if e.fault == nil {
 		dst = jsonx.AppendFloat(dst, e.total)
 	} else {
-		cause, _ := jsonx.Marshal(&Error{Code: e.fault.Code, Reason: e.fault.Reason, Message: e.fault.Message, Fault: true}) // only strings
-		dst = append(append(dst, `null,"error":`...), cause...)
+		dst = append(append(dst, `null,"error":`...), e.fault.encode()...)
 	}
 	dst = strconv.AppendBool(append(dst, `,"done":`...), e.done)
 	dst = strconv.AppendBool(append(dst, `,"truncated":`...), e.truncated)

@@ -63,6 +63,10 @@ type Config struct {
 	// server starts it only if it is needed, and fails to start if it can't.
 	Sandbox sandbox.Config
 
+	// Store is the path of a SQLite file in which every episode is recorded, and from
+	// which sessions are recovered after a restart. Empty means none.
+	Store string
+
 	// Token opens every route, and AgentToken only /mcp. With either set, each
 	// request but /health needs one of them as its bearer token.
 	Token, AgentToken string

@@ -78,6 +78,12 @@ func (d dialect) createSession(ctx context.Context) ([]byte, *wire.RPCError) {
 			return nil, rpcError(asError(err))
 		}
 	}
+	if err := s.makeRecoverable(); err != nil {
+		if s != d.own {
+			d.sessions.end(s)
+		}
+		return nil, rpcError(err)
+	}
 	return encodeResult(object{"session_id": s.id, "agent_url": d.handlePrefix + d.sessions.share(s)})
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/store"
 )
 
 // A Server holds the sessions of one or more environments, and routes requests to them.
@@ -21,6 +22,7 @@ type Server struct {
 	config   Config
 	mux      *http.ServeMux
 	sessions *table
+	store    *store.Store     // nil if nothing is recorded
 	sandbox  *sandbox.Sandbox // nil if nothing runs code
 }
 
@@ -46,6 +48,12 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 	if config.CodeMode || slices.ContainsFunc(kinds, func(k *envcore.Kind) bool { return k.Spec().RunsCode }) {
 		if err := s.startSandbox(); err != nil {
 			return nil, err
+		}
+	}
+	if config.Store != "" {
+		var err error
+		if s.store, err = store.Open(config.Store); err != nil {
+			return nil, errors.Join(err, s.Close())
 		}
 	}
 	for i, kind := range kinds {
@@ -114,6 +122,9 @@ func (s *Server) Close() error {
 	err := s.sessions.shutDown()
 	if s.sandbox != nil {
 		err = errors.Join(err, s.sandbox.Close())
+	}
+	if s.store != nil {
+		err = errors.Join(err, s.store.Close())
 	}
 	return err
 }

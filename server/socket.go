@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"runtime/debug"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,10 +36,12 @@ type socket struct {
 	conn         *websocket.Conn
 	protocol     protocol
 	attachTo     string // the session id in the URL, if any
+	takeover     bool
 	handlePrefix string
 
 	opened    time.Time
 	lastHeard atomic.Int64 // as a duration since opened
+	displaced atomic.Bool
 	writing   sync.Mutex
 
 	mu          sync.Mutex
@@ -68,7 +71,9 @@ func serveSocket(from caller, w http.ResponseWriter, r *http.Request, p protocol
 	c := &socket{conn: conn, caller: from, handlePrefix: handlePrefix(r), protocol: p, opened: time.Now()}
 	c.room.L = &c.mu
 	if r.URL.RawQuery != "" {
-		c.attachTo = r.URL.Query().Get("session_id")
+		query := r.URL.Query()
+		c.attachTo = query.Get("session_id")
+		c.takeover, _ = strconv.ParseBool(query.Get("takeover"))
 	}
 	c.mu.Lock()
 	c.watch = time.AfterFunc(c.config.IdleTimeout/3, c.checkIdle)
@@ -91,6 +96,9 @@ func serveSocket(from caller, w http.ResponseWriter, r *http.Request, p protocol
 func (c *socket) ensureSession() (s *session, err *envcore.Error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.displaced.Load() {
+		return nil, errSession("another socket has taken the session over")
+	}
 	if c.session != nil {
 		return c.session, nil
 	}
@@ -102,14 +110,25 @@ func (c *socket) ensureSession() (s *session, err *envcore.Error) {
 	default:
 		s, err = c.sessions.open(c.caller, fromSocket)
 	}
-	if err == nil {
-		err = c.sessions.attach(s, c)
-	}
 	if err != nil {
 		return nil, err
 	}
+	displaced, err := c.sessions.attach(s, c, c.takeover)
+	if err != nil {
+		return nil, err
+	}
+	if displaced != nil {
+		displaced.displaced.Store(true)
+		go displaced.close(websocket.ClosePolicyViolation, false)
+	}
 	c.session = s
 	return s, nil
+}
+
+func (c *socket) hasSession() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.session != nil
 }
 
 func (c *socket) read() {
@@ -278,7 +297,7 @@ func (c *socket) stop(endSession bool) bool {
 	c.room.Signal()
 	c.watch.Stop()
 	if c.session != nil {
-		c.sessions.detach(c.session, endSession)
+		c.sessions.detach(c.session, c, endSession)
 		c.session = nil
 	}
 	return true

@@ -3,14 +3,13 @@ package server
 import (
 	"container/list"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/journal"
+	"github.com/gymd-dev/gymd/internal/store"
 )
 
 // A table holds the sessions of every transport, and decides when each ends.
@@ -27,6 +26,10 @@ type table struct {
 	links   map[string]*link
 	sockets map[*socket]struct{}
 	closed  bool
+
+	// A session in either of these is not to be loaded from the store.
+	recovering map[string]chan struct{}
+	ending     map[string]bool
 }
 
 // A source is what made a session.
@@ -38,14 +41,19 @@ const (
 	fromReset                 // POST /reset; a full server may take its slot
 	fromCreate                // openenv/session/create
 	fromMCP                   // a standard MCP client, which alone can reach it
+	fromFork
 )
 
 type session struct {
 	*envcore.Session
-	id     string
-	env    *environment
-	source source
-	owner  audience // whose credential opened it
+	id       string
+	env      *environment
+	source   source
+	owner    audience       // whose credential opened it
+	recorder *store.Session // nil with no store
+
+	numbering sync.Mutex // held while a request with a seq runs
+	receipt   journal.Receipt
 
 	// The table's mutex guards these.
 	users       int // requests in flight, and the socket
@@ -65,28 +73,64 @@ func newTable(config Config) *table {
 	return &table{
 		config: config, byID: map[string]*session{}, sockets: map[*socket]struct{}{},
 		handles: map[string]*grant{}, links: map[string]*link{},
+		recovering: map[string]chan struct{}{}, ending: map[string]bool{},
 	}
+}
+
+// newSession returns a session that has no slot yet. The caller is its first user.
+func newSession(c caller, from source, id string) *session {
+	s := &session{id: id, env: c.environment, source: from, owner: c.who, users: 1, durable: from == fromFork}
+	opts := c.sessionOptions()
+	if c.store != nil {
+		s.recorder = c.newRecorder(s)
+		opts.Recorder = s.recorder
+	}
+	s.Session = c.kind.NewSession(opts)
+	return s
 }
 
 // open takes a slot for a new session. The caller is its first user, and must release it.
 func (t *table) open(c caller, from source) (*session, *envcore.Error) {
-	env := c.environment
-	s := &session{id: rand.Text(), env: env, source: from, owner: c.who, users: 1, Session: env.kind.NewSession(env.sessionOptions())}
+	s := newSession(c, from, rand.Text())
+	if err := t.admit(c.who, s); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// openMany is open for n forks: all of them, or none.
+func (t *table) openMany(c caller, n int) ([]*session, *envcore.Error) {
+	sessions := make([]*session, n)
+	for i := range sessions {
+		sessions[i] = newSession(c, fromFork, rand.Text())
+	}
+	return sessions, t.admit(c.who, sessions...)
+}
+
+// admit gives slots to new sessions of one environment.
+func (t *table) admit(who audience, sessions ...*session) *envcore.Error {
+	env, n := sessions[0].env, len(sessions)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.closed {
-		return nil, &envcore.Error{Code: envcore.CodeCapacity, Message: "the server is shutting down"}
+		return &envcore.Error{Code: envcore.CodeCapacity, Message: "the server is shutting down"}
 	}
-	if limit := env.kind.Spec().MaxSessions; limit > 0 && env.open >= limit && !t.evict(c.who, env) {
-		return nil, errFull("environment "+env.kind.Name(), env.open, limit, "close a session")
+	for limit := env.kind.Spec().MaxSessions; limit > 0 && env.open+n > limit; {
+		if n > limit || !t.evict(who, env) {
+			return errFull("environment "+env.kind.Name(), env.open, limit, "close a session")
+		}
 	}
-	if limit := t.config.MaxSessions; len(t.byID) >= limit && !t.evict(c.who, t.envs...) {
-		return nil, errFull("the server", len(t.byID), limit, "close a session, or raise --max-sessions")
+	for limit := t.config.MaxSessions; len(t.byID)+n > limit; {
+		if n > limit || !t.evict(who, t.envs...) {
+			return errFull("the server", len(t.byID), limit, "close a session, or raise --max-sessions")
+		}
 	}
-	t.byID[s.id] = s
-	env.open++
-	t.cleanup.Add(1)
-	return s, nil
+	for _, s := range sessions {
+		t.byID[s.id] = s
+	}
+	env.open += n
+	t.cleanup.Add(n)
+	return nil
 }
 
 func errFull(what string, active, limit int, fix string) *envcore.Error {
@@ -126,6 +170,13 @@ func (t *table) evict(who audience, envs ...*environment) bool {
 func (t *table) acquire(c caller, id string) (*session, *envcore.Error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.byID[id] == nil && t.envs[0].store != nil {
+		t.mu.Unlock()
+		err := t.recover(c.who, id)
+		if t.mu.Lock(); err != nil {
+			return nil, err
+		}
+	}
 	s := t.byID[id]
 	if s == nil || c.who < s.owner {
 		return nil, errSession("there is no such session: it was closed, was idle for too long, or gave up its slot on a full server")
@@ -234,85 +285,20 @@ func (t *table) endLocked(s *session) {
 	t.revokeGrant(s)
 	delete(t.byID, s.id)
 	s.env.open--
+	forget := s.recorder != nil && !t.closed // after a shutdown it can be recovered
+	if forget {
+		t.ending[s.id] = true
+	}
 	go func() {
 		defer t.cleanup.Done()
+		if forget {
+			s.recorder.Forget()
+			t.mu.Lock()
+			delete(t.ending, s.id)
+			t.mu.Unlock()
+		}
 		if err := s.Close(); err != nil {
 			t.config.Logger.Warn("closing an instance failed", "env", s.env.kind.Name(), "error", err)
 		}
 	}()
-}
-
-// attach gives a session that the caller has acquired to a socket, which becomes that user.
-func (t *table) attach(s *session, c *socket) *envcore.Error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if s.socket != nil {
-		t.releaseLocked(s)
-		return errSession("the session is attached to another socket")
-	}
-	s.socket, s.done = c, false // the socket may reset it, unseen by the table
-	return nil
-}
-
-// detach parts a session from its socket. With closing, the client has asked to end it.
-func (t *table) detach(s *session, closing bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	s.socket = nil
-	if (s.source == fromSocket && !s.durable) || s.endOnDetach || (closing && s.source != fromCreate) {
-		t.endLocked(s)
-	}
-	t.releaseLocked(s)
-}
-
-// track registers a socket for shutdown. It reports false if that has begun.
-func (t *table) track(c *socket) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.closed {
-		t.sockets[c] = struct{}{}
-		t.cleanup.Add(1)
-	}
-	return !t.closed
-}
-
-func (t *table) untrack(c *socket) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.sockets, c)
-	t.cleanup.Done()
-}
-
-func (t *table) isClosed() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.closed
-}
-
-func (t *table) shutDown() error {
-	t.mu.Lock()
-	t.closed = true
-	sockets := slices.Collect(maps.Keys(t.sockets))
-	for _, s := range t.byID {
-		if s.socket == nil { // the others end as their sockets close
-			t.endLocked(s)
-		}
-		s.endOnDetach = true
-	}
-	t.mu.Unlock()
-	for _, c := range sockets {
-		go c.goAway()
-	}
-
-	clean := make(chan struct{})
-	go func() {
-		t.cleanup.Wait()
-		close(clean)
-	}()
-	select {
-	case <-clean:
-		return nil
-	case <-time.After(closeGrace + time.Second):
-		return errors.New("some instances did not close in time")
-	}
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 
@@ -21,68 +20,70 @@ func (c caller) serveTrainerSocket(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p trainerProtocol) answer(c *socket, message []byte) bool {
-	req, err := wire.ParseRequest(message)
-	if err == nil && req.Type == wire.TypeClose {
+	req := wire.ParseRequest(message)
+	if req.Malformed == nil && req.Type == wire.TypeClose {
 		c.close(websocket.CloseNormalClosure, true)
 		return true
 	}
-	s, sessionErr := c.ensureSession()
-	if sessionErr != nil {
-		err = sessionErr
-	}
+	s, err := c.ensureSession()
 	if err != nil {
 		p.refuse(c, err)
 		return true
 	}
-	switch req.Type {
-	case wire.TypeReset:
-		return p.run(c, s, envcore.OpReset, req, wire.TypeObservation)
-	case wire.TypeStep:
-		return p.run(c, s, envcore.OpStep, req, wire.TypeObservation)
-	case wire.TypeState:
-		return p.run(c, s, envcore.OpState, req, wire.TypeState)
-	case wire.TypeTrajectory:
-		return p.run(c, s, envcore.OpTrajectory, req, wire.TypeTrajectory)
-	case wire.TypeSession:
-		c.sessions.outliveSocket(s)
-		info, _ := jsonx.Marshal(wire.SessionInfo{ // only strings and a finite number
-			SessionID: s.id, AgentURL: c.handlePrefix + c.sessions.share(s), StepTimeout: c.config.StepTimeout.Seconds(),
+	switch {
+	case req.Malformed != nil, req.Type == wire.TypeStep, req.Type == wire.TypeReset,
+		req.Type == wire.TypeState, req.Type == wire.TypeFork, req.Type == wire.TypeTrajectory:
+		return c.perform(s, &req, func(r reply, abandoned bool) {
+			if c.reply(r); abandoned {
+				c.resume()
+			}
 		})
-		c.send(append(append(wire.OpenMessage(nil, wire.TypeSession), info...), '}'))
-	case wire.TypeMCP:
+	case req.Type == wire.TypeBatch:
+		c.reply(c.runBatch(req.Data))
+	case req.Type == wire.TypeSession:
+		c.reply(c.describeSession(s))
+	case req.Type == wire.TypeMCP:
 		rpc, malformed := wire.ParseRPC(req.Data)
-		reply := dialect{c.caller, s, c.handlePrefix}.answer(context.Background(), wire.OpenMessage(nil, wire.TypeMCP), rpc, malformed)
-		c.send(append(reply, '}'))
+		c.reply(reply{typ: wire.TypeMCP, data: dialect{c.caller, s, c.handlePrefix}.answer(context.Background(), nil, rpc, malformed)})
 	default:
 		p.refuse(c, &envcore.Error{
 			Code:    envcore.CodeUnknownType,
-			Message: fmt.Sprintf("unknown message type %.60q: use reset, step, state, session, trajectory, mcp or close", req.Type),
+			Message: fmt.Sprintf("unknown message type %.60q: use reset, step, state, session, trajectory, fork, batch, mcp or close", req.Type),
 		})
 	}
 	return true
 }
 
-func (p trainerProtocol) run(c *socket, s *session, op envcore.Op, req wire.Request, replyType string) bool {
-	out, err := s.Do(context.Background(), envcore.Request{Op: op, Data: req.Data, Timeout: req.Timeout, Abandoned: func(err *envcore.Error) {
-		p.refuse(c, err)
-		c.resume()
-	}})
-	if errors.Is(err, envcore.ErrAbandoned) {
-		return false
-	} else if err != nil {
-		p.refuse(c, asError(err))
-		return true
+func (c *socket) describeSession(s *session) reply {
+	c.sessions.outliveSocket(s)
+	if err := s.makeRecoverable(); err != nil {
+		return failed(err)
 	}
-	buf := getBuffer()
-	buf.b = append(out.AppendJSON(wire.OpenMessage(buf.b, replyType)), '}')
-	c.send(buf.b)
-	buf.put()
-	return true
+	s.numbering.Lock() // a request from a displaced socket may still be running
+	last := s.receipt.Seq
+	s.numbering.Unlock()
+	info, _ := jsonx.Marshal(wire.SessionInfo{ // only strings and finite numbers
+		SessionID: s.id, AgentURL: c.handlePrefix + c.sessions.share(s), StepTimeout: c.config.StepTimeout.Seconds(), LastSeq: last,
+	})
+	return reply{typ: wire.TypeSession, data: info}
 }
 
-func (trainerProtocol) refuse(c *socket, err *envcore.Error) {
-	c.send(wire.AppendError(nil, err))
-	c.closeIfFatal(err.Code)
+func (trainerProtocol) refuse(c *socket, err *envcore.Error) { c.reply(failed(err)) }
+
+func (c *socket) reply(r reply) {
+	if r.typ == wire.TypeBatch || (r.err != nil && r.err.Code == envcore.CodeSession) {
+		if c.sessions.isClosed() { // the sessions may be back after a restart, so the client must retry
+			c.goAway()
+			return
+		}
+	}
+	buf := getBuffer()
+	buf.b = r.append(buf.b)
+	c.send(buf.b)
+	buf.put()
+	if r.err != nil && (r.err.Code != envcore.CodeCapacity || !c.hasSession()) { // a fork may find no room
+		c.closeIfFatal(r.err.Code)
+	}
 }
 
 // closeIfFatal closes a socket that has just been told that it has no session.
@@ -96,12 +97,4 @@ func (c *socket) closeIfFatal(code envcore.Code) {
 		c.close(websocket.ClosePolicyViolation, false)
 	default:
 	}
-}
-
-// asError returns an error of Session.Do in the form that goes over the wire.
-func asError(err error) *envcore.Error {
-	if e, ok := errors.AsType[*envcore.Error](err); ok {
-		return e
-	}
-	return &envcore.Error{Code: envcore.CodeExecution, Message: "the request did not run: " + err.Error()}
 }

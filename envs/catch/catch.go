@@ -22,6 +22,7 @@ var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Description: "A ball falls down a grid of 10 rows and 5 columns. Move the paddle on the bottom row to catch it.",
 	Readme:      readme,
 	Version:     "1.0.0",
+	Replayable:  true,
 })
 
 // An Action moves the paddle.
@@ -84,3 +85,5 @@ func (e *env) observe(phase string) Observation {
 	grid[(rows-1)*columns+e.paddle] = 1
 	return Observation{InfoState: grid, LegalActions: []int{0, 1, 2}, GamePhase: phase}
 }
+
+func (e *env) Clone() *env { return new(*e) }

@@ -20,6 +20,7 @@ var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Description: "A Python session in a sandbox. Variables last from step to step.",
 	Readme:      readme,
 	Version:     "1.0.0",
+	Replayable:  true,
 	RunsCode:    true,
 })
 
@@ -74,3 +75,5 @@ func reward(code string, ran envcore.CodeResult) float64 {
 	}
 	return float64(tenths) / 10
 }
+
+func (e *env) Clone() *env { return new(*e) }

@@ -17,6 +17,7 @@ var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Description: "Connect Four on 6 rows and 7 columns. Players 1 and -1 take turns to drop a disc; four in a line wins.",
 	Readme:      readme,
 	Version:     "1.0.0",
+	Replayable:  true,
 })
 
 // An Action drops a disc for the player whose turn it is.
@@ -96,3 +97,5 @@ func (e *env) result(reward float64, endReason string) result {
 	}
 	return res
 }
+
+func (e *env) Clone() *env { return new(*e) }

@@ -18,6 +18,7 @@ var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Description: "Tools that return the message they are given.",
 	Readme:      readme,
 	Version:     "1.0.0",
+	Replayable:  true,
 	Stateless:   true,
 	Tools: envcore.Tools(
 		envcore.Tool("echo_message", "Return the message unchanged.", (*env).echoMessage),
@@ -45,3 +46,5 @@ func (*env) echoMessage(_ context.Context, in args) (string, error) { return in.
 func (*env) echoWithLength(_ context.Context, in args) (measured, error) {
 	return measured{in.Message, utf8.RuneCountInString(in.Message)}, nil
 }
+
+func (e *env) Clone() *env { return new(*e) }

@@ -17,6 +17,7 @@ var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Description: "A tool that runs Python in a sandbox, with variables that last from call to call.",
 	Readme:      readme,
 	Version:     "1.0.0",
+	Replayable:  true,
 	Tools:       envcore.Tools(envcore.PythonTool()),
 })
 
@@ -25,3 +26,5 @@ type env struct{ envcore.MCPEnvironment }
 func (*env) Reset(context.Context, envcore.ResetOptions) (envcore.Result[envcore.Empty], error) {
 	return envcore.Result[envcore.Empty]{}, nil
 }
+
+func (e *env) Clone() *env { return new(*e) }

@@ -33,7 +33,7 @@ func New(t testing.TB, adjust ...func(*envcore.Spec)) *Lab {
 	t.Helper()
 	lab := &Lab{Closed: make(chan struct{}, 1024), Blocked: make(chan struct{}, 1024), Unblock: make(chan struct{})}
 	t.Cleanup(func() { close(lab.Unblock) })
-	spec := envcore.Spec{Name: "lab", Tools: envcore.Tools(
+	spec := envcore.Spec{Name: "lab", Replayable: true, Tools: envcore.Tools(
 		envcore.Tool("add", "Add to the total, for a reward of n.", (*env).add),
 		envcore.Tool("roll", "Draw a random number.", (*env).roll),
 		envcore.Tool("finish", "End the episode.", (*env).finish),

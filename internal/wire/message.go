@@ -4,6 +4,7 @@ package wire
 import (
 	"errors"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
@@ -19,16 +20,27 @@ const (
 	TypeMCP         = "mcp"
 	TypeSession     = "session"
 	TypeTrajectory  = "trajectory"
+	TypeFork        = "fork"
+	TypeBatch       = "batch"
+	TypeClosed      = "closed"
 	TypeClose       = "close"
 	TypeObservation = "observation"
 	TypeError       = "error"
 )
 
-// A Request is a client's message on /ws.
+// MaxBatch is the most items in a batch, and the most copies in a fork.
+const MaxBatch = 4096
+
+// A Request is a client's message on /ws, or an item of a batch.
 type Request struct {
-	Type    string
-	Data    []byte
-	Timeout time.Duration
+	Type      string
+	Data      []byte
+	Timeout   time.Duration
+	Seq       uint64 // zero if it has none
+	SessionID string // of an item
+
+	// Malformed says what is wrong with the envelope. A Seq that could be read is still used up.
+	Malformed *envcore.Error
 }
 
 // SessionInfo is the data of the reply to a session message.
@@ -36,43 +48,100 @@ type SessionInfo struct {
 	SessionID   string  `json:"session_id"`
 	AgentURL    string  `json:"agent_url"`
 	StepTimeout float64 `json:"step_timeout_s"`
+	LastSeq     uint64  `json:"last_seq"`
+}
+
+// ForkRequest is the data of a fork message. N defaults to the number of seeds, or else 1.
+type ForkRequest struct {
+	N     *int     `json:"n,omitempty"`
+	Seeds []uint64 `json:"seeds,omitempty"`
+}
+
+// ForkReply is the data of the reply to it.
+type ForkReply struct {
+	SessionIDs []string `json:"session_ids"`
 }
 
 // ParseRequest checks the envelope of a message. Whether its type exists is the caller's question.
-func ParseRequest(data []byte) (Request, *envcore.Error) {
-	var req Request
-	var typ []byte
+func ParseRequest(data []byte) Request {
+	if err := jsonx.Screen(data); err != nil {
+		return Request{Malformed: syntaxError(data, err)}
+	}
+	return parseEnvelope(data, false)
+}
+
+// ParseItem checks the envelope of an item of a batch. Without a SessionID it is Malformed.
+func ParseItem(data []byte) Request { return parseEnvelope(data, true) }
+
+func parseEnvelope(data []byte, isItem bool) (req Request) {
 	var problems schema.Problems
-	err := ParseObject(data, func(name, value []byte) {
-		switch string(name) {
-		case "type":
-			typ = value
-		case "data":
+	err := jsonx.Members(data, func(name, value []byte) {
+		switch name := string(name); {
+		case name == "type":
+			req.Type = stringIn(value)
+		case name == "data":
 			req.Data = value
-		case "timeout_s":
+		case name == "timeout_s":
 			req.Timeout = ParseTimeout(value, &problems)
+		case name == "seq":
+			req.Seq = parseSeq(value, &problems)
+		case name == "session_id" && isItem:
+			req.SessionID = stringIn(value)
 		default:
-			problems.Add(schema.Unknown(string(name), "type", "data", "timeout_s"))
+			problems.Add(schema.Unknown(strings.Clone(name), "type", "data", "timeout_s", "seq"))
 		}
 	})
 	if err != nil {
-		return req, err
+		return Request{Malformed: syntaxError(data, err)}
 	}
-	if jsonx.Kind(typ) == '"' {
-		req.Type = string(jsonx.Unquote(typ))
+	if req.check(isItem, &problems); problems != nil {
+		req.Malformed = Invalid(problems...)
 	}
-	if req.Type == TypeStep || req.Type == TypeMCP {
-		if jsonx.Absent(req.Data) {
-			problems.Add(schema.Missing("data"))
+	return req
+}
+
+func (r *Request) check(isItem bool, problems *schema.Problems) {
+	refuse := func(field, why string) {
+		problems.Add(schema.Problem{Type: "value_error", Loc: []any{field}, Msg: why})
+	}
+	switch absent := jsonx.Absent(r.Data); {
+	case absent && (r.Type == TypeStep || r.Type == TypeMCP || r.Type == TypeBatch):
+		problems.Add(schema.Missing("data"))
+	case r.Type == TypeBatch && jsonx.Kind(r.Data) != '[':
+		problems.Add(schema.Mistyped("array", r.Data, "data"))
+	case r.Type != TypeBatch && !absent && jsonx.Kind(r.Data) != '{':
+		problems.Add(schema.Mistyped("object", r.Data, "data"))
+	}
+	changes := r.Type == TypeStep || r.Type == TypeReset
+	if !isItem {
+		if r.Seq != 0 && !changes && r.Type != TypeFork {
+			r.Seq = 0
+			refuse("seq", "is only for reset, step and fork, and for the items of a batch")
 		}
+		return
 	}
-	if !jsonx.Absent(req.Data) && jsonx.Kind(req.Data) != '{' {
-		problems.Add(schema.Mistyped("object", req.Data, "data"))
+	if r.SessionID == "" {
+		problems.Add(schema.Missing("session_id"))
 	}
-	if problems != nil {
-		return req, Invalid(problems...)
+	if !changes && r.Type != TypeState && r.Type != TypeClose {
+		refuse("type", "must be reset, step, state or close")
 	}
-	return req, nil
+}
+
+func stringIn(value []byte) string {
+	if jsonx.Kind(value) != '"' {
+		return ""
+	}
+	return string(jsonx.Unquote(value))
+}
+
+func parseSeq(value []byte, problems *schema.Problems) uint64 {
+	seq, err := strconv.ParseUint(string(value), 10, 63)
+	if (err != nil || seq == 0) && !jsonx.Absent(value) {
+		problems.Add(schema.Problem{Type: "value_error", Loc: []any{"seq"}, Msg: "must be a whole number from 1"})
+		return 0
+	}
+	return seq
 }
 
 // ParseObject visits the members of an object that came from outside.
@@ -81,10 +150,14 @@ func ParseObject(data []byte, visit func(name, value []byte)) *envcore.Error {
 	if err == nil {
 		err = jsonx.Members(data, visit)
 	}
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, jsonx.ErrNotObject):
+	if err != nil {
+		return syntaxError(data, err)
+	}
+	return nil
+}
+
+func syntaxError(data []byte, err error) *envcore.Error {
+	if errors.Is(err, jsonx.ErrNotObject) {
 		return Invalid(schema.Mistyped("object", data))
 	}
 	return &envcore.Error{Code: envcore.CodeInvalidJSON, Message: "invalid JSON: " + err.Error()}
@@ -117,16 +190,21 @@ func Invalid(problems ...schema.Problem) *envcore.Error {
 	return &envcore.Error{Code: envcore.CodeValidation, Message: schema.Problems(problems).String(), Fields: fields}
 }
 
-// OpenMessage appends a message up to its data. The caller appends the data and a closing brace.
-func OpenMessage(dst []byte, typ string) []byte {
-	return append(append(append(dst, `{"type":"`...), typ...), `","data":`...)
+// OpenNumbered appends a message up to its data, with seq unless that is zero. The caller
+// appends the data and a closing brace.
+func OpenNumbered(dst []byte, typ string, seq uint64) []byte {
+	dst = append(append(append(dst, `{"type":"`...), typ...), '"')
+	if seq != 0 {
+		dst = strconv.AppendUint(append(dst, `,"seq":`...), seq, 10)
+	}
+	return append(dst, `,"data":`...)
 }
 
-// AppendError appends an error message.
-func AppendError(dst []byte, e *envcore.Error) []byte {
+// AppendErrorData appends the data of an error message.
+func AppendErrorData(dst []byte, e *envcore.Error) []byte {
 	data, err := jsonx.Marshal(e)
 	if err != nil { // an author put something odd in Fields
 		data, _ = jsonx.Marshal(&envcore.Error{Code: e.Code, Message: e.Message, Reason: e.Reason, Fault: e.Fault})
 	}
-	return append(append(OpenMessage(dst, TypeError), data...), '}')
+	return append(dst, data...)
 }

@@ -14,9 +14,12 @@ func FuzzParseRequest(f *testing.F) {
 	f.Add([]byte(`{"type":"step","timeout_s":1e-12,"data":{"column":3}}`))
 	f.Add([]byte(`{"type":"reset","\ud800":[1}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		req, err := wire.ParseRequest(data)
-		if err != nil {
-			require.True(t, json.Valid(wire.AppendError(nil, err)))
+		req := wire.ParseRequest(data)
+		if item := wire.ParseItem(data); item.SessionID == "" {
+			require.NotNil(t, item.Malformed)
+		}
+		if req.Malformed != nil {
+			require.True(t, json.Valid(wire.AppendErrorData(nil, req.Malformed)))
 			return
 		}
 		require.True(t, json.Valid(data))

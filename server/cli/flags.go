@@ -51,6 +51,7 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.Var((*size)(&c.Sandbox.ScratchBytes), "code-scratch", "space for each episode's files")
 	flags.StringVar(&c.Token, "token", "", "bearer `token` that opens every route; GYMD_TOKEN keeps it out of the process list")
 	flags.StringVar(&c.AgentToken, "agent-token", "", "bearer `token` that opens only /mcp")
+	flags.StringVar(&c.Store, "store", "", "SQLite `file` that records every episode, and lets sessions outlive a restart")
 	flags.StringVar(&o.tlsCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
 	flags.StringVar(&o.tlsKey, "tls-key", "", "PEM `file` with the certificate's private key")
 	flags.BoolVar(&o.stdio, "stdio", false, "serve one production session on stdin and stdout, for a desktop host")

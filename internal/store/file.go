@@ -1,0 +1,124 @@
+package store
+
+import (
+	"database/sql"
+	_ "embed"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	_ "modernc.org/sqlite" // the driver, with no cgo
+)
+
+//go:embed schema.sql
+var schema string
+
+const (
+	applicationID = 0x67796d64 // "gymd"
+
+	// formatVersion rises with each change to the schema, which needs a migration and a file in testdata.
+	formatVersion = 1
+)
+
+func connect(path, mode string, pragmas ...string) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	query := url.Values{"mode": {mode}, "_txlock": {"immediate"}, "_pragma": append([]string{"busy_timeout(10000)"}, pragmas...)}
+	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String())
+	if err != nil {
+		return nil, err
+	}
+	if err := db.Ping(); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// create makes a store beside path and renames it, so that a crash never leaves half of one.
+func create(path string) error {
+	draft := path + ".new"
+	if err := os.WriteFile(draft, nil, 0o600); err != nil { // it will hold answers and session ids
+		return err
+	}
+	defer os.Remove(draft)
+	db, err := connect(draft, "rw", "journal_mode(MEMORY)")
+	if err != nil {
+		return err
+	}
+	_, err = db.Exec(fmt.Sprintf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT; PRAGMA journal_mode = WAL", applicationID, formatVersion, schema))
+	if err := errors.Join(err, db.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+// checkHeader refuses a file that is not ours before SQLite, which might change it, sees it.
+func checkHeader(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	var header [100]byte
+	if _, err := io.ReadFull(f, header[:]); err != nil || string(header[:16]) != "SQLite format 3\x00" {
+		return errors.New("it is not a SQLite database")
+	}
+	if binary.BigEndian.Uint32(header[68:]) != applicationID {
+		return errors.New("it is another program's database")
+	}
+	return checkVersion(int(binary.BigEndian.Uint32(header[60:])))
+}
+
+func checkVersion(version int) error {
+	if version != formatVersion {
+		return fmt.Errorf("it has format version %d, and this gymd reads version %d: use a newer gymd", version, formatVersion)
+	}
+	return nil
+}
+
+// openChecked opens a store for reading, once it has passed every check.
+func openChecked(path string) (*sql.DB, error) {
+	if err := checkHeader(path); err != nil {
+		return nil, err
+	}
+	db, err := connect(path, "ro")
+	if err != nil {
+		return nil, fmt.Errorf("it is damaged: %w", err)
+	}
+	var version int
+	var verdict string
+	if err = db.QueryRow("PRAGMA user_version").Scan(&version); err == nil { // the log may be ahead of the header
+		if err := checkVersion(version); err != nil {
+			return nil, errors.Join(err, db.Close())
+		}
+		err = db.QueryRow("PRAGMA quick_check(1)").Scan(&verdict)
+	}
+	if err == nil && verdict != "ok" {
+		err = errors.New(verdict)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("it is damaged: %w", err), db.Close())
+	}
+	return db, nil
+}
+
+// lock keeps a second server off the store, as both would recover the same sessions.
+// It is a file of its own, since closing a descriptor of the database would drop SQLite's locks.
+func lock(path string) (*os.File, error) {
+	f, err := os.OpenFile(path+".lock", os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		_ = f.Close()
+		return nil, fmt.Errorf("another server is using it: %w", err)
+	}
+	return f, nil
+}

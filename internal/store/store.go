@@ -1,0 +1,164 @@
+// Package store keeps episodes in a SQLite file. docs/store.md describes the format.
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+)
+
+// A Store is a file that a server records in. One goroutine writes, and all that
+// arrives while it is busy shares its next transaction.
+type Store struct {
+	db   *sql.DB
+	lock *os.File
+	stmt statements
+
+	mu      sync.Mutex
+	wake    sync.Cond
+	queue   []*job
+	closed  bool
+	stopped chan struct{}
+}
+
+// A job is work for a transaction. It may run again, if another job has failed that transaction.
+type job struct {
+	run  func(*txn) error
+	done chan error // nil for a job that nobody awaits, which is tried until it succeeds
+}
+
+// Open opens a store for a server, and creates it if there is no such file. A file that is
+// newer, another program's or damaged is refused, and left as it is.
+func Open(path string) (*Store, error) {
+	s := &Store{stopped: make(chan struct{})}
+	s.wake.L = &s.mu
+	if err := s.open(path); err != nil {
+		if s.db != nil {
+			_ = s.db.Close()
+		}
+		_ = s.lock.Close()
+		return nil, fmt.Errorf("store %s: %w", path, err)
+	}
+	go s.write()
+	return s, nil
+}
+
+func (s *Store) open(path string) (err error) {
+	isNew := func() bool {
+		info, err := os.Stat(path)
+		return errors.Is(err, fs.ErrNotExist) || (err == nil && info.Mode().IsRegular() && info.Size() == 0)
+	}
+	if !isNew() {
+		if err := checkHeader(path); err != nil { // so that no lock appears beside another program's file
+			return err
+		}
+	}
+	if s.lock, err = lock(path); err != nil {
+		return err
+	}
+	if isNew() {
+		if err := create(path); err != nil {
+			return err
+		}
+	}
+	checked, err := openChecked(path)
+	if err != nil {
+		return err
+	}
+	if err := checked.Close(); err != nil {
+		return err
+	}
+	// With NORMAL a commit is in the kernel's hands, which is enough to survive kill -9.
+	if s.db, err = connect(path, "rw", "synchronous(NORMAL)", "wal_autocheckpoint(8000)", "cache_size(-32000)"); err != nil {
+		return err
+	}
+	s.db.SetMaxOpenConns(1)
+	return s.stmt.prepare(s.db)
+}
+
+var errClosed = errors.New("the store is closed")
+
+// do runs work in the next transaction, and returns once that has committed.
+func (s *Store) do(work func(*txn) error) error {
+	j := &job{run: work, done: make(chan error, 1)}
+	if !s.submit(j) {
+		return errClosed
+	}
+	return <-j.done
+}
+
+func (s *Store) submit(j *job) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.queue = append(s.queue, j)
+		s.wake.Signal()
+	}
+	return !s.closed
+}
+
+func (s *Store) write() {
+	defer close(s.stopped)
+	var owed []*job
+	for closed := false; !closed; {
+		s.mu.Lock()
+		for len(s.queue) == 0 && !s.closed {
+			s.wake.Wait()
+		}
+		jobs := append(owed, s.queue...)
+		s.queue, closed = nil, s.closed
+		s.mu.Unlock()
+		owed = s.commit(jobs)
+	}
+}
+
+// commit runs jobs in one transaction. If that fails it runs each alone, so that only
+// the guilty fail. It returns those that are still owed.
+func (s *Store) commit(jobs []*job) (owed []*job) {
+	err := s.transact(jobs)
+	if err != nil && len(jobs) > 1 {
+		for i := range jobs {
+			owed = append(owed, s.commit(jobs[i:i+1])...)
+		}
+		return owed
+	}
+	for _, j := range jobs {
+		if j.done != nil {
+			j.done <- err
+		} else if err != nil {
+			owed = append(owed, j)
+		}
+	}
+	return owed
+}
+
+func (s *Store) transact(jobs []*job) error {
+	tx, err := s.db.Begin()
+	if err != nil {
+		return err
+	}
+	t := &txn{Tx: tx, stmt: &s.stmt, bound: map[*sql.Stmt]*sql.Stmt{}}
+	for _, j := range jobs {
+		if err := j.run(t); err != nil {
+			_ = tx.Rollback() // SQLite may have done so itself
+			return err
+		}
+	}
+	return tx.Commit()
+}
+
+// Close writes what is waiting, and closes the file.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	again := s.closed
+	s.closed = true
+	s.wake.Signal()
+	s.mu.Unlock()
+	if <-s.stopped; again {
+		return nil
+	}
+	return errors.Join(s.db.Close(), s.lock.Close())
+}

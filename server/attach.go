@@ -1,0 +1,102 @@
+package server
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/gymd-dev/gymd/envcore"
+)
+
+// attach gives a session that the caller has acquired to a socket, which becomes that user.
+// With takeover it returns the socket that had it, for the caller to close.
+func (t *table) attach(s *session, c *socket, takeover bool) (displaced *socket, err *envcore.Error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s.socket != nil && !takeover {
+		t.releaseLocked(s)
+		return nil, errTaken()
+	}
+	displaced = s.socket
+	s.socket, s.done = c, false // the socket may reset it, unseen by the table
+	return displaced, nil
+}
+
+func errTaken() *envcore.Error { return errSession("the session is attached to another socket") }
+
+// admitToBatch refuses a session that another socket has.
+func (t *table) admitToBatch(s *session, c *socket) *envcore.Error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s.socket != nil && s.socket != c {
+		return errTaken()
+	}
+	s.done = false
+	return nil
+}
+
+// detach parts a session from its socket. With closing, the client has asked to end it.
+func (t *table) detach(s *session, c *socket, closing bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if s.socket == c { // or else it was displaced
+		s.socket = nil
+		if (s.source == fromSocket && !s.durable) || s.endOnDetach || (closing && s.source != fromCreate) {
+			t.endLocked(s)
+		}
+	}
+	t.releaseLocked(s)
+}
+
+// track registers a socket for shutdown. It reports false if that has begun.
+func (t *table) track(c *socket) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.closed {
+		t.sockets[c] = struct{}{}
+		t.cleanup.Add(1)
+	}
+	return !t.closed
+}
+
+func (t *table) untrack(c *socket) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.sockets, c)
+	t.cleanup.Done()
+}
+
+func (t *table) isClosed() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.closed
+}
+
+func (t *table) shutDown() error {
+	t.mu.Lock()
+	t.closed = true
+	sockets := slices.Collect(maps.Keys(t.sockets))
+	for _, s := range t.byID {
+		if s.socket == nil { // the others end as their sockets close
+			t.endLocked(s)
+		}
+		s.endOnDetach = true
+	}
+	t.mu.Unlock()
+	for _, c := range sockets {
+		go c.goAway()
+	}
+
+	clean := make(chan struct{})
+	go func() {
+		t.cleanup.Wait()
+		close(clean)
+	}()
+	select {
+	case <-clean:
+		return nil
+	case <-time.After(closeGrace + time.Second):
+		return errors.New("some instances did not close in time")
+	}
+}

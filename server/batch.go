@@ -1,0 +1,143 @@
+package server
+
+import (
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/wire"
+)
+
+// How a batch finds out that its items are slow: every batchTick, a worker should have done itemsPerTick.
+const (
+	batchTick    = time.Millisecond
+	itemsPerTick = 8
+
+	// itemsPerWorker is the least that is worth another core, if they are fast.
+	itemsPerWorker = 64
+)
+
+// A batch runs its items on a few workers, and adds more only while they fall behind.
+type batch struct {
+	caller
+	items []batchItem
+	taken atomic.Int64
+	left  sync.WaitGroup
+}
+
+type batchItem struct {
+	req     wire.Request
+	session *session // nil if it is refused
+	reply   reply
+}
+
+func (c *socket) runBatch(data []byte) reply {
+	b := &batch{caller: c.caller}
+	count := 0
+	_ = jsonx.Elements(data, func(item []byte) { // the envelope's check has covered its syntax
+		if count++; count <= wire.MaxBatch {
+			b.items = append(b.items, batchItem{req: wire.ParseItem(item)})
+		}
+	})
+	if count > wire.MaxBatch {
+		return failed(asError(envcore.Invalid("data", fmt.Sprintf("has %d items, and a batch may have %d", count, wire.MaxBatch))))
+	}
+	seen := make(map[*session]bool, len(b.items))
+	for i := range b.items {
+		if err := c.admitItem(&b.items[i], seen); err != nil {
+			b.items[i].reply = failed(err)
+		}
+	}
+	b.run()
+
+	replies := append(make([]byte, 0, 256*len(b.items)+2), '[')
+	for i := range b.items {
+		item := &b.items[i]
+		if i > 0 {
+			replies = append(replies, ',')
+		}
+		if replies = item.reply.append(replies); item.session != nil {
+			c.sessions.release(item.session)
+		}
+	}
+	return reply{typ: wire.TypeBatch, data: append(replies, ']')}
+}
+
+func (c *socket) admitItem(item *batchItem, seen map[*session]bool) *envcore.Error {
+	req := &item.req
+	if req.SessionID == "" {
+		return req.Malformed
+	}
+	s, err := c.sessions.acquire(caller{who: c.who}, req.SessionID)
+	if err != nil {
+		return err
+	}
+	if seen[s] {
+		err = asError(envcore.Invalid("session_id", "came earlier in this batch"))
+	} else {
+		err = c.sessions.admitToBatch(s, c)
+	}
+	if err != nil {
+		c.sessions.release(s)
+		return err
+	}
+	seen[s], item.session = true, s
+	return nil
+}
+
+func (b *batch) run() {
+	b.left.Add(len(b.items))
+	workers := min(runtime.GOMAXPROCS(0), 1+len(b.items)/itemsPerWorker)
+	if b.store != nil { // each waits for a commit, which they should share
+		workers = min(len(b.items), 512)
+	}
+	for range workers {
+		go b.work()
+	}
+	done := make(chan struct{})
+	go func() {
+		b.left.Wait()
+		close(done)
+	}()
+	ticker := time.NewTicker(batchTick)
+	defer ticker.Stop()
+	for before := 0; before < len(b.items); {
+		select {
+		case <-done:
+			return
+		case <-ticker.C:
+		}
+		taken := int(b.taken.Load())
+		if taken-before < workers*itemsPerTick {
+			more := max(min(3*workers, len(b.items)-taken), 0)
+			for range more {
+				go b.work()
+			}
+			workers += more
+		}
+		before = taken
+	}
+	<-done
+}
+
+func (b *batch) work() {
+	for {
+		i := int(b.taken.Add(1)) - 1
+		if i >= len(b.items) {
+			return
+		}
+		item := &b.items[i]
+		if item.session == nil {
+			b.left.Done()
+			continue
+		}
+		b.perform(item.session, &item.req, func(r reply, _ bool) {
+			item.reply = r
+			b.left.Done()
+		})
+	}
+}

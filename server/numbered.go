@@ -1,0 +1,141 @@
+package server
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/journal"
+	"github.com/gymd-dev/gymd/internal/schema"
+	"github.com/gymd-dev/gymd/internal/wire"
+)
+
+// A reply is a message for a trainer: an error, an outcome, or data that is already JSON.
+type reply struct {
+	typ     string
+	seq     uint64 // the request's, if it used up its number
+	err     *envcore.Error
+	outcome *envcore.Outcome
+	data    []byte
+}
+
+func failed(err *envcore.Error) reply { return reply{typ: wire.TypeError, err: err} }
+
+func (r *reply) appendData(dst []byte) []byte {
+	switch {
+	case r.err != nil:
+		return wire.AppendErrorData(dst, r.err)
+	case r.outcome != nil:
+		return r.outcome.AppendJSON(dst)
+	}
+	return append(dst, r.data...)
+}
+
+func (r *reply) append(dst []byte) []byte {
+	if r.typ == wire.TypeClosed {
+		return append(dst, `{"type":"closed"}`...)
+	}
+	return append(r.appendData(wire.OpenNumbered(dst, r.typ, r.seq)), '}')
+}
+
+// perform runs a trainer's request on a session, exactly once if it is numbered, and calls
+// deliver with the reply. It runs the environment on this goroutine. If that gets stuck,
+// deliver is called on another with abandoned set, and perform returns false if it ever returns.
+func (c caller) perform(s *session, req *wire.Request, deliver func(r reply, abandoned bool)) bool {
+	var receipt *journal.Receipt
+	if req.Seq != 0 {
+		s.numbering.Lock() // a retry waits here for the first try
+		receipt = &journal.Receipt{Seq: req.Seq, Digest: digest(req)}
+		if last := &s.receipt; req.Seq != last.Seq+1 {
+			r := answerRetry(last, receipt)
+			s.numbering.Unlock()
+			deliver(r, false)
+			return true
+		}
+	}
+	finish := func(r reply, recorded, abandoned bool) {
+		if receipt != nil {
+			r = s.keepReceipt(receipt, r, recorded)
+			s.numbering.Unlock()
+		}
+		deliver(r, abandoned)
+	}
+
+	op, replyType := envcore.OpStep, wire.TypeObservation
+	switch {
+	case req.Malformed != nil:
+		finish(failed(req.Malformed), false, false)
+		return true
+	case req.Type == wire.TypeFork:
+		finish(c.fork(s, req.Data), false, false)
+		return true
+	case req.Type == wire.TypeClose:
+		c.sessions.end(s)
+		finish(reply{typ: wire.TypeClosed}, true, false)
+		return true
+	case req.Type == wire.TypeReset:
+		op = envcore.OpReset
+	case req.Type == wire.TypeState:
+		op, replyType = envcore.OpState, wire.TypeState
+	case req.Type == wire.TypeTrajectory:
+		op, replyType = envcore.OpTrajectory, wire.TypeTrajectory
+	}
+	if receipt != nil {
+		receipt.ReplyType = replyType
+	}
+	out, err := s.Do(context.Background(), envcore.Request{
+		Op: op, Data: req.Data, Timeout: req.Timeout, Receipt: receipt,
+		Abandoned: func(err *envcore.Error) { finish(failed(err), true, true) },
+	})
+	if errors.Is(err, envcore.ErrAbandoned) {
+		return false
+	} else if err != nil {
+		finish(failed(asError(err)), true, false)
+	} else {
+		finish(reply{typ: replyType, outcome: &out}, true, false)
+	}
+	return true
+}
+
+func digest(req *wire.Request) [sha256.Size]byte {
+	buf := getBuffer()
+	defer buf.put()
+	buf.b = append(append(append(buf.b, req.Type...), 0), req.Data...)
+	return sha256.Sum256(buf.b)
+}
+
+// answerRetry answers a request that doesn't have the next number, and runs nothing.
+func answerRetry(last, got *journal.Receipt) reply {
+	problem := fmt.Sprintf("must be %d, the next number of this session", last.Seq+1)
+	if got.Seq == last.Seq && got.Digest == last.Digest {
+		return reply{typ: last.ReplyType, seq: last.Seq, data: last.Reply}
+	} else if got.Seq == last.Seq {
+		problem = fmt.Sprintf("%d was used for another request; the next number is %d", last.Seq, last.Seq+1)
+	}
+	return failed(wire.Invalid(schema.Problem{Type: "value_error", Loc: []any{"seq"}, Msg: problem}))
+}
+
+// keepReceipt uses up a request's number. The numbering lock is held.
+func (s *session) keepReceipt(receipt *journal.Receipt, r reply, recorded bool) reply {
+	if r.err != nil && r.err.Code == envcore.CodeSession {
+		return r
+	}
+	if r.outcome == nil || receipt.Reply == nil {
+		receipt.ReplyType, receipt.Reply = r.typ, r.appendData(nil)
+	}
+	if !recorded && s.recorder != nil {
+		_ = s.recorder.Record(nil, receipt) // the reply holds, and the session is now marked as beyond recovery
+	}
+	s.receipt = *receipt
+	return reply{typ: receipt.ReplyType, seq: receipt.Seq, data: receipt.Reply, err: r.err}
+}
+
+// asError returns an error of Session.Do in the form that goes over the wire.
+func asError(err error) *envcore.Error {
+	if e, ok := errors.AsType[*envcore.Error](err); ok {
+		return e
+	}
+	return &envcore.Error{Code: envcore.CodeExecution, Message: "the request did not run: " + err.Error()}
+}

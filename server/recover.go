@@ -1,0 +1,116 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/store"
+)
+
+// sourceNames are stored. Sessions from other sources can't be reached again.
+var sourceNames = map[source]string{fromSocket: "socket", fromReset: "reset", fromCreate: "create", fromFork: "fork"}
+
+func (env *environment) newRecorder(s *session) *store.Session {
+	info := store.SessionInfo{
+		Source: sourceNames[s.source], ByAgent: s.owner == agents,
+		Env: env.kind.Name(), Version: env.kind.Spec().Version, Mode: env.config.Mode.String(), MaxSteps: env.config.MaxSteps,
+	}
+	if info.Source != "" {
+		info.ID = s.id
+	}
+	return env.store.NewSession(info)
+}
+
+// makeRecoverable must succeed before a client learns the id of a session that may have no episode yet.
+func (s *session) makeRecoverable() *envcore.Error {
+	if s.recorder == nil {
+		return nil
+	}
+	if err := s.recorder.Record(nil, nil); err != nil {
+		return &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonStore, Fault: true, Message: "the session could not be recorded: " + err.Error()}
+	}
+	return nil
+}
+
+// recover brings a session that an earlier server left in the store into the table.
+// It returns nil also if there is none. Callers for one id take turns.
+func (t *table) recover(who audience, id string) *envcore.Error {
+	for {
+		t.mu.Lock()
+		busy, known := t.recovering[id], t.byID[id] != nil || t.ending[id]
+		if busy == nil && !known {
+			t.recovering[id] = make(chan struct{})
+		}
+		t.mu.Unlock()
+		if busy != nil {
+			<-busy
+		} else if known {
+			return nil
+		} else {
+			break
+		}
+	}
+	defer func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		close(t.recovering[id])
+		delete(t.recovering, id)
+	}()
+
+	saved, err := t.envs[0].store.Load(id)
+	if err != nil {
+		return errSession("the session could not be read from the store: " + err.Error())
+	} else if saved == nil || (who < trainers && !saved.Info.ByAgent) {
+		return nil
+	}
+	s, err := t.rebuild(saved)
+	if err != nil {
+		t.config.Logger.Warn("a session could not be recovered", "env", saved.Info.Env, "error", err)
+		if who < trainers || t.config.Mode == envcore.Production { // it may quote what agents must not see
+			return errSession("the session could not be recovered; the server's log has the cause")
+		}
+		return errSession("the session could not be recovered: " + err.Error())
+	}
+	if refused := t.admit(who, s); refused != nil {
+		_ = s.Close()
+		return refused
+	}
+	t.release(s)
+	return nil
+}
+
+func (t *table) rebuild(saved *store.Saved) (*session, error) {
+	info := saved.Info
+	i := slices.IndexFunc(t.envs, func(env *environment) bool { return env.kind.Name() == info.Env })
+	if i < 0 {
+		return nil, fmt.Errorf("this server doesn't serve %s", info.Env)
+	}
+	c := caller{t.envs[i], trainers}
+	if info.ByAgent {
+		c.who = agents
+	}
+	const format = "version %q in %s mode with --max-steps %d"
+	was, now := fmt.Sprintf(format, info.Version, info.Mode, info.MaxSteps), fmt.Sprintf(format, c.kind.Spec().Version, t.config.Mode, t.config.MaxSteps)
+	if len(saved.Entries) > 0 && was != now {
+		return nil, fmt.Errorf("its episode ran on %s, and this is %s", was, now)
+	}
+	from := fromSocket
+	for source, name := range sourceNames {
+		if name == info.Source {
+			from = source
+		}
+	}
+	s := newSession(c, from, info.ID)
+	s.durable, s.receipt = from != fromReset, saved.Receipt
+	s.recorder.Resume(saved)
+	if t.config.Mode == envcore.Simulation {
+		s.Record()
+	}
+	if err := s.Restore(context.Background(), saved.Entries); err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	return s, nil
+}
