@@ -52,7 +52,11 @@ type plan struct {
 type expert struct {
 	t   *testing.T
 	env *envtest.Env[object]
+	notes
+}
 
+// notes are what the expert has learned about one task.
+type notes struct {
 	prompt  string
 	account struct {
 		ID     string  `json:"customer_id"`
@@ -76,11 +80,28 @@ func newExpert(t *testing.T, opts ...envtest.Option) *expert {
 func (x *expert) start(seed int) {
 	x.env.Reset(object{"seed": seed})
 	x.study()
+	notesBySeed[seed] = x.notes
+}
+
+// notesBySeed spares the tests most of their calls.
+var notesBySeed = map[int]notes{}
+
+// startFromNotes begins an episode with no call made, knowing what an earlier one taught.
+func (x *expert) startFromNotes(seed int) {
+	x.notes = x.notesOn(seed)
+	x.env.Reset(object{"seed": seed})
+}
+
+func (x *expert) notesOn(seed int) notes {
+	if _, known := notesBySeed[seed]; !known {
+		x.start(seed)
+	}
+	return notesBySeed[seed]
 }
 
 // study makes the lookups and plans, and changes nothing.
 func (x *expert) study() {
-	x.products, x.plans = map[string][]item{}, nil
+	x.notes = notes{products: map[string][]item{}}
 	x.ask(&x.prompt, "get_task", nil)
 	x.ask(&x.account, "get_customer", object{"customer_id": customerPattern.FindStringSubmatch(x.prompt)[1]})
 	for _, m := range requestPattern.FindAllStringSubmatch(x.prompt, -1) {
@@ -192,7 +213,8 @@ func (x *expert) strangersOrder() string {
 // startWhere starts the first episode that fits, and returns its seed.
 func (x *expert) startWhere(fits func() bool) int {
 	for seed := range seeds {
-		if x.start(seed); fits() {
+		if x.notes = x.notesOn(seed); fits() {
+			x.start(seed)
 			return seed
 		}
 	}

@@ -1,6 +1,7 @@
 package shop
 
 import (
+	"iter"
 	"math/rand/v2"
 	"slices"
 )
@@ -52,9 +53,12 @@ func drawOutline(rng *rand.Rand) request {
 func fillIn(rng *rand.Rand, r *records, asker string, requests []request) bool {
 	for i := range requests {
 		req := &requests[i]
-		fitting := slices.DeleteFunc(candidates(r, req.Change.Op), func(c change) bool {
-			return isNamed(requests[:i], c.Order) || !breaksOnly(req.ForbiddenBy, r, asker, c)
-		})
+		var fitting []change
+		for c := range candidates(r, req.Change.Op) {
+			if !isNamed(requests[:i], c.Order) && breaksOnly(req.ForbiddenBy, r, asker, c) {
+				fitting = append(fitting, c)
+			}
+		}
 		if len(fitting) == 0 {
 			return false
 		}
@@ -65,21 +69,23 @@ func fillIn(rng *rand.Rand, r *records, asker string, requests []request) bool {
 	return true
 }
 
-// candidates lists every way to ask for op, allowed or not.
-func candidates(r *records, op operation) []change {
-	var all []change
-	for _, o := range r.Orders {
-		if op != opExchange {
-			all = append(all, change{Op: op, Order: o.ID})
-			continue
-		}
-		for _, it := range r.Items {
-			if it.SKU != o.SKU {
-				all = append(all, change{Op: op, Order: o.ID, SKU: it.SKU})
+// candidates yields every way to ask for op, allowed or not.
+func candidates(r *records, op operation) iter.Seq[change] {
+	return func(yield func(change) bool) {
+		for _, o := range r.Orders {
+			if op != opExchange {
+				if !yield(change{Op: op, Order: o.ID}) {
+					return
+				}
+				continue
+			}
+			for _, it := range r.Items {
+				if it.SKU != o.SKU && !yield(change{Op: op, Order: o.ID, SKU: it.SKU}) {
+					return
+				}
 			}
 		}
 	}
-	return all
 }
 
 // breaksOnly reports whether c breaks the given rule and no other. With "" it must break none.

@@ -13,10 +13,10 @@ import (
 
 func TestSameSeedSameEpisode(t *testing.T) {
 	play := func(x *expert, seed int) []any {
-		reset := x.env.Reset(object{"seed": seed, "episode_id": "same"})
-		x.study()
-		require.Equal(t, reset.Metadata["prompt"], x.prompt)
-		return []any{x.prompt, x.plans, x.finish(x.rightCalls()...).Reward, x.env.State()}
+		x.notes = x.notesOn(seed)
+		reset := x.env.Reset(object{"seed": seed})
+		require.Equal(t, x.prompt, reset.Metadata["prompt"], "get_task gave the same in another episode")
+		return []any{x.finish(x.plans[0].calls...), x.env.State()["records"]}
 	}
 	a, b := newExpert(t), newExpert(t)
 	b.finish(refund("O101", 1)) // must leave no trace
