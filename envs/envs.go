@@ -7,10 +7,12 @@ import (
 	"github.com/gymd-dev/gymd/envs/coding"
 	"github.com/gymd-dev/gymd/envs/connect4"
 	"github.com/gymd-dev/gymd/envs/echo"
+	"github.com/gymd-dev/gymd/envs/game2048"
 	"github.com/gymd-dev/gymd/envs/python"
+	"github.com/gymd-dev/gymd/envs/wordle"
 )
 
 // All returns the bundled environments. The first is the default.
 func All() []*envcore.Kind {
-	return []*envcore.Kind{echo.Kind, catch.Kind, coding.Kind, connect4.Kind, python.Kind}
+	return []*envcore.Kind{echo.Kind, catch.Kind, coding.Kind, connect4.Kind, python.Kind, wordle.Kind, game2048.Kind}
 }

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envs/internal/openspiel"
 )
 
 const (
@@ -19,7 +20,7 @@ var readme string
 // Kind is the catch environment.
 var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Name:        "catch",
-	Description: "A ball falls down a grid of 10 rows and 5 columns. Move the paddle on the bottom row to catch it.",
+	Description: "A ball falls down a grid of 10 rows and 5 columns. Move the paddle on the bottom row to catch it. The grid shows both as 1.",
 	Readme:      readme,
 	Version:     "1.0.0",
 })
@@ -27,31 +28,11 @@ var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 // An Action moves the paddle.
 type Action struct {
 	ActionID int `json:"action_id" jsonschema:"0 is left, 1 is stay, 2 is right" validate:"min=0,max=2"`
-
-	// OpenEnv's OpenSpiel client sends these with every action. They change nothing.
-	GameName   string         `json:"game_name,omitempty" jsonschema:"ignored"`
-	GameParams map[string]any `json:"game_params,omitempty" jsonschema:"ignored"`
+	openspiel.ClientFields
 }
 
-// An Observation is the grid, in the form of OpenEnv's OpenSpiel environment.
-type Observation struct {
-	InfoState          []float64 `json:"info_state" jsonschema:"the grid row by row from the top, with 1 at the ball and the paddle"`
-	LegalActions       []int     `json:"legal_actions"`
-	GamePhase          string    `json:"game_phase" validate:"oneof=initial playing terminal"`
-	CurrentPlayerID    int       `json:"current_player_id"`
-	OpponentLastAction *int      `json:"opponent_last_action"`
-}
-
-type state struct {
-	GameName       string         `json:"game_name"`
-	AgentPlayer    int            `json:"agent_player"`
-	OpponentPolicy string         `json:"opponent_policy"`
-	GameParams     map[string]any `json:"game_params"`
-	NumPlayers     int            `json:"num_players"`
-}
-
-// terminalPlayer is OpenSpiel's current player in a game that is over.
-const terminalPlayer = -4
+// An Observation is the grid, with 1 at the ball and at the paddle.
+type Observation = openspiel.Observation
 
 type env struct{ ballRow, ballColumn, paddle int }
 
@@ -59,28 +40,27 @@ type result = envcore.Result[Observation]
 
 func (e *env) Reset(ctx context.Context, _ envcore.ResetOptions) (result, error) {
 	*e = env{ballColumn: envcore.Rand(ctx).IntN(columns), paddle: columns / 2}
-	return result{Observation: e.observe("initial")}, nil
+	return result{Observation: e.observe(openspiel.Initial)}, nil
 }
 
 func (e *env) Step(_ context.Context, a Action) (result, error) {
 	e.ballRow++
 	e.paddle = min(max(e.paddle+a.ActionID-1, 0), columns-1)
 	if e.ballRow < rows-1 {
-		return result{Observation: e.observe("playing"), Reward: new(0.0)}, nil
+		return result{Observation: e.observe(openspiel.Playing), Reward: new(0.0)}, nil
 	}
-	res := result{Observation: e.observe("terminal"), Reward: new(-1.0), Done: true, EndReason: "missed"}
-	res.Observation.LegalActions, res.Observation.CurrentPlayerID = nil, terminalPlayer
+	res := result{Observation: e.observe(openspiel.Terminal), Reward: new(-1.0), Done: true, EndReason: "missed"}
 	if e.paddle == e.ballColumn {
 		res.Reward, res.EndReason = new(1.0), "caught"
 	}
 	return res, nil
 }
 
-func (e *env) State() state { return state{GameName: "catch", OpponentPolicy: "random", NumPlayers: 1} }
+func (e *env) State() openspiel.State { return openspiel.StateOf("catch") }
 
 func (e *env) observe(phase string) Observation {
 	grid := make([]float64, rows*columns)
 	grid[e.ballRow*columns+e.ballColumn] = 1
 	grid[(rows-1)*columns+e.paddle] = 1
-	return Observation{InfoState: grid, LegalActions: []int{0, 1, 2}, GamePhase: phase}
+	return openspiel.Observe(phase, grid, []int{0, 1, 2})
 }

@@ -1,0 +1,94 @@
+package wordle
+
+import "strings"
+
+// An Action is a move, in the form of OpenEnv's TextArena environment.
+type Action struct {
+	Message string `json:"message" jsonschema:"text with a five-letter word in square brackets, or the word alone"`
+}
+
+// An Observation is the game so far, in the form of OpenEnv's TextArena environment.
+type Observation struct {
+	Prompt          string    `json:"prompt" jsonschema:"the rules"`
+	Messages        []message `json:"messages" jsonschema:"one message: the transcript, which only grows"`
+	CurrentPlayerID int       `json:"current_player_id"`
+	LegalPlayers    []int     `json:"legal_players"`
+	Info            info      `json:"info"`
+}
+
+type message struct {
+	SenderID int    `json:"sender_id"`
+	Content  string `json:"content"`
+	Category string `json:"category"`
+}
+
+type info struct {
+	RewardSignals map[string]float64 `json:"reward_signals,omitempty"`
+}
+
+type state struct {
+	EnvID      string   `json:"env_id"`
+	NumPlayers int      `json:"num_players"`
+	MaxTurns   int      `json:"max_turns"`
+	Turn       int      `json:"turn"`
+	LastReward float64  `json:"last_reward"`
+	LastInfo   info     `json:"last_info"`
+	RawState   rawState `json:"raw_state"`
+}
+
+type rawState struct {
+	Done      bool      `json:"done"`
+	GameState gameState `json:"game_state"`
+}
+
+type gameState struct {
+	SecretWord   string   `json:"secret_word"`
+	GuessHistory [][2]any `json:"guess_history" jsonschema:"each valid guess, with the list of its marks"`
+	WordLength   int      `json:"word_length"`
+	NumGuesses   int      `json:"num_guesses"`
+}
+
+// gameSender is TextArena's id for the game itself.
+const gameSender = -1
+
+func (e *env) observe() Observation {
+	return Observation{
+		Prompt:       instructions,
+		Messages:     []message{{SenderID: gameSender, Content: e.transcript, Category: "MESSAGE"}},
+		LegalPlayers: []int{0},
+		Info:         info{rewardSignals(&e.game)},
+	}
+}
+
+func (e *env) State() state {
+	g := &e.game
+	shown := gameState{SecretWord: g.answer, WordLength: wordLength, NumGuesses: maxGuesses}
+	for _, m := range g.moves[:g.moveCount] {
+		if m.problem == "" {
+			marks := mark(m.word, g.answer)
+			shown.GuessHistory = append(shown.GuessHistory, [2]any{m.word, strings.Split(string(marks[:]), "")})
+		}
+	}
+	return state{
+		EnvID: "Wordle-v0", NumPlayers: 1, MaxTurns: maxGuesses, Turn: g.guesses,
+		LastReward: g.reward(), LastInfo: info{rewardSignals(g)},
+		RawState: rawState{Done: g.ending != "", GameState: shown},
+	}
+}
+
+// rewardSignals scores the last move as OpenEnv does, for trainers that shape their rewards.
+func rewardSignals(g *game) map[string]float64 {
+	if g.moveCount == 0 {
+		return nil
+	}
+	repeats := 0
+	if word := g.lastMove().word; word != "" {
+		repeats = g.timesPlayed(word) - 1
+	}
+	return map[string]float64{
+		"wordle.greens":      g.marks.count(green) / wordLength,
+		"wordle.yellows":     g.marks.count(yellow) / wordLength,
+		"wordle.repetitions": float64(1 - repeats),
+		"wordle.correct":     g.reward(),
+	}
+}
