@@ -1,0 +1,103 @@
+package rubric_test
+
+import (
+	"fmt"
+	"math/big"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gymd-dev/gymd/envcore/rubric"
+)
+
+var readable = map[string][]string{
+	"18": {
+		"18", " 18.0\n", "018", "+18", "36/2", "036/02", "1.8e1", "18%", "18kg", "18 cm^2", "18 m²", "- 18", "x = 18",
+		"#### 18", "9 eggs at $2\r\n#### 18\r\n", "####18", "9 eggs\nA: 18", "9 eggs. <answer>18</answer>",
+		`9 eggs: \boxed{18}`, `9 eggs: $\boxed{\$18.00}$`, `9 eggs: \boxed{18 \text{ dollars}}`, `9 eggs: \boxed{x = 18}`,
+		"**18**", "With 9 eggs she makes **$18**.", "With 9 eggs she makes **18 dollars** in 1 day.",
+		"9 eggs.\n**Final Answer:** 18", "9 eggs.\n### Answer\n\n\\[ 18 \\]", `{"eggs": 9, "answer": 18}`,
+		"The answer is 18!", "The answer is 9 * 2 = 18.", "The answer is 18, because 9 × 2 = 18.",
+		"The answer is 18. She sold 9 eggs.\n\\boxed{18}", `The answer is \boxed{18}`, `Use \boxed{}. 9 eggs: \boxed{18}`,
+		"16 - 7 = 9 eggs. 9 eggs * $2 = $<<9*2=18>>18. She makes $18 a day.", "16 - 7 = **9**\n9 * 2 = **18**",
+		"#### 1. Count\n9 eggs\n#### 2. Sell\n\\boxed{18}", "**1. Count**\n9 eggs\n**Step 2:** she makes **18**",
+		"A: 10 eggs\nB: 8 eggs\n#### 18", "<think>The answer is 17. No.</think>18", "1080 minutes or 18 hours, so the answer is 18",
+	},
+	"1800":             {"The answer is $1,800.", `\boxed{1{,}800}`, `\boxed{1,\!800}`, "1.8 thousand"},
+	"-18":              {"-18", "−18", "-$18", "$-18", "#### -18", "**-18**", "The answer is negative 18"},
+	"3/4":              {"3/4", "3 / 4", ".75", `\boxed{.75}`, `\boxed{\frac{3}{4}}`, `The answer is $\dfrac{6}{8}$.`},
+	"-3/2":             {"-1 1/2", `\boxed{-1\frac{1}{2}}`, `\frac{-3}{2}`},
+	"9007199254740993": {"9007199254740993"},
+}
+
+var unreadable = map[string][]string{
+	"no number": {"", "eighteen", "NaN", "Inf", `\boxed{}`, "<think>18</think>", `18 eggs: \boxed{none}`},
+	"a hedge": {
+		"17 18", "17\n18", "17, 18", "17,18", "18 or 19", "18-19", "between 17 and 18", "Maybe 17. Maybe 18.",
+		"#### 17\n#### 18", "#### 18 19", "#### 18\nOr maybe 19.", "A: 17\nA: 18", "A: 17\nB: 18",
+		`\boxed{17} \boxed{18}`, `\boxed{18, 19}`, `\boxed{18} or 19`, `17 or \boxed{18}`, "It is 17. Or maybe the answer is 18.",
+		"The answer is 17.\n#### 18", "The answer is 18 or 19.\n#### 18", "The answer could be 17.\n#### 18",
+		"**17** or **18**", "**17**\n**18**", "17 or **18**", "The answer is 18 or nineteen", "18 or more",
+		"The answer is 18, or go for 19", "The answer is 18. Or 10 + 9 = 19.", "18 or １９",
+	},
+	"another value": {
+		"The answer is not 18", "It isn't 18", "18 is wrong", "more than 18", "at least 18", "x > 18", "±18", `\boxed{\pm 18}`,
+		`\boxed{\sqrt{18}}`, `\boxed{18\pi}`, `\boxed{\frac{18}{x}}`, "18^18", "18²", "18 + 18", "18*18", "18k", "18x", "x18", "18½",
+		"18,18", "18.18.18", "18:18", "--18", "The answer is - 18", "1/0", "0x12", "1e999999999", "1 3/2",
+	},
+	"too long": {strings.Repeat("1", 401), strings.Repeat("so ", 100_000) + "18", strings.Repeat("#### 18\n", 65) + "#### 19"},
+}
+
+func TestFinalNumberReads(t *testing.T) {
+	for want, texts := range readable {
+		for _, text := range texts {
+			if got, err := rubric.FinalNumber(text); assert.NoError(t, err, "%q", text) {
+				assert.Equal(t, want, got.RatString(), "%q", text)
+			}
+		}
+	}
+}
+
+func TestFinalNumberRefuses(t *testing.T) {
+	for why, texts := range unreadable {
+		for _, text := range texts {
+			got, err := rubric.FinalNumber(text)
+			assert.Error(t, err, "%.60q is %s, and was read as %v", text, why, got)
+		}
+	}
+}
+
+func FuzzFinalNumber(f *testing.F) {
+	for _, table := range []map[string][]string{readable, unreadable} {
+		for _, texts := range table {
+			for _, text := range texts {
+				f.Add(text[:min(len(text), 200)])
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		_, err := rubric.FinalNumber(text + "\n\n\\boxed{17}\n\\boxed{18}")
+		require.Error(t, err, "no preamble makes a hedge readable")
+
+		value, err := rubric.FinalNumber(text)
+		if err != nil || len(value.RatString()) > 300 {
+			return
+		}
+		again, err := rubric.FinalNumber("#### " + value.RatString())
+		require.NoError(t, err)
+		require.Equal(t, value.RatString(), again.RatString())
+
+		rival := new(big.Rat).Add(value, big.NewRat(1, 1))
+		_, err = rubric.FinalNumber(fmt.Sprintf("%s\nOr maybe %s", text, rival.RatString()))
+		require.Error(t, err, "a rival at the end is a hedge")
+	})
+}
+
+func BenchmarkFinalNumberAtItsLimit(b *testing.B) {
+	text := strings.Repeat("1+", 128<<10)
+	for b.Loop() {
+		_, _ = rubric.FinalNumber(text)
+	}
+}
