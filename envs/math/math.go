@@ -1,0 +1,61 @@
+// Package math is an environment of word problems whose answer is a number.
+package math
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/rubric"
+)
+
+//go:embed README.md
+var readme string
+
+// Kind is the math environment.
+var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
+	Name:        "math",
+	Description: "Read a word problem with get_task, and submit its answer.",
+	Readme:      readme,
+	Version:     "1.0.0",
+	MaxSteps:    10,
+	Tools: envcore.Tools(
+		envcore.TaskTool(),
+		envcore.Tool("submit", "Give your one final answer. This ends the episode.", (*env).submit),
+	),
+	Tasks:  &envcore.TaskSpec{Splits: splits(), Check: checkTask},
+	Rubric: rubric.Named("correct", rubric.Numeric(rubric.Argument("submit", "answer"), 0)),
+})
+
+type env struct{ envcore.MCPEnvironment }
+
+type submitArgs struct {
+	// Raw, since a float would round the number.
+	Answer json.RawMessage `json:"answer" jsonschema:"a number, or a string that ends with one, such as \"The answer is 18.\""`
+}
+
+func (*env) Reset(context.Context, envcore.ResetOptions) (envcore.Result[envcore.Empty], error) {
+	return envcore.Result[envcore.Empty]{}, nil
+}
+
+// submit says the same of every answer: only the trainer learns whether it was right.
+func (*env) submit(ctx context.Context, in submitArgs) (string, error) {
+	if !isNumberOrString(in.Answer) {
+		return "", envcore.Invalid("answer", "must be a number or a string")
+	}
+	envcore.End(ctx, "submitted")
+	return "Submitted.", nil
+}
+
+func isNumberOrString(value json.RawMessage) bool {
+	return len(value) > 0 && (value[0] == '"' || value[0] == '-' || '0' <= value[0] && value[0] <= '9')
+}
+
+func checkTask(task envcore.Task) error {
+	if _, err := rubric.FinalNumber(task.Answer); err != nil {
+		return fmt.Errorf("the answer %.80q can't be graded: %w", task.Answer, err)
+	}
+	return nil
+}
