@@ -118,7 +118,7 @@ func TestNoAnswerIsShownBeforeTheEnd(t *testing.T) {
 	answers, err := os.ReadFile("words/answers.txt")
 	require.NoError(t, err)
 	for _, answer := range strings.Fields(string(answers)) {
-		assert.False(t, strings.Contains(text, answer), answer)
+		assert.NotContains(t, text, answer)
 	}
 
 	env.Step(wordle.Action{})
