@@ -63,6 +63,10 @@ type CodeResult struct {
 
 	// VariablesLost says that the interpreter was ended, so the next program starts afresh.
 	VariablesLost bool
+
+	// TimeShare is how much of its time limit a program with Functions used, where 1 is all
+	// of it. Adding these up holds many programs to one limit. It varies from run to run.
+	TimeShare float64
 }
 
 // NewInterpreter returns an interpreter apart from the episode's own, such as for

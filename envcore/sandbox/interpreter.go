@@ -53,6 +53,9 @@ func (in *interpreter) Run(ctx context.Context, program envcore.Program) (res en
 	r := newRun(ctx, p, config)
 	p.signal(syscall.SIGCONT)
 	last, err := r.converse(request, program.Call)
+	if len(program.Functions) > 0 { // plain code is spared the reading of /proc
+		res.TimeShare = r.timeShare()
+	}
 	if err == nil {
 		p.signal(syscall.SIGSTOP)
 		err = r.checkScratch()

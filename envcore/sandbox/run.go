@@ -153,6 +153,13 @@ func (r *run) check() error {
 	return err
 }
 
+// timeShare is for a program that has just ended. It is then in no long wait for a core,
+// so the clock's estimate is good, where the sure time can miss all since the last check.
+func (r *run) timeShare() float64 {
+	_, estimate, _ := r.clock.read()
+	return float64(estimate) / float64(r.config.TimeLimit)
+}
+
 // checkScratch bounds a scratch folder on the host, where the kernel limits only each file.
 func (r *run) checkScratch() error {
 	if r.scratch == "" {
