@@ -15,8 +15,8 @@ import (
 )
 
 func main() {
-	if err := rootCommand().Execute(); err != nil {
-		os.Exit(1)
+	if cmd, err := rootCommand().ExecuteC(); err != nil {
+		os.Exit(exitStatus(cmd, err))
 	}
 }
 
@@ -31,7 +31,7 @@ func rootCommand() *cobra.Command {
 	serve.Example = `  gymd serve
   gymd serve catch connect4 --addr 127.0.0.1:9000
   gymd serve echo --mode production`
-	root.AddCommand(serve, benchCommand(), listCommand(), versionCommand())
+	root.AddCommand(serve, benchCommand(), checkCommand(), listCommand(), versionCommand())
 	return root
 }
 

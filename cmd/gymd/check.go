@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gymd-dev/gymd/envs"
+	"github.com/gymd-dev/gymd/internal/check"
+	"github.com/gymd-dev/gymd/internal/check/remote"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+var errFindings = errors.New("the checks have findings")
+
+// exitStatus lets a script tell an environment that failed its checks from one that was not checked.
+func exitStatus(cmd *cobra.Command, err error) int {
+	if cmd.Name() == "check" && !errors.Is(err, errFindings) {
+		return 2
+	}
+	return 1
+}
+
+func checkCommand() *cobra.Command {
+	var opts check.Options
+	var token string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "check ENV|URL",
+		Short: "Check that an environment is safe to train on",
+		Long: `Check that an environment is safe to train on.
+
+ENV is a bundled environment. URL is the base URL of any server of OpenEnv's protocol
+in simulation mode. The checks reset it, and take random and malformed actions.
+Each finding comes with the shortest requests that were found to show it.
+
+The exit status is 0 with no findings, 1 with findings, and 2 if the checks could not run.`,
+		Example: `  gymd check catch
+  gymd check connect4 --reset '{"opponent":"random"}'
+  gymd check http://127.0.0.1:8000 --example '{"message":"[crane]"}' --json`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !cmd.Flags().Changed("token") {
+				token = os.Getenv("GYMD_TOKEN") // not the flag's default, which the help would show
+			} else if token == "" {
+				return errors.New("--token is empty")
+			}
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+			defer stop()
+			context.AfterFunc(ctx, stop) // a second signal ends the process at once
+			report, err := runCheck(ctx, args[0], token, opts)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				err = json.NewEncoder(cmd.OutOrStdout()).Encode(report)
+			} else {
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), report)
+			}
+			if err == nil && !report.Passed {
+				cmd.SilenceErrors = true // the report has said it
+				return errFindings
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.Uint64Var(&opts.Seed, "seed", 0, "decides the episodes' seeds and actions")
+	flags.Func("example", "an action that gets somewhere, as `JSON`; repeat it for a sequence", func(text string) error {
+		opts.Examples = append(opts.Examples, json.RawMessage(text))
+		return jsonx.Valid([]byte(text))
+	})
+	flags.Func("reset", "options for every reset, as a `JSON` object", func(text string) error {
+		return jsonx.Unmarshal([]byte(text), &opts.Reset)
+	})
+	flags.DurationVar(&opts.Timeout, "timeout", check.DefaultTimeout, "how long the checks may take; a request may take a quarter")
+	flags.StringVar(&token, "token", "", "bearer `token` to send; GYMD_TOKEN keeps it out of the process list")
+	flags.BoolVar(&asJSON, "json", false, "print the report as JSON")
+	cmd.SetFlagErrorFunc(withoutFlagValue)
+	return cmd
+}
+
+func runCheck(ctx context.Context, target, token string, opts check.Options) (*check.Report, error) {
+	if strings.Contains(target, ":") {
+		return remote.Run(ctx, target, token, opts)
+	}
+	var names []string
+	for _, kind := range envs.All() {
+		if kind.Name() == target {
+			return check.RunKind(ctx, kind, nil, opts)
+		}
+		names = append(names, kind.Name())
+	}
+	return nil, fmt.Errorf("unknown environment %q: use %s, or a URL", target, strings.Join(names, ", "))
+}
