@@ -24,7 +24,7 @@ var (
 
 const (
 	// lead is what may stand between a mark and its number.
-	lead = `(?:[\s*_$€£:=≈~({"` + "`" + resultMark + `]|\\[(\[]|\b(?:about|approximately|exactly|probably|maybe|either|or|[a-z] ?=))*`
+	lead = `(?:[\s*_$€£:=≈~({"` + "`" + resultMark + `]|\\[(\[]|\b(?:about|approximately|exactly|probably|maybe|either|[a-z] ?=))*`
 
 	doubt = `\b(?:or|either|maybe|perhaps|possibly|alternatively|also|otherwise|actually|if)\b`
 )
