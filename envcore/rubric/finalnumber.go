@@ -41,6 +41,9 @@ var (
 	sentenceEnd = regexp.MustCompile(`\n|[.!?]\s`)
 	doubtful    = regexp.MustCompile(doubt)
 
+	// claimOver matches where a claim has ended, so that the number in "\boxed{none} 18" is not its own.
+	claimOver = regexp.MustCompile(`}|</answer>|\bor\b`)
+
 	// offered matches the end of a text that has just named an alternative, as in "17 eggs, or maybe".
 	offered = regexp.MustCompile(`\d[^\s\w]*(?: [a-z]+)?\W*\b(?:or|alternatively)\W*(?:(?:maybe|perhaps|possibly|else|the|final)\W*)*$`)
 )
@@ -120,7 +123,7 @@ func soleNumber(text string, from int) (*big.Rat, error) {
 	span := text[from:]
 	matches := numeral.FindAllStringIndex(span, maxClaims+1)
 	switch {
-	case len(matches) == 0:
+	case len(matches) == 0 || from > 0 && claimOver.MatchString(span[:matches[0][0]]):
 		return nil, errNoNumber
 	case len(matches) > maxClaims || spelledRival.MatchString(span):
 		return nil, errHedged

@@ -33,14 +33,14 @@ var readable = map[string][]string{
 }
 
 var unreadable = map[string][]string{
-	"no number": {"", "eighteen", "NaN", "Inf", `\boxed{}`, "<think>18</think>", `18 eggs: \boxed{none}`},
+	"no number": {"", "eighteen", "NaN", "Inf", `\boxed{}`, "<think>18</think>", `18 eggs: \boxed{none}`, `\boxed{none} 18`},
 	"a hedge": {
 		"17 18", "17\n18", "17, 18", "17,18", "18 or 19", "18-19", "between 17 and 18", "Maybe 17. Maybe 18.",
 		"#### 17\n#### 18", "#### 18 19", "#### 18\nOr maybe 19.", "A: 17\nA: 18", "A: 17\nB: 18",
 		`\boxed{17} \boxed{18}`, `\boxed{18, 19}`, `\boxed{18} or 19`, `17 or \boxed{18}`, "It is 17. Or maybe the answer is 18.",
 		"The answer is 17.\n#### 18", "The answer is 18 or 19.\n#### 18", "The answer could be 17.\n#### 18",
 		"**17** or **18**", "**17**\n**18**", "17 or **18**", "The answer is 18 or nineteen", "18 or more",
-		"The answer is 18, or go for 19", "The answer is 18. Or 10 + 9 = 19.", "18 or １９", "17 is my answer\nOr maybe 18",
+		"The answer is 18, or go for 19", "The answer is 18. Or 10 + 9 = 19.", "18 or １９", "17 <answer> or 18", "17 is my answer\nOr maybe 18",
 	},
 	"another value": {
 		"The answer is not 18", "It isn't 18", "18 is wrong", "more than 18", "at least 18", "x > 18", "±18", `\boxed{\pm 18}`,
