@@ -78,6 +78,7 @@ type checker struct {
 	malformed []json.RawMessage // actions that the target is known to refuse
 	exercised map[string]bool   // by check
 	played    bool              // some action has worked
+	faults    map[string]bool   // the errors that good requests have caused
 	reported  map[subject]bool
 	findings  []Finding
 }
@@ -126,7 +127,7 @@ func newChecker(target Target, opts Options) (*checker, error) {
 	}
 	c := &checker{
 		target: target, opts: opts, rand: rand.New(rand.NewPCG(opts.Seed, 0)),
-		exercised: map[string]bool{}, reported: map[subject]bool{},
+		exercised: map[string]bool{}, faults: map[string]bool{}, reported: map[subject]bool{},
 	}
 	for i, example := range opts.Examples {
 		action, err := json.Marshal(example)

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
+	"regexp"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/wire"
@@ -23,6 +23,9 @@ type violation struct {
 	message string
 	at      int
 }
+
+// notFinite matches the errors of reading NaN, Infinity or 1e999, which Python can send.
+var notFinite = regexp.MustCompile(`NaN and Infinity|/reward".*out of range`)
 
 var differenceMeans = map[string]string{
 	determinism: "the same seed and actions gave another episode",
@@ -93,11 +96,14 @@ func (h *hearing) judgeError(l line, r reply, late bool) {
 	case r.refused() && l.Type == wire.TypeStep && (l.bad || !l.listsTools()):
 	case wasSent && sent.Reason == envcore.ReasonBadReward:
 		h.find(finiteRewards, what, "%s failed: %v", what, r.err)
-	case !wasSent && strings.Contains(r.err.Error(), `/reward"`): // Python writes NaN, which is not JSON
-		h.find(finiteRewards, what, "the reward of %s is not a finite number: %v", what, r.err)
+	case !wasSent && notFinite.MatchString(r.err.Error()):
+		h.find(finiteRewards, what, "the reward of %s, or another of its numbers, is not finite: %v", what, r.err)
 	case l.bad || forbidden:
-		h.find(badActions, what, "a bad action broke the episode: %v", r.err)
+		if !h.faults[r.err.Error()] { // or else a good action breaks it the same way
+			h.find(badActions, what, "a bad action broke the episode: %v", r.err)
+		}
 	default:
+		h.faults[r.err.Error()] = true
 		h.find(noFaults, what, "%s failed: %v", what, r.err)
 	}
 }

@@ -13,6 +13,9 @@ func (c *checker) shrink(ctx context.Context, t *trace, v violation) (*trace, vi
 	ctx, cancel := context.WithTimeout(ctx, c.opts.Timeout/4)
 	defer cancel()
 	best := t.upTo(v.at)
+	if v.topic != differs {
+		best = best.untwinned()
+	}
 	for size := len(best.lines); expired(ctx) == nil; size = max(size/2, 1) {
 		shrunk := false
 		for start := 0; start < len(best.lines) && expired(ctx) == nil; {
@@ -53,6 +56,15 @@ func (c *checker) reproduce(ctx context.Context, s script, about subject) (*trac
 
 func (s script) upTo(last int) script { return script{s.check, s.lines[:last+1]} }
 
+// untwinned frees a trial's lines, for a violation that needs no comparison.
+func (s script) untwinned() script {
+	lines := slices.Clone(s.lines)
+	for i := range lines {
+		lines[i].twin = 0
+	}
+	return script{lines: lines}
+}
+
 // without drops n lines from start on, with their twins. It keeps the frame of a trial:
 // the resets that are compared, and the close between them. It fails if nothing was
 // dropped, or if a session would begin with no seed.
@@ -61,7 +73,7 @@ func (s script) without(start, n int) (script, bool) {
 	shorter := script{check: s.check}
 	begun := map[int]bool{}
 	for i, l := range s.lines {
-		frame := l.Type == wire.TypeClose || (l.Type == wire.TypeReset && l.twin != 0)
+		frame := (l.Type == wire.TypeClose && s.check != "") || (l.Type == wire.TypeReset && l.twin != 0)
 		hit := i >= start && i < start+n || l.twin != 0 && slices.ContainsFunc(dropped, func(d line) bool { return d.twin == l.twin })
 		if hit && !frame {
 			continue
