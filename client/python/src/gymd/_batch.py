@@ -1,0 +1,79 @@
+"""The operations on many sessions at once."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from gymd._errors import BatchError, ServerError
+from gymd._link import Link, Operation, T
+from gymd._messages import Json, Result, data_of, encode, result_of, state_of
+
+Items = Sequence[Mapping[str, Any]]
+Indices = Sequence[int] | None
+
+
+class Batch:
+    """Fresh forks, driven over a link. The link's own session is not one of them, so that
+    the loss of any one leaves the others within reach."""
+
+    def __init__(self, link: Link, session_ids: list[str]) -> None:
+        self.link = link
+        self.session_ids = session_ids
+        self._last_seqs = [0] * len(session_ids)
+
+    def reset(self, options: Items | None, only: Indices) -> Operation[list[Result]]:
+        if options is None:
+            options = [{}] * len(self._select(only))
+        return self._send("reset", options, only, result_of)
+
+    def step(self, actions: Items, only: Indices) -> Operation[list[Result]]:
+        return self._send("step", actions, only, result_of)
+
+    def state(self, only: Indices) -> Operation[list[Json]]:
+        return self._send("state", None, only, state_of)
+
+    def close(self) -> Operation[None]:
+        items = [{"session_id": session_id, "type": "close"} for session_id in self.session_ids]
+        return self.link.close(encode({"type": "batch", "data": items}))
+
+    def _select(self, only: Indices) -> Sequence[int]:
+        everyone = range(len(self.session_ids))
+        if only is None:
+            return everyone
+        indices = [everyone[i] for i in only]
+        if len(set(indices)) != len(indices):
+            raise ValueError("only has an index twice")
+        return indices
+
+    def _send(
+        self, kind: str, items: Items | None, only: Indices, read: Callable[[Json], T]
+    ) -> Operation[list[T]]:
+        indices, ids, seqs = self._select(only), self.session_ids, self._last_seqs
+        if items is not None and len(items) != len(indices):
+            raise ValueError(f"got {len(items)} items for {len(indices)} sessions")
+
+        def note_seqs(reply: Json) -> None:
+            if reply["type"] == "batch":
+                for i, item in zip(indices, reply["data"], strict=True):
+                    seqs[i] = item.get("seq", seqs[i])
+
+        yield from self.link.settle()
+        requests: list[Json]
+        if items is None:
+            requests = [{"session_id": ids[i], "type": kind} for i in indices]
+        else:
+            requests = [
+                {"session_id": ids[i], "type": kind, "seq": seqs[i] + 1, "data": dict(item)}
+                for i, item in zip(indices, items, strict=True)
+            ]
+        text = encode({"type": "batch", "data": requests})
+        replies: Any = data_of((yield from self.link.send_numbered(text, note_seqs)), "batch")
+
+        results, errors = {}, {}
+        for i, reply in zip(indices, replies, strict=True):
+            try:
+                results[i] = read(reply)
+            except ServerError as error:
+                errors[i] = error
+        if errors:
+            raise BatchError(results, errors)
+        return list(results.values())

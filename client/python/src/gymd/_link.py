@@ -1,0 +1,170 @@
+"""Exactly-once requests over a socket that may break, with no I/O of its own.
+
+An operation is a generator. It yields commands to a driver, which sends back the outcome or
+throws Broken. A driver may abandon an operation at any point, as on KeyboardInterrupt, so the
+state here is always written in an order from which the next operation can go on.
+"""
+
+import random
+import time
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from gymd._endpoint import Endpoint
+from gymd._errors import ConnectionFailed, Error
+from gymd._messages import Json, data_of, decode, encode
+
+_CLOSE = '{"type":"close"}'
+_SESSION = '{"type":"session"}'
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
+_CLOSING_WINDOW = 1.0  # a session that stays open ends by itself once idle
+
+
+@dataclass
+class Dial:
+    """Drop the socket, if any, and open another."""
+
+    url: str
+
+
+@dataclass
+class Exchange:
+    """Send a message, and return the next one that arrives."""
+
+    text: str
+
+
+@dataclass
+class Pause:
+    """Drop the socket, and wait."""
+
+    seconds: float
+
+
+T = TypeVar("T")
+Command = Dial | Exchange | Pause
+Operation = Generator[Command, Any, T]
+
+
+class Broken(Exception):
+    """The socket failed, and another might not. Orderly means that the server closed it so."""
+
+    def __init__(self, cause: str, *, orderly: bool = False) -> None:
+        super().__init__(cause)
+        self.orderly = orderly
+
+
+class Link:
+    """One session, and the socket that is attached to it."""
+
+    def __init__(
+        self, endpoint: Endpoint, session_id: str | None = None, last_seq: int | None = None
+    ) -> None:
+        self.endpoint = endpoint
+        self.session_id = session_id  # stays None on a server that can't resume
+        self._last_seq = last_seq
+        self._reached = last_seq is not None  # until then, a failed dial is not worth a retry
+        self._ready = False  # the socket is attached, and owes no reply
+        self._unsettled: tuple[str, Callable[[Json], None]] | None = None
+        self._ended: str | None = None  # why no further socket may be opened
+        self._closed = False
+
+    def open(self) -> Operation[None]:
+        yield from self._deliver(None, self.endpoint.resume_window)
+
+    def ask(self, kind: str) -> Operation[Json]:
+        """Send a request that changes nothing."""
+        yield from self.settle()
+        return (yield from self._deliver(encode({"type": kind}), self.endpoint.resume_window))
+
+    def change(self, kind: str, data: object) -> Operation[Json]:
+        """Send a request that must run only once."""
+        body = encode(data)
+        yield from self.settle()
+        if self._last_seq is None and not self._ready:
+            yield from self.open()
+        seq = "" if self._last_seq is None else f'"seq":{self._last_seq + 1},'
+        text = f'{{"type":"{kind}",{seq}"data":{body}}}'
+        return (yield from self.send_numbered(text, self._note_seq))
+
+    def send_numbered(self, text: str, note_seq: Callable[[Json], None]) -> Operation[Json]:
+        """Send a message that was numbered after settle. note_seq may see the reply twice."""
+        self._unsettled = text, note_seq
+        reply = yield from self._deliver(text, self.endpoint.resume_window)
+        note_seq(reply)
+        self._unsettled = None
+        return reply
+
+    def settle(self) -> Operation[None]:
+        """Finish an abandoned request and discard its reply, so that its number is known."""
+        if self._closed:
+            raise Error("the environment is closed")
+        if self._unsettled:
+            yield from self.send_numbered(*self._unsettled)
+
+    def close(self, farewell: str | None = None) -> Operation[None]:
+        """End the session if the server can be reached, after sending farewell."""
+        if self._closed:
+            return
+        self._closed = True
+        with suppress(Error):
+            for text in filter(None, [farewell, _CLOSE]):
+                yield from self._deliver(text, min(self.endpoint.resume_window, _CLOSING_WINDOW))
+
+    def _note_seq(self, reply: Json) -> None:
+        self._last_seq = reply.get("seq", self._last_seq)
+
+    def _deliver(self, text: str | None, window: float) -> Operation[Json]:
+        """Send text until it is answered. With None, only attach."""
+        deadline, pause = None, _FIRST_PAUSE
+        while True:
+            began = time.monotonic()
+            try:
+                if not self._ready:
+                    yield from self._attach()
+                if text is None:
+                    return {}
+                self._ready = False
+                reply = decode((yield Exchange(text)))
+                self._ready = True
+                return reply
+            except Broken as broken:
+                if broken.orderly and text == _CLOSE:
+                    return {}
+                cause = str(broken)
+            now = time.monotonic()
+            # A socket that lasted this long was answering pings, so this is a new outage.
+            if deadline is None or now - began > window + 3 * self.endpoint.silence_timeout:
+                deadline, pause = now + window, _FIRST_PAUSE
+            if now >= deadline or not self._reached or self._ended:
+                raise ConnectionFailed(f"{self.endpoint}: {cause}")
+            yield Pause(min(pause * random.uniform(0.5, 1), deadline - now))
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def _attach(self) -> Operation[None]:
+        if self._ended:
+            raise ConnectionFailed(f"{self.endpoint}: {self._ended}")
+        yield Dial(self.endpoint.socket_url(self.session_id))
+        self._reached = True
+        if not self._closed:  # the reply would wait for a step that is still running
+            self._adopt(decode((yield Exchange(_SESSION))))
+        self._ready = True
+
+    def _adopt(self, reply: Json) -> None:
+        """Take in the reply to session, unless it shows that the session is not as we left it."""
+        unknown = reply["type"] == "error" and reply["data"].get("code") == "UNKNOWN_TYPE"
+        if unknown and self.session_id is None:
+            self._ended = "a request broke off, and this server can't resume a session"
+            return
+        info = {} if unknown else data_of(reply, "session")
+        in_doubt = 1 if self._unsettled else 0
+        if self.session_id not in (None, info.get("session_id")):
+            self._ended = "the server gave a new session in place of ours"
+        elif self._last_seq is None:
+            self.session_id, self._last_seq = info["session_id"], info["last_seq"]
+        elif not 0 <= info["last_seq"] - self._last_seq <= in_doubt:
+            self._ended = "the session is not where we left it: another client may have used it"
+        if self._ended:
+            raise ConnectionFailed(f"{self.endpoint}: {self._ended}")

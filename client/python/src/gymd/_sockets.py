@@ -1,0 +1,47 @@
+"""What the two drivers share about the websockets package."""
+
+import socket
+from typing import Any
+
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+
+from gymd._endpoint import Endpoint
+from gymd._errors import ConnectionFailed
+from gymd._link import Broken
+
+FAILURES = (OSError, EOFError, WebSocketException)
+SILENT = "the server has stopped answering pings"
+
+
+def dial_options(endpoint: Endpoint) -> dict[str, Any]:
+    options = {
+        "additional_headers": endpoint.headers,
+        "open_timeout": endpoint.silence_timeout,
+        "close_timeout": 1,
+        "compression": None,
+        "max_size": None,
+        # The drivers ping only while they wait, so a trainer that is busy elsewhere loses nothing.
+        "ping_interval": None,
+    }
+    return options | {"ssl": endpoint.ssl} if endpoint.ssl else options
+
+
+def limit_stalled_sends(sock: socket.socket, endpoint: Endpoint) -> None:
+    """No ping gets past a send that is stuck, so ask the kernel to give up, where it can."""
+    if option := getattr(socket, "TCP_USER_TIMEOUT", None):
+        milliseconds = int(min(endpoint.silence_timeout * 1000, 2**31 - 1))
+        sock.setsockopt(socket.IPPROTO_TCP, option, milliseconds)
+
+
+def translate(failure: Exception, endpoint: Endpoint) -> Broken | ConnectionFailed:
+    """Say whether to retry. The library's own text is left out, since it may quote a secret."""
+    if isinstance(failure, InvalidStatus):
+        status = failure.response.status_code
+        if status >= 500 or status in (408, 429):
+            return Broken(f"HTTP {status}")
+        hint = ": the token is missing or wrong" if status == 401 else ""
+        return ConnectionFailed(f"{endpoint}: refused with HTTP {status}{hint}")
+    if isinstance(failure, ConnectionClosed):
+        code = failure.rcvd.code if failure.rcvd else 1006
+        return Broken(f"the connection closed with code {code}", orderly=code == 1000)
+    return Broken(getattr(failure, "strerror", None) or type(failure).__name__)
