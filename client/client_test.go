@@ -88,7 +88,7 @@ func TestErrorsAreTyped(t *testing.T) {
 	_, err = c.Call(t.Context(), "fail", object{"how": "panic"})
 	assert.True(t, serverError(t, err).Fault)
 
-	_, err = dial(t, url).Reset(t.Context(), nil)
+	_, err = client.Dial(t.Context(), url)
 	assert.Equal(t, 1, serverError(t, err).MaxSessions)
 	_, err = client.DialTools(t.Context(), url)
 	assert.Equal(t, envcore.CodeCapacity, serverError(t, err).Code)

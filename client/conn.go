@@ -9,14 +9,10 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
-
-	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/wire"
 )
 
-// ErrDisconnected is in the error of a request that found the socket closed, or saw it close.
-// The server may or may not have run that request.
+// ErrDisconnected is in the error of a request that got no reply, even by resuming. The server may
+// or may not have run it, and the client takes no more.
 var ErrDisconnected = errors.New("the connection is closed")
 
 // closeGrace is how long Close waits for the server to close its side.
@@ -41,16 +37,7 @@ type request struct {
 	reply   chan<- reply // nil if none is due
 }
 
-type reply struct {
-	typ  string
-	data []byte
-}
-
-func dial(ctx context.Context, baseURL string, s settings) (*conn, error) {
-	url, err := endpoint(baseURL, "ws", "/ws")
-	if err != nil {
-		return nil, err
-	}
+func dial(ctx context.Context, url string, s settings) (*conn, error) {
 	dialer := websocket.Dialer{Proxy: http.ProxyFromEnvironment, TLSClientConfig: s.tls}
 	ws, res, err := dialer.DialContext(ctx, url, s.header)
 	if res != nil {
@@ -67,54 +54,29 @@ func dial(ctx context.Context, baseURL string, s settings) (*conn, error) {
 	return c, nil
 }
 
-// exchange sends a request and returns the data of its reply, which must be of type want.
-func (c *conn) exchange(ctx context.Context, typ string, data any, want string) ([]byte, error) {
-	message := jsonx.AppendString([]byte(`{"type":`), typ)
-	encoded, err := jsonx.Marshal(data)
-	if err != nil {
-		return nil, fmt.Errorf("encoding the %s: %w", typ, err)
-	}
-	if !jsonx.Absent(encoded) {
-		message = append(jsonx.AppendName(message, "data"), encoded...)
-	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
+// exchange sends a message and returns its reply.
+func (c *conn) exchange(ctx context.Context, message []byte) (reply, error) {
 	replies := make(chan reply, 1) // a late reply stays here
 	select {
-	case c.outbox <- request{append(message, '}'), replies}:
+	case c.outbox <- request{message, replies}:
 	case <-c.broken:
-		return nil, c.err
+		return reply{}, c.err
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return reply{}, ctx.Err()
 	}
 	select {
 	case r := <-replies:
-		return r.expect(want)
+		return r, nil
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return reply{}, ctx.Err()
 	case <-c.broken:
 	}
 	select {
 	case r := <-replies: // it came just before the end
-		return r.expect(want)
+		return r, nil
 	default:
-		return nil, c.err
+		return reply{}, c.err
 	}
-}
-
-func (r reply) expect(want string) ([]byte, error) {
-	switch r.typ {
-	case want:
-		return r.data, nil
-	case wire.TypeError:
-		e := new(envcore.Error)
-		if err := jsonx.Unmarshal(r.data, e); err != nil {
-			return nil, fmt.Errorf("the server sent an unreadable error: %.200s", r.data)
-		}
-		return nil, e
-	}
-	return nil, fmt.Errorf("the server sent an unexpected message of type %.60q", r.typ)
 }
 
 func (c *conn) write() {
@@ -152,22 +114,14 @@ func (c *conn) deliver() error {
 	if err != nil {
 		return err
 	}
-	var r reply
-	err = jsonx.Members(message, func(name, value []byte) {
-		if string(name) == "type" && jsonx.Kind(value) == '"' {
-			r.typ = string(jsonx.Unquote(value))
-		} else if string(name) == "data" {
-			r.data = value
-		}
-	})
+	r, err := parseReply(message)
 	if err != nil {
-		return fmt.Errorf("the server sent invalid JSON: %w", err)
+		return err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.waiting) == 0 { // OpenEnv reports a full server before any request
-		_, err := r.expect("nothing")
-		return errors.Join(errors.New("the server sent a message that no request asked for"), err)
+		return errors.Join(errors.New("the server sent a message that no request asked for"), r.decode("", nil))
 	}
 	c.waiting[0] <- r
 	c.waiting = c.waiting[1:]
@@ -175,7 +129,7 @@ func (c *conn) deliver() error {
 }
 
 // close waits for the server to close first, so that its slot is free when close returns.
-func (c *conn) close() error {
+func (c *conn) close() {
 	patience := time.AfterFunc(closeGrace, func() { _ = c.ws.Close() })
 	defer patience.Stop()
 	select {
@@ -183,5 +137,15 @@ func (c *conn) close() error {
 	case <-c.broken:
 	}
 	c.stopped.Wait()
-	return nil
+}
+
+func (c *conn) drop() {
+	_ = c.ws.Close()
+	c.stopped.Wait()
+}
+
+// closedOnPurpose reports whether the server closed the socket for a reason that a new one would meet too.
+func closedOnPurpose(err error) bool {
+	closed, ok := errors.AsType[*websocket.CloseError](err)
+	return ok && (closed.Code == websocket.ClosePolicyViolation || closed.Code == websocket.CloseMessageTooBig)
 }

@@ -28,7 +28,7 @@ func DialTools(ctx context.Context, baseURL string, opts ...Option) (*Tools, err
 	}
 	s := newSettings(opts)
 	s.header.Set("Content-Type", "application/json")
-	d := &dialectTools{url: url, header: s.header, http: s.httpClient()}
+	d := &dialectTools{url: url.String(), header: s.header, http: s.httpClient()}
 	var created rpcParams
 	if err := d.post(ctx, wire.MethodCreateSession, rpcParams{}, &created); err != nil {
 		d.http.CloseIdleConnections()

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
@@ -16,8 +17,10 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	header http.Header
-	tls    *tls.Config
+	header       http.Header
+	tls          *tls.Config
+	sessionID    string
+	resumeWindow time.Duration
 }
 
 // WithHeader adds a header to every HTTP request, the WebSocket handshake included.
@@ -33,8 +36,15 @@ func WithTLS(config *tls.Config) Option {
 	return func(s *settings) { s.tls = config }
 }
 
+// WithSession makes [Dial] attach to a session that exists and has no socket, such as a fork.
+func WithSession(id string) Option { return func(s *settings) { s.sessionID = id } }
+
+// WithResumeWindow sets how long a [Client] tries to resume after a break. The default is two
+// minutes. With zero it doesn't, and a session that it opened ends with its socket.
+func WithResumeWindow(d time.Duration) Option { return func(s *settings) { s.resumeWindow = d } }
+
 func newSettings(opts []Option) settings {
-	s := settings{header: http.Header{}}
+	s := settings{header: http.Header{}, resumeWindow: defaultResumeWindow}
 	for _, opt := range opts {
 		opt(&s)
 	}
@@ -52,13 +62,13 @@ func (s settings) httpClient() *http.Client {
 
 // endpoint returns the URL of a route, from a base URL that may already end in it.
 // scheme is "http" or "ws", and gains an s if the base URL has one.
-func endpoint(baseURL, scheme, route string) (string, error) {
+func endpoint(baseURL, scheme, route string) (*url.URL, error) {
 	if !strings.Contains(baseURL, "://") {
 		baseURL = "http://" + baseURL
 	}
 	u, err := url.Parse(baseURL)
 	if err != nil || u.Host == "" {
-		return "", errors.New("the server's URL must look like http://127.0.0.1:8000")
+		return nil, errors.New("the server's URL must look like http://127.0.0.1:8000")
 	}
 	switch u.Scheme {
 	case "http", "ws":
@@ -66,10 +76,10 @@ func endpoint(baseURL, scheme, route string) (string, error) {
 	case "https", "wss":
 		u.Scheme = scheme + "s"
 	default:
-		return "", fmt.Errorf("the server's URL must use http, https, ws or wss, not %q", u.Scheme)
+		return nil, fmt.Errorf("the server's URL must use http, https, ws or wss, not %q", u.Scheme)
 	}
 	u.Path = strings.TrimSuffix(strings.TrimSuffix(u.Path, "/"), route) + route
-	return u.String(), nil
+	return u, nil
 }
 
 // A StatusError is an HTTP refusal, such as 404 for /ws on a server in production mode.

@@ -32,15 +32,15 @@ func (t *Tools) Call(ctx context.Context, name string, arguments any) (*envcore.
 func (t *Tools) Close() error { return t.transport.close() }
 
 // socketTools calls tools as steps on /ws.
-type socketTools struct{ *conn }
+type socketTools struct{ *link }
 
 func (s socketTools) list(ctx context.Context) ([]envcore.ToolInfo, error) {
-	res, err := observe[envcore.ListToolsObservation](ctx, s.conn, wire.TypeStep, envcore.ListToolsAction{})
+	res, err := observe[envcore.ListToolsObservation](ctx, s.link, wire.TypeStep, envcore.ListToolsAction{})
 	return res.Observation.Tools, err
 }
 
 func (s socketTools) call(ctx context.Context, name string, arguments any) (*envcore.ToolResult, error) {
-	res, err := callTool(ctx, s.conn, name, arguments)
+	res, err := callTool(ctx, s.link, name, arguments)
 	switch {
 	case err != nil:
 		return nil, err

@@ -18,6 +18,7 @@ var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Description: "Write a Python function that passes hidden tests.",
 	Readme:      readme,
 	Version:     "1.0.0",
+	Replayable:  true,
 	Tools: envcore.Tools(
 		envcore.TaskTool(),
 		envcore.PythonTool(),
@@ -47,3 +48,5 @@ func (*env) submit(ctx context.Context, _ submitArgs) (string, error) {
 	envcore.End(ctx, "submitted")
 	return "Submitted.", nil
 }
+
+func (e *env) Clone() *env { return new(*e) }

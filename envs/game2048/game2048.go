@@ -25,6 +25,7 @@ var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Description: "Slide the tiles of a grid of 4 rows and 4 columns, where 0 is a gap. Equal tiles merge and score their sum. Make a 2048.",
 	Readme:      readme,
 	Version:     "1.0.0",
+	Replayable:  true,
 })
 
 // An Action slides every tile one way.
@@ -89,3 +90,5 @@ func (e *env) observe(phase string, legal []int) Observation {
 	}
 	return openspiel.Observe(phase, grid, legal)
 }
+
+func (e *env) Clone() *env { return new(*e) }

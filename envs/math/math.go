@@ -20,6 +20,7 @@ var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Description: "Read a word problem with get_task, and submit its answer.",
 	Readme:      readme,
 	Version:     "1.0.0",
+	Replayable:  true,
 	MaxSteps:    10,
 	Tools: envcore.Tools(
 		envcore.TaskTool(),
@@ -59,3 +60,5 @@ func checkTask(task envcore.Task) error {
 	}
 	return nil
 }
+
+func (e *env) Clone() *env { return new(*e) }

@@ -19,6 +19,7 @@ var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Description: "Handle a customer's request under a shop's policy. Read both with get_task, and end with finish.",
 	Readme:      readme,
 	Version:     "1.0.0",
+	Replayable:  true,
 	Tools:       tools,
 	Rubric:      reward,
 	MaxSteps:    20, // the longest task takes 11, with get_task
@@ -61,3 +62,10 @@ func (e *env) Reset(ctx context.Context, _ envcore.ResetOptions) (envcore.Result
 }
 
 func (e *env) State() state { return state{e.records.clone(), e.customer, slices.Clone(e.requests)} }
+
+// Clone shares only what no tool changes.
+func (e *env) Clone() *env {
+	c := *e
+	c.records, c.due = e.records.clone(), slices.Clone(e.due)
+	return &c
+}

@@ -17,6 +17,7 @@ var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Description: "Find a hidden word of five letters in six guesses.",
 	Readme:      readme,
 	Version:     "1.0.0",
+	Replayable:  true,
 	Tools: envcore.Tools(
 		envcore.Tool("get_task", "Read the rules and the game so far.", (*env).getTask),
 		envcore.Tool("guess", "Play a word, and get a mark for each letter.", (*env).guess),
@@ -67,3 +68,5 @@ func (e *env) play(ctx context.Context, message string) string {
 	e.transcript += "\n\n" + text
 	return text
 }
+
+func (e *env) Clone() *env { return new(*e) }
