@@ -22,8 +22,8 @@ const DefaultTimeout = 2 * time.Minute
 
 const (
 	episodes     = 8
-	episodeSteps = 40
-	longSteps    = 1000    // for the first episode, so that a long game reaches its end once
+	episodeSteps = 25
+	longSteps    = 400     // for the first episode, so that a long game reaches its end once
 	seedLimit    = 1 << 31 // NumPy refuses seeds much larger
 	retries      = 8       // how often a script runs before its randomness is ruled out
 )

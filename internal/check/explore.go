@@ -53,14 +53,13 @@ func (p *player) play(ctx context.Context, n int) (episode, error) {
 		if err != nil || r.broke() {
 			return played, err
 		}
-		if i < episodeSteps+len(p.examples) {
-			played.steps = append(played.steps, line{Request: stepLine(action).Request, bad: r.refused()})
-		}
+		played.steps = append(played.steps, line{Request: stepLine(action).Request, bad: r.refused()})
 		if r.err == nil {
 			last = r
 		}
 	}
-	if !last.Done {
+	if !last.Done { // a long episode is worth replaying only for its end
+		played.steps = played.steps[:episodeSteps+len(p.examples)]
 		return played, nil
 	}
 	// The move that ended the episode is the likeliest to be paid again.
