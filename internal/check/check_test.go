@@ -78,8 +78,9 @@ func TestTheSeedDecidesTheRun(t *testing.T) {
 		require.NoError(t, err)
 		return report.Findings
 	}
-	assert.Equal(t, findings(1), findings(1))
-	assert.NotEqual(t, findings(1), findings(2))
+	first := findings(1)
+	assert.Equal(t, first, findings(1))
+	assert.NotEqual(t, first, findings(2))
 }
 
 func TestAResetThatNeedsOptionsIsNoFinding(t *testing.T) {
