@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -38,7 +39,7 @@ result = {"total": add(n="2"), "tools": len(list_tools())}`)
 		{"tool_name":"add","arguments":{"n":"2"},"result":3,"reward":2,"metadata":{"answer":"canary-7f3a91"}}]}`, string(metadata))
 	assert.EqualValues(t, 3, env.State()["step_count"])
 
-	res = env.Code("1 + 1")
+	res = env.Code("results = 'the result'")
 	assert.Equal(t, object{"tool_calls": []any{}}, res.Metadata, "an old result doesn't come back")
 	assert.Nil(t, res.Reward)
 	assert.EqualValues(t, 4, env.State()["step_count"], "code that calls nothing is one step")
@@ -96,6 +97,13 @@ func TestAnEndlessLoopOfCallsTruncatesTheEpisode(t *testing.T) {
 	assert.Equal(t, new(10000.0), res.Reward)
 	assert.True(t, res.Truncated)
 	assert.Subset(t, res.Metadata, object{"end_reason": "max_tool_calls", "tool_calls_cut": true})
+}
+
+func TestCodeCannotLoopOnThePythonToolUntilTheDeadline(t *testing.T) {
+	box := testenv.Sandbox(t, sandbox.Config{TimeLimit: 200 * time.Millisecond})
+	env := envtest.New(t, mustDefine(t, envcore.Spec{Tools: envcore.Tools(envcore.PythonTool())}), envtest.InCodeMode(), envtest.WithExecutor(box))
+	res := env.Code("result = [python('while True: pass')[:23] for _ in range(500)][:2]")
+	assert.Equal(t, []any{"TimeoutError: the code ", "TimeoutError: the Pytho"}, res.Metadata["result"])
 }
 
 func TestCodeInProduction(t *testing.T) {

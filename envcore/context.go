@@ -29,7 +29,7 @@ func SetMetadata(ctx context.Context, key string, value any) {
 // It is not safe for concurrent use.
 func Rand(ctx context.Context) *rand.Rand { return mustCall(ctx).instance.rand }
 
-// Instance returns the caller's own instance to middleware, or to a raw SDK handler of
+// Instance returns the caller's own instance to a rubric, middleware, or a raw SDK handler of
 // a tool, resource, prompt or completion. It reports false if the instance is not an E,
 // or ctx belongs to another kind of request, such as initialize.
 func Instance[E any](ctx context.Context) (env E, ok bool) {

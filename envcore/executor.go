@@ -64,7 +64,7 @@ type CodeResult struct {
 	// VariablesLost says that the interpreter was ended, so the next program starts afresh.
 	VariablesLost bool
 
-	// TimeShare is how much of its time limit a program with Functions used, where 1 is all
+	// TimeShare is how much of its time limit the program used, where 1 is all
 	// of it. Adding these up holds many programs to one limit. It varies from run to run.
 	TimeShare float64
 }
@@ -98,6 +98,11 @@ const (
 type interpreters [2]Interpreter
 
 func (c *call) runIn(ctx context.Context, which int, program Program) (res CodeResult, err error) {
+	nested := c.inner.inCode && which == pythonSession
+	if nested && c.inner.pythonTime >= 1 { // or code could loop on it until the step's deadline, and so cause a fault
+		const why = "TimeoutError: the Python that this step's code has started has used up its time."
+		return CodeResult{ExitCode: 1, Error: why, Stderr: why + "\n"}, nil
+	}
 	slot := &c.instance.interpreters[which]
 	if *slot == nil {
 		if *slot, err = NewInterpreter(ctx); err != nil {
@@ -108,6 +113,9 @@ func (c *call) runIn(ctx context.Context, which int, program Program) (res CodeR
 		failure := asFault(err)
 		c.fail(failure)
 		return res, failure
+	}
+	if nested {
+		c.inner.pythonTime += res.TimeShare
 	}
 	return res, nil
 }

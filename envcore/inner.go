@@ -18,8 +18,9 @@ const (
 // innerCalls is a step's account of the tool calls made within it.
 type innerCalls struct {
 	count, depth int
-	log          []byte // an open JSON array, for metadata.tool_calls
-	cut          bool   // the log is full
+	log          []byte  // an open JSON array, for metadata.tool_calls
+	cut          bool    // the log is full
+	pythonTime   float64 // what its calls of the python tool have used, in time limits
 	inCode       bool
 
 	// transparent says that the step only carries its calls, so it adds no reward of its own.

@@ -22,6 +22,9 @@ func (c *call) pickTask(spec *TaskSpec, opts ResetOptions) (err error) {
 	if err := opts.Decode(&o); err != nil {
 		return fromAuthor(err)
 	}
+	if o.Index != nil && jsonx.Kind(o.Task) != '{' {
+		o.Task = nil // a data set's column of that name
+	}
 	if o.Task != nil {
 		if o.Index != nil {
 			return Invalid("task", "give task or task_index, not both")

@@ -8,87 +8,88 @@ import (
 	"time"
 )
 
-// A clock measures the time that a program has run or slept: the wall time, less what it
-// spent waiting for tools and, where Linux reports it, for a core.
+// A clock measures the time that a process has run or slept. It must never charge the code for
+// the server's load, so it adds up only what it is sure of: the kernel's count of CPU time, and
+// the intervals at whose end the process was asleep of its own accord.
 type clock struct {
-	dir      string
-	start    time.Time
-	excluded time.Duration
+	dir   string
+	slept time.Duration
 
-	first, last sample
-	lastWall    time.Duration            // when last was taken, less the excluded time
-	queued      map[string]time.Duration // the wait for a core, by thread; ended ones stay
+	// The current interval leaves out tool calls, and may span several programs.
+	elapsed time.Duration
+	resumed time.Time
+	opening sample
+
+	latest sample
 }
 
 type sample struct {
-	cpu, queued time.Duration
-	ran         time.Duration // by the live threads; exact, unlike cpu
-	runnable    bool
-	threads     int
+	cpu      time.Duration
+	queued   map[string]time.Duration // the wait for a core, by thread
+	runnable bool
+	threads  int
 }
 
-func startClock(pid int) *clock {
-	c := &clock{dir: "/proc/" + strconv.Itoa(pid), queued: map[string]time.Duration{}}
-	c.first = c.sample()
-	c.last, c.start = c.first, time.Now()
+func newClock(pid int) *clock {
+	c := &clock{dir: "/proc/" + strconv.Itoa(pid)}
+	c.look()
+	c.opening = c.latest
 	return c
 }
 
-func (c *clock) exclude(d time.Duration) { c.excluded += d }
+func (c *clock) used() time.Duration { return c.latest.cpu + c.slept }
 
-// read returns a time that the program has surely used, a guess that may be higher, and its threads.
-func (c *clock) read() (used, estimate time.Duration, threads int) {
-	wall := time.Since(c.start) - c.excluded
-	now := c.sample()
-	waited := now.queued - c.first.queued
-	estimate = wall - waited
-	// The kernel adds a wait only when it ends. So a runnable program may be in an uncounted
-	// one, and all that is sure is the time up to the last sample, if it has run since.
-	if !now.runnable {
-		used = estimate
-	} else if now.ran != c.last.ran {
-		used = c.lastWall - waited
+func (c *clock) resume() { c.resumed = time.Now() }
+func (c *clock) pause()  { c.elapsed += time.Since(c.resumed) }
+
+// endInterval charges the interval as sleep, unless the process wants a core or is waiting for the server.
+func (c *clock) endInterval(waitsForServer func() bool) {
+	c.pause()
+	c.look()
+	if !c.latest.runnable && !waitsForServer() { // in this order, as it may just have fallen asleep on a message
+		var queued time.Duration
+		for thread, total := range c.latest.queued {
+			queued = max(queued, total-c.opening.queued[thread]) // threads wait at the same time
+		}
+		c.slept += max(c.elapsed-(c.latest.cpu-c.opening.cpu)-queued, 0)
 	}
-	c.last, c.lastWall = now, wall
-	cpu := now.cpu - c.first.cpu // threads can't hide behind each other's waits
-	return max(used, cpu), max(estimate, cpu), now.threads
+	c.elapsed, c.opening = 0, c.latest
+	c.resume()
 }
 
 // tick is the unit of /proc/PID/stat on every Linux.
 const tick = 10 * time.Millisecond
 
-// sample returns zeros where /proc says nothing, which leaves the wall time.
-func (c *clock) sample() (s sample) {
+// look takes a sample. With no /proc, the process always seems asleep, which leaves the wall time.
+func (c *clock) look() {
+	s := sample{cpu: c.latest.cpu, queued: map[string]time.Duration{}}
+	defer func() { c.latest = s }()
 	stat := statFields(c.dir)
 	if stat == nil {
-		return s
+		return
 	}
-	user, _ := strconv.Atoi(string(stat[11]))
-	system, _ := strconv.Atoi(string(stat[12]))
-	s.cpu = time.Duration(user+system) * tick
+	var ran time.Duration
 	if s.threads, _ = strconv.Atoi(string(stat[17])); s.threads == 1 {
-		c.addThread(&s, c.dir+"/task"+c.dir[len("/proc"):], stat)
+		ran = s.addThread(c.dir+"/task"+c.dir[len("/proc"):], stat)
 	} else if s.threads <= maxThreads {
 		entries, _ := os.ReadDir(c.dir + "/task")
 		for _, entry := range entries {
 			dir := c.dir + "/task/" + entry.Name()
-			c.addThread(&s, dir, statFields(dir))
+			ran += s.addThread(dir, statFields(dir))
 		}
 	}
-	for _, queued := range c.queued {
-		s.queued += queued
-	}
-	return s
+	user, _ := strconv.Atoi(string(stat[11]))
+	system, _ := strconv.Atoi(string(stat[12]))
+	s.cpu = max(s.cpu, ran, time.Duration(user+system)*tick) // ran is exact, but misses threads that have ended
 }
 
-func (c *clock) addThread(s *sample, dir string, stat [][]byte) {
-	var ran, queued time.Duration
+func (s *sample) addThread(dir string, stat [][]byte) (ran time.Duration) {
+	var queued time.Duration
 	text, _ := os.ReadFile(dir + "/schedstat")
-	if _, err := fmt.Sscan(string(text), &ran, &queued); err == nil && ran > 0 && stat != nil {
-		c.queued[dir] = queued
-		s.ran += ran
-		s.runnable = s.runnable || string(stat[0]) == "R"
-	}
+	_, _ = fmt.Sscan(string(text), &ran, &queued) // some kernels keep none
+	s.queued[dir] = queued
+	s.runnable = s.runnable || (stat != nil && string(stat[0]) == "R")
+	return ran
 }
 
 // statFields returns the fields of a stat file that follow the name, from the state on.

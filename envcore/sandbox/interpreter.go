@@ -53,13 +53,10 @@ func (in *interpreter) Run(ctx context.Context, program envcore.Program) (res en
 	r := newRun(ctx, p, config)
 	p.signal(syscall.SIGCONT)
 	last, err := r.converse(request, program.Call)
-	if len(program.Functions) > 0 { // plain code is spared the reading of /proc
-		res.TimeShare = r.timeShare()
-	}
 	if err == nil {
-		p.signal(syscall.SIGSTOP)
-		err = r.checkScratch()
+		err = r.stop()
 	}
+	res.TimeShare = float64(r.used()) / float64(config.TimeLimit)
 	if err != nil {
 		p.signal(os.Kill)
 		defer in.Close()
@@ -98,7 +95,7 @@ func (in *interpreter) prepare(ctx context.Context, program envcore.Program) ([]
 			in.process, err = from.take(ctx)
 		}
 		if err != nil {
-			return nil, failure("the sandbox could not start: %v", err)
+			return nil, fmt.Errorf("%w: %w", failure("the sandbox could not start"), err)
 		}
 		request = fmt.Appendf(request, `,"seed":%d`, in.seed)
 	}

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -44,7 +45,6 @@ type parent struct {
 	spare chan *process // holds a process that is ready for the next episode, or nil if that failed
 
 	mu       sync.Mutex
-	last     uint64
 	episodes map[uint64]*exit
 }
 
@@ -155,10 +155,9 @@ func (p *parent) replaceSpare() {
 
 // fork asks for a new process with the given channel, stdout and stderr.
 func (p *parent) fork(files ...*os.File) (uint64, *exit, error) {
+	number := rand.Uint64() // it names the scratch folder, which no other episode may guess
 	e := &exit{known: make(chan struct{})}
 	p.mu.Lock()
-	p.last++
-	number := p.last
 	p.episodes[number] = e
 	p.mu.Unlock()
 	fds := make([]int, len(files))

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"syscall"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
@@ -22,6 +23,7 @@ type process struct {
 	channel        *net.UnixConn
 	lines          *bufio.Reader
 	stdout, stderr output
+	clock          *clock
 	scratch        string // its folder on the host; empty if the kernel bounds it
 }
 
@@ -69,6 +71,7 @@ func startProcess(ctx context.Context, from *parent) (_ *process, err error) {
 	if p.os, err = os.FindProcess(hello.PID); err != nil {
 		return nil, err
 	}
+	p.clock = newClock(hello.PID)
 	return p, nil
 }
 
@@ -76,6 +79,18 @@ func startProcess(ctx context.Context, from *parent) (_ *process, err error) {
 func (p *process) alive() bool {
 	_, err := p.channel.Write([]byte(" "))
 	return err == nil
+}
+
+// hasWritten reports whether something from the process is waiting to be read.
+func (p *process) hasWritten() (waiting bool) {
+	raw, err := p.channel.SyscallConn()
+	if err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			n, _, _ := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
+			waiting = n > 0
+		})
+	}
+	return waiting || p.lines.Buffered() > 0
 }
 
 // signal ignores errors: a process that is gone shows when its channel is next used.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,6 +27,7 @@ const (
 // A message comes from the runner, or from code that imitates it. See python/gymd_runner.py.
 type message struct {
 	Tool      *string `json:"tool"`
+	Call      int     `json:"call"` // the reply repeats it, since the code may have stopped waiting
 	Arguments string  `json:"arguments"`
 
 	ExitCode    *int   `json:"exit_code"`
@@ -38,15 +40,17 @@ type message struct {
 // A run is one program's time in a process. It checks the limits whenever it would block.
 type run struct {
 	*process
-	ctx       context.Context
-	config    Config
-	clock     *clock
-	nextCheck time.Time
+	ctx        context.Context
+	config     Config
+	usedBefore time.Duration
+	unsent     int // how much of a message was still to be written at the last check
+	nextCheck  time.Time
 }
 
 func newRun(ctx context.Context, p *process, config Config) *run {
-	r := &run{process: p, ctx: ctx, config: config, clock: startClock(p.os.Pid)}
-	r.schedule(min(checkInterval, config.TimeLimit))
+	r := &run{process: p, ctx: ctx, config: config, usedBefore: p.clock.used()}
+	p.clock.resume()
+	r.schedule(min(max(checkInterval-p.clock.elapsed, time.Millisecond), config.TimeLimit))
 	return r
 }
 
@@ -69,16 +73,17 @@ func (r *run) converse(next []byte, call func(string, json.RawMessage) (json.Raw
 		if m.ExitCode != nil {
 			return m, nil
 		}
-		began := time.Now()
+		r.clock.pause()
 		value, err := call(*m.Tool, resultValue(m.Arguments))
-		r.clock.exclude(time.Since(began))
+		r.clock.resume()
+		next = fmt.Appendf(nil, `{"call":%d,`, m.Call)
 		if refused, ok := errors.AsType[*envcore.ToolError](err); ok {
 			value, _ = jsonx.Marshal(refused) // only strings
-			next = append(append([]byte(`{"error":`), value...), "}\n"...)
+			next = append(append(append(next, `"error":`...), value...), "}\n"...)
 		} else if err != nil {
 			return m, err
 		} else {
-			next = append(jsonx.AppendLine([]byte(`{"value":`), value), "}\n"...)
+			next = append(jsonx.AppendLine(append(next, `"value":`...), value), "}\n"...)
 		}
 	}
 }
@@ -89,7 +94,9 @@ func (r *run) exchange(out []byte) (line []byte, err error) {
 		if len(out) > 0 {
 			var n int
 			n, err = r.channel.Write(out)
-			out = out[n:]
+			if out = out[n:]; n > 0 {
+				r.unsent = 0
+			}
 		} else {
 			var part []byte
 			part, err = r.lines.ReadSlice('\n')
@@ -100,7 +107,7 @@ func (r *run) exchange(out []byte) (line []byte, err error) {
 			}
 		}
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			if err := r.check(); err != nil {
+			if err := r.check(len(out)); err != nil {
 				return nil, err
 			}
 		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
@@ -118,7 +125,7 @@ func (r *run) awaitExit() error {
 		case <-r.parent.gone:
 			return failure("the sandbox's parent process has died")
 		case <-time.After(time.Until(r.nextCheck)): // the code may only have closed its end
-			if err := r.check(); err != nil {
+			if err := r.check(0); err != nil {
 				return err
 			}
 		}
@@ -135,29 +142,38 @@ func blame(status syscall.WaitStatus) error {
 	return &breach{"The Python process crashed with " + unix.SignalName(status.Signal()) + ".", 128 + int(status.Signal())}
 }
 
-func (r *run) check() error {
+// check applies the limits. unsent is how much of a message the process has yet to get.
+func (r *run) check(unsent int) error {
 	if err := r.ctx.Err(); errors.Is(err, context.Canceled) {
 		return breachf("The call was cancelled.")
 	} else if err != nil {
 		return failure("the code was still waiting for a core or a tool at the step's deadline")
 	}
-	used, estimate, threads := r.clock.read()
-	if used >= r.config.TimeLimit {
+	ignoresMessage := unsent > 0 && unsent == r.unsent
+	r.clock.endInterval(func() bool { return !ignoresMessage && (unsent > 0 || r.hasWritten()) })
+	if r.unsent = unsent; r.used() >= r.config.TimeLimit {
 		return breachf("TimeoutError: the code ran for more than %v, and was stopped.", r.config.TimeLimit)
 	}
-	if threads > maxThreads {
-		return breachf("The code started more than %d threads, and was stopped.", maxThreads)
-	}
-	err := r.checkScratch()
-	r.schedule(min(checkInterval, max(r.config.TimeLimit-estimate, closingInterval)))
+	err := r.checkHoldings()
+	r.schedule(min(checkInterval, max(r.config.TimeLimit-r.used(), closingInterval)))
 	return err
 }
 
-// timeShare is for a program that has just ended. It is then in no long wait for a core,
-// so the clock's estimate is good, where the sure time can miss all since the last check.
-func (r *run) timeShare() float64 {
-	_, estimate, _ := r.clock.read()
-	return float64(estimate) / float64(r.config.TimeLimit)
+func (r *run) used() time.Duration { return r.clock.used() - r.usedBefore }
+
+// stop pauses the process after its last message, and checks what it has left behind.
+func (r *run) stop() error {
+	r.signal(syscall.SIGSTOP)
+	r.clock.pause()
+	r.clock.look()
+	return r.checkHoldings()
+}
+
+func (r *run) checkHoldings() error {
+	if r.clock.latest.threads > maxThreads {
+		return breachf("The code started more than %d threads, and was stopped.", maxThreads)
+	}
+	return r.checkScratch()
 }
 
 // checkScratch bounds a scratch folder on the host, where the kernel limits only each file.
@@ -168,7 +184,7 @@ func (r *run) checkScratch() error {
 	var files, size int64
 	return filepath.WalkDir(r.scratch, func(_ string, entry fs.DirEntry, err error) error {
 		switch {
-		case errors.Is(err, fs.ErrNotExist):
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ELOOP): // the code is changing it
 			return nil
 		case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENAMETOOLONG):
 			return breachf("The code made a folder that can't be measured, and was stopped.")

@@ -8,6 +8,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -101,6 +103,9 @@ func New(config Config) (*Sandbox, error) {
 				return s, nil
 			}
 			_ = s.Close() // the test's error says more
+			if errors.Is(err, fs.ErrPermission) && os.Geteuid() == 0 {
+				err = fmt.Errorf("%w (code runs as uid 65534, who must be able to read this Python)", err)
+			}
 			failures = append(failures, fmt.Sprintf("\n  %s with %s: %v", config.Tier, config.Python, err))
 		}
 	}

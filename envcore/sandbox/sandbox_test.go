@@ -34,6 +34,7 @@ func episode(t testing.TB, box *sandbox.Sandbox, seed uint64) func(code string) 
 		t.Helper()
 		res, err := in.Run(t.Context(), envcore.Program{Code: code})
 		require.NoError(t, err, code)
+		res.TimeShare = 0 // it varies
 		return res
 	}
 }
@@ -99,6 +100,10 @@ func TestMisbehaviourIsAnObservation(t *testing.T) {
 			{"while True: pass", "ran for more than 600ms", true},
 			{"import time; time.sleep(99)", "ran for more than 600ms", true},
 			{"import os, time; os.close(3); time.sleep(99)", "ran for more than 600ms", true},
+			{"import threading, time\ndef nap():\n    while True: time.sleep(.005 - time.monotonic() % .005)\n" +
+				"for _ in range(50): threading.Thread(target=nap).start()\nnap()", "ran for more than 600ms", true},
+			{"import sys; sys.stdin.read()", "nobody to ask", false},
+			{"import io, sys; sys.stdout = io.StringIO(); 1 / 0", "ZeroDivisionError", false},
 			{"bytearray(300 << 20)", "memory limit", false},
 			{"hog = []\nwhile True: hog.append(bytes(1 << 20))", "memory limit", false},
 			{"while True: print('x' * 999)", "limit on output", false},
@@ -146,7 +151,25 @@ func TestWaitingForACoreOrAToolIsNotTheCodesTime(t *testing.T) {
 		return []byte("\n2"), nil
 	}})
 	require.NoError(t, err)
-	assert.Equal(t, envcore.CodeResult{Result: []byte("4")}, res)
+	assert.Equal(t, "4", string(res.Result), res.Stderr)
+}
+
+func TestAnAbandonedCallsReplyReachesNoOtherCall(t *testing.T) {
+	box := testenv.Sandbox(t, sandbox.Config{})
+	in, slow := box.NewInterpreter(1), episode(t, box, 1)
+	defer in.Close()
+	const impatient = "import signal\nsignal.signal(signal.SIGALRM, lambda *_: 1 / 0)\nsignal.setitimer(0, 0.05)\n" +
+		"try:\n    call_tool('slow')\nexcept ZeroDivisionError:\n    pass\n"
+	for _, code := range []string{impatient + "result = call_tool('quick')", impatient + "result = 'quick'", "result = call_tool('quick')"} {
+		res, err := in.Run(t.Context(), envcore.Program{Code: code, Call: func(name string, _ json.RawMessage) (json.RawMessage, error) {
+			if name == "slow" {
+				slow("import time; time.sleep(0.2)")
+			}
+			return json.Marshal(name)
+		}})
+		require.NoError(t, err)
+		assert.Equal(t, `"quick"`, string(res.Result), res.Stderr)
+	}
 }
 
 func TestTheStepsDeadlineIsAFaultAndCancellingIsNot(t *testing.T) {

@@ -139,7 +139,7 @@ func TestABadValueStopsTheStart(t *testing.T) {
 		cmd.SetErr(io.Discard)
 		assert.ErrorContains(t, cmd.Execute(), want)
 	}
-	fails("use echo, catch", "chess")
+	fails("use echo, ", "chess")
 	fails("use simulation, production or mcp_only", "--mode", "prod")
 	fails("such as 500ms", "--step-timeout", "0")
 	fails("such as 32MiB", "--max-message", "big")

@@ -12,6 +12,7 @@ import ast
 import builtins
 import contextlib
 import errno
+import io
 import json
 import linecache
 import mmap
@@ -29,6 +30,7 @@ MAX_VALUE = 1 << 20  # characters of JSON in a result, or in a tool call's argum
 MAX_REPORT = 16 << 10
 RESERVE = 4 << 20  # address space that is given up to report a MemoryError
 OWN_CODE = "<step "
+UNSET = object()
 
 # These keep working if the code patches the json module.
 decode, encode = json.JSONDecoder().decode, json.JSONEncoder(separators=(",", ":")).encode
@@ -62,14 +64,21 @@ class Channel:
     def __init__(self) -> None:
         self.lines = open(CHANNEL, "rb", buffering=4096, closefd=False)  # noqa: SIM115
         self.lock = _thread.allocate_lock()  # threads may call tools too
+        self.calls = 0
 
     def exchange(self, message: dict[str, Any] | None) -> dict[str, Any]:
+        """Skips replies to calls that an exception, such as from an alarm, has abandoned."""
         with self.lock:
+            call = None
+            if message and "tool" in message:
+                self.calls = call = message["call"] = self.calls + 1
             data = encode(message).encode() + b"\n" if message else b""
             while data:
                 data = data[os.write(CHANNEL, data) :]
-            reply: dict[str, Any] = decode(self.lines.readline().decode())
-            return reply
+            while True:
+                reply: dict[str, Any] = decode(self.lines.readline().decode())
+                if reply.get("call") == call:
+                    return reply
 
 
 def tool_functions(channel: Channel, tools: list[dict[str, Any]]) -> dict[str, Any]:
@@ -134,10 +143,11 @@ def compile_cell(code: str, filename: str) -> tuple[types.CodeType, types.CodeTy
 def explain(error: BaseException) -> dict[str, Any]:
     """Describes an exception with the frames of the model's own code, and no others."""
     report = traceback.TracebackException.from_exception(error)
+    own = (OWN_CODE, os.environ.get("TMPDIR", OWN_CODE))  # it may have written modules too
     chain: list[Any] = [report]
     while chain:
         if (link := chain.pop()) is not None:
-            link.stack[:] = [frame for frame in link.stack if frame.filename.startswith(OWN_CODE)]
+            link.stack[:] = [frame for frame in link.stack if frame.filename.startswith(own)]
             chain += [link.__cause__, link.__context__, *(getattr(link, "exceptions", None) or [])]
     text, hint = "".join(report.format()), hint_for(error)
     if len(text) > MAX_REPORT:
@@ -157,8 +167,9 @@ def hint_for(error: BaseException) -> str:
         return "The code passed its memory limit. Variables are kept."
     if isinstance(error, OSError) and error.errno in (errno.EFBIG, errno.ENOSPC):
         return "The code passed its limit on output or files. Variables are kept."
-    if isinstance(error, OSError) and error.errno in (errno.EPERM, errno.EACCES, errno.EROFS):
-        return "The sandbox has no network or subprocesses, and writes only in its working folder."
+    refused = isinstance(error, OSError) and error.errno in (errno.EPERM, errno.EACCES, errno.EROFS)
+    if refused or type(error).__name__ in ("URLError", "gaierror"):
+        return "The sandbox has no network or subprocesses, and limits what can be done with files."
     return ""
 
 
@@ -178,10 +189,19 @@ def encode_result(value: object) -> str:
     return text
 
 
-def no_input(prompt: object = "") -> str:
+def no_input(*_: object) -> str:
     raise EOFError(
         "input() has nobody to ask here: put the values in the code. Variables are kept."
     )
+
+
+class NoInput(io.TextIOBase):
+    read = readline = no_input  # type: ignore[assignment]
+
+
+def mentions_result(code: str) -> bool:
+    nodes = ast.walk(ast.parse(code)) if "result" in code else iter(())
+    return any(isinstance(node, ast.Name) and node.id == "result" for node in nodes)
 
 
 class Runner:
@@ -191,6 +211,7 @@ class Runner:
         _thread.stack_size(2 << 20)  # stacks count toward the memory limit
         builtins.input = no_input
         sys.argv = [""]
+        self.streams = NoInput(), sys.stdout, sys.stderr
         self.reserve = mmap.mmap(-1, RESERVE, flags=mmap.MAP_PRIVATE)
         self.channel = Channel()
         self.functions: dict[str, Any] = {}
@@ -216,14 +237,16 @@ class Runner:
 
     def step(self, code: str, number: int, variables: dict[str, Any]) -> dict[str, Any]:
         statements = None
+        sys.stdin, sys.stdout, sys.stderr = self.streams  # earlier code may have redirected them
         try:
-            before = variables.get("result")
+            before = variables.get("result", UNSET)
             statements, shown = compile_cell(code, f"{OWN_CODE}{number}>")
             exec(statements, variables)
             if shown is not None and (value := eval(shown, variables)) is not None:
                 sys.stdout.write(repr(value) + "\n")
-            after = variables.get("result")
-            if self.functions and after is not None and (after is not before or "result" in code):
+            after = variables.get("result", UNSET)
+            changed = after is not before
+            if self.functions and after is not UNSET and (changed or mentions_result(code)):
                 return {"exit_code": 0, "result": encode_result(after)}
             return {"exit_code": 0}
         except SystemExit as error:
