@@ -10,9 +10,9 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"syscall"
 
-	_ "modernc.org/sqlite" // the driver, with no cgo
+	"modernc.org/sqlite" // the driver, with no cgo
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 //go:embed schema.sql
@@ -43,6 +43,9 @@ func connect(path, mode string, pragmas ...string) (*sql.DB, error) {
 
 // create makes a store beside path and renames it, so that a crash never leaves half of one.
 func create(path string) error {
+	if log, err := os.Stat(path + "-wal"); err == nil && log.Size() > 0 { // SQLite would apply it to the new file
+		return fmt.Errorf("it is missing or empty, but its log %s is there: put the store back, or delete the log", log.Name())
+	}
 	draft := path + ".new"
 	if err := os.WriteFile(draft, nil, 0o600); err != nil { // it will hold answers and session ids
 		return err
@@ -83,42 +86,50 @@ func checkVersion(version int) error {
 	return nil
 }
 
-// openChecked opens a store for reading, once it has passed every check.
-func openChecked(path string) (*sql.DB, error) {
+// openReadOnly opens a file that has our header, version and tables.
+func openReadOnly(path string) (*sql.DB, error) {
 	if err := checkHeader(path); err != nil {
 		return nil, err
 	}
 	db, err := connect(path, "ro")
 	if err != nil {
-		return nil, fmt.Errorf("it is damaged: %w", err)
+		return nil, unreadable(err)
 	}
 	var version int
-	var verdict string
 	if err = db.QueryRow("PRAGMA user_version").Scan(&version); err == nil { // the log may be ahead of the header
 		if err := checkVersion(version); err != nil {
 			return nil, errors.Join(err, db.Close())
 		}
-		err = db.QueryRow("PRAGMA quick_check(1)").Scan(&verdict)
-	}
-	if err == nil && verdict != "ok" {
-		err = errors.New(verdict)
+		_, err = db.Exec("SELECT * FROM summaries, sessions LIMIT 0")
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("it is damaged: %w", err), db.Close())
+		return nil, errors.Join(unreadable(err), db.Close())
 	}
 	return db, nil
 }
 
-// lock keeps a second server off the store, as both would recover the same sessions.
-// It is a file of its own, since closing a descriptor of the database would drop SQLite's locks.
-func lock(path string) (*os.File, error) {
-	f, err := os.OpenFile(path+".lock", os.O_CREATE|os.O_RDWR, 0o600)
+// checkWhole reads every page. It comes before any writing.
+func checkWhole(path string) error {
+	db, err := openReadOnly(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		_ = f.Close()
-		return nil, fmt.Errorf("another server is using it: %w", err)
+	var verdict string
+	if err = db.QueryRow("PRAGMA quick_check(1)").Scan(&verdict); err != nil {
+		err = unreadable(err)
+	} else if verdict != "ok" {
+		err = fmt.Errorf("it is damaged: %s", verdict)
 	}
-	return f, nil
+	return errors.Join(err, db.Close())
+}
+
+// unreadable calls a file damaged only if it is, and not for a full disk or a lack of rights.
+func unreadable(err error) error {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		switch e.Code() & 0xff {
+		case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR:
+			return fmt.Errorf("it is damaged: %w", err)
+		}
+	}
+	return err
 }

@@ -30,6 +30,7 @@ type Session struct {
 	mark      journal.Mark
 	listed    bool // it has a row in sessions
 	forgotten bool
+	behind    bool // the store has missed something since the last reset
 }
 
 // NewSession returns a recorder. Nothing is written before its first Record.
@@ -46,7 +47,8 @@ func (s *Session) Mark() journal.Mark {
 func (s *Session) Record(entries []journal.Entry, receipt *journal.Receipt) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	recoverable := s.info.ID != "" && !s.forgotten
+	behind := s.behind && (len(entries) == 0 || entries[0].Kind != journal.Reset)
+	recoverable := s.info.ID != "" && !s.forgotten && !behind
 	if len(entries) == 0 && (!recoverable || (s.listed && receipt == nil)) {
 		return nil
 	}
@@ -64,7 +66,7 @@ func (s *Session) Record(entries []journal.Entry, receipt *journal.Receipt) erro
 		return err
 	})
 	if err == nil {
-		s.mark, s.listed = mark, recoverable
+		s.mark, s.listed, s.behind = mark, recoverable, behind
 	} else {
 		s.oweFault(entries, err)
 	}
@@ -113,11 +115,11 @@ func (s *Session) append(t *txn, entries []journal.Entry) (journal.Mark, error) 
 }
 
 // oweFault has the gap marked in the episode as soon as the store can be written again.
-// Until then the episode reads as unfinished. Its session can no longer be recovered.
+// Until then the episode reads as unfinished. Its session can't be recovered before its next reset.
 func (s *Session) oweFault(lost []journal.Entry, cause error) {
 	at := s.mark
-	s.forget()
-	s.forgotten = false // a later episode makes it recoverable again
+	s.unlist()
+	s.behind = s.behind || len(lost) > 0 || at.Episode != 0
 	if len(lost) == 0 {
 		return
 	}
@@ -136,17 +138,19 @@ func (s *Session) oweFault(lost []journal.Entry, cause error) {
 func (s *Session) Forget() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.forget()
+	s.unlist()
+	s.forgotten = true
 }
 
-func (s *Session) forget() {
-	if s.listed {
+// unlist deletes the session's row. That may happen late, and must then spare the row of a later episode.
+func (s *Session) unlist() {
+	if episode := nonZero(s.mark.Episode); s.listed {
 		s.store.submit(&job{run: func(t *txn) error {
-			_, err := t.Exec(`DELETE FROM sessions WHERE id = ?`, s.info.ID)
+			_, err := t.Exec(`DELETE FROM sessions WHERE id = ? AND episode IS ?`, s.info.ID, episode)
 			return err
 		}})
 	}
-	s.listed, s.forgotten = false, true
+	s.listed = false
 }
 
 // A Saved is a session as it was when its server stopped.
@@ -172,6 +176,10 @@ func (s *Store) Load(id string) (saved *Saved, err error) {
 			saved = nil
 			return nil
 		} else if err != nil {
+			return err
+		}
+		// This tells Prune that the running server holds the session.
+		if _, err := t.Exec(`UPDATE sessions SET updated = ? WHERE id = ?`, time.Now().UnixMicro(), id); err != nil {
 			return err
 		}
 		copy(receipt.Digest[:], digest)

@@ -35,7 +35,7 @@ type job struct {
 func Open(path string) (*Store, error) {
 	s := &Store{stopped: make(chan struct{})}
 	s.wake.L = &s.mu
-	if err := s.open(path); err != nil {
+	if err := s.open(resolved(path)); err != nil {
 		if s.db != nil {
 			_ = s.db.Close()
 		}
@@ -51,8 +51,10 @@ func (s *Store) open(path string) (err error) {
 		info, err := os.Stat(path)
 		return errors.Is(err, fs.ErrNotExist) || (err == nil && info.Mode().IsRegular() && info.Size() == 0)
 	}
-	if !isNew() {
-		if err := checkHeader(path); err != nil { // so that no lock appears beside another program's file
+	// No lock must appear beside another program's file. If there is one it goes first, since
+	// reading the header would drop SQLite's locks for a server in this same process.
+	if _, err := os.Stat(lockPath(path)); err != nil && !isNew() {
+		if err := checkHeader(path); err != nil {
 			return err
 		}
 	}
@@ -64,11 +66,7 @@ func (s *Store) open(path string) (err error) {
 			return err
 		}
 	}
-	checked, err := openChecked(path)
-	if err != nil {
-		return err
-	}
-	if err := checked.Close(); err != nil {
+	if err := checkWhole(path); err != nil {
 		return err
 	}
 	// With NORMAL a commit is in the kernel's hands, which is enough to survive kill -9.

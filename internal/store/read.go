@@ -1,0 +1,153 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"time"
+
+	"github.com/gymd-dev/gymd/internal/journal"
+)
+
+// A Status says how an episode stands.
+type Status string
+
+// The statuses. An episode is Unfinished while it runs, and for good if its client left it.
+const (
+	Finished   Status = "finished"
+	Unfinished Status = "unfinished"
+	Faulted    Status = "fault"
+)
+
+// An Episode is a summary of a stored episode.
+type Episode struct {
+	ID     int64
+	Parent int64 // 0 unless it is a fork
+
+	EpisodeID, Env, Version, Mode string
+	MaxSteps                      int
+	Seed                          string // decimal; empty if the reset itself was a fault
+
+	Status      Status
+	Steps       int
+	TotalReward *float64 // nil after a fault
+	Truncated   bool
+	EndReason   string
+
+	Started, Updated time.Time
+
+	entries int
+}
+
+// A Filter picks episodes. A zero field lets all pass.
+type Filter struct {
+	ID     int64
+	Env    string
+	Status Status
+
+	// MinReward and MaxReward bound the total, inclusively. A faulted episode passes neither.
+	MinReward, MaxReward *float64
+
+	// Before passes episodes whose last entry is earlier.
+	Before time.Time
+}
+
+const statusOfSummary = `CASE WHEN fault THEN 'fault' WHEN done THEN 'finished' ELSE 'unfinished' END`
+
+// condition returns SQL about a row of summaries, with its arguments.
+func (f Filter) condition() (query string, args []any) {
+	query = "true"
+	and := func(applies bool, test string, arg any) {
+		if applies {
+			query, args = query+" AND "+test, append(args, arg)
+		}
+	}
+	and(f.ID != 0, "id = ?", f.ID)
+	and(f.Env != "", "env = ?", f.Env)
+	and(f.Status != "", statusOfSummary+" = ?", string(f.Status))
+	and(f.MinReward != nil, "total_reward >= ?", f.MinReward)
+	and(f.MaxReward != nil, "total_reward <= ?", f.MaxReward)
+	and(!f.Before.IsZero(), "updated < ?", f.Before.UnixMicro())
+	return query, args
+}
+
+// A Reader reads a store, in which a server may be recording.
+type Reader struct{ db *sql.DB }
+
+// OpenReader opens a store without reading all of it, so damage may show only later, as an error.
+func OpenReader(path string) (*Reader, error) {
+	db, err := openReadOnly(path)
+	if err != nil {
+		return nil, fmt.Errorf("store %s: %w", path, err)
+	}
+	return &Reader{db}, nil
+}
+
+// Close closes the file.
+func (r *Reader) Close() error { return r.db.Close() }
+
+// pageSize is how many episodes one transaction covers. A long one would hold up a server.
+const pageSize = 256
+
+// Each visits the episodes that pass the filter and had begun when it was called, oldest first.
+// No transaction is open during a visit, so a slow one doesn't make the server's log grow.
+func (r *Reader) Each(ctx context.Context, filter Filter, visit func(Episode) error) error {
+	var after, last int64
+	if err := r.db.QueryRow(`SELECT coalesce(max(id), 0) FROM episodes`).Scan(&last); err != nil {
+		return err
+	}
+	for {
+		page, err := readPage(r.db, filter, after, last)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		for _, e := range page {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := visit(e); err != nil {
+				return err
+			}
+			after = e.ID
+		}
+	}
+}
+
+// EachWithEntries is Each with the entries that each summary describes, even if the
+// episode has gone on since. It leaves out an episode that is pruned meanwhile.
+func (r *Reader) EachWithEntries(ctx context.Context, filter Filter, visit func(Episode, []journal.Entry) error) error {
+	return r.Each(ctx, filter, func(e Episode) error {
+		entries, err := readEntries(r.db, e.ID)
+		if err != nil || len(entries) == 0 {
+			return err
+		}
+		if len(entries) < e.entries {
+			return fmt.Errorf("the store is damaged: episode %d lacks entries", e.ID)
+		}
+		return visit(e, entries[:e.entries])
+	})
+}
+
+// readPage returns the first episodes that pass the filter and have after < id <= last.
+func readPage(q querier, filter Filter, after, last int64) (page []Episode, err error) {
+	condition, args := filter.condition()
+	rows, err := q.Query(`SELECT id, coalesce(parent, 0), episode_id, env, version, mode, max_steps, coalesce(seed, ''),
+		`+statusOfSummary+`, step_count, total_reward, truncated, end_reason, started, updated,
+		(SELECT max(n) + 1 FROM entries WHERE episode = summaries.id)
+		FROM summaries WHERE `+condition+` AND id > ? AND id <= ? ORDER BY id LIMIT ?`, append(args, after, last, pageSize)...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var e Episode
+		var started, updated int64
+		if err := rows.Scan(&e.ID, &e.Parent, &e.EpisodeID, &e.Env, &e.Version, &e.Mode, &e.MaxSteps, &e.Seed,
+			&e.Status, &e.Steps, &e.TotalReward, &e.Truncated, &e.EndReason, &started, &updated, &e.entries); err != nil {
+			return nil, err
+		}
+		e.Started, e.Updated = time.UnixMicro(started), time.UnixMicro(updated)
+		page = append(page, e)
+	}
+	return page, rows.Err()
+}
