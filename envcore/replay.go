@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/gymd-dev/gymd/internal/journal"
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -37,6 +38,35 @@ func (s *Session) Restore(ctx context.Context, entries []journal.Entry) error {
 		}
 	}
 	return nil
+}
+
+// A Difference is the first place at which [Session.Rerun] did not get what was recorded.
+type Difference struct {
+	Step int // 0 is the reset
+	What string
+}
+
+type rescoringKey struct{}
+
+// rescoring reports whether the call is part of a [Session.Rerun].
+func (c *call) rescoring() bool { return c.parent.Value(rescoringKey{}) != nil }
+
+// Rerun replays a recorded episode that has no fault in a new session, and returns nil if each
+// observation, reward and done is the same. Unlike Restore it calls the rubric and runs Python,
+// and leaves it to the caller whether side effects may be repeated. The error is that of ctx.
+func (s *Session) Rerun(ctx context.Context, entries []journal.Entry) (*Difference, error) {
+	ctx = context.WithValue(ctx, rescoringKey{}, true)
+	for i := range entries {
+		err := s.replay(ctx, &entries[i])
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if e, ok := errors.AsType[*Error](err); ok && e.Reason == ReasonNotForkable {
+			return &Difference{entries[i].StepCount, e.Message}, nil
+		} else if err != nil {
+			return &Difference{entries[i].StepCount, "it now fails: " + err.Error()}, nil
+		}
+	}
+	return nil, nil
 }
 
 func (s *Session) restoreFault(entries []journal.Entry) {
@@ -79,8 +109,21 @@ func (s *Session) replay(ctx context.Context, entry *journal.Entry) error {
 			}
 		})
 	}
+	if s.opts.Mode == Production && announcesRestart(entry.Observation) {
+		s.mu.Lock()
+		s.episode.restarted = s.episode.steps == 0
+		s.mu.Unlock()
+	}
 	_, err := s.Do(ctx, req)
 	return err
+}
+
+// announcesRestart reports whether a recorded tool call told its agent that an earlier episode
+// had ended. Nothing else in the record says that there was one.
+func announcesRestart(observation []byte) bool {
+	notice := CallToolObservation{Error: new(ToolError)}
+	notice.announce(true, false)
+	return bytes.Contains(observation, bytes.TrimSpace([]byte(notice.Error.Message)))
 }
 
 // branch makes the session's episode a fork's own. The mutex is held.
@@ -102,10 +145,11 @@ func (c *call) verify(out *Outcome) error {
 	difference := ""
 	switch {
 	case !bytes.Equal(out.observation, want.observation):
-		difference = fmt.Sprintf("the observation was %.200s and is now %.200s", want.observation, out.observation)
+		was, now := fromFirstDifference(want.observation, out.observation)
+		difference = fmt.Sprintf("the observation was %.200s and is now %.200s", was, now)
 	case out.Done != want.Done:
 		difference = fmt.Sprintf("done was %t and is now %t", want.Done, out.Done)
-	case c.session.kind.spec.Rubric == nil && out.reward != want.reward:
+	case (c.session.kind.spec.Rubric == nil || c.rescoring()) && out.reward != want.reward:
 		difference = fmt.Sprintf("the reward was %v and is now %v", want.reward, out.reward)
 	}
 	if difference != "" {
@@ -114,6 +158,23 @@ func (c *call) verify(out *Outcome) error {
 	want.counted = out.counted
 	*out, c.episode.total = *want, c.req.replay.Total
 	return nil
+}
+
+// fromFirstDifference drops a long common start, so that a short excerpt shows the difference.
+func fromFirstDifference(a, b []byte) (string, string) {
+	const lead = 80
+	same := 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	cut := same - lead
+	for cut > 0 && !utf8.RuneStart(a[cut]) {
+		cut--
+	}
+	if cut <= 0 {
+		return string(a), string(b)
+	}
+	return "..." + string(a[cut:]), "..." + string(b[cut:])
 }
 
 func outcomeOf(entry *journal.Entry) *Outcome {

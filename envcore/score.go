@@ -71,7 +71,7 @@ func score[O any](c *call, res *Result[O], step Step) error {
 	if e.transcriptBytes += len(step.Action) + len(step.Output) + overhead; e.transcriptBytes > maxTranscriptBytes && !res.Done {
 		res.Done, res.Truncated, res.EndReason = true, true, "max_transcript"
 	}
-	if c.req.replay != nil {
+	if c.req.replay != nil && !c.rescoring() {
 		return nil // the recorded reward stands
 	}
 	s, err := c.session.kind.spec.Rubric.Score(c, &Transcript{
