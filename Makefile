@@ -21,7 +21,7 @@ PEERS := $(VENV)/installed $(MCP2_VENV)/installed $(NODE) $(NPM_PREFIX)/installe
 PEER_ENV := GYMD_REQUIRE_PEERS=1 GYMD_PYTHON=$(VENV)/bin/python GYMD_PYTHON_MCP2=$(MCP2_VENV)/bin/python \
 	GYMD_NODE=$(NODE) GYMD_NODE_MODULES=$(NPM_PREFIX)/node_modules
 
-.PHONY: build test test-all test-interop lint bench fuzz
+.PHONY: build test test-all test-interop lint bench chaos fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/gymd ./cmd/gymd
@@ -51,6 +51,10 @@ lint: $(GOLANGCI_LINT) $(VENV)/installed $(MCP2_VENV)/installed
 bench: $(VENV)/installed
 	$(PEER_ENV) go run ./internal/bench/compare
 	go run ./internal/bench/sandbox
+
+# The test of cut connections and killed servers, at ten times its length in CI.
+chaos:
+	go test ./internal/chaos -v -count 1 -timeout 20m -steps 1600 -kills 100
 
 # Each fuzz target in turn, for FUZZTIME.
 fuzz:

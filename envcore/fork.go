@@ -18,7 +18,7 @@ import (
 type snapshot struct {
 	copies int
 
-	// The session's mutex guards these, since the call that sets them may be abandoned.
+	// These are set only until the call is over, as it may be abandoned.
 	episode episode
 	source  rand.PCG
 	mark    journal.Mark
@@ -39,11 +39,9 @@ func (s *Session) Fork(ctx context.Context, into []*Session, seeds []uint64) err
 	}
 	snap := &snapshot{copies: len(into)}
 	_, err := s.Do(ctx, Request{Op: opFork, snapshot: snap})
-	s.mu.Lock()
 	for i, clone := range snap.clones { // closing into closes them, whatever happens
-		into[i].instance = clone
+		into[i].take(clone)
 	}
-	s.mu.Unlock()
 	if err != nil {
 		return err
 	}
@@ -69,6 +67,18 @@ func (s *Session) Fork(ctx context.Context, into []*Session, seeds []uint64) err
 		return notForkable(errs[i])
 	}
 	return nil
+}
+
+func (s *Session) take(clone *instance) {
+	s.mu.Lock()
+	closed := s.closed
+	if !closed {
+		s.instance = clone
+	}
+	s.mu.Unlock()
+	if closed {
+		_ = clone.close() // inherit reports the closed session
+	}
 }
 
 func notForkable(why error) *Error {

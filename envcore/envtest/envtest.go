@@ -22,6 +22,8 @@ import (
 // Its methods fail the test on an error; those named Try return it instead.
 type Env[O any] struct {
 	t       testing.TB
+	kind    *envcore.Kind
+	options envcore.SessionOptions
 	session *envcore.Session
 }
 
@@ -60,7 +62,11 @@ func NewTyped[O any](t testing.TB, kind *envcore.Kind, opts ...Option) *Env[O] {
 		t.Cleanup(func() { _ = box.Close() })
 		options.Executor = box
 	}
-	e := &Env[O]{t: t, session: kind.NewSession(options)}
+	return start[O](t, kind, options)
+}
+
+func start[O any](t testing.TB, kind *envcore.Kind, options envcore.SessionOptions) *Env[O] {
+	e := &Env[O]{t: t, kind: kind, options: options, session: kind.NewSession(options)}
 	t.Cleanup(func() {
 		if err := e.session.Close(); err != nil {
 			t.Errorf("closing %s: %v", kind.Name(), err)
@@ -132,6 +138,29 @@ func (e *Env[O]) State() map[string]any {
 	var state map[string]any
 	e.must("state", jsonx.Unmarshal(data, &state))
 	return state
+}
+
+// Fork returns n independent copies of the session, with the same future.
+func (e *Env[O]) Fork(n int) []*Env[O] {
+	e.t.Helper()
+	return e.fork(n, nil)
+}
+
+// ForkWithSeeds returns a copy for each seed, from which it draws its random numbers from here on.
+func (e *Env[O]) ForkWithSeeds(seeds ...uint64) []*Env[O] {
+	e.t.Helper()
+	return e.fork(len(seeds), seeds)
+}
+
+func (e *Env[O]) fork(n int, seeds []uint64) []*Env[O] {
+	e.t.Helper()
+	copies, sessions := make([]*Env[O], n), make([]*envcore.Session, n)
+	for i := range copies {
+		copies[i] = start[O](e.t, e.kind, e.options)
+		sessions[i] = copies[i].session
+	}
+	e.must("forking", e.session.Fork(context.Background(), sessions, seeds))
+	return copies
 }
 
 func (e *Env[O]) must(what string, err error) {
