@@ -1,0 +1,317 @@
+"""Lets TRL's GRPOTrainer train on a gymd environment. Imports neither trl nor torch.
+
+TRL offers every public method of an environment to the model as a tool. So a Rollout has none
+but `reset`, and what a trainer wants to know comes from the functions of this module.
+"""
+
+import functools
+import inspect
+import json
+import keyword
+import operator
+import types
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import gymd
+
+__all__ = [
+    "EnvironmentFactory",
+    "Episode",
+    "Rollout",
+    "RolloutFault",
+    "ToolError",
+    "episode_of",
+    "episode_reward",
+]
+
+_PROBLEM_COLUMNS = ("seed", "split", "task_index", "task")
+_EPISODE_OVER = "The episode is over. Call no more tools."
+_MALFORMED_CALL_CODES = ("INVALID_JSON", "VALIDATION_ERROR")
+_SCALAR_HINTS = {
+    "string": str,
+    "integer": int,
+    "number": float,
+    "boolean": bool,
+    "null": type(None),
+}
+# Type hints can't carry these, so the model reads them in the argument's description.
+_DESCRIBED_KEYWORDS = (
+    "default",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "minLength",
+    "maxLength",
+    "pattern",
+    "minItems",
+    "maxItems",
+    "properties",
+    "required",
+)
+
+
+class RolloutFault(gymd.Error):
+    """The environment or the connection failed, so the rollout has no reward."""
+
+
+class ToolError(gymd.Error):
+    """A call failed through the policy's own doing. TRL shows the text to the model."""
+
+
+@dataclass
+class Episode:
+    """What a rollout has earned so far. `metadata` is that of its last result."""
+
+    reward: float = 0.0
+    steps: int = 0
+    done: bool = False
+    truncated: bool = False
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Rollout:
+    """The object that TRL resets and calls. A factory's subclass adds a method for each tool.
+
+    It holds a session only from a reset until the episode ends, faults or is scored.
+    """
+
+    def __init__(
+        self, connect: Callable[[], gymd.Env], options: Mapping[str, Any], columns: Sequence[str]
+    ) -> None:
+        self._connect = connect
+        self._options = options
+        self._columns = columns
+        self._env: gymd.Env | None = None
+        self._episode = Episode()
+        self._fault: Exception | None = None
+        self._fault_reported = False
+
+    def reset(self, /, **row: Any) -> str | None:
+        """Start the problem that the row names, and return the text to add to the row's prompt."""
+        if not self._fault_reported:
+            # No reward function asked about the last episode, and its fault must not pass unseen.
+            self._raise_fault()
+        self._release()
+        options = self._reset_options(row)
+        self._episode, self._fault, self._fault_reported = Episode(), None, False
+        try:
+            self._env = self._connect()
+            result = self._env.reset(**options)
+            if ignored := result.metadata.get("ignored_options"):
+                raise ValueError(f"the environment has no such reset options: {ignored}")
+        except Exception as error:
+            self._fault, self._fault_reported = error, True
+            self._release()
+            raise
+        self._episode.metadata = result.metadata
+        return _prompt_suffix(row.get("prompt"), result.metadata.get("prompt"))
+
+    def _reset_options(self, row: Mapping[str, Any]) -> dict[str, Any]:
+        # A data set fills the columns that a row lacks with None.
+        options = {name: row[name] for name in self._columns if row.get(name) is not None}
+        options = {**self._options, **options}
+        if options.keys().isdisjoint(("seed", "task_index", "task")):
+            raise ValueError(
+                "the row needs a seed, task_index or task column, "
+                "or each rollout of a group would get a different problem"
+            )
+        # The group must also share whatever randomness there is beside the task.
+        options.setdefault("seed", options.get("task_index", 0))
+        return options
+
+    def _call(self, tool: str, arguments: dict[str, Any]) -> str:
+        if self._env is None:
+            return _EPISODE_OVER
+        try:
+            json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
+        except (TypeError, ValueError) as error:
+            raise ToolError(f"the arguments are not valid JSON: {error}") from error
+        try:
+            result = self._env.call(tool, arguments)
+        except Exception as error:
+            if isinstance(error, gymd.ServerError) and error.code in _MALFORMED_CALL_CODES:
+                raise ToolError(str(error)) from error
+            # TRL would show an exception to the model and score the rollout. Keep it for scoring.
+            self._fault = error
+            self._release()
+            return _EPISODE_OVER
+
+        episode = self._episode
+        episode.reward += result.reward or 0.0
+        episode.steps += 1
+        episode.done, episode.truncated = result.done, result.truncated
+        episode.metadata = result.metadata
+        if result.done:
+            self._release()
+        if failure := result.observation["error"]:
+            raise ToolError(failure["message"])
+        return _text_of(result.observation["result"])
+
+    def _raise_fault(self) -> None:
+        if self._fault is not None:
+            self._fault_reported = True
+            raise RolloutFault(f"a rollout can't be scored: {self._fault}") from self._fault
+
+    def _release(self) -> None:
+        env, self._env = self._env, None
+        if env is not None:
+            env.close()
+
+
+class EnvironmentFactory:
+    """GRPOTrainer's `environment_factory` for the environment at `url`.
+
+    `tools` names those to offer, by default all. `options` go to every reset. `columns` names
+    the data set's columns that go there too, beside seed, split, task_index and task.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        token: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        tools: Iterable[str] | None = None,
+        options: Mapping[str, Any] | None = None,
+        columns: Iterable[str] = (),
+    ) -> None:
+        self._connect = functools.partial(gymd.connect, url, token=token, headers=headers)
+        self._options = dict(options or {})
+        self._columns = (*_PROBLEM_COLUMNS, *columns)
+        self._rollouts: list[Rollout] = []
+        with self._connect() as env:
+            listed = {tool["name"]: tool for tool in env.list_tools()}
+        offered = list(listed if tools is None else tools)
+        if unknown := [name for name in offered if name not in listed]:
+            raise ValueError(f"no tools named {unknown}; the environment has {list(listed)}")
+        methods = {
+            name: _tool_method(name, listed[name]["description"], listed[name]["input_schema"])
+            for name in offered
+        }
+        # TRL looks for tools on the class, not on the instance.
+        self._rollout_class: type[Rollout] = type("GymdRollout", (Rollout,), methods)
+
+    def __call__(self) -> Rollout:
+        rollout = self._rollout_class(self._connect, self._options, self._columns)
+        self._rollouts.append(rollout)
+        return rollout
+
+    def close(self) -> None:
+        """End the sessions of rollouts that were never scored, as after an interrupted run."""
+        for rollout in self._rollouts:
+            rollout._release()
+
+    def __enter__(self) -> "EnvironmentFactory":
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+
+def episode_of(rollout: Rollout) -> Episode:
+    """End the rollout's session and return its episode. Raises RolloutFault after a fault."""
+    rollout._release()
+    rollout._raise_fault()
+    return rollout._episode
+
+
+def episode_reward(environments: Sequence[object], **_: Any) -> list[float | None]:
+    """A reward function for TRL: the sum of each rollout's step rewards.
+
+    A fault raises RolloutFault. None would not do: TRL counts it as 0 if another reward function
+    has a value. An environment that is not gymd's does get None, TRL's "does not apply".
+    """
+    for environment in environments:
+        if isinstance(environment, Rollout):
+            environment._release()  # all of them, before a fault can cut the scoring short
+    return [episode_of(each).reward if isinstance(each, Rollout) else None for each in environments]
+
+
+def _prompt_suffix(messages: Sequence[Mapping[str, Any]] | None, task: str | None) -> str | None:
+    """TRL joins this to the last message with nothing between."""
+    if isinstance(messages, str):
+        raise TypeError('the prompt must be a list of messages: [{"role": "user", "content": ...}]')
+    content = messages[-1]["content"] if messages else ""
+    if not task or not content or not isinstance(content, str):
+        return task or None
+    return None if task in content else f"\n\n{task}"
+
+
+def _text_of(tool_result: Mapping[str, Any]) -> str:
+    texts = [part["text"] for part in tool_result["content"] if part["type"] == "text"]
+    return "\n".join(texts) if texts else json.dumps(tool_result["data"], ensure_ascii=False)
+
+
+def _tool_method(name: str, description: str, schema: Mapping[str, Any]) -> Callable[..., str]:
+    """Make a method from which transformers' get_json_schema recovers the tool's schema."""
+    if name.startswith("_") or name == "get_reward":
+        raise ValueError(f"TRL can't offer a tool named {name!r}; leave it out with tools=")
+
+    # The arguments are not checked here, so that the server counts and scores a bad call.
+    def method(self: Rollout, /, **arguments: Any) -> str:
+        return self._call(name, arguments)
+
+    parameters = [inspect.Parameter("_self", inspect.Parameter.POSITIONAL_ONLY)]
+    hints: dict[str, object] = {}
+    doc = [description or name]
+    if properties := schema.get("properties"):
+        doc += ["", "Args:"]
+        for argument, subschema in properties.items():
+            if not argument.isidentifier() or keyword.iskeyword(argument):
+                raise ValueError(
+                    f"TRL can't offer {name!r}, whose argument {argument!r} is not a Python name; "
+                    "leave it out with tools="
+                )
+            subschema = subschema if isinstance(subschema, dict) else {}
+            required = argument in schema.get("required", ())
+            hints[argument] = _type_hint(subschema)
+            parameters.append(
+                inspect.Parameter(
+                    argument,
+                    inspect.Parameter.KEYWORD_ONLY,
+                    default=inspect.Parameter.empty if required else subschema.get("default"),
+                    annotation=hints[argument],
+                )
+            )
+            doc.append(f"    {argument}: {_describe(argument, subschema)}")
+
+    method.__name__ = method.__qualname__ = name
+    method.__doc__ = "\n".join(doc)
+    method.__annotations__ = hints
+    method.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return method
+
+
+def _type_hint(schema: object) -> object:
+    """The nearest type hint to a JSON Schema, or Any."""
+    if not isinstance(schema, dict):
+        return Any
+    choices = schema.get("enum")
+    if choices and not any(isinstance(choice, dict | list) for choice in choices):
+        return Literal[tuple(choices)]
+    kind = schema.get("type")
+    alternatives = schema.get("anyOf") or schema.get("oneOf")
+    if isinstance(kind, list):
+        alternatives = [{**schema, "type": each} for each in kind]
+    if alternatives:
+        hints = [_type_hint(each) for each in alternatives]
+        return Any if Any in hints else functools.reduce(operator.or_, hints)
+    if kind == "array":
+        items = schema.get("items")
+        return types.GenericAlias(list, _type_hint(items)) if items else list
+    if kind == "object":
+        values = schema.get("additionalProperties")
+        return types.GenericAlias(dict, (str, _type_hint(values))) if values else dict
+    return _SCALAR_HINTS.get(str(kind), Any)
+
+
+def _describe(argument: str, schema: Mapping[str, Any]) -> str:
+    """One line that is never empty, as transformers would misread anything else."""
+    text = " ".join(schema.get("description", "").split()) or argument
+    rules = {key: schema[key] for key in _DESCRIBED_KEYWORDS if key in schema}
+    if isinstance(items := schema.get("items"), dict) and "properties" in items:
+        rules["items"] = items
+    return f"{text} {json.dumps(rules, ensure_ascii=False)}" if rules else text

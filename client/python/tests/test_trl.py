@@ -1,0 +1,251 @@
+"""The TRL adapter, driven as GRPOTrainer drives it."""
+
+import inspect
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, Literal, get_type_hints
+
+import pytest
+
+import gymd
+from gymd.trl import (
+    EnvironmentFactory,
+    RolloutFault,
+    ToolError,
+    _tool_method,
+    episode_of,
+    episode_reward,
+)
+
+
+@pytest.fixture
+def url(serve):
+    return serve("wordle", "connect4", "math").url
+
+
+@pytest.fixture
+def lab(lab_url):
+    with EnvironmentFactory(lab_url) as factory:
+        yield factory
+
+
+@pytest.fixture
+def wordle(url):
+    with EnvironmentFactory(f"{url}/wordle") as factory:
+        yield factory
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """The sessions that the adapter opens. List it before a factory."""
+    envs, connect = [], gymd.connect
+
+    def recording_connect(*args, **kwargs):
+        envs.append(connect(*args, **kwargs))
+        return envs[-1]
+
+    monkeypatch.setattr(gymd, "connect", recording_connect)
+    return envs
+
+
+def secret_of(env):
+    return env.state()["raw_state"]["game_state"]["secret_word"]
+
+
+def started(factory, **row):
+    rollout = factory()
+    rollout.reset(**{"seed": 1, **row})
+    return rollout
+
+
+def public_methods(rollout):
+    members = inspect.getmembers(type(rollout), inspect.isfunction)
+    return {name for name, _ in members if not name.startswith("_")}
+
+
+def test_importing_needs_no_trainer():
+    code = "import sys; sys.modules.update(trl=None, torch=None); import gymd.trl"
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(gymd.__file__).parents[1])
+
+
+def test_the_model_is_offered_only_tools(url, wordle):
+    assert public_methods(wordle()) == {"reset", "get_task", "guess"}
+    chosen = EnvironmentFactory(f"{url}/wordle", tools=["guess"])
+    assert public_methods(chosen()) == {"reset", "guess"}
+    with pytest.raises(ValueError, match="gess"):
+        EnvironmentFactory(f"{url}/wordle", tools=["gess"])
+
+
+def test_a_method_describes_its_tool(wordle):
+    guess = wordle().guess
+    assert guess.__name__ == "guess"
+    assert str(inspect.signature(guess)) == "(*, word: str)"
+    assert get_type_hints(guess) == {"word": str}
+    assert "\n\nArgs:\n    word: a word of five letters" in inspect.getdoc(guess)
+
+
+@pytest.mark.parametrize(
+    ("schema", "hint"),
+    [
+        ({"type": "number"}, float),
+        ({"type": "string", "enum": ["a", "b"]}, Literal["a", "b"]),
+        ({"type": ["null", "array"], "items": {"type": "integer"}}, list[int] | None),
+        ({"anyOf": [{"type": "string"}, {"type": "boolean"}]}, str | bool),
+        ({"anyOf": [{"type": "string"}, {}]}, Any),
+        ({"type": "object", "additionalProperties": {"type": "string"}}, dict[str, str]),
+        ({"type": "object", "additionalProperties": False}, dict),
+        (True, Any),
+    ],
+)
+def test_type_hints(schema, hint):
+    method = _tool_method("tool", "", {"properties": {"x": schema}, "required": ["x"]})
+    assert get_type_hints(method) == {"x": hint}
+
+
+def test_optional_and_undescribed_arguments():
+    properties = {"limit": {"type": "integer", "maximum": 9}, "query": {"description": "a\nb: c"}}
+    method = _tool_method("find", "Find.", {"properties": properties, "required": ["query"]})
+    parameters = inspect.signature(method).parameters
+    assert parameters["limit"].default is None
+    assert parameters["query"].default is inspect.Parameter.empty
+    assert method.__doc__ == 'Find.\n\nArgs:\n    limit: limit {"maximum": 9}\n    query: a b: c'
+
+
+@pytest.mark.parametrize(
+    ("name", "argument"), [("get_reward", "x"), ("_hidden", "x"), ("send", "from"), ("send", "a-b")]
+)
+def test_a_tool_that_trl_cannot_offer_is_refused(name, argument):
+    with pytest.raises(ValueError, match="leave it out"):
+        _tool_method(name, "", {"properties": {argument: {}}})
+
+
+def test_a_group_shares_its_problem(opened, wordle):
+    for seed in (1, 1, 2):
+        started(wordle, seed=seed, task_index=None, unrelated=object())
+    first, second, other = map(secret_of, opened[-3:])
+    assert first == second != other
+
+
+def test_a_task_index_picks_the_task_and_the_seed(url):
+    with EnvironmentFactory(f"{url}/math") as factory:
+        rollout = factory()
+        assert rollout.reset(task_index=7, split="test") == rollout.get_task()
+        rollout.reset(task_index=8, split="test")
+        metadata = episode_of(rollout).metadata
+    assert [metadata[key] for key in ("split", "task_index", "seed")] == ["test", 8, 8]
+
+
+def test_a_row_must_name_a_problem_that_the_environment_knows(wordle):
+    with pytest.raises(ValueError, match="different problem"):
+        wordle().reset(seed=None)
+    with pytest.raises(ValueError, match=r"no such reset options.*task_index"):
+        wordle().reset(task_index=3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "row"),
+    [
+        ({"options": {"opponent": "random"}}, {}),
+        ({"columns": ["opponent"]}, {"opponent": "random"}),
+    ],
+)
+def test_options_and_columns_reach_the_reset(opened, url, settings, row):
+    with EnvironmentFactory(f"{url}/connect4", **settings) as factory:
+        started(factory, **row).act(column=0)
+        assert sum(disc != 0 for line in opened[-1].state()["board"] for disc in line) == 2
+
+
+def test_the_task_joins_the_prompt_once(wordle):
+    def suffix(content):
+        return wordle().reset(seed=1, prompt=[{"role": "user", "content": content}])
+
+    task = wordle().reset(seed=1)
+    assert "guess" in task
+    assert suffix("") == task
+    assert suffix("Play.") == f"\n\n{task}"
+    assert suffix(task) is None
+
+
+def test_a_win_is_paid_once_and_not_carried_over(opened, wordle):
+    idle, winner = started(wordle), started(wordle)
+    secret = secret_of(opened[-1])
+    assert "G G G G G" in winner.guess(word=secret)
+    assert "episode is over" in winner.guess(word=secret)
+    assert episode_reward([winner, idle, object()], prompts=[]) == [1, 0, None]
+    episode = episode_of(winner)
+    assert (episode.steps, episode.done, episode.metadata["end_reason"]) == (1, True, "win")
+    winner.reset(seed=1)
+    assert episode_reward([winner]) == [0]
+
+
+def test_rewards_add_up_until_the_end(lab):
+    rollout = started(lab)
+    assert [rollout.add(n=2), rollout.add(n=3)] == ["2", "5"]
+    rollout.finish()
+    assert "episode is over" in rollout.add(n=4)
+    assert episode_reward([rollout]) == [5.5]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "steps"),
+    [({}, 1), ({"wrod": "crane"}, 1), ({"word": float("nan")}, 0), ({"word": "\ud800"}, 0)],
+)
+def test_a_bad_call_is_the_policys_error(wordle, arguments, steps):
+    rollout = started(wordle)
+    with pytest.raises(ToolError):
+        rollout.guess(**arguments)
+    assert "Feedback" in rollout.guess(word="crane")
+    assert episode_of(rollout).steps == steps + 1
+
+
+def test_a_call_that_the_server_cannot_read_is_no_fault(wordle):
+    nested = []
+    for _ in range(250):
+        nested = [nested]
+    rollout = started(wordle)
+    with pytest.raises(ToolError):
+        rollout.guess(word=nested)
+    assert episode_reward([rollout]) == [0]
+
+
+def test_a_fault_is_never_scored(lab):
+    rollout = started(lab)
+    rollout.add(n=2)
+    assert "episode is over" in rollout.fail(how="panic")
+    with pytest.raises(RolloutFault, match="panic"):
+        episode_reward([rollout])
+    rollout.reset(seed=1)
+    rollout.add(n=1)
+    assert episode_reward([rollout]) == [1]
+
+
+def test_a_fault_that_no_reward_function_saw_stops_the_next_reset(url, opened, wordle):
+    rollout = started(wordle)
+    gymd.connect(f"{url}/wordle", session_id=opened[-1].session_id).close()
+    rollout.guess(word="crane")
+    with pytest.raises(RolloutFault):
+        rollout.reset(seed=1)
+
+
+@pytest.mark.parametrize("ending", ["win", "score", "reset", "close", "fault in another"])
+def test_no_session_is_left(url, opened, wordle, ending):
+    rollout = started(wordle)
+    env = opened[-1]
+    if ending == "win":
+        rollout.guess(word=secret_of(env))
+    elif ending == "score":
+        episode_reward([rollout])
+    elif ending == "reset":
+        rollout.reset(seed=2)
+    elif ending == "close":
+        wordle.close()
+    else:
+        faulty = started(wordle)
+        gymd.connect(f"{url}/wordle", session_id=opened[-1].session_id).close()
+        faulty.get_task()
+        with pytest.raises(RolloutFault):
+            episode_reward([faulty, rollout])
+    for session_id in (opened[0].session_id, env.session_id):  # the first listed the tools
+        with pytest.raises(gymd.ServerError, match="SESSION_ERROR"):
+            gymd.connect(f"{url}/wordle", session_id=session_id)
