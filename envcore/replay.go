@@ -57,16 +57,18 @@ func (c *call) rescoring() bool { return c.parent.Value(rescoringKey{}) != nil }
 func (s *Session) Rerun(ctx context.Context, entries []journal.Entry) (*Difference, error) {
 	ctx = context.WithValue(ctx, rescoringKey{}, true)
 	for i := range entries {
-		err := s.replay(ctx, &entries[i])
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		} else if e, ok := errors.AsType[*Error](err); ok && e.Reason == ReasonNotForkable {
-			return &Difference{entries[i].StepCount, e.Message}, nil
-		} else if err != nil {
-			return &Difference{entries[i].StepCount, "it now fails: " + err.Error()}, nil
+		if err := s.replay(ctx, &entries[i]); err != nil {
+			return &Difference{entries[i].StepCount, describeDifference(err)}, ctx.Err()
 		}
 	}
 	return nil, nil
+}
+
+func describeDifference(err error) string {
+	if e, ok := errors.AsType[*Error](err); ok && e.Reason == ReasonNotForkable { // from verify
+		return e.Message
+	}
+	return "it now fails: " + err.Error()
 }
 
 func (s *Session) restoreFault(entries []journal.Entry) {

@@ -62,9 +62,8 @@ func event(kind journal.Kind, done bool) journal.Entry {
 	return journal.Entry{Kind: kind, Done: done, Began: time.Now()}
 }
 
-func record(t *testing.T, s *Session, entries ...journal.Entry) *Session {
+func record(t *testing.T, s *Session, entries ...journal.Entry) {
 	require.NoError(t, s.Record(entries, nil))
-	return s
 }
 
 func TestAVersion1FileOpensWhole(t *testing.T) {
