@@ -64,6 +64,9 @@ func (s *Session) Fork(ctx context.Context, into []*Session, seeds []uint64) err
 	}
 	slow.Wait()
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
+		if e, ok := errors.AsType[*Error](errs[i]); ok && e.Reason == ReasonStore {
+			return e
+		}
 		return notForkable(errs[i])
 	}
 	return nil
@@ -157,7 +160,10 @@ func (s *Session) inherit(ctx context.Context, snap *snapshot, entry journal.Ent
 	if s.opts.Recorder == nil {
 		return nil
 	}
-	return s.opts.Recorder.Record(entries, nil)
+	if err := s.opts.Recorder.Record(entries, nil); err != nil {
+		return &Error{Code: CodeExecution, Reason: ReasonStore, Message: "the copies could not be recorded: " + err.Error()} // no fault: the episode goes on
+	}
+	return nil
 }
 
 func (s *Session) rebuild(ctx context.Context, snap *snapshot) error {

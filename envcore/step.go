@@ -13,9 +13,10 @@ import (
 
 // run dispatches a request. Its errors are all of type *Error.
 func (c *call) run(req *Request) (Outcome, error) {
-	if req.Op == OpTrajectory {
+	switch req.Op { // these need no instance
+	case OpTrajectory:
 		return c.trajectory()
-	} else if req.Op == opFork {
+	case opFork:
 		return Outcome{}, c.snapshot(req.snapshot)
 	}
 	if c.instance == nil {

@@ -19,9 +19,9 @@ import (
 
 var errFindings = errors.New("the checks have findings")
 
-// exitStatus lets a script tell an environment that failed its checks from one that was not checked.
+// exitStatus lets a script tell what failed a check or a replay from what could not be tried.
 func exitStatus(cmd *cobra.Command, err error) int {
-	if cmd.Name() == "check" && !errors.Is(err, errFindings) {
+	if (cmd.Name() == "check" || cmd.Name() == "replay") && !errors.Is(err, errFindings) {
 		return 2
 	}
 	return 1

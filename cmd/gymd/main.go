@@ -31,7 +31,7 @@ func rootCommand() *cobra.Command {
 	serve.Example = `  gymd serve
   gymd serve catch connect4 --addr 127.0.0.1:9000
   gymd serve echo --mode production`
-	root.AddCommand(serve, benchCommand(), checkCommand(), listCommand(), versionCommand())
+	root.AddCommand(serve, benchCommand(), checkCommand(), episodesCommand(), listCommand(), replayCommand(), versionCommand())
 	return root
 }
 
