@@ -32,8 +32,7 @@ class Batch:
         return self._send("state", None, only, state_of)
 
     def close(self) -> Operation[None]:
-        items = [{"session_id": session_id, "type": "close"} for session_id in self.session_ids]
-        return self.link.close(encode({"type": "batch", "data": items}))
+        return self.link.close(self._encode("close", None, self._select(None)))
 
     def _select(self, only: Indices) -> Sequence[int]:
         everyone = range(len(self.session_ids))
@@ -44,10 +43,22 @@ class Batch:
             raise ValueError("only has an index twice")
         return indices
 
+    def _encode(self, kind: str, items: Items | None, indices: Sequence[int]) -> str:
+        ids, seqs = self.session_ids, self._last_seqs
+        requests: list[Json]
+        if items is None:
+            requests = [{"session_id": ids[i], "type": kind} for i in indices]
+        else:
+            requests = [
+                {"session_id": ids[i], "type": kind, "seq": seqs[i] + 1, "data": item}
+                for i, item in zip(indices, items, strict=True)
+            ]
+        return encode({"type": "batch", "data": requests})
+
     def _send(
         self, kind: str, items: Items | None, only: Indices, read: Callable[[Json], T]
     ) -> Operation[list[T]]:
-        indices, ids, seqs = self._select(only), self.session_ids, self._last_seqs
+        indices, seqs = self._select(only), self._last_seqs
         if items is not None and len(items) != len(indices):
             raise ValueError(f"got {len(items)} items for {len(indices)} sessions")
 
@@ -57,15 +68,7 @@ class Batch:
                     seqs[i] = item.get("seq", seqs[i])
 
         yield from self.link.settle()
-        requests: list[Json]
-        if items is None:
-            requests = [{"session_id": ids[i], "type": kind} for i in indices]
-        else:
-            requests = [
-                {"session_id": ids[i], "type": kind, "seq": seqs[i] + 1, "data": dict(item)}
-                for i, item in zip(indices, items, strict=True)
-            ]
-        text = encode({"type": "batch", "data": requests})
+        text = self._encode(kind, items, indices)
         replies: Any = data_of((yield from self.link.send_numbered(text, note_seqs)), "batch")
 
         results, errors = {}, {}

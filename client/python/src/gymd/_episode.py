@@ -9,15 +9,15 @@ from gymd._messages import Json, Result, data_of, result_of
 
 
 def reset(link: Link, options: Mapping[str, Any]) -> Operation[Result]:
-    return result_of((yield from link.change("reset", dict(options))))
+    return result_of((yield from link.change("reset", options)))
 
 
 def step(link: Link, action: Mapping[str, Any]) -> Operation[Result]:
-    return result_of((yield from link.change("step", dict(action))))
+    return result_of((yield from link.change("step", action)))
 
 
 def call(link: Link, tool: str, arguments: Mapping[str, Any] | None) -> Operation[Result]:
-    return step(link, {"type": "call_tool", "tool_name": tool, "arguments": dict(arguments or {})})
+    return step(link, {"type": "call_tool", "tool_name": tool, "arguments": arguments or {}})
 
 
 def list_tools(link: Link) -> Operation[list[Json]]:

@@ -1,6 +1,7 @@
 """Messages to and from JSON."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +22,8 @@ class Result:
 
 
 def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
     if hasattr(value, "tolist"):  # arrays and scalars of NumPy and its kin
         return value.tolist()
     raise TypeError(f"a {type(value).__name__} can't be sent as JSON")
