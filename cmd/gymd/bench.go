@@ -55,6 +55,7 @@ func benchCommand() *cobra.Command {
 	flags.StringVarP(&opts.Action, "action", "a", opts.Action, "the action of every step, as `JSON`")
 	flags.Lookup("action").DefValue = "" // the help shows it without escapes
 	flags.IntVarP(&opts.Connections, "connections", "c", opts.Connections, "how many connections to use at once")
+	flags.IntVar(&opts.BatchSize, "batch-size", opts.BatchSize, "how many sessions each connection steps, in the batch scenario")
 	flags.DurationVarP(&opts.Duration, "duration", "d", opts.Duration, "how long to keep up the load")
 	flags.DurationVar(&opts.Timeout, "timeout", opts.Timeout, "how long to wait for a connection or a reply")
 	flags.StringVar(&opts.Token, "token", "", "bearer `token` to send; GYMD_TOKEN keeps it out of the process list")

@@ -6,6 +6,7 @@ package bench
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -36,8 +37,9 @@ type run struct {
 	failing sync.Once
 	err     error
 
-	latencies histogram
-	elapsed   time.Duration
+	operations atomic.Int64
+	latencies  histogram
+	elapsed    time.Duration
 }
 
 // check keeps the first error and stops the run with it. It reports whether err is nil.
@@ -64,9 +66,15 @@ func (r *run) measure(work func()) {
 
 // time runs one operation and records its latency.
 func (r *run) time(operation func() error) error {
+	return r.timeMany(func() (int64, error) { return 1, operation() })
+}
+
+// timeMany runs operations that share one latency.
+func (r *run) timeMany(operations func() (count int64, err error)) error {
 	start := time.Now()
-	err := operation()
+	count, err := operations()
 	r.latencies.add(time.Since(start))
+	r.operations.Add(count)
 	return err
 }
 

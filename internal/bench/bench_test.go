@@ -89,7 +89,7 @@ func TestEveryScenarioPassesOnGymd(t *testing.T) {
 	for _, scenario := range Scenarios() {
 		t.Run(scenario.Name, func(t *testing.T) {
 			opts := serveGymd(t, server.Config{})
-			opts.Scenario, opts.Connections = scenario.Name, dialers+1
+			opts.Scenario, opts.Connections, opts.BatchSize = scenario.Name, dialers+1, 1
 			report, err := runBriefly(t, opts)
 			require.NoError(t, err)
 			assert.EqualValues(t, opts.Connections, report.Operations)
@@ -209,6 +209,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		"use steps, sessions":   func(o *Options) { o.Scenario = "walk" },
 		"must be a JSON object": func(o *Options) { o.Action = "[]" },
 		"at least 1 connection": func(o *Options) { o.Connections = 0 },
+		"must be 1 to 4096":     func(o *Options) { o.BatchSize = 0 },
 		"must be above 0":       func(o *Options) { o.Duration = 0 },
 		"with a tool_name":      func(o *Options) { o.Scenario, o.Action = Calls, "{}" },
 	} {

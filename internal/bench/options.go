@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // EchoAction is the default action.
@@ -21,6 +22,7 @@ type Options struct {
 	Scenario    string
 	Action      string // JSON, which may hold the Placeholder
 	Connections int
+	BatchSize   int // the sessions of each connection, in the Batch scenario
 	Duration    time.Duration
 	Timeout     time.Duration // for one connection attempt or one reply
 
@@ -36,6 +38,7 @@ func Defaults() Options {
 		Scenario:    Steps,
 		Action:      EchoAction,
 		Connections: 64,
+		BatchSize:   64,
 		Duration:    5 * time.Second,
 		Timeout:     30 * time.Second,
 	}
@@ -56,6 +59,9 @@ func (o Options) resolve() (target, Scenario, error) {
 	}
 	if o.Connections < 1 {
 		errs = append(errs, errors.New("there must be at least 1 connection"))
+	}
+	if o.BatchSize < 1 || o.BatchSize > wire.MaxBatch {
+		errs = append(errs, fmt.Errorf("the batch size must be 1 to %d", wire.MaxBatch))
 	}
 	if o.Duration <= 0 || o.Timeout <= 0 {
 		errs = append(errs, errors.New("the duration and the timeout must be above 0"))

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // An object is a JSON object's members, each still as JSON.
@@ -23,20 +25,57 @@ func parseObject(what string, data []byte) (object, error) {
 	return members, nil
 }
 
+// dataOf returns the data of a message on /ws, which must have the given type.
+func dataOf(typ string, reply []byte) ([]byte, error) {
+	envelope, err := parseObject("the message", reply)
+	if err != nil {
+		return nil, err
+	}
+	switch string(envelope["type"]) {
+	case `"` + typ + `"`:
+		return envelope["data"], nil
+	case `"error"`:
+		return nil, errors.New("the server sent an error")
+	}
+	return nil, fmt.Errorf("the type is not %q", typ)
+}
+
+// inspectFork checks the reply to a fork, and returns the ids of the copies.
+func inspectFork(reply []byte, copies int) ([]string, error) {
+	data, err := dataOf(wire.TypeFork, reply)
+	if err != nil {
+		return nil, err
+	}
+	var forked wire.ForkReply
+	if err := jsonx.Unmarshal(data, &forked); err != nil || len(forked.SessionIDs) != copies {
+		return nil, fmt.Errorf("it does not have %d session ids", copies)
+	}
+	return forked.SessionIDs, nil
+}
+
+func checkReset(reply []byte) error {
+	if _, _, err := inspectResult(reply); err != nil {
+		return fmt.Errorf("reset: %w", wrongReply(err, reply))
+	}
+	return nil
+}
+
+// inspectStep checks the reply to an action, which was sent with message for its placeholders.
+func inspectStep(action string, reply, message []byte) (done bool, err error) {
+	observation, done, err := inspectResult(reply)
+	if err == nil && strings.Contains(action, Placeholder) {
+		err = inspectEcho(observation, message)
+	}
+	return done, err
+}
+
 // inspectResult checks the reply to a reset or a step, and returns its observation.
 func inspectResult(reply []byte) (observation []byte, done bool, err error) {
-	envelope, err := parseObject("the message", reply)
+	data, err := dataOf(wire.TypeObservation, reply)
 	if err != nil {
 		return nil, false, err
 	}
-	switch string(envelope["type"]) {
-	case `"observation"`:
-	case `"error"`:
-		return nil, false, errors.New("the server sent an error")
-	default:
-		return nil, false, errors.New(`the type is not "observation"`)
-	}
-	result, err := parseObject("data", envelope["data"])
+	result, err := parseObject("data", data)
 	if err != nil {
 		return nil, false, err
 	}

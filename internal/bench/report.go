@@ -16,7 +16,7 @@ type Report struct {
 	Latency     Latency `json:"latency_ms"`
 }
 
-// Latency holds percentiles of one operation's time, in milliseconds.
+// Latency holds percentiles of one operation's time, or one batch's, in milliseconds.
 type Latency struct {
 	P50  float64 `json:"p50"`
 	P90  float64 `json:"p90"`
@@ -27,7 +27,7 @@ type Latency struct {
 
 func (r *run) report(scenario Scenario) Report {
 	ms := func(share float64) float64 { return float64(r.latencies.quantile(share)) / float64(time.Millisecond) }
-	operations := r.latencies.count()
+	operations := r.operations.Load()
 	return Report{
 		Scenario:    scenario.Name,
 		Connections: r.Connections,

@@ -13,6 +13,7 @@ const (
 	Sessions = "sessions"
 	Calls    = "calls"
 	Hold     = "hold"
+	Batch    = "batch"
 
 	MCP            = "mcp"
 	MCPSessionless = "mcp-sessionless"
@@ -36,6 +37,7 @@ func Scenarios() []Scenario {
 		{Sessions, "connect, reset, step and close, over and over", "sessions", runSessions},
 		{Calls, "POST the action to /mcp as a tools/call in OpenEnv's dialect", "calls", runCalls},
 		{Hold, "open a session on each connection, leave them idle, then step each again", "sessions opened", runHold},
+		{Batch, "step many sessions with each message, which only gymd serves", "steps", runBatch},
 		{MCP, "call the action's tool in standard MCP sessions (" + SessionRevision + ")", "calls", runMCP},
 		{MCPSessionless, "call it in standard MCP with no sessions (" + SessionlessRevision + ")", "calls", runMCPSessionless},
 	}
@@ -70,6 +72,24 @@ func runSteps(ctx context.Context, r *run) {
 		}
 		return sockets[i].resetIfDone()
 	})
+}
+
+// runBatch counts steps, and times whole batches.
+func runBatch(ctx context.Context, r *run) {
+	sockets := r.newSockets()
+	defer r.closeSockets(sockets)
+	batchers := make([]batcher, len(sockets))
+	defer r.each(len(batchers), dialers, func(i int) error { return batchers[i].closeMembers() })
+	r.each(len(batchers), dialers, func(i int) error {
+		if ctx.Err() != nil {
+			return errors.New("stopped before all sockets were open")
+		}
+		batchers[i].socket = sockets[i]
+		return batchers[i].open(i)
+	})
+	if r.err == nil {
+		r.repeat(ctx, func(i int) error { return r.timeMany(batchers[i].advance) })
+	}
 }
 
 func runSessions(ctx context.Context, r *run) {
@@ -118,7 +138,7 @@ func runHold(ctx context.Context, r *run) {
 	r.measure(func() {
 		r.each(len(sockets), dialers, func(i int) error {
 			if ctx.Err() != nil {
-				return fmt.Errorf("the run ended with %d of %d sessions open: give it a longer duration", r.latencies.count(), len(sockets))
+				return fmt.Errorf("the run ended with %d of %d sessions open: give it a longer duration", r.operations.Load(), len(sockets))
 			}
 			return r.time(sockets[i].openAndStep)
 		})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"strings"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -51,6 +50,13 @@ func (r *run) closeSockets(sockets []*socket) {
 
 // open connects and resets.
 func (s *socket) open() error {
+	if err := s.connect(); err != nil {
+		return err
+	}
+	return s.resetIfDone()
+}
+
+func (s *socket) connect() error {
 	dialer := websocket.Dialer{HandshakeTimeout: s.run.Timeout, ReadBufferSize: 1024, WriteBufferSize: 1024}
 	conn, response, err := dialer.Dial(s.run.target.ws.String(), s.run.credentials())
 	if response != nil {
@@ -64,7 +70,7 @@ func (s *socket) open() error {
 		return fmt.Errorf("connecting to %s: %w", s.run.target.ws.Redacted(), err)
 	}
 	s.conn, s.needReset = conn, true
-	return s.resetIfDone()
+	return nil
 }
 
 func (s *socket) openAndStep() error {
@@ -83,10 +89,7 @@ func (s *socket) resetIfDone() error {
 	if err != nil {
 		return fmt.Errorf("reset: %w", err)
 	}
-	if _, _, err := inspectResult(reply); err != nil {
-		return fmt.Errorf("reset: %w", wrongReply(err, reply))
-	}
-	return nil
+	return checkReset(reply)
 }
 
 func (s *socket) step() error {
@@ -101,11 +104,8 @@ func (s *socket) step() error {
 	return nil
 }
 
-func (s *socket) inspectStep(reply, message []byte) error {
-	observation, done, err := inspectResult(reply)
-	if s.stepEnded = done; err == nil && strings.Contains(s.run.Action, Placeholder) {
-		return inspectEcho(observation, message)
-	}
+func (s *socket) inspectStep(reply, message []byte) (err error) {
+	s.stepEnded, err = inspectStep(s.run.Action, reply, message)
 	return err
 }
 

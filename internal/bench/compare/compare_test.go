@@ -57,11 +57,15 @@ func TestTableShowsMediansAndTheRatioOfNeighbouringRounds(t *testing.T) {
 	round := func(perSecond, microseconds float64) sample {
 		return sample{bench.Report{PerSecond: perSecond}, microseconds / 1e6}
 	}
-	text := table(contests[0].rows[:1], []contender{{name: "gymd"}, {name: "floor"}, {name: "rival"}}, []samples{{
+	columns := []contender{{name: "gymd"}, {name: "floor"}, {name: "rival"}}
+	results := []samples{{
 		"gymd":  {round(51_234, 20), round(900, 900), round(60_000, 15)},
 		"floor": {round(100_000, 10), round(3000, 300), round(123_456, 9)},
-	}})
-	assert.Contains(t, text, "| 51,200/s, 20.0 µs | 100,000/s, 10.0 µs | n/a | **2.00×** (1.67 to 3.00) |\n")
+	}}
+	text := func(r *ratio) string { return contest{ratio: r, rows: contests[0].rows[:1]}.table(columns, results) }
+	assert.Contains(t, text(rateRatio), "| n/a | **0.49×** (0.30 to 0.51) |\n")
+	assert.Contains(t, text(nil), "| n/a |\n")
+	assert.Contains(t, text(costRatio), "| 51,200/s, 20.0 µs | 100,000/s, 10.0 µs | n/a | **2.00×** (1.67 to 3.00) |\n")
 }
 
 func TestOnlyTheChosenRowsRun(t *testing.T) {

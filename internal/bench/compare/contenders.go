@@ -3,6 +3,7 @@ package main
 import (
 	_ "embed"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -15,12 +16,14 @@ var openenvEcho string
 //go:embed fastmcp_echo.py
 var fastmcpEcho string
 
-// A contender is a server, and a column of a table.
+// A contender is a server or an episode, and a column of a table.
 type contender struct {
 	name    string
 	command func(port string) []string // it must serve /health on 127.0.0.1
 	action  string                     // empty for bench.EchoAction
 	skips   []string                   // scenarios that it can't serve
+	always  string                     // a scenario that it runs in place of the row's
+	episode episode
 
 	// A slow contender runs in fewer rounds and holds fewer sessions.
 	slow bool
@@ -32,12 +35,32 @@ func (c *comparison) gymdContender() contender {
 	}}
 }
 
+func floorCommand(port string) []string {
+	return []string{os.Args[0], "-serve-floor", "127.0.0.1:" + port}
+}
+
+// echoAndCatch is a gymd that can run both the steps and the batches.
+func (c *comparison) echoAndCatch(name string) contender {
+	return contender{name: name, command: func(port string) []string {
+		return []string{c.gymd, "serve", "echo", "catch", "--addr", "127.0.0.1:" + port}
+	}}
+}
+
+func (c *comparison) batchContenders() []contender {
+	return []contender{c.echoAndCatch("gymd"), {name: "floor", command: floorCommand, always: bench.Steps}}
+}
+
+func (c *comparison) storeContenders() []contender {
+	plain := c.echoAndCatch("no store")
+	return []contender{{name: "`--store`", command: func(port string) []string {
+		return append(plain.command(port), "--store", filepath.Join(c.scratch, port+".db"))
+	}}, plain}
+}
+
 func (c *comparison) openenvContenders() []contender {
 	all := []contender{
 		c.gymdContender(),
-		{name: "floor", command: func(port string) []string {
-			return []string{os.Args[0], "-serve-floor", "127.0.0.1:" + port}
-		}},
+		{name: "floor", command: floorCommand},
 	}
 	if c.python == "" {
 		return all

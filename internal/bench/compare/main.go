@@ -1,5 +1,6 @@
-// Command compare measures gymd beside its floor, OpenEnv, a bare MCP server and FastMCP, and prints
-// Markdown tables. Run it from the repository, on Linux with two cores or more:
+// Command compare measures gymd beside its floor, OpenEnv, a bare MCP server and FastMCP, and then its
+// batches, store and forks. It prints Markdown tables.
+// Run it from the repository, on Linux with two cores or more:
 //
 //	GYMD_PYTHON=.venv/bin/python go run ./internal/bench/compare
 //
@@ -29,6 +30,7 @@ type comparison struct {
 	duration     time.Duration
 	held         int
 	serverCore   string
+	scratch      string // a directory that is removed after the run
 }
 
 func main() {
@@ -66,13 +68,12 @@ func (c *comparison) run(scenarios string) error {
 	if c.python == "" {
 		log.Print("leaving OpenEnv and FastMCP out: set GYMD_PYTHON to a Python that has the openenv package")
 	}
+	if c.scratch, err = os.MkdirTemp("", "gymd-compare"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(c.scratch)
 	if c.gymd == "" {
-		dir, err := os.MkdirTemp("", "gymd-compare")
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(dir)
-		c.gymd = filepath.Join(dir, "gymd")
+		c.gymd = filepath.Join(c.scratch, "gymd")
 		if _, err := output(ctx, "go", "build", "-o", c.gymd, "github.com/gymd-dev/gymd/cmd/gymd"); err != nil {
 			return err
 		}
@@ -105,7 +106,7 @@ func (c *comparison) measureTable(ctx context.Context, contest contest) (text st
 			return "", fmt.Errorf("%s: %w", row.scenario, err)
 		}
 	}
-	return table(contest.rows, columns, results), nil
+	return contest.table(columns, results), nil
 }
 
 func serve(addr string, handler http.Handler) error {

@@ -14,16 +14,28 @@ const (
 	slowEvery    = 3   // a slow contender runs in one round of this many
 	slowHeld     = 500 // and holds this many sessions at most
 	openingLimit = 2 * time.Minute
+
+	batchSockets, batchSize = 4, 256
 )
 
 // A sample is one round on one server.
 type sample struct {
 	bench.Report
-	cost float64 // for each operation: seconds of server CPU, or bytes of server memory
+	cost float64 // for each operation: seconds of server CPU or of a fork, or bytes of server memory
 }
 
 // samples are each contender's rounds, by its name.
 type samples map[string][]sample
+
+// A measure runs the rounds of one row.
+type measure func(c *comparison, ctx context.Context, scenario string, all []contender) (samples, error)
+
+// measureCPUOf is for a row that is not named after its scenario.
+func measureCPUOf(scenario string) measure {
+	return func(c *comparison, ctx context.Context, _ string, all []contender) (samples, error) {
+		return c.measureCPU(ctx, scenario, all)
+	}
+}
 
 // measureCPU lets the servers take turns, so that a noisy minute hits them all.
 func (c *comparison) measureCPU(ctx context.Context, scenario string, all []contender) (samples, error) {

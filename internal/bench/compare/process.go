@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/http"
 	"os/exec"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gymd-dev/gymd/internal/bench"
@@ -34,7 +36,7 @@ func (c *comparison) start(ctx context.Context, who contender) (*process, error)
 	p := &process{contender: who, url: "http://127.0.0.1:" + port, exited: make(chan struct{})}
 	ctx, p.kill = context.WithCancel(ctx)
 	cmd := exec.CommandContext(ctx, "taskset", append([]string{"-c", c.serverCore}, who.command(port)...)...) //nolint:gosec // programs that the user chose
-	cmd.Env = append(cmd.Environ(), "GYMD_TOKEN=", "GYMD_AGENT_TOKEN=")                                       // the load sends no token
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), setsToken)                                                     // the load sends no token
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.log, &p.log, time.Second
 	if err := cmd.Start(); err != nil {
 		p.kill()
@@ -58,6 +60,10 @@ func (c *comparison) start(ctx context.Context, who contender) (*process, error)
 		return nil, fmt.Errorf("%s did not start:\n%s", who.name, p.stop())
 	}
 	return p, nil
+}
+
+func setsToken(variable string) bool {
+	return strings.HasPrefix(variable, "GYMD_TOKEN=") || strings.HasPrefix(variable, "GYMD_AGENT_TOKEN=")
 }
 
 func freePort(ctx context.Context) (string, error) {
@@ -92,7 +98,11 @@ func (p *process) stop() []byte {
 
 func (p *process) options(scenario string, duration time.Duration) bench.Options {
 	opts := bench.Defaults()
-	opts.URL, opts.Scenario, opts.Duration = p.url, scenario, duration
+	opts.URL, opts.Scenario, opts.Duration = p.url, cmp.Or(p.always, scenario), duration
 	opts.Action = cmp.Or(p.action, opts.Action)
+	if opts.Scenario == bench.Batch {
+		opts.URL, opts.Action = p.url+"/catch", `{"action_id":1}`
+		opts.Connections, opts.BatchSize = batchSockets, batchSize
+	}
 	return opts
 }

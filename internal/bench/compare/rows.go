@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,26 +12,38 @@ import (
 type row struct {
 	scenario string
 	title    string
-	measure  func(c *comparison, ctx context.Context, scenario string, all []contender) (samples, error)
+	measure  measure
 	cell     func([]sample) string
 }
 
 // A contest is a table: rows that the same servers run.
 type contest struct {
 	contenders func(*comparison) []contender // gymd, its baseline, and then any rivals
+	ratio      *ratio                        // nil for a table without one
 	rows       []row
 }
 
 var contests = []contest{
-	{(*comparison).openenvContenders, []row{
+	{(*comparison).openenvContenders, costRatio, []row{
 		{bench.Steps, "`echo_message` steps, 64 sockets", (*comparison).measureCPU, cpuCell},
 		{bench.Sessions, "connect, reset, step, close", (*comparison).measureCPU, cpuCell},
 		{bench.Calls, "`tools/call` by POST", (*comparison).measureCPU, cpuCell},
 		{bench.Hold, "memory per open session", (*comparison).measureMemory, memoryCell},
 	}},
-	{(*comparison).mcpContenders, []row{
+	{(*comparison).mcpContenders, costRatio, []row{
 		{bench.MCP, "`tools/call` in a session, " + bench.SessionRevision, (*comparison).measureCPU, cpuCell},
 		{bench.MCPSessionless, "`tools/call` with no session, " + bench.SessionlessRevision, (*comparison).measureCPU, cpuCell},
+	}},
+	{(*comparison).batchContenders, rateRatio, []row{
+		{bench.Batch, "batched `catch` steps; the floor's single messages", (*comparison).measureCPU, cpuCell},
+	}},
+	{(*comparison).storeContenders, rateRatio, []row{
+		{"store", "`echo_message` steps, 64 sockets", measureCPUOf(bench.Steps), cpuCell},
+		{"store-batch", "batched `catch` steps", measureCPUOf(bench.Batch), cpuCell},
+	}},
+	{forkContenders, nil, []row{
+		{"fork", "a fork into 1 copy", measureForks(1), copyCell},
+		{"fork-group", "a fork into 16 copies", measureForks(16), copyCell},
 	}},
 }
 

@@ -8,17 +8,29 @@ import (
 	"strings"
 )
 
+// A ratio divides a figure of a table's first column by that of its second.
+type ratio struct {
+	heading string // a format for the two names
+	figure  func(sample) float64
+}
+
+var (
+	costRatio = &ratio{"%s's cost ÷ %s's (range)", func(s sample) float64 { return s.cost }}
+	rateRatio = &ratio{"rate, %s ÷ %s (range)", func(s sample) float64 { return s.PerSecond }}
+)
+
 // table returns the medians as Markdown. results has one element for each row.
-// The ratio is that of the first column to the second.
-func table(rows []row, columns []contender, results []samples) string {
+func (c contest) table(columns []contender, results []samples) string {
 	subject, baseline := columns[0].name, columns[1].name
 	header := []string{""}
 	for _, column := range columns {
 		header = append(header, column.name)
 	}
-	header = append(header, fmt.Sprintf("%s's cost ÷ %s's (range)", subject, baseline))
+	if c.ratio != nil {
+		header = append(header, fmt.Sprintf(c.ratio.heading, subject, baseline))
+	}
 	text := tableLine(header) + tableLine(slices.Repeat([]string{"---"}, len(header)))
-	for i, row := range rows {
+	for i, row := range c.rows {
 		cells := []string{row.title}
 		for _, column := range columns {
 			cell := "n/a"
@@ -27,7 +39,10 @@ func table(rows []row, columns []contender, results []samples) string {
 			}
 			cells = append(cells, cell)
 		}
-		text += tableLine(append(cells, ratioCell(results[i][subject], results[i][baseline])))
+		if c.ratio != nil {
+			cells = append(cells, c.ratio.cell(results[i][subject], results[i][baseline]))
+		}
+		text += tableLine(cells)
 	}
 	return text
 }
@@ -43,14 +58,16 @@ func memoryCell(rounds []sample) string {
 	return fmt.Sprintf("%s KB, %s open", threeDigits(medianCost(rounds)/1000), withCommas(rounds[0].Connections))
 }
 
-// ratioCell compares rounds that ran next to each other, as they met the same noise.
-func ratioCell(subject, baseline []sample) string {
+func copyCell(rounds []sample) string { return threeDigits(1e6*medianCost(rounds)) + " µs a copy" }
+
+// cell compares rounds that ran next to each other, as they met the same noise.
+func (r *ratio) cell(subject, baseline []sample) string {
 	ratios := make([]float64, min(len(subject), len(baseline)))
 	if len(ratios) == 0 {
 		return "n/a"
 	}
 	for i := range ratios {
-		ratios[i] = subject[i].cost / baseline[i].cost
+		ratios[i] = r.figure(subject[i]) / r.figure(baseline[i])
 	}
 	return fmt.Sprintf("**%.2f×** (%.2f to %.2f)", median(ratios), slices.Min(ratios), slices.Max(ratios))
 }
