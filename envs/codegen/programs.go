@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	//go:embed python/boot.py
+	//go:embed python/gymd_install.py
 	bootSource string
 	//go:embed python/gymd_plain.py
 	plainSource string
