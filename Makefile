@@ -48,9 +48,10 @@ lint: $(GOLANGCI_LINT) $(VENV)/installed $(MCP2_VENV)/installed
 	$(VENV)/bin/mypy
 	$(VENV)/bin/mypy --python-executable $(MCP2_VENV)/bin/python --cache-dir .mypy_cache/mcp2 internal/interop/mcp2/*.py
 
-bench: $(VENV)/installed
+bench: build $(VENV)/installed
 	$(PEER_ENV) go run ./internal/bench/compare
 	go run ./internal/bench/sandbox
+	PYTHONPATH=client/python/src $(VENV)/bin/python internal/bench/python/vector.py bin/gymd
 
 # The test of cut connections and killed servers, at ten times its length in CI.
 chaos:

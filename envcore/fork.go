@@ -56,7 +56,7 @@ func (s *Session) Fork(ctx context.Context, into []*Session, seeds []uint64) err
 		if len(seeds) > 0 {
 			entry.Seed = &seeds[i]
 		}
-		if child.opts.Recorder == nil && snap.state == nil {
+		if snap.state == nil {
 			errs[i] = child.inherit(ctx, snap, entry)
 		} else {
 			slow.Go(func() { errs[i] = child.inherit(ctx, snap, entry) })
@@ -64,9 +64,6 @@ func (s *Session) Fork(ctx context.Context, into []*Session, seeds []uint64) err
 	}
 	slow.Wait()
 	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-		if e, ok := errors.AsType[*Error](errs[i]); ok && e.Reason == ReasonStore {
-			return e
-		}
 		return notForkable(errs[i])
 	}
 	return nil
@@ -157,11 +154,8 @@ func (s *Session) inherit(ctx context.Context, snap *snapshot, entry journal.Ent
 			return errClosed()
 		}
 	}
-	if s.opts.Recorder == nil {
-		return nil
-	}
-	if err := s.opts.Recorder.Record(entries, nil); err != nil {
-		return &Error{Code: CodeExecution, Reason: ReasonStore, Message: "the copies could not be recorded: " + err.Error()} // no fault: the episode goes on
+	if s.opts.Recorder != nil {
+		s.opts.Recorder.Stage(entries)
 	}
 	return nil
 }

@@ -103,6 +103,9 @@ func (c *call) record(out *Outcome, err *Error) *Error {
 		receipt.Reply = out.AppendJSON(nil)
 	}
 	if err := s.opts.Recorder.Record(c.entries, receipt); err != nil {
+		if receipt != nil {
+			receipt.Lost = true
+		}
 		return fault(ReasonStore, "the episode could not be recorded: %v", err)
 	}
 	return nil

@@ -104,6 +104,9 @@ func (c *call) reset(data []byte) (Outcome, error) {
 	} else if tasks != nil { // the task file may have changed since
 		err = Fault(jsonx.Unmarshal(replay.Task, &c.episode.task))
 	}
+	if c.session.kind.spec.Tasks == nil && replay == nil {
+		err = refuseTaskIndex(data)
+	}
 	if err == nil {
 		out, err = c.session.kind.reset(c, opts)
 	}

@@ -171,7 +171,7 @@ func TestResetOptions(t *testing.T) {
 	assert.Equal(t, []any{"id", "prompt"}, res.Metadata["ignored_options"])
 	assert.Subset(t, env.State(), object{"episode_id": "e1", "total": 4.0})
 
-	for _, bad := range []string{`{"seed":-1}`, `{"seed":1.5}`, `{"seed":18446744073709551616}`, `{"start":-1}`, `{"episode_id":5}`} {
+	for _, bad := range []string{`{"seed":-1}`, `{"seed":1.5}`, `{"seed":18446744073709551616}`, `{"start":-1}`, `{"episode_id":5}`, `{"task_index":3}`} {
 		_, err := env.TryReset(json.RawMessage(bad))
 		assert.Equal(t, envcore.CodeValidation, asError(t, err).Code, bad)
 	}

@@ -115,3 +115,21 @@ func inlineField(data []byte, field string) (string, error) {
 	}
 	return string(value), nil
 }
+
+// refuseTaskIndex stops a group of rollouts that would share an index, and each get another problem.
+func refuseTaskIndex(options []byte) error {
+	var index, seed []byte
+	if len(options) > 0 {
+		_ = jsonx.Members(options, func(name, value []byte) { // they have been checked
+			if string(name) == "task_index" {
+				index = value
+			} else if string(name) == "seed" {
+				seed = value
+			}
+		})
+	}
+	if !jsonx.Absent(index) && jsonx.Absent(seed) {
+		return Invalid("task_index", "would be ignored, as this environment has no tasks: give a seed to repeat a problem")
+	}
+	return nil
+}

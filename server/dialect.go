@@ -97,6 +97,7 @@ func (d dialect) closeSession(req wire.RPCRequest) ([]byte, *wire.RPCError) {
 		return nil, wire.RPCErrorf(wire.RPCInvalidRequest, "this is the socket's own session: close the socket instead")
 	}
 	if d.sessions.endWhenDetached(s) {
+		s.forget()
 		return fmt.Appendf(nil, `{"session_id":%q,"closed":true}`, s.id), nil
 	}
 	return fmt.Appendf(nil, `{"session_id":%q,"closed":false,"closing":true}`, s.id), nil

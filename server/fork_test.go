@@ -106,6 +106,7 @@ func TestForksReplayWithoutAskingTheJudgeAgain(t *testing.T) {
 	assert.Equal(t, []any{own, own, firstRoll, secondRoll}, []any{
 		rolls.at("data.0.data.observation"), rolls.at("data.1.data.observation"), rolls.at("data.2.data.observation"), rolls.at("data.4.data.observation"),
 	})
+	assert.Subset(t, r.dial("/ws?session_id="+same[0]).ask(trajectoryMessage).at("data"), object{"cut": true, "steps": []any{}}, "it has no hole in the middle")
 	assert.NotContains(t, []any{own, firstRoll}, rolls.at("data.3.data.observation"))
 }
 
@@ -116,7 +117,7 @@ func TestAForkIsAllOrNone(t *testing.T) {
 	})
 	ws := r.dial("/ws")
 	ws.ask(resetMessage)
-	for data, code := range map[string]string{`{"n":4}`: "CAPACITY_REACHED", `{"n":0}`: "VALIDATION_ERROR", `{"n":2,"seeds":[1]}`: "VALIDATION_ERROR"} {
+	for data, code := range map[string]string{`{"n":4}`: "CAPACITY_REACHED", `{"n":0}`: "VALIDATION_ERROR", `{"n":1,"seeds":[]}`: "VALIDATION_ERROR", `{"n":2,"seeds":[1]}`: "VALIDATION_ERROR"} {
 		assert.Equal(t, code, ws.ask(`{"type":"fork","data":`+data+`}`).at("data.code"))
 	}
 	ws.ask(step("clock", "null"))

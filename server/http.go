@@ -147,6 +147,7 @@ func (c caller) serveEndSession(w http.ResponseWriter, r *http.Request) {
 		writeError(w, err)
 		return
 	}
+	s.forget()
 	c.sessions.end(s)
 	c.sessions.release(s)
 	w.WriteHeader(http.StatusNoContent)

@@ -55,7 +55,8 @@ func (c caller) perform(s *session, req *wire.Request, deliver func(r reply, aba
 			return true
 		}
 	}
-	finish := func(r reply, recorded, abandoned bool) {
+	abandoned := false
+	finish := func(r reply, recorded bool) {
 		if receipt != nil {
 			r = s.keepReceipt(receipt, r, recorded)
 			s.numbering.Unlock()
@@ -66,14 +67,15 @@ func (c caller) perform(s *session, req *wire.Request, deliver func(r reply, aba
 	op, replyType := envcore.OpStep, wire.TypeObservation
 	switch {
 	case req.Malformed != nil:
-		finish(failed(req.Malformed), false, false)
+		finish(failed(req.Malformed), false)
 		return true
 	case req.Type == wire.TypeFork:
-		finish(c.fork(s, req.Data), false, false)
+		finish(c.fork(s, req.Data, receipt))
 		return true
 	case req.Type == wire.TypeClose:
+		s.forget()
 		c.sessions.end(s)
-		finish(reply{typ: wire.TypeClosed}, true, false)
+		finish(reply{typ: wire.TypeClosed}, true)
 		return true
 	case req.Type == wire.TypeReset:
 		op = envcore.OpReset
@@ -87,14 +89,17 @@ func (c caller) perform(s *session, req *wire.Request, deliver func(r reply, aba
 	}
 	out, err := s.Do(context.Background(), envcore.Request{
 		Op: op, Data: req.Data, Timeout: req.Timeout, Receipt: receipt,
-		Abandoned: func(err *envcore.Error) { finish(failed(err), true, true) },
+		Abandoned: func(err *envcore.Error) {
+			abandoned = true
+			finish(failed(err), true)
+		},
 	})
 	if errors.Is(err, envcore.ErrAbandoned) {
 		return false
 	} else if err != nil {
-		finish(failed(asError(err)), true, false)
+		finish(failed(asError(err)), true)
 	} else {
-		finish(reply{typ: replyType, outcome: &out}, true, false)
+		finish(reply{typ: replyType, outcome: &out}, true)
 	}
 	return true
 }
@@ -125,8 +130,8 @@ func (s *session) keepReceipt(receipt *journal.Receipt, r reply, recorded bool) 
 	if r.outcome == nil || receipt.Reply == nil {
 		receipt.ReplyType, receipt.Reply = r.typ, r.appendData(nil)
 	}
-	if !recorded && s.recorder != nil {
-		_ = s.recorder.Record(nil, receipt) // the reply holds, and the session is now marked as beyond recovery
+	if receipt.Lost || (!recorded && s.recorder != nil && s.recorder.Keep(receipt) != nil) {
+		return r
 	}
 	s.receipt = *receipt
 	return reply{typ: receipt.ReplyType, seq: receipt.Seq, data: receipt.Reply, err: r.err}

@@ -28,10 +28,17 @@ func (s *session) makeRecoverable() *envcore.Error {
 	if s.recorder == nil {
 		return nil
 	}
-	if err := s.recorder.Record(nil, nil); err != nil {
+	if err := s.recorder.Keep(nil); err != nil {
 		return &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonStore, Fault: true, Message: "the session could not be recorded: " + err.Error()}
 	}
 	return nil
+}
+
+// forget must come before a client is told that its session has ended, or a crash could bring it back.
+func (s *session) forget() {
+	if s.recorder != nil {
+		s.recorder.Forget()
+	}
 }
 
 // recover brings a session that an earlier server left in the store into the table.

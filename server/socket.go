@@ -125,10 +125,10 @@ func (c *socket) ensureSession() (s *session, err *envcore.Error) {
 	return s, nil
 }
 
-func (c *socket) hasSession() bool {
+func (c *socket) attached() *session {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.session != nil
+	return c.session
 }
 
 func (c *socket) read() {

@@ -81,3 +81,42 @@ func TestAFullDiskIsAFaultAndRecordingGoesOnAfterIt(t *testing.T) {
 	assert.EqualValues(t, 1, r.dial("/ws?session_id="+resetsID).ask(stateMessage).at("data.total"))
 	assert.Equal(t, "SESSION_ERROR", r.dial("/ws?session_id="+givesUpID).ask(add).at("data.code"), "it must not come back as a new episode")
 }
+
+func TestWhatAFullDiskRefusesUsesUpNoNumber(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	config, add := stored(t), step("add", `{"n":1}`)
+	r := start(t, config)
+	forks, lists := r.dial("/ws"), r.dial("/ws")
+	id := forks.ask(sessionMessage).text("data.session_id")
+	forks.ask(with(add, "seq", 1))
+	lists.ask(with(add, "seq", 1))
+
+	makeRoom := fillDisk(t)
+	notForked, notListed := forks.ask(`{"type":"fork","seq":2,"data":{"n":3}}`), lists.ask(`{"type":"step","seq":2,"data":{"type":"list_tools"}}`)
+	makeRoom()
+	assert.Equal(t, []any{"store", nil, nil}, []any{notForked.at("data.reason"), notForked.at("data.fault"), notForked.at("seq")})
+	assert.Equal(t, []any{"store", true, nil}, []any{notListed.at("data.reason"), notListed.at("data.fault"), notListed.at("seq")})
+	assert.EqualValues(t, 2, forks.ask(with(add, "seq", 2)).at("seq"))
+	r.stop(forks, lists)
+	assert.Equal(t, [][]journal.Kind{{journal.Reset, journal.Step, journal.Step}, {journal.Reset, journal.Step, journal.Fault}}, storedKinds(t, config.Store))
+	assert.EqualValues(t, 2, start(t, config).dial("/ws?session_id="+id).ask(stateMessage).at("data.total"))
+}
+
+func TestABatchWaitsUntilAllItsSessionsCanBeRecovered(t *testing.T) {
+	config, add := stored(t), with(step("add", `{"n":1}`), "seq", 1)
+	r := start(t, config)
+	ws := r.dial("/ws")
+	ids := ws.fork(`{"n":2}`)
+	first := ws.ask(toEach(ids, add))
+	r.stop(ws)
+
+	config.MaxSessions = 3
+	r = start(t, config)
+	ws = r.dial("/ws")
+	other := r.createSession()
+	assert.Equal(t, "CAPACITY_REACHED", ws.ask(toEach(ids, add)).at("data.code"))
+	r.request("DELETE /sessions/"+other, "")
+	assert.Equal(t, first, ws.ask(toEach(ids, add)))
+}

@@ -22,6 +22,9 @@ func (c caller) serveTrainerSocket(w http.ResponseWriter, r *http.Request) {
 func (p trainerProtocol) answer(c *socket, message []byte) bool {
 	req := wire.ParseRequest(message)
 	if req.Malformed == nil && req.Type == wire.TypeClose {
+		if s := c.attached(); s != nil && s.source != fromCreate && !c.displaced.Load() {
+			s.forget()
+		}
 		c.close(websocket.CloseNormalClosure, true)
 		return true
 	}
@@ -81,7 +84,7 @@ func (c *socket) reply(r reply) {
 	buf.b = r.append(buf.b)
 	c.send(buf.b)
 	buf.put()
-	if r.err != nil && (r.err.Code != envcore.CodeCapacity || !c.hasSession()) { // a fork may find no room
+	if r.err != nil && (r.err.Code != envcore.CodeCapacity || c.attached() == nil) { // a fork may find no room
 		c.closeIfFatal(r.err.Code)
 	}
 }

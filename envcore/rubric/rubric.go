@@ -100,7 +100,7 @@ func Weight(weight float64, r envcore.Rubric) envcore.Rubric {
 // Gate passes r's value if it is at least threshold, and otherwise gives 0.
 func Gate(threshold float64, r envcore.Rubric) envcore.Rubric {
 	return mapped(r, func(_ context.Context, _ *envcore.Transcript, value float64) float64 {
-		if value < threshold {
+		if value < threshold-1e-9 { // weights such as 0.7, 0.2 and 0.1 add up to just under 1
 			return 0
 		}
 		return value
@@ -109,6 +109,7 @@ func Gate(threshold float64, r envcore.Rubric) envcore.Rubric {
 
 // Discounted is final. It gives outcome's value times gamma for each step before the last, so a
 // shorter episode earns more. metadata.step_credit has the discounted value as seen from each step.
+// outcome runs only on the last step, so keep penalties for other steps outside it.
 // It panics unless gamma is from 0 to 1.
 func Discounted(gamma float64, outcome envcore.Rubric) envcore.Rubric {
 	if !(gamma >= 0 && gamma <= 1) {
@@ -144,7 +145,7 @@ func Sum(parts ...envcore.Rubric) envcore.Rubric {
 
 // Sequence gives the last part's value if every earlier part gives more than 0. Otherwise it
 // gives 0, and the later parts don't run, so a cheap check can spare a judge. It scores a step
-// only if the parts that it reaches do.
+// only if the parts that it reaches do, so keep penalties for each step outside one with a final part.
 func Sequence(parts ...envcore.Rubric) envcore.Rubric {
 	return scorer(func(ctx context.Context, t *envcore.Transcript) (total *envcore.Score, _ error) {
 		for i, part := range parts {

@@ -43,18 +43,19 @@ func TestCombinators(t *testing.T) {
 		first, last *float64
 		parts       any
 	}{
-		"each step":          {each(2), new(2.0), new(2.0), nil},
-		"final":              {final(2), nil, new(2.0), nil},
-		"weighted sum":       {rubric.Sum(rubric.Weight(3, named("a", final(2))), named("b", each(-1))), new(-1.0), new(5.0), object{"a": 2.0, "b": -1.0}},
-		"sum of finals":      {rubric.Sum(named("a", final(1)), named("a", final(2))), nil, new(3.0), object{"a": 3.0}},
-		"nested names":       {named("a", rubric.Weight(2, named("b", final(1)))), nil, new(2.0), object{"a": 2.0, "a.b": 1.0}},
-		"gate at its limit":  {rubric.Gate(0.5, final(0.5)), nil, new(0.5), nil},
-		"gate shut":          {rubric.Gate(0.5, named("a", final(0.25))), nil, new(0.0), object{"a": 0.25}},
-		"sequence":           {rubric.Sequence(named("a", each(1)), named("b", final(-2))), nil, new(-2.0), object{"a": 1.0, "b": -2.0}},
-		"sequence cut short": {rubric.Sequence(named("a", final(0)), broken), nil, new(0.0), object{"a": 0.0}},
-		"discounted":         {rubric.Discounted(0.5, each(4)), nil, new(2.0), nil},
-		"called":             {rubric.Called("get_task"), nil, new(1.0), nil},
-		"not called":         {rubric.Called("other"), nil, new(0.0), nil},
+		"each step":           {each(2), new(2.0), new(2.0), nil},
+		"final":               {final(2), nil, new(2.0), nil},
+		"weighted sum":        {rubric.Sum(rubric.Weight(3, named("a", final(2))), named("b", each(-1))), new(-1.0), new(5.0), object{"a": 2.0, "b": -1.0}},
+		"sum of finals":       {rubric.Sum(named("a", final(1)), named("a", final(2))), nil, new(3.0), object{"a": 3.0}},
+		"nested names":        {named("a", rubric.Weight(2, named("b", final(1)))), nil, new(2.0), object{"a": 2.0, "a.b": 1.0}},
+		"gate at its limit":   {rubric.Gate(0.5, final(0.5)), nil, new(0.5), nil},
+		"gate after rounding": {rubric.Gate(1, final(0.9999999999999999)), nil, new(0.9999999999999999), nil},
+		"gate shut":           {rubric.Gate(0.5, named("a", final(0.25))), nil, new(0.0), object{"a": 0.25}},
+		"sequence":            {rubric.Sequence(named("a", each(1)), named("b", final(-2))), nil, new(-2.0), object{"a": 1.0, "b": -2.0}},
+		"sequence cut short":  {rubric.Sequence(named("a", final(0)), broken), nil, new(0.0), object{"a": 0.0}},
+		"discounted":          {rubric.Discounted(0.5, each(4)), nil, new(2.0), nil},
+		"called":              {rubric.Called("get_task"), nil, new(1.0), nil},
+		"not called":          {rubric.Called("other"), nil, new(0.0), nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			env := start(t, tc.rubric, "18")

@@ -146,4 +146,8 @@ func TestNoStepIsLostOrDoubled(t *testing.T) {
 	var stored int64
 	require.NoError(t, db.QueryRow(`SELECT count(*) FROM entries JOIN episodes e ON e.id = episode WHERE kind = 'step' AND parent IS NULL`).Scan(&stored))
 	assert.Equal(t, total, stored)
+	var strays int
+	require.NoError(t, db.QueryRow(`SELECT count(*) FROM episodes e WHERE parent IS NOT NULL
+		AND (SELECT kind FROM entries WHERE episode = e.id ORDER BY n DESC LIMIT 1) = 'fork'`).Scan(&strays))
+	assert.Zero(t, strays, "each fork took a step, unless a retry made it twice")
 }

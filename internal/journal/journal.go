@@ -57,6 +57,10 @@ type Receipt struct {
 	Digest    [32]byte
 	ReplyType string
 	Reply     []byte
+
+	// Lost says that the store could not take it. Its number is then not used up, so that
+	// a client and a restarted server still agree on the next.
+	Lost bool
 }
 
 // A Recorder keeps the episodes of one session.
@@ -64,6 +68,9 @@ type Recorder interface {
 	// Record returns once the entries and the receipt, which may be nil, would
 	// survive a crash together. After an error it has kept none of them.
 	Record(entries []Entry, receipt *Receipt) error
+
+	// Stage holds the first entries of a fork, which the server commits with its siblings'.
+	Stage(entries []Entry)
 
 	// Mark returns the end of what has been recorded.
 	Mark() Mark

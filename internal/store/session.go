@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"errors"
 	"sync"
 	"time"
@@ -28,6 +27,9 @@ type Session struct {
 
 	mu        sync.Mutex
 	mark      journal.Mark
+	steps     int
+	done      bool
+	staged    []journal.Entry
 	listed    bool // it has a row in sessions
 	forgotten bool
 	behind    bool // the store has missed something since the last reset
@@ -43,34 +45,104 @@ func (s *Session) Mark() journal.Mark {
 	return s.mark
 }
 
-// Record commits entries and a receipt together. With neither, it only makes the session recoverable.
+// Record commits entries and a receipt together. A failure spoils the episode.
 func (s *Session) Record(entries []journal.Entry, receipt *journal.Receipt) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	behind := s.behind && (len(entries) == 0 || entries[0].Kind != journal.Reset)
-	recoverable := s.info.ID != "" && !s.forgotten && !behind
-	if len(entries) == 0 && (!recoverable || (s.listed && receipt == nil)) {
+	if s.staged != nil {
+		entries, s.staged = append(s.staged, entries...), nil
+	}
+	w := s.plan(entries, receipt)
+	if w.empty() {
 		return nil
 	}
-	var mark journal.Mark
-	err := s.store.do(func(t *txn) (err error) {
-		if mark, err = s.append(t, entries); err != nil || !recoverable {
-			return err
-		}
-		if !s.listed || mark.Episode != s.mark.Episode {
-			_, err = t.exec(t.stmt.putSession, s.info.ID, s.info.Env, s.info.Source, s.info.ByAgent, nonZero(mark.Episode), time.Now().UnixMicro())
-		}
-		if err == nil && receipt != nil {
-			_, err = t.exec(t.stmt.putReceipt, int64(receipt.Seq), receipt.Digest[:], receipt.ReplyType, text(receipt.Reply), s.info.ID)
-		}
+	if err := s.store.do(w.run); err != nil {
+		s.oweFault(entries, err)
 		return err
+	}
+	w.apply()
+	return nil
+}
+
+// Stage holds the entries of a new fork, for its parent's Keep or else its own first Record.
+func (s *Session) Stage(entries []journal.Entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.staged = entries
+}
+
+// Keep makes the session and its new forks recoverable, all in one commit with a receipt,
+// which may be nil. A failure changes nothing.
+func (s *Session) Keep(receipt *journal.Receipt, forks ...*Session) error {
+	var writes []*write
+	for _, each := range append([]*Session{s}, forks...) {
+		each.mu.Lock()
+		defer each.mu.Unlock()
+		if w := each.plan(each.staged, receipt); !w.empty() {
+			writes = append(writes, w)
+		}
+		each.staged, receipt = nil, nil
+	}
+	if len(writes) == 0 {
+		return nil
+	}
+	err := s.store.do(func(t *txn) error {
+		for _, w := range writes {
+			if err := w.run(t); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	if err == nil {
-		s.mark, s.listed, s.behind = mark, recoverable, behind
-	} else {
-		s.oweFault(entries, err)
+		for _, w := range writes {
+			w.apply()
+		}
 	}
 	return err
+}
+
+// A write is one session's share of a commit. The session's mutex is held while it exists.
+type write struct {
+	*Session
+	entries            []journal.Entry
+	receipt            *journal.Receipt
+	lagging, reachable bool
+	end                journal.Mark
+}
+
+func (s *Session) plan(entries []journal.Entry, receipt *journal.Receipt) *write {
+	lagging := s.behind && (len(entries) == 0 || entries[0].Kind != journal.Reset)
+	return &write{Session: s, entries: entries, receipt: receipt, lagging: lagging, reachable: s.info.ID != "" && !s.forgotten && !lagging}
+}
+
+func (w *write) empty() bool {
+	return len(w.entries) == 0 && (!w.reachable || (w.listed && w.receipt == nil))
+}
+
+func (w *write) run(t *txn) (err error) {
+	if w.end, err = w.append(t, w.entries); err != nil || !w.reachable {
+		return err
+	}
+	if !w.listed || w.end.Episode != w.mark.Episode {
+		_, err = t.exec(t.stmt.putSession, w.info.ID, w.info.Env, w.info.Source, w.info.ByAgent, nonZero(w.end.Episode), time.Now().UnixMicro())
+	}
+	if r := w.receipt; err == nil && r != nil {
+		_, err = t.exec(t.stmt.putReceipt, int64(r.Seq), r.Digest[:], r.ReplyType, text(r.Reply), w.info.ID)
+	}
+	return err
+}
+
+func (w *write) apply() {
+	w.mark, w.listed, w.behind = w.end, w.reachable, w.lagging
+	w.follow(w.entries)
+}
+
+// follow notes where entries leave the episode.
+func (s *Session) follow(entries []journal.Entry) {
+	if n := len(entries); n > 0 {
+		s.steps, s.done = entries[n-1].StepCount, entries[n-1].Done
+	}
 }
 
 func nonZero(id int64) any {
@@ -120,17 +192,11 @@ func (s *Session) oweFault(lost []journal.Entry, cause error) {
 	at := s.mark
 	s.unlist()
 	s.behind = s.behind || len(lost) > 0 || at.Episode != 0
-	if len(lost) == 0 {
-		return
-	}
-	if s.mark = (journal.Mark{}); at.Episode == 0 || lost[0].Kind == journal.Reset || lost[0].Kind == journal.Fork {
+	if s.mark = (journal.Mark{}); at.Episode == 0 || (len(lost) == 0 && s.done) || (len(lost) > 0 && lost[0].Kind == journal.Reset) {
 		return
 	}
 	why := jsonx.AppendString([]byte(`{"code":"EXECUTION_ERROR","reason":"store","fault":true,"message":`), "the episode could not be recorded: "+cause.Error())
-	fault := journal.Entry{Kind: journal.Fault, Observation: append(why, '}'), Done: true, EndReason: "fault", StepCount: lost[0].StepCount, Began: time.Now()}
-	if lost[0].Kind == journal.Step {
-		fault.StepCount--
-	}
+	fault := journal.Entry{Kind: journal.Fault, Observation: append(why, '}'), Done: true, EndReason: "fault", StepCount: s.steps, Began: time.Now()}
 	s.store.submit(&job{run: func(t *txn) error { return t.addEntry(at, &fault) }})
 }
 
@@ -138,8 +204,11 @@ func (s *Session) oweFault(lost []journal.Entry, cause error) {
 func (s *Session) Forget() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	wasListed := s.listed
 	s.unlist()
-	s.forgotten = true
+	if s.forgotten = true; wasListed {
+		_ = s.store.do(func(*txn) error { return nil }) // waits for the deletion's first try
+	}
 }
 
 // unlist deletes the session's row. That may happen late, and must then spare the row of a later episode.
@@ -151,50 +220,4 @@ func (s *Session) unlist() {
 		}})
 	}
 	s.listed = false
-}
-
-// A Saved is a session as it was when its server stopped.
-type Saved struct {
-	Info    SessionInfo // Version, Mode and MaxSteps are those of its episode, if it has one
-	Entries []journal.Entry
-	Receipt journal.Receipt
-	mark    journal.Mark
-}
-
-// Load returns a session that was never ended, or nil if there is none.
-func (s *Store) Load(id string) (saved *Saved, err error) {
-	err = s.do(func(t *txn) error {
-		saved = &Saved{Info: SessionInfo{ID: id}}
-		info, receipt := &saved.Info, &saved.Receipt
-		var digest []byte
-		err := t.QueryRow(`SELECT s.env, source, by_agent, seq, digest, coalesce(reply_type, ''), reply,
-			coalesce(s.episode, 0), coalesce(version, ''), coalesce(mode, ''), coalesce(max_steps, 0)
-			FROM sessions s LEFT JOIN episodes e ON e.id = s.episode WHERE s.id = ?`, id).Scan(
-			&info.Env, &info.Source, &info.ByAgent, &receipt.Seq, &digest, &receipt.ReplyType, &receipt.Reply,
-			&saved.mark.Episode, &info.Version, &info.Mode, &info.MaxSteps)
-		if errors.Is(err, sql.ErrNoRows) {
-			saved = nil
-			return nil
-		} else if err != nil {
-			return err
-		}
-		// This tells Prune that the running server holds the session.
-		if _, err := t.Exec(`UPDATE sessions SET updated = ? WHERE id = ?`, time.Now().UnixMicro(), id); err != nil {
-			return err
-		}
-		copy(receipt.Digest[:], digest)
-		saved.Entries, err = readEntries(t, saved.mark.Episode)
-		if saved.mark.Entries = len(saved.Entries); saved.mark.Episode != 0 && len(saved.Entries) == 0 {
-			saved = nil // its episode was pruned
-		}
-		return err
-	})
-	return saved, err
-}
-
-// Resume makes a new recorder go on where a saved session stopped.
-func (s *Session) Resume(saved *Saved) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.mark, s.listed = saved.mark, true
 }

@@ -71,6 +71,28 @@ def test_a_proxy_that_drops_the_query_gives_no_new_session(api, lab_url, proxy_t
                 env.step(ADD_ONE)
 
 
+def test_a_displaced_client_does_not_take_the_session_back(api, lab_url):
+    with api.connect(lab_url) as first, api.connect(lab_url, session_id=first.session_id) as second:
+        second.step(ADD_ONE)
+        with pytest.raises(gymd.ConnectionFailed, match="another client"):
+            first.step(ADD_ONE)
+        first.close()
+        assert total(second.step(ADD_ONE)) == 2
+
+
+def test_a_full_server_leaves_a_request_in_doubt_not_refused(api, serve, proxy_to, tmp_path):
+    server = serve("catch", "--max-sessions", "1", "--store", str(tmp_path / "episodes.db"))
+    proxy = proxy_to(server.url)
+    with api.connect(proxy.url, resume_window=0.3) as env:
+        env.reset()
+        server.close()
+        server.start()
+        proxy.target = server.url
+        with api.connect(server.url), pytest.raises(gymd.ConnectionFailed, match="no room"):
+            env.step({"action_id": 1})
+        assert env.state()["step_count"] == 1
+
+
 def test_another_clients_steps_are_noticed(api, lab_url):
     with api.connect(lab_url) as first:
         first.step(ADD_ONE)

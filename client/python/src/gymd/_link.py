@@ -18,6 +18,7 @@ from gymd._messages import Json, data_of, decode, encode
 
 _CLOSE = '{"type":"close"}'
 _SESSION = '{"type":"session"}'
+_ORDERLY, _NOT_OURS = 1000, 1008  # close codes
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
 _CLOSING_WINDOW = 1.0  # a session that stays open ends by itself once idle
 
@@ -49,11 +50,11 @@ Operation = Generator[Command, Any, T]
 
 
 class Broken(Exception):
-    """The socket failed, and another might not. Orderly means that the server closed it so."""
+    """The socket failed, and another might not. close_code is the server's, if it sent one."""
 
-    def __init__(self, cause: str, *, orderly: bool = False) -> None:
+    def __init__(self, cause: str, *, close_code: int | None = None) -> None:
         super().__init__(cause)
-        self.orderly = orderly
+        self.close_code = close_code
 
 
 class Link:
@@ -129,11 +130,14 @@ class Link:
                 self._ready = False
                 reply = decode((yield Exchange(text)))
                 self._ready = True
+                self._wait_for_room(reply)
                 return reply
             except Broken as broken:
-                if broken.orderly and text == _CLOSE:
+                if broken.close_code == _ORDERLY and text == _CLOSE:
                     return {}
                 cause = str(broken)
+                if broken.close_code == _NOT_OURS:
+                    cause = self._ended = "the session has ended, or another client has taken it"
             now = time.monotonic()
             # A socket that lasted this long was answering pings, so this is a new outage.
             if deadline is None or now - began > window + 3 * self.endpoint.silence_timeout:
@@ -142,6 +146,13 @@ class Link:
                 raise ConnectionFailed(f"{self.endpoint}: {cause}")
             yield Pause(min(pause * random.uniform(0.5, 1), deadline - now))
             pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def _wait_for_room(self, reply: Json) -> None:
+        """A restarted server may have no slot for a session yet. The request is still in doubt."""
+        full = reply["type"] == "error" and reply["data"].get("code") == "CAPACITY_REACHED"
+        if full and "seq" not in reply and self._last_seq is not None:
+            self._ready = False
+            raise Broken("the server has no room for the session")
 
     def _attach(self) -> Operation[None]:
         if self._ended:
@@ -154,6 +165,7 @@ class Link:
 
     def _adopt(self, reply: Json) -> None:
         """Take in the reply to session, unless it shows that the session is not as we left it."""
+        self._wait_for_room(reply)
         unknown = reply["type"] == "error" and reply["data"].get("code") == "UNKNOWN_TYPE"
         if unknown and self.session_id is None:
             self._ended = "a request broke off, and this server can't resume a session"

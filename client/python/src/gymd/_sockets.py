@@ -43,5 +43,5 @@ def translate(failure: Exception, endpoint: Endpoint) -> Broken | ConnectionFail
         return ConnectionFailed(f"{endpoint}: refused with HTTP {status}{hint}")
     if isinstance(failure, ConnectionClosed):
         code = failure.rcvd.code if failure.rcvd else 1006
-        return Broken(f"the connection closed with code {code}", orderly=code == 1000)
+        return Broken(f"the connection closed with code {code}", close_code=code)
     return Broken(getattr(failure, "strerror", None) or type(failure).__name__)
