@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"fmt"
 	"runtime"
 	"sync"
@@ -21,6 +22,9 @@ const (
 	itemsPerWorker = 64
 )
 
+// maxGuessedSize keeps one large reply from reserving as much for every item.
+const maxGuessedSize = 4 << 20
+
 // A batch runs its items on a few workers, and adds more only while they fall behind.
 type batch struct {
 	caller
@@ -36,7 +40,8 @@ type batchItem struct {
 }
 
 func (c *socket) runBatch(data []byte) reply {
-	b := &batch{caller: c.caller}
+	likelyItems := min(bytes.Count(data, []byte(`"session_id"`)), wire.MaxBatch)
+	b := &batch{caller: c.caller, items: make([]batchItem, 0, likelyItems)}
 	count := 0
 	_ = jsonx.Elements(data, func(item []byte) { // the envelope's check has covered its syntax
 		if count++; count <= wire.MaxBatch {
@@ -54,7 +59,7 @@ func (c *socket) runBatch(data []byte) reply {
 	}
 	b.run()
 
-	replies := append(make([]byte, 0, 256*len(b.items)+2), '[')
+	replies := append(make([]byte, 0, b.likelySize()), '[')
 	for i := range b.items {
 		item := &b.items[i]
 		if i > 0 {
@@ -65,6 +70,17 @@ func (c *socket) runBatch(data []byte) reply {
 		}
 	}
 	return reply{typ: wire.TypeBatch, data: append(replies, ']')}
+}
+
+// likelySize guesses the size of the replies from the first, as growing a large buffer is slow.
+func (b *batch) likelySize() int {
+	if len(b.items) == 0 {
+		return len("[]")
+	}
+	buf := getBuffer()
+	defer buf.put()
+	buf.b = b.items[0].reply.append(buf.b)
+	return min((len(buf.b)+len(buf.b)/4)*len(b.items), maxGuessedSize)
 }
 
 func (c *socket) admitItem(item *batchItem, seen map[*session]bool) *envcore.Error {

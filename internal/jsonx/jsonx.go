@@ -26,9 +26,10 @@ var options = json.JoinOptions(
 	jsonv1.FormatDurationAsNano(true),
 )
 
-// json/v2 takes the standard library's Number for a string.
-var marshalOptions = json.JoinOptions(options, json.WithMarshalers(json.MarshalFunc(
-	func(n stdjson.Number) ([]byte, error) { return stdjson.Marshal(n) },
+var marshalOptions = json.JoinOptions(options, json.WithMarshalers(json.JoinMarshalers(
+	// json/v2 takes the standard library's Number for a string.
+	json.MarshalFunc(func(n stdjson.Number) ([]byte, error) { return stdjson.Marshal(n) }),
+	json.MarshalToFunc(writeWholeFloats),
 )))
 
 var unmarshalOptions = json.JoinOptions(options, json.WithUnmarshalers(json.JoinUnmarshalers(
