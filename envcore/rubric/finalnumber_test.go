@@ -24,16 +24,24 @@ var readable = map[string][]string{
 		"16 - 7 = 9 eggs. 9 eggs * $2 = $<<9*2=18>>18. She makes $18 a day.", "16 - 7 = **9**\n9 * 2 = **18**",
 		"#### 1. Count\n9 eggs\n#### 2. Sell\n\\boxed{18}", "**1. Count**\n9 eggs\n**Step 2:** she makes **18**",
 		"A: 10 eggs\nB: 8 eggs\n#### 18", "<think>The answer is 17. No.</think>18", "1080 minutes or 18 hours, so the answer is 18",
+		"To find the answer:\n1. Eggs left 9\n2. Money 18\n\\boxed{18}", "Answer:\n1) 9 eggs\n2) 18 dollars\n\\boxed{18}",
+		"Answer:\n16 - 7 = 9\n\\boxed{18}", "#### 1. **Eggs left**\n9\n#### 2. **Money**\n\\boxed{18}", "18. That is all.",
+		"**Step 1**\n9 eggs\n**Final Answer:** Janet makes $18 every day.", "9 eggs\n### Final Answer\nShe makes $18.",
+		`Final answer: after 3 days she has \boxed{18}`, `To get the final answer, multiply 9 by 2. \boxed{18}`,
+		`\boxed{18^\circ}`, `\boxed{18^{\circ}}`, `\boxed{18 \text{ km/h}}`, "18m", "- **18**",
+		"Money = 9 eggs × $2 per egg = $18", "\\boxed{18}\nCheck: 18/2 = 9 eggs.",
 	},
-	"1800":             {"The answer is $1,800.", `\boxed{1{,}800}`, `\boxed{1,\!800}`, "1.8 thousand"},
-	"-18":              {"-18", "−18", "-$18", "$-18", "#### -18", "**-18**", "The answer is negative 18"},
+	"1800":             {"The answer is $1,800.", `\boxed{1{,}800}`, `\boxed{1,\!800}`, "1.8 thousand", `\boxed{1\,800}`},
+	"-18":              {"-18", "−18", "-$18", "$-18", "#### -18", "**-18**", "The answer is negative 18", `\boxed{-(18)}`, "The answer is -**18**", `\boxed{-\text{\$} 18}`, `-\boxed{18}`},
+	"-5":               {`\boxed{-\left(5\right)}`},
+	"1/2":              {`\boxed{\frac12}`, `\boxed{\frac{1}2}`, `\boxed{\dfrac 1{2}}`},
 	"3/4":              {"3/4", "3 / 4", ".75", `\boxed{.75}`, `\boxed{\frac{3}{4}}`, `The answer is $\dfrac{6}{8}$.`},
 	"-3/2":             {"-1 1/2", `\boxed{-1\frac{1}{2}}`, `\frac{-3}{2}`},
 	"9007199254740993": {"9007199254740993"},
 }
 
 var unreadable = map[string][]string{
-	"no number": {"", "eighteen", "NaN", "Inf", `\boxed{}`, "<think>18</think>", `18 eggs: \boxed{none}`, `\boxed{none} 18`},
+	"no number": {"", "eighteen", "NaN", "Inf", `\boxed{}`, "<think>18</think>", `18 eggs: \boxed{none}`, `\boxed{none} 18`, "<think>9*2=18. Hmm, but wait"},
 	"a hedge": {
 		"17 18", "17\n18", "17, 18", "17,18", "18 or 19", "18-19", "between 17 and 18", "Maybe 17. Maybe 18.",
 		"#### 17\n#### 18", "#### 18 19", "#### 18\nOr maybe 19.", "A: 17\nA: 18", "A: 17\nB: 18",
@@ -41,11 +49,19 @@ var unreadable = map[string][]string{
 		"The answer is 17.\n#### 18", "The answer is 18 or 19.\n#### 18", "The answer could be 17.\n#### 18",
 		"**17** or **18**", "**17**\n**18**", "17 or **18**", "The answer is 18 or nineteen", "18 or more",
 		"The answer is 18, or go for 19", "The answer is 18. Or 10 + 9 = 19.", "18 or １９", "17 <answer> or 18", "17 is my answer\nOr maybe 18",
+		"Final answer: she makes 17 dollars.\nFinal answer: 18", "Final answer: she makes 17 dollars. **18**",
+		"The answer is 18. Or 17. Or 19. Anyway, answer: 18", "The answer is 18. My final answer is in 17.",
+		"17. Or maybe 18", "#### 17. Or so.\n\\boxed{18}", "Answer:\n17\n\\boxed{18}", "Answer:\n1. 17\n2. 18\n\\boxed{18}",
+		"Final answer:\nShe makes 17 dollars.\n\\boxed{18}", `\boxed{18} and 17`, "\\boxed{18}\n17", "\\boxed{18}\nShe makes **17**.",
+		"\\boxed{18}\nWait. That gives 17.", "\\boxed{18}\nNo, she makes 17.", "\\boxed{18}\nOr nineteen.", "\\boxed{18}\nOr １９",
+		"She sells **9 eggs** at $2 each, so she makes **$18**.", // right, but of a hedge's form
 	},
 	"another value": {
 		"The answer is not 18", "It isn't 18", "18 is wrong", "more than 18", "at least 18", "x > 18", "±18", `\boxed{\pm 18}`,
 		`\boxed{\sqrt{18}}`, `\boxed{18\pi}`, `\boxed{\frac{18}{x}}`, "18^18", "18²", "18 + 18", "18*18", "18k", "18x", "x18", "18½",
 		"18,18", "18.18.18", "18:18", "--18", "The answer is - 18", "1/0", "0x12", "1e999999999", "1 3/2",
+		`\boxed{-x+18}`, `\boxed{x<18}`, `\boxed{18!}`, `\boxed{18M}`, `\boxed{18\text{ M}}`, `\boxed{18/x}`, `\boxed{x \lt 18}`,
+		`\boxed{-(-18)}`, `\boxed{- (18)}`, `\boxed{\frac123}`, "x>18", "x + 18", "18 - x", "The answer is $18M.",
 	},
 	"too long": {strings.Repeat("1", 401), strings.Repeat("so ", 100_000) + "18", strings.Repeat("#### 18\n", 65) + "#### 19"},
 }
@@ -66,6 +82,13 @@ func TestFinalNumberRefuses(t *testing.T) {
 			got, err := rubric.FinalNumber(text)
 			assert.Error(t, err, "%.60q is %s, and was read as %v", text, why, got)
 		}
+	}
+}
+
+func TestFinalNumberNamesADecimalComma(t *testing.T) {
+	for _, text := range []string{"0,5", "0,500", "#### -12,75", "1.234,5"} {
+		_, err := rubric.FinalNumber(text)
+		assert.ErrorContains(t, err, "decimal comma", "%q", text)
 	}
 }
 
