@@ -125,6 +125,50 @@ func TestSubmissionForms(t *testing.T) {
 	}
 }
 
+func TestChatReplies(t *testing.T) {
+	env := start(t, sandbox.Config{})
+	row := taskOf("return 2 * x", "assert candidate(4) == 8")
+	const right, wrong = "def f(x):\n    return 2 * x\n", "def f(x):\n    return 3 * x\n"
+	const helper, caller = "def twice(x):\n    return 2 * x\n", "def f(x):\n    return twice(x)\n"
+	block := func(code string) string { return "~~~python\n" + code + "~~~\n" }
+	for want, replies := range map[float64][]string{
+		1: {
+			"<think>Hm.</think>" + block(right),
+			"Here: " + block(right),
+			"<answer>~~~python\n" + right + "~~~</answer>",
+			"~~~python\n" + right + "~~~ Done.",
+			"~~~python\nreturn 2 * x # twice~~~ Done.",
+			"Here: ~~~python return 2 * x~~~",
+			"Use ~~~ fences, and ~~~f(1)~~~\n" + block(right),
+			"<think>" + block(wrong) + "</think>" + block("return 2 * x\n"),
+			"<think>~~~python\ndef f(</think>" + block(right),
+			"<think>Hm.</think>\n<answer>\n" + right + "</answer>",
+			"<think>Hm.</think>\nreturn x * len('</think>') // 4",
+			"return x * len('~~~</think>'[:2])",
+			"Here: " + block("# no ~~~ here\ns = \"\"\"\n~~~\n</think>\"\"\"\nreturn 2 * x\n"),
+			block("import operator\n") + block("def f(x):\n    return operator.mul(2, x)\n"),
+			block("from operator import *\n") + block("return mul(2, x)\n"),
+			block(helper+wrong) + block(caller),
+			block(helper) + block("f = twice\n"),
+			block(caller) + block(helper+"print(f(1))\n"),
+			block(helper) + block(caller) + block("twice = None\n"),
+			block("T = []\nfor i in range(5):\n    T.append(2 * i)\n") + block("return T[x]\n"),
+			block("import nowhere\nsum = 0\nwhile True: y = 1\n") + block("def (\n") + block("y = x\nreturn sum([y, y])\n"),
+		},
+		0: {
+			"Here: " + block(wrong),
+			"<think>" + block(right) + "</think>I give up.",
+			"<think>" + block(helper) + "</think>" + block(caller),
+			block(right) + "Or: " + block(wrong),
+			block(right) + block("def f(x:\n"),
+		},
+	} {
+		for _, reply := range replies {
+			assertEarns(t, want, env, row, strings.ReplaceAll(reply, "~", "`"))
+		}
+	}
+}
+
 func TestPlainValuesCrossExactly(t *testing.T) {
 	env := start(t, sandbox.Config{})
 	const values = `[None, True, 1, 1.0, -0.0, 0.1, float("inf"), float("-inf"), float("nan"), -2**64, "é\ud800\n", b"\0\xff",
