@@ -12,6 +12,12 @@ import (
 // twoWayNumber is 1500 or 1.5. Spreadsheets save semicolons where the comma is the decimal mark.
 var twoWayNumber = regexp.MustCompile(`^-?[1-9]\d{0,2}[,.]\d{3}$`)
 
+// The two sides of a thousands comma, as in "$1" and "800.50 a year".
+var (
+	beforeComma = regexp.MustCompile(`(^|[^\d.])\d{1,3}$`)
+	afterComma  = regexp.MustCompile(`^\d{3}(\D|$)`)
+)
+
 // readTable reads CSV or TSV.
 func (r *reader) readTable(text []byte) error {
 	h := r.findHeader(text)
@@ -35,12 +41,15 @@ func (r *reader) readTable(text []byte) error {
 		line += headerLine - 1
 		switch {
 		case errors.Is(err, io.EOF):
-			return nil
+			return rows.splitNumberError()
 		case err != nil, first, len(filled(cells)) == 0:
 		case slices.EqualFunc(filled(cells), filled(h.names), strings.EqualFold):
 			r.Logger.Info("skipped a repeat of the header", "file", r.file.Path, "line", line)
 		default:
-			err = rows.read(cells)
+			if err = rows.read(cells); err == nil {
+				rows.noteSplitNumber(cells, records.forms, line)
+				rows.warnOfComment(cells[0], records.forms[0], line)
+			}
 		}
 		if err != nil {
 			return r.errorAt(line, err)
@@ -54,6 +63,50 @@ type rowReader struct {
 	indexes    []int
 	values     []string
 	firstWidth int
+
+	splitNumber   error // of the first row whose answer may be cut at a thousands comma
+	numbersFollow bool  // some row has three digits after an answer that is surely whole
+	comments      int
+}
+
+// noteSplitNumber looks for an answer such as 1,800 that fills the next column, so that the row's width is right.
+func (t *rowReader) noteSplitNumber(cells []string, forms []cellForm, line int) {
+	if t.header.delimiter != ',' || t.numbersFollow {
+		return
+	}
+	for i, at := range t.indexes {
+		if t.fields[i].role != answerRole || at+1 >= len(cells) || !afterComma.MatchString(cells[at+1]) {
+			continue
+		}
+		switch {
+		case forms[at].quoted || forms[at+1].quoted || !beforeComma.MatchString(cells[at]):
+			t.numbersFollow = true
+		case t.splitNumber == nil && !forms[at+1].afterSpace:
+			whole := cells[at] + "," + cells[at+1]
+			t.splitNumber = t.errorAt(line, fmt.Errorf("the answer could be %.80q or %.80q: put quotes around the one that is meant", cells[at], whole))
+		}
+	}
+}
+
+func (t *rowReader) splitNumberError() error {
+	if t.numbersFollow {
+		return nil
+	}
+	return t.splitNumber
+}
+
+// warnOfComment leaves the row in, since a prompt may start with # too.
+func (t *rowReader) warnOfComment(first string, form cellForm, line int) {
+	const maxWarnings = 10
+	if form.quoted || !strings.HasPrefix(first, "#") && !strings.HasPrefix(first, "//") {
+		return
+	}
+	if t.comments++; t.comments <= maxWarnings {
+		t.Logger.Warn("a row that looks like a comment is read as a task: delete it, or put quotes around its first cell",
+			"file", t.file.Path, "line", line, "text", first)
+	} else if t.comments == maxWarnings+1 {
+		t.Logger.Warn("more rows look like comments, and are not listed", "file", t.file.Path, "line", line)
+	}
 }
 
 func (t *rowReader) read(cells []string) error {

@@ -148,6 +148,35 @@ func TestWhatIsSkippedIsLogged(t *testing.T) {
 	assert.Contains(t, log.String(), "--split-column")
 }
 
+func TestAnAnswerCutAtItsThousandsComma(t *testing.T) {
+	const head = "question,answer,notes,more\n"
+	for _, rows := range []string{
+		"What is 1000+800?,1,800", "q,-$12,000.50", "q,1,800,000", "q,#### 1,800 km",
+		"q,1,800\nq,2,500", "q,1,800\nq,2,easy", "q,1,800\nq,2,5", "q,1,800\nq,2,2024",
+	} {
+		_, err := parse(head+rows, envcore.TaskSpec{}, Options{})
+		assert.ErrorContains(t, err, "f:2: the answer could be", rows)
+	}
+	for rows, want := range map[string]string{
+		`q,"1,800"`: "1,800", `q,"1",800`: "1", `q,1,"800"`: "1", "q, 1, 800": "1", "q,1,80": "1",
+		"q,1.5,800": "1.5", "q,1,800\nq,1000,801": "1", "q,yes,799\nq,1,800": "yes",
+	} {
+		tasks, err := parse(head+rows, envcore.TaskSpec{}, Options{})
+		require.NoError(t, err, rows)
+		assert.Equal(t, want, tasks[0].Answer, rows)
+	}
+}
+
+func TestARowLikeACommentIsWarnedOf(t *testing.T) {
+	var log strings.Builder
+	tasks, err := parse(head+"# a comment, 2024\n\"# of legs?\",4", envcore.TaskSpec{},
+		Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	require.NoError(t, err)
+	assert.Len(t, tasks, 2)
+	assert.Regexp(t, `WARN.*like a comment.*file=f line=2`, log.String())
+	assert.NotContains(t, log.String(), "line=3")
+}
+
 func TestChosenAndFurtherColumns(t *testing.T) {
 	spec := envcore.TaskSpec{Fields: []string{"test", "entry_point"}}
 	const text = "question,Text,text,Checks,Entry Point,answer,solution\nq,no,\" yes\n\",t,e,a,s"
