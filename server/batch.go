@@ -51,9 +51,12 @@ func (c *socket) runBatch(data []byte) reply {
 	if count > wire.MaxBatch {
 		return failed(asError(envcore.Invalid("data", fmt.Sprintf("has %d items, and a batch may have %d", count, wire.MaxBatch))))
 	}
+	defer b.release()
 	seen := make(map[*session]bool, len(b.items))
 	for i := range b.items {
-		if err := c.admitItem(&b.items[i], seen); err != nil {
+		if err := c.admitItem(&b.items[i], seen); err != nil && err.Code == envcore.CodeCapacity {
+			return failed(err) // there is no room yet to recover its session, and a retry must find the rest as it was
+		} else if err != nil {
 			b.items[i].reply = failed(err)
 		}
 	}
@@ -61,15 +64,20 @@ func (c *socket) runBatch(data []byte) reply {
 
 	replies := append(make([]byte, 0, b.likelySize()), '[')
 	for i := range b.items {
-		item := &b.items[i]
 		if i > 0 {
 			replies = append(replies, ',')
 		}
-		if replies = item.reply.append(replies); item.session != nil {
-			c.sessions.release(item.session)
-		}
+		replies = b.items[i].reply.append(replies)
 	}
 	return reply{typ: wire.TypeBatch, data: append(replies, ']')}
+}
+
+func (b *batch) release() {
+	for i := range b.items {
+		if s := b.items[i].session; s != nil {
+			b.sessions.release(s)
+		}
+	}
 }
 
 // likelySize guesses the size of the replies from the first, as growing a large buffer is slow.
