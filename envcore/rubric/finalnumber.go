@@ -45,9 +45,11 @@ var (
 	boldResult = regexp.MustCompile(resultMark + `[ $]*\*\*([^*\n]*)\*\*`)
 	finalMark  = regexp.MustCompile(`\bfinal answer\b(?:[*" ]*is\b)?[\s*_":]*`)
 	// finalGoal matches a "final answer" that only introduces the working.
-	finalGoal  = regexp.MustCompile(`\b((?:get|find|calculate|compute|determine|obtain) (?:the|our)) final (answer(?:,|[*: ]*\n))`)
-	listMarker = regexp.MustCompile(`(?m)^ *((?:#+ +)?(?:\*\*)?)(\d{1,3})([.)](?:\*\*)? +)`)
-	box        = regexp.MustCompile(`\\(?:boxed|fbox) ?\{((?:[^{}]|\{[^{}]*\})*)\}`)
+	finalGoal     = regexp.MustCompile(`\b((?:get|find|calculate|compute|determine|obtain) (?:the|our)) final (answer(?:,|[*: ]*\n))`)
+	answerHeading = regexp.MustCompile(`^answer[*": ]*$`)
+	alternatives  = regexp.MustCompile(`\d\W*(?:or|maybe|perhaps|possibly)\b`)
+	listMarker    = regexp.MustCompile(`(?m)^ *((?:#+ +)?(?:\*\*)?)(\d{1,3})([.)](?:\*\*)? +)`)
+	box           = regexp.MustCompile(`\\(?:boxed|fbox) ?\{((?:[^{}]|\{[^{}]*\})*)\}`)
 	// bareNumber matches a line or sentence that is a number and nothing else.
 	bareNumber  = regexp.MustCompile(`^[^\w` + resultMark + `]*(?:(?:it is|it's|and|so) \W*)?\d[\d.,/]*\W*$`)
 	caseB       = regexp.MustCompile(`(?m)^[ *]*b:`)
@@ -211,10 +213,12 @@ func findClaims(text string) []claim {
 
 // headsWorking reports whether a claim is only an "Answer:" above lines of working.
 func headsWorking(text string, c claim) bool {
-	mark := text[c.mark:c.number]
-	line := strings.LastIndexByte(mark, '\n')
-	return line >= 0 && strings.HasPrefix(mark, "answer") && !strings.HasSuffix(text[:c.mark], "final ") &&
-		!bareNumber.MatchString(mark[line+1:]+sentence(text, c.number))
+	mark, below, _ := strings.Cut(text[c.mark:c.number], "\n")
+	if !answerHeading.MatchString(mark) || len(mark) == c.number-c.mark || strings.HasSuffix(text[:c.mark], "final ") {
+		return false
+	}
+	line := below + sentence(text, c.number)
+	return !bareNumber.MatchString(line) && !alternatives.MatchString(line)
 }
 
 // finalClaims returns a claim for each sentence after "final answer" whose number isn't marked already.

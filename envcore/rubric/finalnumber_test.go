@@ -54,6 +54,7 @@ var unreadable = map[string][]string{
 		"17. Or maybe 18", "#### 17. Or so.\n\\boxed{18}", "Answer:\n17\n\\boxed{18}", "Answer:\n1. 17\n2. 18\n\\boxed{18}",
 		"Final answer:\nShe makes 17 dollars.\n\\boxed{18}", `\boxed{18} and 17`, "\\boxed{18}\n17", "\\boxed{18}\nShe makes **17**.",
 		"\\boxed{18}\nWait. That gives 17.", "\\boxed{18}\nNo, she makes 17.", "\\boxed{18}\nOr nineteen.", "\\boxed{18}\nOr １９",
+		"Answer:\n17 or 19\n\\boxed{18}", "The answer is\n17 dollars.\n\\boxed{18}",
 		"She sells **9 eggs** at $2 each, so she makes **$18**.", // right, but of a hedge's form
 	},
 	"another value": {
@@ -61,6 +62,7 @@ var unreadable = map[string][]string{
 		`\boxed{\sqrt{18}}`, `\boxed{18\pi}`, `\boxed{\frac{18}{x}}`, "18^18", "18²", "18 + 18", "18*18", "18k", "18x", "x18", "18½",
 		"18,18", "18.18.18", "18:18", "--18", "The answer is - 18", "1/0", "0x12", "1e999999999", "1 3/2",
 		`\boxed{-x+18}`, `\boxed{x<18}`, `\boxed{18!}`, `\boxed{18M}`, `\boxed{18\text{ M}}`, `\boxed{18/x}`, `\boxed{x \lt 18}`,
+		`\boxed{x -18}`, `\boxed{18 x}`, `\boxed{f(18)}`,
 		`\boxed{-(-18)}`, `\boxed{- (18)}`, `\boxed{\frac123}`, "x>18", "x + 18", "18 - x", "The answer is $18M.",
 	},
 	"too long": {strings.Repeat("1", 401), strings.Repeat("so ", 100_000) + "18", strings.Repeat("#### 18\n", 65) + "#### 19"},

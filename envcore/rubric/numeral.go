@@ -60,7 +60,9 @@ var (
 	alteredBySuffix = regexp.MustCompile(`^(?:\d|[.,:]\d|\.\.\.|[a-fi-knp-rt-z]\b|\+|-?ish\b| *[\^` + scaleMark + `]| *(?:[-+*/x×÷]|times|plus) *\$?-?\d|` +
 		` *[-+×÷<>] *[b-hj-z]\b| (?:squared|cubed|and a half|dozen|hundred|thousand|million|billion)\b| is(?: not|n't| wrong| incorrect))`)
 
-	symbolic     = regexp.MustCompile(`\\(?:sqrt|pi|pm|mp|[dt]?frac|[lg](?:t|eq?|eqslant)|neq?|log|ln|sin|cos|tan|overline|infty)(?:[^a-z]|$)|[√π±∞]|[^\PN0-9]`)
+	symbolic = regexp.MustCompile(`\\(?:sqrt|pi|pm|mp|[dt]?frac|[lg](?:t|eq?|eqslant)|neq?|log|ln|sin|cos|tan|overline|infty)(?:[^a-z]|$)|[√π±∞]|[^\PN0-9]`)
+	// withVariable matches a variable or a function next to a numeral, which is written 0.
+	withVariable = regexp.MustCompile(`[a-z]\(0|\b[a-z] +0|0 +[nxyz]\b`)
 	decimalComma = regexp.MustCompile(`^,\d`)
 	// noOperation matches where the sign of an operation is something else, as in "+18", "km/h" or "t-shirts".
 	noOperation  = regexp.MustCompile(`^ *\+|\*\*|[a-z]/[a-z]|/ ?[a-z]{2}|[a-z]-[a-z]{2}`)
@@ -111,7 +113,7 @@ func readNumeral(text string, start, end int) *big.Rat {
 // isFormula reports whether a box holds an operation, such as "x<18" or "18!".
 func isFormula(box string) bool {
 	rest := noOperation.ReplaceAllString(numeral.ReplaceAllString(box, "0"), "")
-	return strings.ContainsAny(rest, "+-*/×÷^<>!|"+scaleMark)
+	return strings.ContainsAny(rest, "+-*/×÷^<>!|"+scaleMark) || withVariable.MatchString(rest)
 }
 
 func exactly(digits string) *big.Rat {
