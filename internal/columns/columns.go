@@ -7,7 +7,10 @@ import (
 )
 
 // Prompt and Answer are the two fields that go by several names.
-const Prompt, Answer = "prompt", "answer"
+const (
+	Prompt = "prompt"
+	Answer = "answer"
+)
 
 // Names returns the names that a field may have, in lower case.
 func Names(field string) []string {

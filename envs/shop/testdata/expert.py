@@ -1,4 +1,5 @@
 """Solves a shop task in one code step, from the prompt and tool results alone."""
+
 import functools
 import re
 
