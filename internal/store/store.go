@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
 	"sync"
 )
 
@@ -106,6 +107,10 @@ func (s *Store) write() {
 		for len(s.queue) == 0 && !s.closed {
 			s.wake.Wait()
 		}
+		// A woken goroutine runs next, so on one core each job would get a commit of its own.
+		s.mu.Unlock()
+		runtime.Gosched()
+		s.mu.Lock()
 		jobs := append(owed, s.queue...)
 		s.queue, closed = nil, s.closed
 		s.mu.Unlock()
