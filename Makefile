@@ -21,10 +21,15 @@ PEERS := $(VENV)/installed $(MCP2_VENV)/installed $(NODE) $(NPM_PREFIX)/installe
 PEER_ENV := GYMD_REQUIRE_PEERS=1 GYMD_PYTHON=$(VENV)/bin/python GYMD_PYTHON_MCP2=$(MCP2_VENV)/bin/python \
 	GYMD_NODE=$(NODE) GYMD_NODE_MODULES=$(NPM_PREFIX)/node_modules
 
-.PHONY: build test test-all test-interop lint bench chaos fuzz
+.PHONY: build cross test test-all test-interop lint bench chaos fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/gymd ./cmd/gymd
+
+# Compiles for the other systems that gymd supports.
+cross:
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build ./...
 
 test:
 	go test ./...
@@ -41,7 +46,6 @@ lint: $(GOLANGCI_LINT) $(VENV)/installed $(MCP2_VENV)/installed
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
 	go mod tidy -diff
 	go vet ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
 	$(GOLANGCI_LINT) run
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .

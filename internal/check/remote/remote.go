@@ -51,7 +51,7 @@ func parseBase(text string) (string, error) {
 type server struct{ base, token string }
 
 func (s server) open(ctx context.Context) (check.Session, error) {
-	var opts []client.Option
+	opts := []client.Option{client.WithResumeWindow(0)} // a broken socket is a finding, and must not be mended
 	if s.token != "" {
 		opts = append(opts, client.WithToken(s.token))
 	}
