@@ -29,7 +29,7 @@ func TestGoClientWorksAgainstAFullOpenEnvInProduction(t *testing.T) {
 
 	_, err := client.DialTools(t.Context(), url)
 	assert.Equal(t, 1, requireCode(t, envcore.CodeCapacity, err).MaxSessions)
-	_, err = dial(t, url).Reset(t.Context(), nil)
+	_, err = client.Dial(t.Context(), url)
 	assert.Equal(t, 1, requireCode(t, envcore.CodeCapacity, err).MaxSessions)
 
 	require.NoError(t, tools.Close())
