@@ -208,6 +208,16 @@ func (c *call) end() {
 	}
 }
 
+// unlessOver runs f under the session's mutex, and reports false if the call was abandoned first.
+func (c *call) unlessOver(f func()) bool {
+	c.session.mu.Lock()
+	defer c.session.mu.Unlock()
+	if !c.over {
+		f()
+	}
+	return !c.over
+}
+
 // release gives up the turn. The mutex is held.
 func (c *call) release() {
 	c.session.running = nil

@@ -122,16 +122,6 @@ func (c *call) snapshot(snap *snapshot) error {
 	return nil
 }
 
-// unlessOver runs f under the session's mutex, and reports false if the call was abandoned first.
-func (c *call) unlessOver(f func()) bool {
-	c.session.mu.Lock()
-	defer c.session.mu.Unlock()
-	if !c.over {
-		f()
-	}
-	return !c.over
-}
-
 // inherit turns a new session into a copy.
 func (s *Session) inherit(ctx context.Context, snap *snapshot, entry journal.Entry) error {
 	var entries []journal.Entry

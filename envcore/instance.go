@@ -17,11 +17,17 @@ type instance struct {
 	fault        *Error        // guarded by the session's mutex; fails the call that sees it
 }
 
+func newInstance(env any) *instance {
+	inst := &instance{env: env}
+	inst.rand = rand.New(&inst.source)
+	return inst
+}
+
 // capPatience bounds the wait for an old instance, so that one which hangs can't block its kind for good.
 const capPatience = 5 * time.Second
 
 func (c *call) makeInstance() error {
-	kind, inst := c.session.kind, new(instance)
+	kind, inst := c.session.kind, newInstance(nil)
 	if kind.live != nil {
 		select {
 		case kind.live <- struct{}{}:
@@ -29,7 +35,6 @@ func (c *call) makeInstance() error {
 		case <-time.After(capPatience):
 		}
 	}
-	inst.rand = rand.New(&inst.source)
 	defer func() {
 		if c.instance == nil {
 			inst.uncount()
@@ -45,8 +50,7 @@ func (c *call) makeInstance() error {
 
 // adopt makes an instance of a clone. It doesn't wait for the cap, which its session has passed.
 func (k *Kind) adopt(env any) *instance {
-	inst := &instance{env: env}
-	inst.rand = rand.New(&inst.source)
+	inst := newInstance(env)
 	select {
 	case k.live <- struct{}{}:
 		inst.counted = k.live

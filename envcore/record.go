@@ -31,11 +31,7 @@ func (c *call) note(entry journal.Entry, out *Outcome) {
 	if c.session.keepsJournal() {
 		e.keep(entry)
 	}
-	c.session.mu.Lock()
-	defer c.session.mu.Unlock()
-	if !c.over {
-		c.entries = append(c.entries, entry)
-	}
+	c.unlessOver(func() { c.entries = append(c.entries, entry) })
 }
 
 func (c *call) began() time.Time { return c.deadline.Add(-c.timeout) }

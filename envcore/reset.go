@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
@@ -99,15 +98,7 @@ func (c *call) reset(data []byte) (Outcome, error) {
 	c.episode = episode{id: opts.EpisodeID, seed: opts.Seed, started: true}
 	c.instance.seed(opts.Seed)
 	var out Outcome
-	if tasks := c.session.kind.spec.Tasks; tasks != nil && replay == nil {
-		err = c.pickTask(tasks, opts)
-	} else if tasks != nil { // the task file may have changed since
-		err = Fault(jsonx.Unmarshal(replay.Task, &c.episode.task))
-	}
-	if c.session.kind.spec.Tasks == nil && replay == nil {
-		err = refuseTaskIndex(data)
-	}
-	if err == nil {
+	if err = c.setTask(opts); err == nil {
 		out, err = c.session.kind.reset(c, opts)
 	}
 	if err == nil && replay != nil {

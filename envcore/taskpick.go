@@ -16,6 +16,19 @@ type taskOptions struct {
 	Task  json.RawMessage `json:"task,omitempty"`
 }
 
+// setTask gives a new episode its task, if its kind has them.
+func (c *call) setTask(opts ResetOptions) error {
+	switch tasks, replay := c.session.kind.spec.Tasks, c.req.replay; {
+	case tasks != nil && replay != nil: // the task file may have changed since
+		return Fault(jsonx.Unmarshal(replay.Task, &c.episode.task))
+	case tasks != nil:
+		return c.pickTask(tasks, opts)
+	case replay == nil:
+		return refuseTaskIndex(opts.data)
+	}
+	return nil
+}
+
 // pickTask sets the episode's task from the options or the seed, and tells the trainer which it is.
 func (c *call) pickTask(spec *TaskSpec, opts ResetOptions) (err error) {
 	var o taskOptions

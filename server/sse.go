@@ -4,8 +4,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
-
-	"github.com/gymd-dev/gymd/envcore"
 )
 
 // serveSSE is the transport of MCP 2024-11-05: a GET opens a stream of replies, whose
@@ -37,9 +35,7 @@ func (c caller) serveSSE(w http.ResponseWriter, r *mcpRequest) {
 func (c caller) openEvents(w http.ResponseWriter, r *mcpRequest) {
 	g := r.shared
 	if g == nil {
-		var err *envcore.Error
-		if g, err = c.sessions.openForAgent(c, fromMCP); err != nil {
-			refuseMCP(w, r, err)
+		if g = c.openOwnSession(w, r, fromMCP); g == nil {
 			return
 		}
 		c.sessions.release(g.session)

@@ -66,9 +66,7 @@ func (c caller) serveModern(w http.ResponseWriter, r *mcpRequest) {
 		return
 	}
 	if g == nil {
-		var err *envcore.Error
-		if g, err = c.sessions.openForAgent(c, fromRequest); err != nil {
-			refuseMCP(w, r, err)
+		if g = c.openOwnSession(w, r, fromRequest); g == nil {
 			return
 		}
 		defer c.sessions.release(g.session)
@@ -86,9 +84,7 @@ func (c caller) serveModern(w http.ResponseWriter, r *mcpRequest) {
 func (c caller) serveInitialize(w http.ResponseWriter, r *mcpRequest) {
 	g := r.shared
 	if g == nil {
-		var err *envcore.Error
-		if g, err = c.sessions.openForAgent(c, fromMCP); err != nil {
-			refuseMCP(w, r, err)
+		if g = c.openOwnSession(w, r, fromMCP); g == nil {
 			return
 		}
 		defer c.sessions.release(g.session)
@@ -171,9 +167,14 @@ func refuseGone(w http.ResponseWriter, r *mcpRequest, message string) {
 	writeRPCError(w, http.StatusNotFound, r.rpc.ID, &wire.RPCError{Code: wire.RPCServerError, Message: message, Data: &wire.RPCErrorData{Code: envcore.CodeSession}})
 }
 
-func refuseMCP(w http.ResponseWriter, r *mcpRequest, err *envcore.Error) {
-	w.Header().Set("Retry-After", "1")
-	writeRPCError(w, statusOf(err), r.rpc.ID, rpcError(err))
+// openOwnSession opens a session for a client that has no handle. If it can't, it replies and returns nil.
+func (c caller) openOwnSession(w http.ResponseWriter, r *mcpRequest, from source) *grant {
+	g, err := c.sessions.openForAgent(c, from)
+	if err != nil {
+		w.Header().Set("Retry-After", "1")
+		writeRPCError(w, statusOf(err), r.rpc.ID, rpcError(err))
+	}
+	return g
 }
 
 func writeRPCError(w http.ResponseWriter, status int, id []byte, err *wire.RPCError) {
