@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
@@ -45,7 +46,7 @@ func (a CallToolAction) MarshalJSON() ([]byte, error) {
 
 // A toolAction is a decoded ListToolsAction, CallToolAction or CodeAction, or has no op if it is none of them.
 type toolAction struct {
-	op         Op
+	op         engine.Op
 	tool, code string
 	arguments  []byte
 }
@@ -74,11 +75,11 @@ func parseToolAction(data []byte, ownActions, codeMode bool) (toolAction, error)
 		return toolAction{}, &Error{Code: CodeInvalidJSON, Message: "invalid JSON: " + err.Error()}
 	}
 
-	action := toolAction{op: OpCallTool, arguments: arguments}
+	action := toolAction{op: engine.OpCallTool, arguments: arguments}
 	quoted := jsonx.Kind(typ) == '"'
 	switch {
 	case quoted && string(jsonx.Unquote(typ)) == "list_tools":
-		action.op = OpListTools
+		action.op = engine.OpListTools
 	case quoted && string(jsonx.Unquote(typ)) == "call_tool", typ == nil && (name != nil || !ownActions):
 		if name == nil {
 			problems.Add(schema.Missing("tool_name"))

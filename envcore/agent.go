@@ -9,26 +9,23 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gymd-dev/gymd/internal/engine"
 )
 
-// An Agent is what a standard MCP client may do with a session: call its tools, and
-// read resources and prompts. It ends at the session's next reset, so that a late call
-// never lands in another episode.
-type Agent struct {
-	session *Session
+// An agent is the [engine.Agent] of one episode.
+type agent struct {
+	session *session
 	resets  int
 }
 
-// NewAgent returns an agent for the session's current episode. In production mode,
-// where episodes follow one another with no reset, it lasts as long as the session.
-func (s *Session) NewAgent() *Agent {
+func (s *session) NewAgent() engine.Agent {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return &Agent{session: s, resets: s.resets}
+	return &agent{session: s, resets: s.resets}
 }
 
-// Revoked reports whether the session has been reset or closed.
-func (a *Agent) Revoked() bool {
+func (a *agent) Revoked() bool {
 	a.session.mu.Lock()
 	defer a.session.mu.Unlock()
 	return a.session.closed || a.resets != a.session.resets
@@ -36,15 +33,13 @@ func (a *Agent) Revoked() bool {
 
 type agentKey struct{}
 
-// Context returns a context for [Kind.MCPServer]. Requests of an MCP connection that is
-// made with it, or of an HTTP request that carries it, go through the agent's session.
-func (a *Agent) Context(parent context.Context) context.Context {
+func (a *agent) Context(parent context.Context) context.Context {
 	return context.WithValue(parent, agentKey{}, a)
 }
 
 // An exchange is a standard MCP request on its way through the step path.
 type exchange struct {
-	agent  *Agent
+	agent  *agent
 	method string
 	req    mcp.Request
 
@@ -71,14 +66,14 @@ func (g *gate) handle(ctx context.Context, method string, req mcp.Request) (mcp.
 	if c := callFrom(ctx); c != nil && c.toolbox().server == g.server {
 		return g.next(ctx, method, req)
 	}
-	agent, _ := ctx.Value(agentKey{}).(*Agent)
-	if agent == nil || agent.session.toolbox().server != g.server {
+	a, _ := ctx.Value(agentKey{}).(*agent)
+	if a == nil || a.session.toolbox().server != g.server {
 		return g.next(ctx, method, req) // the author serves it in some other way too
 	}
-	x := &exchange{agent: agent, method: method, req: req}
+	x := &exchange{agent: a, method: method, req: req}
 	switch method {
 	case "tools/call":
-		return agent.callTool(ctx, x)
+		return a.callTool(ctx, x)
 	case "tools/list", "resources/list", "resources/templates/list", "prompts/list", "resources/read", "prompts/get", "completion/complete":
 	default: // these may last for hours, or come while a tool waits for them
 		if x.pass(ctx, g.next); x.failure == nil {
@@ -86,7 +81,7 @@ func (g *gate) handle(ctx context.Context, method string, req mcp.Request) (mcp.
 		}
 		ctx = context.WithoutCancel(ctx)
 	}
-	if _, err := agent.session.Do(ctx, Request{Op: opRead, exchange: x}); err != nil {
+	if _, err := a.session.doAside(ctx, request{Request: engine.Request{Op: opRead}, exchange: x}); err != nil {
 		return nil, toAgent(err)
 	}
 	return x.result, x.err
@@ -137,7 +132,7 @@ func (c *call) read(x *exchange) error {
 }
 
 func (c *call) admitRead() error {
-	if c.episode.instanceLost && c.session.opts.Mode == Simulation {
+	if c.episode.instanceLost && c.session.mode == Simulation {
 		return c.episode.overError()
 	} else if c.episode.instanceLost {
 		c.episode = episode{restarted: true}
@@ -146,9 +141,13 @@ func (c *call) admitRead() error {
 }
 
 // callTool builds the client's reply from the observation alone, never from the reward or metadata.
-func (a *Agent) callTool(ctx context.Context, x *exchange) (mcp.Result, error) {
+func (a *agent) callTool(ctx context.Context, x *exchange) (mcp.Result, error) {
 	req := x.req.(*mcp.CallToolRequest)
-	out, err := a.session.Do(ctx, Request{Op: OpCallTool, Tool: req.Params.Name, Data: req.Params.Arguments, exchange: x})
+	call := engine.Request{Op: engine.OpCallTool, Tool: req.Params.Name, Data: req.Params.Arguments}
+	if req.Extra != nil {
+		call.Header = req.Extra.Header
+	}
+	out, err := a.session.doAside(ctx, request{Request: call, exchange: x})
 	if e, ok := errors.AsType[*Error](err); ok && e.Reason == ReasonEpisodeDone {
 		return failedCall("the episode is over", mcp.Meta{metaEnded: true}), nil // a model should read this
 	} else if err != nil {
@@ -158,7 +157,7 @@ func (a *Agent) callTool(ctx context.Context, x *exchange) (mcp.Result, error) {
 	if out.Done {
 		meta[metaEnded] = true
 	}
-	if failure := out.Tool.Error; failure != nil {
+	if failure := toolOf(&out).Error; failure != nil {
 		if failure.Type == ToolNotFound {
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: failure.Message, Data: []byte(`{"error_type":"tool_not_found"}`)}
 		}
@@ -173,7 +172,7 @@ func (a *Agent) callTool(ctx context.Context, x *exchange) (mcp.Result, error) {
 		res = *own // the SDK writes to the result, and the handler may share it
 		return &res, nil
 	}
-	result := out.Tool.Result
+	result := toolOf(&out).Result
 	maps.Copy(meta, result.Meta)
 	res.Content, res.Meta = append([]mcp.Content{}, result.Content...), meta
 	if len(result.StructuredContent) > 0 {

@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/journal"
 )
 
@@ -16,8 +17,8 @@ import (
 // It is also the context that the environment's code receives.
 type call struct {
 	parent   context.Context
-	session  *Session
-	req      *Request
+	session  *session
+	req      *request
 	exchange *exchange // set if a standard MCP client asked
 	timeout  time.Duration
 	deadline time.Time
@@ -40,7 +41,7 @@ type call struct {
 }
 
 // begin waits for the turn and starts the clock.
-func (s *Session) begin(ctx context.Context, req *Request) (*call, error) {
+func (s *session) begin(ctx context.Context, req *request) (*call, error) {
 	select {
 	case s.turn <- struct{}{}:
 	default:
@@ -75,7 +76,7 @@ func (s *Session) begin(ctx context.Context, req *Request) (*call, error) {
 		<-s.turn
 		return nil, &Error{Code: CodeSession, Message: "the episode is over, and this URL with it"}
 	}
-	if req.Op == OpTrajectory && s.instance != nil && s.instance.fault != nil { // it shows the fault, and doesn't fail of it
+	if req.Op == engine.OpTrajectory && s.instance != nil && s.instance.fault != nil { // it shows the fault, and doesn't fail of it
 		spoilt := s.instance
 		c.spoilEpisode(spoilt.fault)
 		go s.retire(spoilt)
@@ -86,8 +87,9 @@ func (s *Session) begin(ctx context.Context, req *Request) (*call, error) {
 }
 
 // finish commits the call, or its fault, and passes the turn on.
-func (c *call) finish(out *Outcome, err error) error {
-	if time.Until(c.deadline) <= 0 {
+func (c *call) finish(out *engine.Outcome, err error) error {
+	left := time.Until(c.deadline)
+	if left <= 0 {
 		// Otherwise a tool that obeys the deadline could beat the watchdog and be scored.
 		err = c.timedOut()
 	}
@@ -96,7 +98,7 @@ func (c *call) finish(out *Outcome, err error) error {
 	if c.over {
 		s.mu.Unlock()
 		s.retire(c.instance)
-		return ErrAbandoned
+		return engine.ErrAbandoned
 	}
 	if c.instance != nil && c.instance.fault != nil {
 		err = c.instance.fault
@@ -119,6 +121,9 @@ func (c *call) finish(out *Outcome, err error) error {
 		c.commit(out, err == nil)
 		c.release()
 		s.mu.Unlock()
+		if err == nil && c.observed() {
+			c.observe(out, c.timeout-left)
+		}
 		return err
 	}
 	c.release()
@@ -129,7 +134,7 @@ func (c *call) finish(out *Outcome, err error) error {
 }
 
 // recordUnlessClosed records a call that is about to commit. The mutex is held.
-func (c *call) recordUnlessClosed(out *Outcome, refused *Error) *Error {
+func (c *call) recordUnlessClosed(out *engine.Outcome, refused *Error) *Error {
 	if c.req.replay != nil {
 		return nil
 	}
@@ -148,13 +153,13 @@ func (c *call) recordFault(err *Error) {
 }
 
 // commit makes the call's work the session's. The mutex is held.
-func (c *call) commit(out *Outcome, succeeded bool) {
+func (c *call) commit(out *engine.Outcome, succeeded bool) {
 	s := c.session
 	s.instance, s.episode = c.instance, c.episode
-	if succeeded && c.req.Op == OpReset {
+	if succeeded && c.req.Op == engine.OpReset {
 		s.resets++
 	}
-	if succeeded && out.counted {
+	if succeeded && out.Counted {
 		if s.episode.log.seen++; s.recording {
 			s.episode.log.add(c.req, out)
 		} else { // a fork may hold its parent's steps, and only the oldest may be missing
@@ -183,10 +188,10 @@ func (c *call) abandon(err *Error) {
 // spoilEpisode ends the session's episode with a fault. The mutex is held, and a call of retire must follow.
 func (c *call) spoilEpisode(err *Error) {
 	s := c.session
-	if c.req.Op == OpReset || len(c.entries) > 0 && c.entries[0].Kind == journal.Reset {
+	if c.req.Op == engine.OpReset || len(c.entries) > 0 && c.entries[0].Kind == journal.Reset {
 		s.episode = episode{}
 	}
-	if c.req.Op == OpReset {
+	if c.req.Op == engine.OpReset {
 		s.resets++
 	}
 	s.instance = nil
@@ -229,13 +234,31 @@ func (c *call) timedOut() *Error {
 }
 
 // panicked must be called while the panic is being recovered, to log its stack.
-func (s *Session) panicked(value any) *Error {
+func (s *session) panicked(value any) *Error {
 	s.log().Error("panic", "value", value, "stack", string(debug.Stack()))
 	return fault(ReasonPanic, "the environment panicked: %v", value)
 }
 
 func (c *call) logFault(err *Error) {
-	if err.Fault {
-		c.session.log().Warn("fault", "code", err.Code, "reason", err.Reason, "error", err.Message)
+	if !err.Fault {
+		return
+	}
+	c.session.log().Warn("fault", "code", err.Code, "reason", err.Reason, "error", err.Message)
+	if c.observed() {
+		c.session.opts.Observer.Fault(err.Reason)
+	}
+}
+
+func (c *call) observed() bool { return c.session.opts.Observer != nil && c.req.replay == nil }
+
+// observe counts a request that has succeeded.
+func (c *call) observe(out *engine.Outcome, took time.Duration) {
+	observer := c.session.opts.Observer
+	if c.req.Op == engine.OpReset {
+		observer.Reset()
+	} else if out.Counted {
+		if observer.Step(took); out.Done {
+			observer.EpisodeEnd(c.episode.total, out.Truncated)
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
@@ -43,7 +44,7 @@ func (MCPEnvironment) ExecuteCode(ctx context.Context, code string) (CodeResult,
 	return mustCall(ctx).executeCode(ctx, code)
 }
 
-func (s *Session) hasCodeMode() bool { return s.opts.CodeMode && s.kind.usesTools }
+func (s *session) hasCodeMode() bool { return s.opts.CodeMode && s.kind.usesTools }
 
 func (c *call) executeCode(ctx context.Context, code string) (CodeResult, error) {
 	if !c.session.hasCodeMode() {
@@ -85,17 +86,17 @@ func (c *call) codeStep(ctx context.Context, code string) (CodeResult, error) {
 	return res, err
 }
 
-func (c *call) codeAction(code string) (Outcome, error) {
+func (c *call) codeAction(code string) (engine.Outcome, error) {
 	if !c.session.hasCodeMode() {
-		return Outcome{}, Invalid("type", "code actions are off: start the server with --code-mode")
+		return engine.Outcome{}, Invalid("type", "code actions are off: start the server with --code-mode")
 	}
 	if err := c.admitStep(); err != nil {
-		return Outcome{}, err
+		return engine.Outcome{}, err
 	}
 	c.episode.steps++
 	res, err := c.codeStep(c, code)
 	if err != nil {
-		return Outcome{}, err
+		return engine.Outcome{}, err
 	}
 	return conclude(c, &Result[CodeObservation]{Observation: CodeObservation{res.Stdout, res.Stderr, res.ExitCode}}, Step{Action: c.req.Data})
 }
@@ -104,7 +105,7 @@ func (c *call) codeAction(code string) (Outcome, error) {
 // shared, so the step path offers this tool itself. An environment's own tool of this name wins.
 const codeToolName = "execute_code"
 
-func (s *Session) offersCodeTool() bool { return s.hasCodeMode() && !s.toolbox().hasOwnCodeTool }
+func (s *session) offersCodeTool() bool { return s.hasCodeMode() && !s.toolbox().hasOwnCodeTool }
 
 type codeToolOutput struct {
 	CodeObservation

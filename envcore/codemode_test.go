@@ -12,6 +12,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/testenv"
 )
 
@@ -66,15 +67,15 @@ func TestCodeEarnsWhatTheSameCallsEarnDirectly(t *testing.T) {
 		{envcore.CallToolAction{ToolName: "execute_code", Arguments: object{"code": code}}},
 		{object{"tool_name": "add", "arguments": object{"n": 2}}, envcore.CodeAction{Code: "add(2)"}, envcore.CodeAction{Code: code}},
 	} {
-		s := kind.NewSession(envcore.SessionOptions{CodeMode: true, Executor: box})
+		s := engine.NewSession(kind, engine.Options{CodeMode: true, Executor: box})
 		s.Record()
 		for _, action := range actions {
 			data, err := json.Marshal(action)
 			require.NoError(t, err)
-			_, err = s.Do(t.Context(), envcore.Request{Op: envcore.OpStep, Data: data})
+			_, err = s.Do(t.Context(), engine.Request{Op: engine.OpStep, Data: data})
 			require.NoError(t, err)
 		}
-		out, err := s.Do(t.Context(), envcore.Request{Op: envcore.OpTrajectory})
+		out, err := s.Do(t.Context(), engine.Request{Op: engine.OpTrajectory})
 		require.NoError(t, err)
 		trajectory := string(out.AppendJSON(nil))
 		assert.Contains(t, trajectory, `"total_reward":5.25,"done":true,"truncated":true,"end_reason":"max_steps","fault":false,"cut":false`)

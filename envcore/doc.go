@@ -4,7 +4,7 @@
 // and describes the result once with [Define]. The [Kind] that it returns can be
 // served by package server, or stepped in a test by package envtest.
 //
-// Every request, from any transport, runs through [Session.Do]. It validates, sets the
+// Every request, from any transport, takes one step path. It validates, sets the
 // deadline, dispatches, scores and counts, and it keeps two kinds of failure apart.
 // What the policy caused, such as bad tool arguments, is an observation and is scored.
 // What the infrastructure caused, such as a panic, is a fault: an [Error] with no

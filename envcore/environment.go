@@ -11,7 +11,7 @@ import "context"
 // [io.Closer], it is closed when it is retired or its session ends.
 //
 // An instance with a method Clone, which returns a deep copy of its own type, can be
-// forked at once; see [Session.Fork].
+// forked at once. Without one, forking replays the episode, if the [Spec] says Replayable.
 //
 // All randomness must come from [Rand], so that a seed and a list of actions
 // always give the same episode.

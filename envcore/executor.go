@@ -73,14 +73,15 @@ type CodeResult struct {
 // grading. The caller closes it. The environment's [Spec] must have RunsCode.
 func NewInterpreter(ctx context.Context) (Interpreter, error) {
 	c := mustCall(ctx)
-	if c.session.opts.Executor == nil {
+	executor, _ := c.session.opts.Executor.(Executor)
+	if executor == nil {
 		err := fault(ReasonSandbox, "this session can't run code: set RunsCode in the environment's Spec")
 		c.fail(err)
 		return nil, err
 	}
 	// Code can read its seed back, so it gets a digest of the episode's.
 	digest := sha256.Sum256(binary.LittleEndian.AppendUint64([]byte("gymd python "), c.episode.seed))
-	return c.session.opts.Executor.NewInterpreter(binary.LittleEndian.Uint64(digest[:])), nil
+	return executor.NewInterpreter(binary.LittleEndian.Uint64(digest[:])), nil
 }
 
 // RunPython runs code in the episode's Python session, whose variables last until the

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/journal"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
@@ -26,21 +27,16 @@ type snapshot struct {
 	state   []byte      // if it can't: what a replay must arrive at
 }
 
-// Fork makes each of into, which are new sessions of the same kind, an independent copy of
-// this one. With no seeds all have the same future as this session; otherwise each draws from
-// its own seed from here on. A session with no episode yet forks into sessions with none.
-//
-// It clones an environment that has a method Clone, which returns a deep copy of the same type.
-// Otherwise, if the Spec says Replayable, it replays the episode and compares each observation.
-// If neither works the error has [ReasonNotForkable], and the caller closes all of into.
-func (s *Session) Fork(ctx context.Context, into []*Session, seeds []uint64) error {
+// Fork clones an environment that has a method Clone. Otherwise, if the Spec says
+// Replayable, it replays the episode and compares each observation.
+func (s *session) Fork(ctx context.Context, into []engine.Session, seeds []uint64) error {
 	if len(seeds) > 0 && len(seeds) != len(into) {
 		return Invalid("seeds", fmt.Sprintf("must have one seed for each of the %d copies", len(into)))
 	}
 	snap := &snapshot{copies: len(into)}
-	_, err := s.Do(ctx, Request{Op: opFork, snapshot: snap})
+	_, err := s.doAside(ctx, request{Request: engine.Request{Op: opFork}, snapshot: snap})
 	for i, clone := range snap.clones { // closing into closes them, whatever happens
-		into[i].take(clone)
+		into[i].(*session).take(clone)
 	}
 	if err != nil {
 		return err
@@ -51,7 +47,8 @@ func (s *Session) Fork(ctx context.Context, into []*Session, seeds []uint64) err
 
 	errs := make([]error, len(into))
 	var slow sync.WaitGroup
-	for i, child := range into {
+	for i := range into {
+		child := into[i].(*session)
 		entry := journal.Entry{Kind: journal.Fork, EpisodeID: newUUID(), Parent: snap.mark}
 		if len(seeds) > 0 {
 			entry.Seed = &seeds[i]
@@ -69,7 +66,7 @@ func (s *Session) Fork(ctx context.Context, into []*Session, seeds []uint64) err
 	return nil
 }
 
-func (s *Session) take(clone *instance) {
+func (s *session) take(clone *instance) {
 	s.mu.Lock()
 	closed := s.closed
 	if !closed {
@@ -123,7 +120,7 @@ func (c *call) snapshot(snap *snapshot) error {
 }
 
 // inherit turns a new session into a copy.
-func (s *Session) inherit(ctx context.Context, snap *snapshot, entry journal.Entry) error {
+func (s *session) inherit(ctx context.Context, snap *snapshot, entry journal.Entry) error {
 	var entries []journal.Entry
 	if e := &snap.episode; e.started {
 		if snap.state != nil {
@@ -150,16 +147,16 @@ func (s *Session) inherit(ctx context.Context, snap *snapshot, entry journal.Ent
 	return nil
 }
 
-func (s *Session) rebuild(ctx context.Context, snap *snapshot) error {
+func (s *session) rebuild(ctx context.Context, snap *snapshot) error {
 	if err := s.Restore(ctx, snap.episode.journal); err != nil {
 		return err
 	}
-	out, err := s.Do(ctx, Request{Op: OpState})
+	out, err := s.Do(ctx, engine.Request{Op: engine.OpState})
 	if err != nil {
 		return err
 	}
-	if !bytes.HasSuffix(out.whole, snap.state[len("{"):]) { // the session's own members come first
-		return fmt.Errorf("the state was %.200s, and after replaying is %.200s", snap.state, out.whole)
+	if !bytes.HasSuffix(out.Whole, snap.state[len("{"):]) { // the session's own members come first
+		return fmt.Errorf("the state was %.200s, and after replaying is %.200s", snap.state, out.Whole)
 	}
 	return nil
 }

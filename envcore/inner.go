@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
@@ -73,17 +74,18 @@ func (c *call) callInner(name string, arguments []byte) (*ToolResult, error) {
 	}
 	in.record(name, arguments, &out)
 
-	if out.rewarded {
-		outer.reward, outer.rewarded = outer.reward+out.reward, true
+	if out.Rewarded {
+		outer.reward, outer.rewarded = outer.reward+out.Reward, true
 	}
 	if e.done {
 		outer.ended, outer.truncated, outer.endReason = true, e.truncated, e.endReason
 	}
 	c.affect(func(pending *effects) { *pending = outer })
-	if out.Tool.Error != nil {
-		return nil, out.Tool.Error
+	tool := toolOf(&out)
+	if tool.Error != nil {
+		return nil, tool.Error
 	}
-	return out.Tool.Result, nil
+	return tool.Result, nil
 }
 
 func (c *call) admitInner() error {
@@ -96,7 +98,7 @@ func (c *call) admitInner() error {
 		return failure
 	case over:
 		return fault(ReasonEnvironment, "a tool was called after its step was over")
-	case c.episode.steps == 0 || (c.req.Op != OpStep && c.req.Op != OpCallTool):
+	case c.episode.steps == 0 || (c.req.Op != engine.OpStep && c.req.Op != engine.OpCallTool):
 		return fault(ReasonEnvironment, "a tool was called outside a step")
 	case c.episode.done || ended:
 		return &Error{Code: CodeExecution, Reason: ReasonEpisodeDone, Message: "the episode is over"}
@@ -106,7 +108,7 @@ func (c *call) admitInner() error {
 	return nil
 }
 
-func (in *innerCalls) record(name string, arguments []byte, out *Outcome) {
+func (in *innerCalls) record(name string, arguments []byte, out *engine.Outcome) {
 	if in.cut {
 		return
 	}
@@ -116,17 +118,17 @@ func (in *innerCalls) record(name string, arguments []byte, out *Outcome) {
 	}
 	log = jsonx.AppendString(append(log, `{"tool_name":`...), name)
 	log = appendObject(append(log, `,"arguments":`...), arguments)
-	if out.Tool.Error == nil {
-		log = out.Tool.Result.appendData(append(log, `,"result":`...))
+	if tool := toolOf(out); tool.Error == nil {
+		log = tool.Result.appendData(append(log, `,"result":`...))
 	} else {
-		failure, _ := jsonx.Marshal(out.Tool.Error) // only strings
+		failure, _ := jsonx.Marshal(tool.Error) // only strings
 		log = append(append(log, `,"error":`...), failure...)
 	}
-	if out.rewarded {
-		log = jsonx.AppendFloat(append(log, `,"reward":`...), out.reward)
+	if out.Rewarded {
+		log = jsonx.AppendFloat(append(log, `,"reward":`...), out.Reward)
 	}
-	if out.metadata != nil {
-		log = append(append(log, `,"metadata":`...), out.metadata...)
+	if out.Metadata != nil {
+		log = append(append(log, `,"metadata":`...), out.Metadata...)
 	}
 	if in.cut = len(log) > maxInnerLogBytes; !in.cut {
 		in.log = append(log, '}')

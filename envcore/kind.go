@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
@@ -71,15 +72,17 @@ type Kind struct {
 	live      chan struct{} // has a token for each open instance, if the spec has a cap
 	toolboxes [len(modes)]*toolbox
 
+	forwardedHeaders []string // those of a caller that its tools pass on
+
 	usesTools    bool // the environment embeds MCPEnvironment
 	ownActions   bool // its Step takes actions that are not tool calls
 	typedActions bool // its actions have fields that a tool action could be mistaken for
 
 	// These hide the author's types from the step path.
 	create func(ctx context.Context) (any, error)
-	reset  func(c *call, opts ResetOptions) (Outcome, error)
+	reset  func(c *call, opts ResetOptions) (engine.Outcome, error)
 	decode func(action []byte) (any, error)
-	step   func(c *call, action any) (Outcome, error)
+	step   func(c *call, action any) (engine.Outcome, error)
 	clone  func(env any) any // nil if it can't
 	state  func(env any) any
 }
@@ -129,10 +132,10 @@ func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E
 		k.clone = func(env any) any { return env.(interface{ Clone() E }).Clone() }
 	}
 	k.state = func(env any) any { return env.(E).State() }
-	k.reset = func(c *call, opts ResetOptions) (Outcome, error) {
+	k.reset = func(c *call, opts ResetOptions) (engine.Outcome, error) {
 		res, err := c.instance.env.(E).Reset(c, opts)
 		if err != nil {
-			return Outcome{}, fromAuthor(err)
+			return engine.Outcome{}, fromAuthor(err)
 		}
 		c.report(opts)
 		return conclude(c, &res, Step{})
@@ -144,16 +147,16 @@ func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E
 		}
 		return action, nil
 	}
-	k.step = func(c *call, action any) (Outcome, error) {
+	k.step = func(c *call, action any) (engine.Outcome, error) {
 		c.episode.steps++
 		source := c.instance.source
 		res, err := c.instance.env.(E).Step(c, *action.(*A))
 		if err != nil && c.inner.count > 0 {
-			return Outcome{}, asFault(err) // too late to refuse: tools have run
+			return engine.Outcome{}, asFault(err) // too late to refuse: tools have run
 		} else if err != nil {
 			c.episode.steps--
 			c.instance.source = source
-			return Outcome{}, fromAuthor(err)
+			return engine.Outcome{}, fromAuthor(err)
 		}
 		return conclude(c, &res, Step{Action: c.req.Data})
 	}

@@ -3,6 +3,7 @@ package envcore
 import (
 	"time"
 
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/journal"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
@@ -11,18 +12,18 @@ import (
 const maxJournalBytes = 16 << 20
 
 // keepsJournal reports whether forking would have to replay the session's episodes.
-func (s *Session) keepsJournal() bool {
-	return s.kind.spec.Replayable && s.kind.clone == nil && s.opts.Mode == Simulation
+func (s *session) keepsJournal() bool {
+	return s.kind.spec.Replayable && s.kind.clone == nil && s.mode == Simulation
 }
 
-func (s *Session) wantsEntries() bool { return s.opts.Recorder != nil || s.keepsJournal() }
+func (s *session) wantsEntries() bool { return s.opts.Recorder != nil || s.keepsJournal() }
 
 // note adds a reset or a step that has succeeded to what the call will record.
-func (c *call) note(entry journal.Entry, out *Outcome) {
+func (c *call) note(entry journal.Entry, out *engine.Outcome) {
 	e := &c.episode
-	entry.Observation, entry.Metadata = out.observation, out.metadata
-	if out.rewarded {
-		entry.Reward = new(out.reward)
+	entry.Observation, entry.Metadata = out.Observation, out.Metadata
+	if out.Rewarded {
+		entry.Reward = new(out.Reward)
 	}
 	entry.Done, entry.Truncated, entry.EndReason = e.done, e.truncated, e.endReason
 	entry.StepCount, entry.Total, entry.RanPython = e.steps, e.total, e.ranPython
@@ -44,9 +45,9 @@ func (e *episode) keep(entry journal.Entry) {
 	}
 }
 
-func (c *call) noteReset(options []byte, out *Outcome) {
+func (c *call) noteReset(options []byte, out *engine.Outcome) {
 	entry := journal.Entry{Kind: journal.Reset, Request: options, Seed: new(c.episode.seed), EpisodeID: c.episode.id}
-	if c.req.Op == OpReset && jsonx.Absent(options) {
+	if c.req.Op == engine.OpReset && jsonx.Absent(options) {
 		entry.Request = []byte("{}")
 	}
 	if c.session.kind.spec.Tasks != nil {
@@ -55,8 +56,8 @@ func (c *call) noteReset(options []byte, out *Outcome) {
 	c.note(entry, out)
 }
 
-func (c *call) noteStep(out *Outcome) {
-	c.note(journal.Entry{Kind: journal.Step, Request: c.req.appendAction(nil), Direct: c.req.Op == OpCallTool}, out)
+func (c *call) noteStep(out *engine.Outcome) {
+	c.note(journal.Entry{Kind: journal.Step, Request: c.req.appendAction(nil), Direct: c.req.Op == engine.OpCallTool}, out)
 }
 
 // noteFault replaces the call's step, which did not count, with the fault. The mutex is held.
@@ -69,7 +70,7 @@ func (c *call) noteFault(err *Error, newEpisode bool) {
 		c.entries = c.entries[:1]
 	} else if c.entries = nil; newEpisode {
 		c.entries = []journal.Entry{{Kind: journal.Reset, Began: began}}
-		if c.req.Op == OpReset {
+		if c.req.Op == engine.OpReset {
 			c.entries[0].Request = appendObject(nil, c.req.Data)
 		}
 	}
@@ -77,7 +78,7 @@ func (c *call) noteFault(err *Error, newEpisode bool) {
 		Kind: journal.Fault, Observation: err.encode(), Done: true, EndReason: "fault",
 		StepCount: c.session.episode.steps, Began: began, Took: time.Since(began),
 	}
-	if c.req.Op == OpStep || c.req.Op == OpCallTool {
+	if c.req.Op == engine.OpStep || c.req.Op == engine.OpCallTool {
 		entry.Request = c.req.appendAction(nil)
 	}
 	c.entries = append(c.entries, entry)
@@ -86,7 +87,7 @@ func (c *call) noteFault(err *Error, newEpisode bool) {
 // record commits the call's entries, and its reply if a retry may ask for it. The mutex is
 // held, and is given up meanwhile. The call is over but keeps the turn, so that nothing
 // is acknowledged that a crash could take back.
-func (c *call) record(out *Outcome, err *Error) *Error {
+func (c *call) record(out *engine.Outcome, err *Error) *Error {
 	s, receipt := c.session, c.req.Receipt
 	if s.opts.Recorder == nil || (len(c.entries) == 0 && receipt == nil) {
 		return nil
@@ -108,8 +109,8 @@ func (c *call) record(out *Outcome, err *Error) *Error {
 }
 
 // appendAction appends a step's action in a form that can be sent as a step.
-func (r *Request) appendAction(dst []byte) []byte {
-	if r.Op != OpCallTool {
+func (r *request) appendAction(dst []byte) []byte {
+	if r.Op != engine.OpCallTool {
 		return appendObject(dst, r.Data)
 	}
 	dst = jsonx.AppendString(append(dst, `{"type":"call_tool","tool_name":`...), r.Tool)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/journal"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
@@ -17,9 +18,7 @@ var (
 	errNotReplayable = errors.New("replaying repeats side effects, and the environment's Spec doesn't say Replayable")
 )
 
-// Restore rebuilds a recorded episode in a new session, by replaying it. It calls no rubric:
-// the recorded rewards stand. The error says why the result would not be the same episode.
-func (s *Session) Restore(ctx context.Context, entries []journal.Entry) error {
+func (s *session) Restore(ctx context.Context, entries []journal.Entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
@@ -40,25 +39,16 @@ func (s *Session) Restore(ctx context.Context, entries []journal.Entry) error {
 	return nil
 }
 
-// A Difference is the first place at which [Session.Rerun] did not get what was recorded.
-type Difference struct {
-	Step int // 0 is the reset
-	What string
-}
-
 type rescoringKey struct{}
 
-// rescoring reports whether the call is part of a [Session.Rerun].
+// rescoring reports whether the call is part of a Rerun.
 func (c *call) rescoring() bool { return c.parent.Value(rescoringKey{}) != nil }
 
-// Rerun replays a recorded episode that has no fault in a new session, and returns nil if each
-// observation, reward and done is the same. Unlike Restore it calls the rubric and runs Python,
-// and leaves it to the caller whether side effects may be repeated. The error is that of ctx.
-func (s *Session) Rerun(ctx context.Context, entries []journal.Entry) (*Difference, error) {
+func (s *session) Rerun(ctx context.Context, entries []journal.Entry) (*engine.Difference, error) {
 	ctx = context.WithValue(ctx, rescoringKey{}, true)
 	for i := range entries {
 		if err := s.replay(ctx, &entries[i]); err != nil {
-			return &Difference{entries[i].StepCount, describeDifference(err)}, ctx.Err()
+			return &engine.Difference{Step: entries[i].StepCount, What: describeDifference(err)}, ctx.Err()
 		}
 	}
 	return nil, nil
@@ -71,7 +61,7 @@ func describeDifference(err error) string {
 	return "it now fails: " + err.Error()
 }
 
-func (s *Session) restoreFault(entries []journal.Entry) {
+func (s *session) restoreFault(entries []journal.Entry) {
 	last := entries[len(entries)-1]
 	e := episode{started: true, done: true, endReason: "fault", instanceLost: true, steps: last.StepCount, fault: new(Error)}
 	_ = jsonx.Unmarshal(last.Observation, e.fault) // it is a fault, whatever it says
@@ -83,7 +73,7 @@ func (s *Session) restoreFault(entries []journal.Entry) {
 			e.seed = *entry.Seed
 		} else if entry.Kind == journal.Step {
 			e.log.seen++
-			e.log.add(&Request{Op: OpStep, Data: entry.Request}, outcomeOf(&entry))
+			e.log.add(&request{Request: engine.Request{Op: engine.OpStep, Data: entry.Request}}, outcomeOf(&entry))
 		}
 	}
 	s.mu.Lock()
@@ -91,8 +81,8 @@ func (s *Session) restoreFault(entries []journal.Entry) {
 	s.episode = e
 }
 
-func (s *Session) replay(ctx context.Context, entry *journal.Entry) error {
-	req := Request{Op: OpStep, Data: entry.Request, replay: entry}
+func (s *session) replay(ctx context.Context, entry *journal.Entry) error {
+	req := request{Request: engine.Request{Op: engine.OpStep, Data: entry.Request}, replay: entry}
 	switch {
 	case entry.Kind == journal.Fork:
 		s.mu.Lock()
@@ -100,9 +90,9 @@ func (s *Session) replay(ctx context.Context, entry *journal.Entry) error {
 		s.branch(*entry)
 		return nil
 	case entry.Kind == journal.Reset:
-		req.Op = OpReset
+		req.Op = engine.OpReset
 	case entry.Direct:
-		req.Op = OpCallTool
+		req.Op = engine.OpCallTool
 		_ = jsonx.Members(entry.Request, func(name, value []byte) { // a bad one shows as a difference
 			if string(name) == "tool_name" && jsonx.Kind(value) == '"' {
 				req.Tool = string(jsonx.Unquote(value))
@@ -111,12 +101,12 @@ func (s *Session) replay(ctx context.Context, entry *journal.Entry) error {
 			}
 		})
 	}
-	if s.opts.Mode == Production && announcesRestart(entry.Observation) {
+	if s.mode == Production && announcesRestart(entry.Observation) {
 		s.mu.Lock()
 		s.episode.restarted = s.episode.steps == 0
 		s.mu.Unlock()
 	}
-	_, err := s.Do(ctx, req)
+	_, err := s.doAside(ctx, req)
 	return err
 }
 
@@ -129,7 +119,7 @@ func announcesRestart(observation []byte) bool {
 }
 
 // branch makes the session's episode a fork's own. The mutex is held.
-func (s *Session) branch(entry journal.Entry) {
+func (s *session) branch(entry journal.Entry) {
 	e := &s.episode
 	e.id, e.transcript, e.journal = entry.EpisodeID, slices.Clip(e.transcript), slices.Clip(e.journal)
 	e.log.steps = slices.Clone(e.log.steps)
@@ -142,22 +132,22 @@ func (s *Session) branch(entry journal.Entry) {
 }
 
 // verify compares a replayed result with the recorded one, which then takes its place.
-func (c *call) verify(out *Outcome) error {
+func (c *call) verify(out *engine.Outcome) error {
 	want := outcomeOf(c.req.replay)
 	difference := ""
 	switch {
-	case !bytes.Equal(out.observation, want.observation):
-		was, now := fromFirstDifference(want.observation, out.observation)
+	case !bytes.Equal(out.Observation, want.Observation):
+		was, now := fromFirstDifference(want.Observation, out.Observation)
 		difference = fmt.Sprintf("the observation was %.200s and is now %.200s", was, now)
 	case out.Done != want.Done:
 		difference = fmt.Sprintf("done was %t and is now %t", want.Done, out.Done)
-	case (c.session.kind.spec.Rubric == nil || c.rescoring()) && out.reward != want.reward:
-		difference = fmt.Sprintf("the reward was %v and is now %v", want.reward, out.reward)
+	case (c.session.kind.spec.Rubric == nil || c.rescoring()) && out.Reward != want.Reward:
+		difference = fmt.Sprintf("the reward was %v and is now %v", want.Reward, out.Reward)
 	}
 	if difference != "" {
 		return &Error{Code: CodeExecution, Reason: ReasonNotForkable, Message: difference}
 	}
-	want.counted = out.counted
+	want.Counted = out.Counted
 	*out, c.episode.total = *want, c.req.replay.Total
 	return nil
 }
@@ -179,10 +169,10 @@ func fromFirstDifference(a, b []byte) (string, string) {
 	return "..." + string(a[cut:]), "..." + string(b[cut:])
 }
 
-func outcomeOf(entry *journal.Entry) *Outcome {
-	out := &Outcome{Done: entry.Done, truncated: entry.Truncated, observation: entry.Observation, metadata: entry.Metadata}
+func outcomeOf(entry *journal.Entry) *engine.Outcome {
+	out := &engine.Outcome{Done: entry.Done, Truncated: entry.Truncated, Observation: entry.Observation, Metadata: entry.Metadata}
 	if entry.Reward != nil {
-		out.reward, out.rewarded = *entry.Reward, true
+		out.Reward, out.Rewarded = *entry.Reward, true
 	}
 	return out
 }

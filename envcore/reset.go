@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
@@ -83,10 +84,10 @@ func parseResetOptions(data []byte) (ResetOptions, error) {
 }
 
 // reset starts an episode. If the options are refused, the old one goes on.
-func (c *call) reset(data []byte) (Outcome, error) {
+func (c *call) reset(data []byte) (engine.Outcome, error) {
 	opts, err := parseResetOptions(data)
 	if err != nil {
-		return Outcome{}, err
+		return engine.Outcome{}, err
 	}
 	replay := c.req.replay
 	if replay != nil && replay.Seed != nil {
@@ -97,7 +98,7 @@ func (c *call) reset(data []byte) (Outcome, error) {
 	defer spare.close()
 	c.episode = episode{id: opts.EpisodeID, seed: opts.Seed, started: true}
 	c.instance.seed(opts.Seed)
-	var out Outcome
+	var out engine.Outcome
 	if err = c.setTask(opts); err == nil {
 		out, err = c.session.kind.reset(c, opts)
 	}

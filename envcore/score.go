@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"maps"
 	"math"
+
+	"github.com/gymd-dev/gymd/internal/engine"
 )
 
 // A Rubric scores steps in simulation mode. Package rubric has parts to build one from.
@@ -56,7 +58,7 @@ const maxTranscriptBytes = 16 << 20
 
 // scoring reports whether a rubric is to score the step that is being concluded.
 func (c *call) scoring() bool {
-	if c.session.kind.spec.Rubric == nil || c.session.opts.Mode != Simulation || c.episode.steps == 0 {
+	if c.session.kind.spec.Rubric == nil || c.session.mode != Simulation || c.episode.steps == 0 {
 		return false
 	}
 	carriedCalls := c.inner.depth == 0 && c.inner.count > 0 && c.inner.transparent
@@ -111,14 +113,14 @@ func (c *call) reportParts(parts map[string]float64) {
 }
 
 // completeStep adds what the policy saw to what it did.
-func (o *Outcome) completeStep(step Step) Step {
-	switch {
-	case o.Tool == nil:
-		step.Output = string(o.observation)
-	case o.Tool.Error != nil:
-		step.Output, step.Error = o.Tool.Error.Message, o.Tool.Error
+func completeStep(step Step, out *engine.Outcome) Step {
+	switch tool := toolOf(out); {
+	case tool == nil:
+		step.Output = string(out.Observation)
+	case tool.Error != nil:
+		step.Output, step.Error = tool.Error.Message, tool.Error
 	default:
-		step.Output = o.Tool.Result.Text()
+		step.Output = tool.Result.Text()
 	}
 	return step
 }

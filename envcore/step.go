@@ -8,50 +8,51 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
 // run dispatches a request. Its errors are all of type *Error.
-func (c *call) run(req *Request) (Outcome, error) {
+func (c *call) run(req *request) (engine.Outcome, error) {
 	switch req.Op { // these need no instance
-	case OpTrajectory:
+	case engine.OpTrajectory:
 		return c.trajectory()
 	case opFork:
-		return Outcome{}, c.snapshot(req.snapshot)
+		return engine.Outcome{}, c.snapshot(req.snapshot)
 	}
 	if c.instance == nil {
 		if err := c.makeInstance(); err != nil {
-			return Outcome{}, err
+			return engine.Outcome{}, err
 		}
 	}
 	switch req.Op {
-	case OpReset:
+	case engine.OpReset:
 		return c.reset(req.Data)
-	case OpStep:
+	case engine.OpStep:
 		return c.step(req.Data)
-	case OpState:
+	case engine.OpState:
 		return c.state()
-	case OpListTools:
+	case engine.OpListTools:
 		return c.listTools()
-	case OpCallTool:
+	case engine.OpCallTool:
 		return c.callTool(req.Tool, req.Data)
 	case opRead:
-		return Outcome{}, c.read(req.exchange)
+		return engine.Outcome{}, c.read(req.exchange)
 	}
-	return Outcome{}, &Error{Code: CodeUnknownType, Message: fmt.Sprintf("unknown operation %d", req.Op)}
+	return engine.Outcome{}, &Error{Code: CodeUnknownType, Message: fmt.Sprintf("unknown operation %d", req.Op)}
 }
 
-func (c *call) step(data []byte) (Outcome, error) {
+func (c *call) step(data []byte) (engine.Outcome, error) {
 	kind := c.session.kind
 	// An environment with no tools has observe and act. The search spares its other actions a scan.
 	if kind.usesTools || (!kind.typedActions && bytes.Contains(data, []byte("tool"))) {
 		action, err := parseToolAction(data, kind.ownActions, c.session.hasCodeMode())
 		switch {
 		case err != nil:
-			return Outcome{}, err
-		case action.op == OpListTools:
+			return engine.Outcome{}, err
+		case action.op == engine.OpListTools:
 			return c.listTools()
-		case action.op == OpCallTool:
+		case action.op == engine.OpCallTool:
 			return c.callTool(action.tool, action.arguments)
 		case action.op == opCode:
 			return c.codeAction(action.code)
@@ -59,16 +60,16 @@ func (c *call) step(data []byte) (Outcome, error) {
 	}
 	action, err := kind.decode(data)
 	if err != nil {
-		return Outcome{}, err
+		return engine.Outcome{}, err
 	}
 	if err := c.admitStep(); err != nil {
-		return Outcome{}, err
+		return engine.Outcome{}, err
 	}
 	return kind.step(c, action)
 }
 
 // acceptStep checks a replayed step, and notes any for the record.
-func (c *call) acceptStep(out *Outcome) error {
+func (c *call) acceptStep(out *engine.Outcome) error {
 	if c.req.replay != nil {
 		if err := c.verify(out); err != nil {
 			return err
@@ -82,7 +83,7 @@ func (c *call) acceptStep(out *Outcome) error {
 
 // admitStep makes sure that there is an episode to take a step in.
 func (c *call) admitStep() error {
-	if c.episode.done && c.session.opts.Mode == Production {
+	if c.episode.done && c.session.mode == Production {
 		c.episode = episode{restarted: true} // an agent can't reset, and must not be stranded
 	}
 	if err := c.startDefaultEpisode(); err != nil {
@@ -114,57 +115,60 @@ func (e *episode) overError() *Error {
 	return err
 }
 
-func (c *call) state() (Outcome, error) {
+func (c *call) state() (engine.Outcome, error) {
 	if c.episode.instanceLost {
-		return Outcome{}, c.episode.overError()
+		return engine.Outcome{}, c.episode.overError()
 	}
 	if err := c.startDefaultEpisode(); err != nil {
-		return Outcome{}, err
+		return engine.Outcome{}, err
 	}
 	own, err := jsonx.Marshal(c.session.kind.state(c.instance.env))
 	if err != nil {
-		return Outcome{}, fault(ReasonEncoding, "the state has no JSON form: %v", err)
+		return engine.Outcome{}, fault(ReasonEncoding, "the state has no JSON form: %v", err)
 	}
 	state := jsonx.AppendString([]byte(`{"episode_id":`), c.episode.id)
 	state = strconv.AppendInt(append(state, `,"step_count":`...), int64(c.episode.steps), 10)
-	return Outcome{Done: c.episode.done, whole: append(jsonx.AppendMembers(state, own), '}')}, nil
+	return engine.Outcome{Done: c.episode.done, Whole: append(jsonx.AppendMembers(state, own), '}')}, nil
 }
 
 // conclude is the end of every reset and step: it scores the result and encodes it,
 // while the environment can't change what the result points to.
-func conclude[O any](c *call, res *Result[O], step Step) (out Outcome, err error) {
+func conclude[O any](c *call, res *Result[O], step Step) (out engine.Outcome, err error) {
 	if err := transform(c, res); err != nil {
-		return Outcome{}, err
+		return engine.Outcome{}, err
 	}
 	e := &c.episode
-	out.Tool, _ = any(&res.Observation).(*CallToolObservation)
-	if out.Tool == nil {
-		out.observation, err = jsonx.Marshal(&res.Observation)
-		e.observation = out.observation
+	if tool, ok := any(&res.Observation).(*CallToolObservation); !ok {
+		out.Observation, err = jsonx.Marshal(&res.Observation)
+		e.observation = out.Observation
 	} else {
-		if c.session.opts.Mode == Production && c.inner.depth == 0 {
-			out.Tool.announce(e.restarted, res.Done)
+		if c.session.mode == Production && c.inner.depth == 0 {
+			tool.announce(e.restarted, res.Done)
 			e.restarted = false
 		}
-		out.observation, err = out.Tool.encode()
+		out.Tool = tool
+		out.Observation, err = tool.encode()
+		if tool.Error != nil && c.observed() {
+			c.session.opts.Observer.ToolError(tool.Error.Type)
+		}
 	}
 	if err != nil {
-		return Outcome{}, fault(ReasonEncoding, "the observation has no JSON form: %v", err)
+		return engine.Outcome{}, fault(ReasonEncoding, "the observation has no JSON form: %v", err)
 	}
 	if c.scoring() {
-		if err := score(c, res, out.completeStep(step)); err != nil {
-			return Outcome{}, err
+		if err := score(c, res, completeStep(step, &out)); err != nil {
+			return engine.Outcome{}, err
 		}
 	}
 
-	out.Done, out.truncated, out.counted = res.Done, res.Truncated, e.steps > 0
+	out.Done, out.Truncated, out.Counted = res.Done, res.Truncated, e.steps > 0
 	if res.Reward != nil {
-		out.reward, out.rewarded = *res.Reward, true
-		if out.counted {
-			e.total += out.reward
+		out.Reward, out.Rewarded = *res.Reward, true
+		if out.Counted {
+			e.total += out.Reward
 		}
-		if math.IsNaN(out.reward) || math.IsInf(out.reward, 0) || math.IsInf(e.total, 0) {
-			return Outcome{}, fault(ReasonBadReward, "the reward is %v and the episode's total is %v: both must be finite", out.reward, e.total)
+		if math.IsNaN(out.Reward) || math.IsInf(out.Reward, 0) || math.IsInf(e.total, 0) {
+			return engine.Outcome{}, fault(ReasonBadReward, "the reward is %v and the episode's total is %v: both must be finite", out.Reward, e.total)
 		}
 	}
 	if res.Done {
@@ -173,8 +177,8 @@ func conclude[O any](c *call, res *Result[O], step Step) (out Outcome, err error
 			c.instance.interpreters.close()
 		}
 	}
-	if out.metadata, err = encodeMetadata(e, res.Metadata); err != nil {
-		return Outcome{}, fault(ReasonEncoding, "the metadata has no JSON form: %v", err)
+	if out.Metadata, err = encodeMetadata(e, res.Metadata); err != nil {
+		return engine.Outcome{}, fault(ReasonEncoding, "the metadata has no JSON form: %v", err)
 	}
 	return out, nil
 }
@@ -207,7 +211,7 @@ func settle[O any](c *call, res *Result[O]) {
 		res.EndReason = cmp.Or(res.EndReason, "terminated")
 	case c.atStepLimit():
 		res.Done, res.Truncated, res.EndReason = true, true, "max_steps"
-	case c.inner.count == maxInnerCalls && c.session.opts.Mode == Simulation:
+	case c.inner.count == maxInnerCalls && c.session.mode == Simulation:
 		res.Done, res.Truncated, res.EndReason = true, true, "max_tool_calls"
 	}
 }

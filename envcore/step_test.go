@@ -19,6 +19,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/envtest"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/testenv"
 )
 
@@ -211,15 +212,15 @@ func TestRefusedRequestsLeaveNoTrace(t *testing.T) {
 	})
 }
 
-func call(ctx context.Context, s *envcore.Session, tool, arguments string) (envcore.Outcome, error) {
-	return s.Do(ctx, envcore.Request{Op: envcore.OpCallTool, Tool: tool, Data: []byte(arguments)})
+func call(ctx context.Context, s engine.Session, tool, arguments string) (engine.Outcome, error) {
+	return s.Do(ctx, engine.Request{Op: engine.OpCallTool, Tool: tool, Data: []byte(arguments)})
 }
 
 func TestTheDeadlineIsAFaultWhetherOrNotTheToolObeysIt(t *testing.T) {
 	for _, tool := range []string{"hang", "wait"} {
 		synctest.Test(t, func(t *testing.T) {
 			lab := testenv.New(t)
-			s := lab.Kind.NewSession(envcore.SessionOptions{StepTimeout: time.Minute})
+			s := engine.NewSession(lab.Kind, engine.Options{StepTimeout: time.Minute})
 			defer s.Close()
 			start := time.Now()
 			_, err := call(t.Context(), s, tool, "")
@@ -227,7 +228,7 @@ func TestTheDeadlineIsAFaultWhetherOrNotTheToolObeysIt(t *testing.T) {
 			assert.Equal(t, "timeout", asError(t, err).Reason)
 			assert.True(t, asError(t, err).Fault)
 
-			_, err = s.Do(t.Context(), envcore.Request{Op: envcore.OpReset})
+			_, err = s.Do(t.Context(), engine.Request{Op: engine.OpReset})
 			require.NoError(t, err)
 			if tool == "hang" {
 				lab.Unblock <- struct{}{}
@@ -243,7 +244,7 @@ func TestTheDeadlineIsAFaultWhetherOrNotTheToolObeysIt(t *testing.T) {
 
 func TestClosingAnswersARunningRequest(t *testing.T) {
 	lab := testenv.New(t)
-	s := lab.Kind.NewSession(envcore.SessionOptions{})
+	s := engine.NewSession(lab.Kind, engine.Options{})
 	go func() {
 		<-lab.Blocked
 		assert.NoError(t, s.Close())
@@ -256,7 +257,7 @@ func TestClosingAnswersARunningRequest(t *testing.T) {
 }
 
 func TestConcurrentRequestsTakeTurns(t *testing.T) {
-	s := testenv.New(t).Kind.NewSession(envcore.SessionOptions{})
+	s := engine.NewSession(testenv.New(t).Kind, engine.Options{})
 	defer s.Close()
 	var wg sync.WaitGroup
 	for range 50 {
@@ -266,7 +267,7 @@ func TestConcurrentRequestsTakeTurns(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	out, err := s.Do(t.Context(), envcore.Request{Op: envcore.OpState})
+	out, err := s.Do(t.Context(), engine.Request{Op: engine.OpState})
 	require.NoError(t, err)
 	assert.Contains(t, string(out.AppendJSON(nil)), `"step_count":50,"total":50`)
 }
@@ -287,9 +288,9 @@ func FuzzStep(f *testing.F) {
 	f.Add([]byte(`{"type":"list_tools"}`), []byte(`null`))
 	kind := testenv.New(f, func(s *envcore.Spec) { s.Tools = s.Tools[:3] }).Kind
 	f.Fuzz(func(t *testing.T, action, options []byte) {
-		s := kind.NewSession(envcore.SessionOptions{})
+		s := engine.NewSession(kind, engine.Options{})
 		defer s.Close()
-		for _, req := range []envcore.Request{{Op: envcore.OpStep, Data: action}, {Op: envcore.OpReset, Data: options}} {
+		for _, req := range []engine.Request{{Op: engine.OpStep, Data: action}, {Op: engine.OpReset, Data: options}} {
 			out, err := s.Do(t.Context(), req)
 			if err == nil {
 				require.True(t, json.Valid(out.AppendJSON(nil)))
@@ -303,7 +304,7 @@ func FuzzStep(f *testing.F) {
 func TestANewInstanceWaitsForItsPlaceUnderTheCap(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		kind := testenv.New(t, func(s *envcore.Spec) { s.MaxSessions = 1 }).Kind
-		old := kind.NewSession(envcore.SessionOptions{})
+		old := engine.NewSession(kind, engine.Options{})
 		_, err := call(t.Context(), old, "peek", "")
 		require.NoError(t, err)
 		time.AfterFunc(time.Second, func() { assert.NoError(t, old.Close()) })

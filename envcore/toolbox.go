@@ -147,12 +147,12 @@ func (box *toolbox) find(ctx context.Context, name string) *mcp.Tool {
 	return nil
 }
 
-func (s *Session) toolbox() *toolbox { return s.kind.toolboxes[s.opts.Mode] }
+func (s *session) toolbox() *toolbox { return s.kind.toolboxes[s.mode] }
 func (c *call) toolbox() *toolbox    { return c.session.toolbox() }
 
 // withoutForbidden drops tools that were added straight to the MCP server under a
 // name that registration would have refused. The SDK has no hook to refuse them.
-func (s *Session) withoutForbidden(tools []*mcp.Tool) []*mcp.Tool {
+func (s *session) withoutForbidden(tools []*mcp.Tool) []*mcp.Tool {
 	return slices.DeleteFunc(slices.Clone(tools), func(tool *mcp.Tool) bool {
 		err := checkToolNames([]string{tool.Name})
 		if err != nil {

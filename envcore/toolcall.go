@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
@@ -26,39 +27,39 @@ func (c *call) ownTools() ([]*mcp.Tool, error) {
 	return c.session.withoutForbidden(tools), nil
 }
 
-func (c *call) listTools() (Outcome, error) {
+func (c *call) listTools() (engine.Outcome, error) {
 	tools, err := c.ownTools()
 	if err != nil {
-		return Outcome{}, err
+		return engine.Outcome{}, err
 	}
 	if c.session.offersCodeTool() {
 		tools = append(tools, codeTool(tools))
 	}
-	out := Outcome{Done: c.episode.done, Tools: tools}
+	out := engine.Outcome{Done: c.episode.done, Tools: tools}
 	var listing ListToolsObservation
 	for _, tool := range out.Tools {
 		info := ToolInfo{Name: tool.Name, Description: tool.Description}
 		if info.InputSchema, err = jsonx.Marshal(tool.InputSchema); err != nil {
-			return Outcome{}, fault(ReasonEncoding, "the schema of tool %q has no JSON form: %v", tool.Name, err)
+			return engine.Outcome{}, fault(ReasonEncoding, "the schema of tool %q has no JSON form: %v", tool.Name, err)
 		}
 		listing.Tools = append(listing.Tools, info)
 	}
-	if out.observation, err = jsonx.Marshal(listing); err != nil {
-		return Outcome{}, fault(ReasonEncoding, "the tools have no JSON form: %v", err)
+	if out.Observation, err = jsonx.Marshal(listing); err != nil {
+		return engine.Outcome{}, fault(ReasonEncoding, "the tools have no JSON form: %v", err)
 	}
 	return out, nil
 }
 
 // callTool is one step, whether the tool succeeds or not.
-func (c *call) callTool(name string, arguments []byte) (Outcome, error) {
+func (c *call) callTool(name string, arguments []byte) (engine.Outcome, error) {
 	if err := c.admitStep(); err != nil {
-		return Outcome{}, err
+		return engine.Outcome{}, err
 	}
 	res := Result[CallToolObservation]{Observation: CallToolObservation{ToolName: name}}
 	c.episode.steps++
 	result, err := c.invoke(name, arguments)
 	if c.isFault(err) {
-		return Outcome{}, asFault(err)
+		return engine.Outcome{}, asFault(err)
 	} else if faultIn(err) != nil {
 		res.Observation.Error = &ToolError{Type: ToolExecutionError, Message: "the call was cancelled"}
 	} else if err != nil {
@@ -230,4 +231,10 @@ func (o *CallToolObservation) note(key, text string) {
 		maps.Copy(meta, r.Meta)
 		r.Meta, r.Content = meta, append(slices.Clip(r.Content), &mcp.TextContent{Text: text})
 	}
+}
+
+// toolOf returns the observation of a tool call, or nil for another outcome.
+func toolOf(out *engine.Outcome) *CallToolObservation {
+	tool, _ := out.Tool.(*CallToolObservation)
+	return tool
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strconv"
 
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
@@ -42,8 +43,7 @@ type TrajectoryStep struct {
 	Done        bool            `json:"done"`
 }
 
-// Record makes the session keep its episodes' steps from now on, as [OpTrajectory] also does.
-func (s *Session) Record() {
+func (s *session) Record() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.recording = true
@@ -56,9 +56,9 @@ type stepLog struct {
 	seen  int // entries, kept or not. A code step is one, however many calls it made.
 }
 
-func (l *stepLog) add(req *Request, out *Outcome) {
-	step := append(make([]byte, 0, len(req.Data)+len(out.observation)+len(out.metadata)+160), `{"action":`...)
-	step = append(out.appendStep(append(req.appendAction(step), ',')), '}')
+func (l *stepLog) add(req *request, out *engine.Outcome) {
+	step := append(make([]byte, 0, len(req.Data)+len(out.Observation)+len(out.Metadata)+160), `{"action":`...)
+	step = append(out.AppendStep(append(req.appendAction(step), ',')), '}')
 
 	l.steps, l.bytes = append(l.steps, step), l.bytes+len(step)
 	for l.bytes > maxTrajectoryBytes && len(l.steps) > 1 {
@@ -78,7 +78,7 @@ func appendObject(dst, data []byte) []byte {
 	return append(dst, data...)
 }
 
-func (c *call) trajectory() (Outcome, error) {
+func (c *call) trajectory() (engine.Outcome, error) {
 	c.session.mu.Lock()
 	c.session.recording = true
 	kept, steps := len(c.episode.log.steps), bytes.Join(c.episode.log.steps, []byte(","))
@@ -97,5 +97,5 @@ func (c *call) trajectory() (Outcome, error) {
 	dst = jsonx.AppendString(append(dst, `,"end_reason":`...), e.endReason)
 	dst = strconv.AppendBool(append(dst, `,"fault":`...), e.fault != nil)
 	dst = strconv.AppendBool(append(dst, `,"cut":`...), kept < e.log.seen)
-	return Outcome{Done: e.done, whole: append(append(append(dst, `,"steps":[`...), steps...), "]}"...)}, nil
+	return engine.Outcome{Done: e.done, Whole: append(append(append(dst, `,"steps":[`...), steps...), "]}"...)}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
@@ -73,7 +74,7 @@ func (d dialect) createSession(ctx context.Context) ([]byte, *wire.RPCError) {
 		}
 		defer d.sessions.release(s)
 		// A listing makes the instance, so that a failure shows now.
-		if _, err := s.Do(ctx, envcore.Request{Op: envcore.OpListTools}); err != nil {
+		if _, err := s.Do(ctx, engine.Request{Op: engine.OpListTools}); err != nil {
 			d.sessions.end(s)
 			return nil, rpcError(asError(err))
 		}
@@ -104,7 +105,7 @@ func (d dialect) closeSession(req wire.RPCRequest) ([]byte, *wire.RPCError) {
 }
 
 func (d dialect) listTools(ctx context.Context, req wire.RPCRequest) ([]byte, *wire.RPCError) {
-	out, err := d.run(ctx, req, envcore.Request{Op: envcore.OpListTools})
+	out, err := d.run(ctx, req, engine.Request{Op: engine.OpListTools})
 	if err != nil {
 		return nil, err
 	}
@@ -119,18 +120,19 @@ func (d dialect) callTool(ctx context.Context, req wire.RPCRequest) ([]byte, *wi
 	if losesState && d.config.Mode == envcore.Simulation {
 		return nil, wire.RPCErrorf(wire.RPCInvalidParams, "%s keeps state, so a call needs a session: %s", d.kind.Name(), sessionAdvice)
 	}
-	out, err := d.run(ctx, req, envcore.Request{Op: envcore.OpCallTool, Tool: string(jsonx.Unquote(req.Name)), Data: req.Arguments})
+	out, err := d.run(ctx, req, engine.Request{Op: engine.OpCallTool, Tool: string(jsonx.Unquote(req.Name)), Data: req.Arguments})
 	if err != nil {
 		return nil, err
 	}
-	if failure := out.Tool.Error; failure != nil { // OpenEnv's client ignores is_error
+	tool := out.Tool.(*envcore.CallToolObservation)
+	if failure := tool.Error; failure != nil { // OpenEnv's client ignores is_error
 		code := wire.RPCInternalError
 		if failure.Type == envcore.ToolNotFound || failure.Type == envcore.ToolInvalidArgs {
 			code = wire.RPCInvalidParams
 		}
 		return nil, &wire.RPCError{Code: code, Message: failure.Message, Data: &wire.RPCErrorData{ErrorType: failure.Type}}
 	}
-	result := out.Tool.Result
+	result := tool.Result
 	if losesState {
 		meta := map[string]any{"gymd/temporary_instance": "This call ran on a new instance, which is now gone. To keep state, " + sessionAdvice}
 		maps.Copy(meta, result.Meta)
@@ -146,18 +148,18 @@ func (d dialect) callTool(ctx context.Context, req wire.RPCRequest) ([]byte, *wi
 const sessionAdvice = "call " + wire.MethodCreateSession + " and pass its session_id in params"
 
 // run runs a request on the session that it names, or the socket's, or a temporary one.
-func (d dialect) run(ctx context.Context, rpc wire.RPCRequest, req envcore.Request) (envcore.Outcome, *wire.RPCError) {
+func (d dialect) run(ctx context.Context, rpc wire.RPCRequest, req engine.Request) (engine.Outcome, *wire.RPCError) {
 	s := d.own
 	if rpc.SessionID != nil {
 		var err *wire.RPCError
 		if s, err = d.namedSession(rpc); err != nil {
-			return envcore.Outcome{}, err
+			return engine.Outcome{}, err
 		}
 		defer d.sessions.release(s)
 	} else if s == nil {
 		var err *envcore.Error
 		if s, err = d.sessions.open(d.caller, fromRequest); err != nil {
-			return envcore.Outcome{}, rpcError(err)
+			return engine.Outcome{}, rpcError(err)
 		}
 		defer d.sessions.release(s)
 	}

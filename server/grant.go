@@ -9,12 +9,13 @@ import (
 	"strings"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine"
 )
 
 // A grant is the way into a session for standard MCP clients. A session has one at most.
 type grant struct {
 	session *session
-	agent   *envcore.Agent
+	agent   engine.Agent
 
 	// handle is the secret in agent_url. It is empty if the session is one client's own.
 	handle string

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/schema"
 	"github.com/gymd-dev/gymd/internal/wire"
@@ -55,7 +56,7 @@ func (c caller) serveReset(w http.ResponseWriter, r *http.Request) {
 		options = append(jsonx.AppendName(options, string(name)), value...)
 	})
 	if ok {
-		c.serveRequest(w, r, e.sessionID, envcore.Request{Op: envcore.OpReset, Data: append(options, '}'), Timeout: e.timeout}, "body")
+		c.serveRequest(w, r, e.sessionID, engine.Request{Op: engine.OpReset, Data: append(options, '}'), Timeout: e.timeout}, "body")
 	}
 }
 
@@ -69,16 +70,16 @@ func (c caller) serveStep(w http.ResponseWriter, r *http.Request) {
 	if ok && jsonx.Absent(action) {
 		writeError(w, wire.Invalid(schema.Missing("action")), "body")
 	} else if ok {
-		c.serveRequest(w, r, e.sessionID, envcore.Request{Op: envcore.OpStep, Data: action, Timeout: e.timeout}, "body", "action")
+		c.serveRequest(w, r, e.sessionID, engine.Request{Op: engine.OpStep, Data: action, Timeout: e.timeout}, "body", "action")
 	}
 }
 
 func (c caller) serveState(w http.ResponseWriter, r *http.Request) {
-	c.serveRequest(w, r, "", envcore.Request{Op: envcore.OpState})
+	c.serveRequest(w, r, "", engine.Request{Op: engine.OpState})
 }
 
 // serveRequest finds or opens the session of a request and answers it. loc is where req.Data was in the body.
-func (c caller) serveRequest(w http.ResponseWriter, r *http.Request, id string, req envcore.Request, loc ...any) {
+func (c caller) serveRequest(w http.ResponseWriter, r *http.Request, id string, req engine.Request, loc ...any) {
 	for _, other := range [...]string{r.Header.Get(sessionHeader), r.URL.Query().Get("session_id")} {
 		if id == "" {
 			id = other
@@ -92,7 +93,7 @@ func (c caller) serveRequest(w http.ResponseWriter, r *http.Request, id string, 
 	switch {
 	case id != "":
 		s, err = c.sessions.acquire(c, id)
-	case req.Op == envcore.OpReset:
+	case req.Op == engine.OpReset:
 		s, err = c.sessions.open(c, fromReset)
 	case c.kind.Spec().Stateless:
 		s, err = c.sessions.open(c, fromRequest)
@@ -122,14 +123,14 @@ func (c caller) serveRequest(w http.ResponseWriter, r *http.Request, id string, 
 	if s.source != fromRequest {
 		w.Header().Set(sessionHeader, s.id)
 	}
-	if req.Op == envcore.OpReset {
+	if req.Op == engine.OpReset {
 		buf.b = append(jsonx.AppendString(jsonx.AppendName(buf.b[:len(buf.b)-1], "session_id"), s.id), '}')
 	}
 	writeJSON(w, http.StatusOK, buf.b)
 }
 
 // run runs a request, and notes whether the session could now give up its slot.
-func (s *session) run(ctx context.Context, req envcore.Request) (envcore.Outcome, *envcore.Error) {
+func (s *session) run(ctx context.Context, req engine.Request) (engine.Outcome, *envcore.Error) {
 	out, err := s.Do(ctx, req)
 	var failure *envcore.Error
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/journal"
 	"github.com/gymd-dev/gymd/internal/schema"
 	"github.com/gymd-dev/gymd/internal/wire"
@@ -17,7 +18,7 @@ type reply struct {
 	typ     string
 	seq     uint64 // the request's, if it used up its number
 	err     *envcore.Error
-	outcome *envcore.Outcome
+	outcome *engine.Outcome
 	data    []byte
 }
 
@@ -64,7 +65,7 @@ func (c caller) perform(s *session, req *wire.Request, deliver func(r reply, aba
 		deliver(r, abandoned)
 	}
 
-	op, replyType := envcore.OpStep, wire.TypeObservation
+	op, replyType := engine.OpStep, wire.TypeObservation
 	switch {
 	case req.Malformed != nil:
 		finish(failed(req.Malformed), false)
@@ -78,23 +79,23 @@ func (c caller) perform(s *session, req *wire.Request, deliver func(r reply, aba
 		finish(reply{typ: wire.TypeClosed}, true)
 		return true
 	case req.Type == wire.TypeReset:
-		op = envcore.OpReset
+		op = engine.OpReset
 	case req.Type == wire.TypeState:
-		op, replyType = envcore.OpState, wire.TypeState
+		op, replyType = engine.OpState, wire.TypeState
 	case req.Type == wire.TypeTrajectory:
-		op, replyType = envcore.OpTrajectory, wire.TypeTrajectory
+		op, replyType = engine.OpTrajectory, wire.TypeTrajectory
 	}
 	if receipt != nil {
 		receipt.ReplyType = replyType
 	}
-	out, err := s.Do(context.Background(), envcore.Request{
+	out, err := s.Do(context.Background(), engine.Request{
 		Op: op, Data: req.Data, Timeout: req.Timeout, Receipt: receipt,
-		Abandoned: func(err *envcore.Error) {
+		Abandoned: func(err error) {
 			abandoned = true
-			finish(failed(err), true)
+			finish(failed(asError(err)), true)
 		},
 	})
-	if errors.Is(err, envcore.ErrAbandoned) {
+	if errors.Is(err, engine.ErrAbandoned) {
 		return false
 	} else if err != nil {
 		finish(failed(asError(err)), true)

@@ -21,7 +21,7 @@ type route struct {
 func routes() []route {
 	get, post := []string{http.MethodGet}, []string{http.MethodPost}
 	streamable := []string{http.MethodPost, http.MethodGet, http.MethodDelete}
-	return []route{
+	return append([]route{
 		{"/health", []string{http.MethodGet, http.MethodHead}, anyone, "Say whether the server takes requests.", caller.serveHealth},
 		{"/mcp", streamable, agents, "Speak standard MCP, or OpenEnv's dialect of it.", caller.serveMCP},
 		{"/mcp/sse", streamable[:2], agents, "Speak standard MCP over the SSE transport.", caller.serveMCPEvents},
@@ -40,12 +40,12 @@ func routes() []route {
 		{"/task", post, trainers, "Get the task at an index.", caller.serveTask},
 		{"/task_range", post, trainers, "List the tasks from start up to stop.", caller.serveTaskRange},
 		{"/openapi.json", get, trainers, "Describe these routes.", caller.serveOpenAPI},
-	}
+	}, consoleRoutes()...)
 }
 
 // reservedSegments can't name an environment. Some are held for later routes.
 var reservedSegments = []string{
-	"health", "mcp", "ws", "reset", "step", "state", "sessions", "schema", "metadata", "web", "metrics",
+	"health", "mcp", "ws", "reset", "step", "state", "sessions", "schema", "metadata", "web", "metrics", "episodes",
 	"list_environments", "splits", "tasks", "num_tasks", "task", "task_range",
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/store"
 )
 
@@ -84,9 +85,9 @@ func (s *Server) startSandbox() (err error) {
 	return nil
 }
 
-func (s *Server) sessionOptions() envcore.SessionOptions {
+func (s *Server) sessionOptions() engine.Options {
 	c := &s.config
-	opts := envcore.SessionOptions{Mode: c.Mode, StepTimeout: c.StepTimeout, MaxSteps: c.MaxSteps, CodeMode: c.CodeMode, Logger: c.Logger}
+	opts := engine.Options{Production: c.Mode == envcore.Production, StepTimeout: c.StepTimeout, MaxSteps: c.MaxSteps, CodeMode: c.CodeMode, Logger: c.Logger}
 	if s.sandbox != nil {
 		opts.Executor = s.sandbox
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/journal"
 	"github.com/gymd-dev/gymd/internal/store"
 )
@@ -45,7 +46,7 @@ const (
 )
 
 type session struct {
-	*envcore.Session
+	engine.Session
 	id       string
 	env      *environment
 	source   source
@@ -85,7 +86,7 @@ func newSession(c caller, from source, id string) *session {
 		s.recorder = c.newRecorder(s)
 		opts.Recorder = s.recorder
 	}
-	s.Session = c.kind.NewSession(opts)
+	s.Session = engine.NewSession(c.kind, opts)
 	return s
 }
 

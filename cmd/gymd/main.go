@@ -20,6 +20,8 @@ func main() {
 	}
 }
 
+var moreCommands []func() *cobra.Command
+
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:          "gymd",
@@ -32,6 +34,9 @@ func rootCommand() *cobra.Command {
   gymd serve catch connect4 --addr 127.0.0.1:9000
   gymd serve echo --mode production`
 	root.AddCommand(serve, benchCommand(), checkCommand(), episodesCommand(), listCommand(), replayCommand(), versionCommand())
+	for _, command := range moreCommands {
+		root.AddCommand(command())
+	}
 	return root
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
@@ -23,24 +24,26 @@ import (
 type Env[O any] struct {
 	t       testing.TB
 	kind    *envcore.Kind
-	options envcore.SessionOptions
-	session *envcore.Session
+	options engine.Options
+	session engine.Session
 }
 
 // An Option adjusts the session of an [Env].
-type Option func(*envcore.SessionOptions)
+type Option func(*settings)
+
+type settings struct{ engine.Options }
 
 // InMode runs the session in a mode other than simulation.
 func InMode(mode envcore.Mode) Option {
-	return func(o *envcore.SessionOptions) { o.Mode = mode }
+	return func(o *settings) { o.Production = mode == envcore.Production }
 }
 
 // InCodeMode lets the session take a [envcore.CodeAction].
-func InCodeMode() Option { return func(o *envcore.SessionOptions) { o.CodeMode = true } }
+func InCodeMode() Option { return func(o *settings) { o.CodeMode = true } }
 
 // WithExecutor runs the session's Python. Without it, a session that needs Python starts a default sandbox.
 func WithExecutor(executor envcore.Executor) Option {
-	return func(o *envcore.SessionOptions) { o.Executor = executor }
+	return func(o *settings) { o.Executor = executor }
 }
 
 // New starts a session whose observations are maps. It ends with the test.
@@ -50,7 +53,7 @@ func New(t testing.TB, kind *envcore.Kind, opts ...Option) *Env[map[string]any] 
 
 // NewTyped starts a session whose observations are read as O. It ends with the test.
 func NewTyped[O any](t testing.TB, kind *envcore.Kind, opts ...Option) *Env[O] {
-	var options envcore.SessionOptions
+	var options settings
 	for _, opt := range opts {
 		opt(&options)
 	}
@@ -62,11 +65,11 @@ func NewTyped[O any](t testing.TB, kind *envcore.Kind, opts ...Option) *Env[O] {
 		t.Cleanup(func() { _ = box.Close() })
 		options.Executor = box
 	}
-	return start[O](t, kind, options)
+	return start[O](t, kind, options.Options)
 }
 
-func start[O any](t testing.TB, kind *envcore.Kind, options envcore.SessionOptions) *Env[O] {
-	e := &Env[O]{t: t, kind: kind, options: options, session: kind.NewSession(options)}
+func start[O any](t testing.TB, kind *envcore.Kind, options engine.Options) *Env[O] {
+	e := &Env[O]{t: t, kind: kind, options: options, session: engine.NewSession(kind, options)}
 	t.Cleanup(func() {
 		if err := e.session.Close(); err != nil {
 			t.Errorf("closing %s: %v", kind.Name(), err)
@@ -85,7 +88,7 @@ func (e *Env[O]) Reset(options any) envcore.Result[O] {
 
 // TryReset is Reset for a test that expects an [*envcore.Error].
 func (e *Env[O]) TryReset(options any) (envcore.Result[O], error) {
-	return result[O](e.session, envcore.OpReset, options)
+	return result[O](e.session, engine.OpReset, options)
 }
 
 // Step takes an action: a struct, a map, or a json.RawMessage.
@@ -98,7 +101,7 @@ func (e *Env[O]) Step(action any) envcore.Result[O] {
 
 // TryStep is Step for a test that expects an [*envcore.Error].
 func (e *Env[O]) TryStep(action any) (envcore.Result[O], error) {
-	return result[O](e.session, envcore.OpStep, action)
+	return result[O](e.session, engine.OpStep, action)
 }
 
 // Call calls a tool. A failure that the policy caused is in the observation's Error.
@@ -111,13 +114,13 @@ func (e *Env[O]) Call(tool string, arguments any) envcore.Result[envcore.CallToo
 
 // TryCall is Call for a test that expects an [*envcore.Error], such as a fault.
 func (e *Env[O]) TryCall(tool string, arguments any) (envcore.Result[envcore.CallToolObservation], error) {
-	return result[envcore.CallToolObservation](e.session, envcore.OpStep, envcore.CallToolAction{ToolName: tool, Arguments: arguments})
+	return result[envcore.CallToolObservation](e.session, engine.OpStep, envcore.CallToolAction{ToolName: tool, Arguments: arguments})
 }
 
 // Code runs Python that calls the tools. The session must be [InCodeMode].
 func (e *Env[O]) Code(code string) envcore.Result[envcore.CodeObservation] {
 	e.t.Helper()
-	res, err := result[envcore.CodeObservation](e.session, envcore.OpStep, envcore.CodeAction{Code: code})
+	res, err := result[envcore.CodeObservation](e.session, engine.OpStep, envcore.CodeAction{Code: code})
 	e.must("running code", err)
 	return res
 }
@@ -125,7 +128,7 @@ func (e *Env[O]) Code(code string) envcore.Result[envcore.CodeObservation] {
 // Tools lists the tools of the session's mode.
 func (e *Env[O]) Tools() []envcore.ToolInfo {
 	e.t.Helper()
-	res, err := result[envcore.ListToolsObservation](e.session, envcore.OpListTools, nil)
+	res, err := result[envcore.ListToolsObservation](e.session, engine.OpListTools, nil)
 	e.must("listing tools", err)
 	return res.Observation.Tools
 }
@@ -133,7 +136,7 @@ func (e *Env[O]) Tools() []envcore.ToolInfo {
 // State returns the state, with episode_id and step_count.
 func (e *Env[O]) State() map[string]any {
 	e.t.Helper()
-	data, err := exchange(e.session, envcore.OpState, nil)
+	data, err := exchange(e.session, engine.OpState, nil)
 	e.must("state", err)
 	var state map[string]any
 	e.must("state", jsonx.Unmarshal(data, &state))
@@ -154,7 +157,7 @@ func (e *Env[O]) ForkWithSeeds(seeds ...uint64) []*Env[O] {
 
 func (e *Env[O]) fork(n int, seeds []uint64) []*Env[O] {
 	e.t.Helper()
-	copies, sessions := make([]*Env[O], n), make([]*envcore.Session, n)
+	copies, sessions := make([]*Env[O], n), make([]engine.Session, n)
 	for i := range copies {
 		copies[i] = start[O](e.t, e.kind, e.options)
 		sessions[i] = copies[i].session
@@ -170,7 +173,7 @@ func (e *Env[O]) must(what string, err error) {
 	}
 }
 
-func result[O any](s *envcore.Session, op envcore.Op, input any) (envcore.Result[O], error) {
+func result[O any](s engine.Session, op engine.Op, input any) (envcore.Result[O], error) {
 	data, err := exchange(s, op, input)
 	if err != nil {
 		return envcore.Result[O]{}, err
@@ -178,12 +181,12 @@ func result[O any](s *envcore.Session, op envcore.Op, input any) (envcore.Result
 	return wire.DecodeResult[O](data)
 }
 
-func exchange(s *envcore.Session, op envcore.Op, input any) ([]byte, error) {
+func exchange(s engine.Session, op engine.Op, input any) ([]byte, error) {
 	data, err := jsonx.Marshal(input)
 	if err != nil {
 		return nil, err
 	}
-	out, err := s.Do(context.Background(), envcore.Request{Op: op, Data: data})
+	out, err := s.Do(context.Background(), engine.Request{Op: op, Data: data})
 	if err != nil {
 		return nil, err
 	}

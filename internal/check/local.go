@@ -8,6 +8,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
@@ -25,7 +26,7 @@ func RunKind(ctx context.Context, kind *envcore.Kind, executor envcore.Executor,
 	}
 	open := func() localSession {
 		// The faults are in the report, and shrinking would log each many times.
-		return localSession{kind.NewSession(envcore.SessionOptions{Executor: executor, Logger: slog.New(slog.DiscardHandler)})}
+		return localSession{engine.NewSession(kind, engine.Options{Executor: executor, Logger: slog.New(slog.DiscardHandler)})}
 	}
 	schemas, err := json.Marshal(kind.Schemas())
 	if err != nil {
@@ -45,7 +46,7 @@ func RunKind(ctx context.Context, kind *envcore.Kind, executor envcore.Executor,
 // outputSchemas closes the session. If the listing fails, the run finds that again.
 func outputSchemas(ctx context.Context, s localSession) map[string]json.RawMessage {
 	defer s.Close()
-	out, _ := s.Do(ctx, envcore.Request{Op: envcore.OpListTools})
+	out, _ := s.Do(ctx, engine.Request{Op: engine.OpListTools})
 	schemas := map[string]json.RawMessage{}
 	for _, tool := range out.Tools {
 		schemas[tool.Name] = encode(tool.OutputSchema)
@@ -54,26 +55,26 @@ func outputSchemas(ctx context.Context, s localSession) map[string]json.RawMessa
 }
 
 // A localSession passes everything through JSON, so the checks see what a trainer would.
-type localSession struct{ *envcore.Session }
+type localSession struct{ engine.Session }
 
 func (s localSession) Reset(ctx context.Context, options any) (result, error) {
-	return s.observe(ctx, envcore.OpReset, options)
+	return s.observe(ctx, engine.OpReset, options)
 }
 
 func (s localSession) Step(ctx context.Context, action any) (result, error) {
-	return s.observe(ctx, envcore.OpStep, action)
+	return s.observe(ctx, engine.OpStep, action)
 }
 
 func (s localSession) State(ctx context.Context) (state object, err error) {
-	out, err := s.Do(ctx, envcore.Request{Op: envcore.OpState})
+	out, err := s.Do(ctx, engine.Request{Op: engine.OpState})
 	if err == nil {
 		err = jsonx.Unmarshal(out.AppendJSON(nil), &state)
 	}
 	return state, err
 }
 
-func (s localSession) observe(ctx context.Context, op envcore.Op, input any) (result, error) {
-	out, err := s.Do(ctx, envcore.Request{Op: op, Data: encode(input)})
+func (s localSession) observe(ctx context.Context, op engine.Op, input any) (result, error) {
+	out, err := s.Do(ctx, engine.Request{Op: op, Data: encode(input)})
 	if err != nil {
 		return result{}, err
 	}

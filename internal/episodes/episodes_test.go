@@ -18,6 +18,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs/catch"
 	"github.com/gymd-dev/gymd/envs/math"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/episodes"
 	"github.com/gymd-dev/gymd/internal/store"
 	"github.com/gymd-dev/gymd/internal/testenv"
@@ -36,7 +37,7 @@ type recording struct {
 	t      *testing.T
 	store  *store.Store
 	reader *store.Reader
-	opts   envcore.SessionOptions
+	opts   engine.Options
 }
 
 func newRecording(t *testing.T) *recording {
@@ -53,28 +54,32 @@ func newRecording(t *testing.T) *recording {
 	return r
 }
 
-func (r *recording) session(kind *envcore.Kind) *envcore.Session {
+func (r *recording) session(kind *envcore.Kind) engine.Session {
 	opts := r.opts
 	opts.Logger = slog.New(slog.DiscardHandler)
+	mode := envcore.Simulation
+	if opts.Production {
+		mode = envcore.Production
+	}
 	opts.Recorder = r.store.NewSession(store.SessionInfo{
-		ID: sessionID, Env: kind.Name(), Version: kind.Spec().Version, Mode: opts.Mode.String(), MaxSteps: opts.MaxSteps,
+		ID: sessionID, Env: kind.Name(), Version: kind.Spec().Version, Mode: mode.String(), MaxSteps: opts.MaxSteps,
 	})
-	s := kind.NewSession(opts)
+	s := engine.NewSession(kind, opts)
 	r.t.Cleanup(func() { assert.NoError(r.t, s.Close()) })
 	return s
 }
 
-func (r *recording) play(kind *envcore.Kind, options string, actions ...string) *envcore.Session {
+func (r *recording) play(kind *envcore.Kind, options string, actions ...string) engine.Session {
 	s := r.session(kind)
-	_, err := s.Do(r.t.Context(), envcore.Request{Op: envcore.OpReset, Data: []byte(options)})
+	_, err := s.Do(r.t.Context(), engine.Request{Op: engine.OpReset, Data: []byte(options)})
 	require.NoError(r.t, err)
 	r.step(s, actions...)
 	return s
 }
 
-func (r *recording) step(s *envcore.Session, actions ...string) {
+func (r *recording) step(s engine.Session, actions ...string) {
 	for _, action := range actions {
-		_, err := s.Do(r.t.Context(), envcore.Request{Op: envcore.OpStep, Data: []byte(action)})
+		_, err := s.Do(r.t.Context(), engine.Request{Op: engine.OpStep, Data: []byte(action)})
 		require.Equal(r.t, action == crash, err != nil, "%s: %v", action, err)
 	}
 }
@@ -144,7 +149,7 @@ func TestReplayUsesTheStoredSeedTaskLimitAndReseeding(t *testing.T) {
 	r, lab := newRecording(t), testenv.New(t).Kind
 	r.opts.MaxSteps = 3
 	fork := r.session(lab)
-	require.NoError(t, r.play(lab, `{}`, roll).Fork(t.Context(), []*envcore.Session{fork}, []uint64{9}))
+	require.NoError(t, r.play(lab, `{}`, roll).Fork(t.Context(), []engine.Session{fork}, []uint64{9}))
 	r.step(fork, roll, roll)
 	ownTasks, err := math.Kind.WithSplits(envcore.SplitOf("own", []envcore.Task{{Prompt: "1+1?", Answer: "2"}}))
 	require.NoError(t, err)
@@ -158,7 +163,7 @@ func TestReplayUsesTheStoredSeedTaskLimitAndReseeding(t *testing.T) {
 
 func TestReplayKnowsAnEpisodeThatProductionRestarted(t *testing.T) {
 	r, lab := newRecording(t), testenv.New(t).Kind
-	r.opts.Mode = envcore.Production
+	r.opts.Production = true
 	r.step(r.session(lab), finish, roll, roll)
 	tally, report := r.replay(lab)
 	assert.Equal(t, episodes.Tally{Same: 2}, tally, report)
@@ -167,7 +172,7 @@ func TestReplayKnowsAnEpisodeThatProductionRestarted(t *testing.T) {
 func TestReplayRunsPython(t *testing.T) {
 	r, lab := newRecording(t), testenv.New(t).Kind
 	r.play(lab, `{}`, `{"tool_name":"execute_code"}`)
-	r.opts = envcore.SessionOptions{CodeMode: true, Executor: testenv.Sandbox(t, sandbox.Config{})}
+	r.opts = engine.Options{CodeMode: true, Executor: testenv.Sandbox(t, sandbox.Config{})}
 	r.play(lab, `{}`, `{"type":"code","code":"x = add(n=2)"}`, `{"type":"code","code":"print(x, roll())"}`)
 	r.play(lab, `{}`, `{"tool_name":"execute_code","arguments":{"code":"print(roll())"}}`)
 	tally, report := r.replay(lab)

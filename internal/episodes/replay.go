@@ -11,6 +11,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/journal"
 	"github.com/gymd-dev/gymd/internal/store"
 )
@@ -72,14 +73,16 @@ type replayer struct {
 	box *sandbox.Sandbox
 }
 
-func (p *replayer) rerun(ctx context.Context, kind *envcore.Kind, e store.Episode, entries []journal.Entry) (_ *envcore.Difference, err error) {
-	opts := envcore.SessionOptions{
+func (p *replayer) rerun(ctx context.Context, kind *envcore.Kind, e store.Episode, entries []journal.Entry) (_ *engine.Difference, err error) {
+	opts := engine.Options{
 		MaxSteps: e.MaxSteps, StepTimeout: p.StepTimeout, CodeMode: slices.ContainsFunc(entries, usedCodeMode),
 		Logger: slog.New(slog.DiscardHandler), // a fault is reported as a difference
 	}
-	if err := opts.Mode.UnmarshalText([]byte(e.Mode)); err != nil {
+	var mode envcore.Mode
+	if err := mode.UnmarshalText([]byte(e.Mode)); err != nil {
 		return nil, err
 	}
+	opts.Production = mode == envcore.Production
 	if opts.CodeMode || kind.Spec().RunsCode {
 		if p.box == nil {
 			if p.box, err = sandbox.New(p.Sandbox); err != nil {
@@ -88,7 +91,7 @@ func (p *replayer) rerun(ctx context.Context, kind *envcore.Kind, e store.Episod
 		}
 		opts.Executor = p.box
 	}
-	session := kind.NewSession(opts)
+	session := engine.NewSession(kind, opts)
 	difference, err := session.Rerun(ctx, entries)
 	return difference, errors.Join(err, session.Close())
 }

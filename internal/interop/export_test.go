@@ -13,6 +13,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envs/catch"
 	"github.com/gymd-dev/gymd/envs/math"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/episodes"
 	"github.com/gymd-dev/gymd/internal/interop/peer"
 	"github.com/gymd-dev/gymd/internal/store"
@@ -48,12 +49,12 @@ func TestHuggingFaceDatasetsLoadsMixedExports(t *testing.T) {
 	require.NoError(t, err)
 	defer recording.Close()
 	play := func(kind *envcore.Kind, options string, actions ...string) (err error) {
-		s := kind.NewSession(envcore.SessionOptions{Recorder: recording.NewSession(store.SessionInfo{Env: kind.Name()}), Logger: slog.New(slog.DiscardHandler)})
+		s := engine.NewSession(kind, engine.Options{Recorder: recording.NewSession(store.SessionInfo{Env: kind.Name()}), Logger: slog.New(slog.DiscardHandler)})
 		defer s.Close()
-		_, err = s.Do(t.Context(), envcore.Request{Op: envcore.OpReset, Data: []byte(options)})
+		_, err = s.Do(t.Context(), engine.Request{Op: engine.OpReset, Data: []byte(options)})
 		for _, action := range actions {
 			require.NoError(t, err)
-			_, err = s.Do(t.Context(), envcore.Request{Op: envcore.OpStep, Data: []byte(action)})
+			_, err = s.Do(t.Context(), engine.Request{Op: engine.OpStep, Data: []byte(action)})
 		}
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envs/shop"
 	"github.com/gymd-dev/gymd/envs/wordle"
+	"github.com/gymd-dev/gymd/internal/engine"
 )
 
 const forksPerRound = 200
@@ -58,14 +59,14 @@ func measureForks(copies int) measure {
 // timeForks returns the time that all the forks took. Each copy must then answer the
 // last action as the parent does, which is not timed.
 func (e episode) timeForks(ctx context.Context, forks, copies int) (time.Duration, error) {
-	parent := e.kind.NewSession(envcore.SessionOptions{})
-	sessions := []*envcore.Session{parent}
+	parent := engine.NewSession(e.kind, engine.Options{})
+	sessions := []engine.Session{parent}
 	defer func() {
 		for _, s := range sessions {
 			_ = s.Close() // these environments hold nothing
 		}
 	}()
-	if _, err := parent.Do(ctx, envcore.Request{Op: envcore.OpReset, Data: []byte(`{"seed":1}`)}); err != nil {
+	if _, err := parent.Do(ctx, engine.Request{Op: engine.OpReset, Data: []byte(`{"seed":1}`)}); err != nil {
 		return 0, err
 	}
 	last := len(e.actions) - 1
@@ -79,7 +80,7 @@ func (e episode) timeForks(ctx context.Context, forks, copies int) (time.Duratio
 	start := time.Now()
 	for range forks {
 		for range copies {
-			sessions = append(sessions, e.kind.NewSession(envcore.SessionOptions{}))
+			sessions = append(sessions, engine.NewSession(e.kind, engine.Options{}))
 		}
 		if err := parent.Fork(ctx, sessions[len(sessions)-copies:], nil); err != nil {
 			return 0, err
@@ -89,7 +90,7 @@ func (e episode) timeForks(ctx context.Context, forks, copies int) (time.Duratio
 	return took, checkSameReply(ctx, sessions, e.actions[last])
 }
 
-func checkSameReply(ctx context.Context, sessions []*envcore.Session, action string) error {
+func checkSameReply(ctx context.Context, sessions []engine.Session, action string) error {
 	var want []byte
 	for _, s := range sessions {
 		got, err := step(ctx, s, action)
@@ -105,12 +106,13 @@ func checkSameReply(ctx context.Context, sessions []*envcore.Session, action str
 	return nil
 }
 
-func step(ctx context.Context, s *envcore.Session, action string) (reply []byte, err error) {
-	out, err := s.Do(ctx, envcore.Request{Op: envcore.OpStep, Data: []byte(action)})
+func step(ctx context.Context, s engine.Session, action string) (reply []byte, err error) {
+	out, err := s.Do(ctx, engine.Request{Op: engine.OpStep, Data: []byte(action)})
 	if err != nil {
 		return nil, err
 	}
-	if reply = out.AppendJSON(nil); out.Tool != nil && out.Tool.Error != nil {
+	tool, _ := out.Tool.(*envcore.CallToolObservation)
+	if reply = out.AppendJSON(nil); tool != nil && tool.Error != nil {
 		return nil, errors.New("a tool failed: " + string(reply))
 	}
 	return reply, nil

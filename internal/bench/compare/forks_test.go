@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envs/catch"
+	"github.com/gymd-dev/gymd/internal/engine"
 )
 
 func TestEveryEpisodeForks(t *testing.T) {
@@ -17,9 +17,9 @@ func TestEveryEpisodeForks(t *testing.T) {
 }
 
 func TestACopyThatDiffersIsCaught(t *testing.T) {
-	var sessions []*envcore.Session
+	var sessions []engine.Session
 	for _, action := range []string{`{"action_id":0}`, `{"action_id":2}`} {
-		s := catch.Kind.NewSession(envcore.SessionOptions{})
+		s := engine.NewSession(catch.Kind, engine.Options{})
 		t.Cleanup(func() { require.NoError(t, s.Close()) })
 		_, err := step(t.Context(), s, action)
 		require.NoError(t, err)

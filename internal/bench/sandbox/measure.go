@@ -18,19 +18,20 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs/echo"
+	"github.com/gymd-dev/gymd/internal/engine"
 )
 
 const hello, helloOutput = "print(6 * 7)", "42\n"
 
 // newEpisode returns a session that has run its first code through the step path.
-func newEpisode(box *sandbox.Sandbox) (*envcore.Session, error) {
-	s := echo.Kind.NewSession(envcore.SessionOptions{Executor: box, CodeMode: true})
+func newEpisode(box *sandbox.Sandbox) (engine.Session, error) {
+	s := engine.NewSession(echo.Kind, engine.Options{Executor: box, CodeMode: true})
 	return s, expect(s, hello, `"stdout":`+strconv.Quote(helloOutput))
 }
 
-func expect(s *envcore.Session, code, want string) error {
+func expect(s engine.Session, code, want string) error {
 	action, _ := envcore.CodeAction{Code: code}.MarshalJSON() // it never fails
-	out, err := s.Do(context.Background(), envcore.Request{Op: envcore.OpStep, Data: action})
+	out, err := s.Do(context.Background(), engine.Request{Op: engine.OpStep, Data: action})
 	if reply := string(out.AppendJSON(nil)); err == nil && !strings.Contains(reply, want) {
 		err = fmt.Errorf("wanted %s in %.300s", want, reply)
 	}
