@@ -1,0 +1,110 @@
+package mcpconn
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+)
+
+// codeNotSent is the SDK's own code for a request that its transport could not deliver.
+const codeNotSent = -32005
+
+// Answer returns the JSON-RPC error with which a server answered a request. It is
+// nil if err is a failure of the connection, even one that came with a JSON-RPC body.
+func Answer(err error) *jsonrpc.Error {
+	a, _ := errors.AsType[answered](err)
+	return a.rpc
+}
+
+type answered struct{ rpc *jsonrpc.Error }
+
+func (a answered) Error() string {
+	return fmt.Sprintf("%s (JSON-RPC error %d)", a.rpc.Message, a.rpc.Code)
+}
+func (a answered) Unwrap() error { return a.rpc }
+
+// answerIn relies on the SDK wrapping an answer once, and a failure of HTTP more often.
+// From 2026-07-28 on, an answer about the parameters comes with status 400.
+func answerIn(err error) *jsonrpc.Error {
+	rpc, ok := errors.AsType[*jsonrpc.Error](err)
+	if ok && rpc.Code != codeNotSent && (errors.Unwrap(err) == error(rpc) || rpc.Code == jsonrpc.CodeInvalidParams) { //nolint:errorlint // the depth is the point
+		return rpc
+	}
+	return nil
+}
+
+// A StatusError is an HTTP response that is no success.
+type StatusError struct{ Code int }
+
+// Error returns the status.
+func (e *StatusError) Error() string {
+	text := fmt.Sprintf("HTTP %d %s", e.Code, http.StatusText(e.Code))
+	if e.Code/100 == 3 {
+		text += ": redirects are not followed, so give the final URL"
+	}
+	return text
+}
+
+// minSecret is the length below which a value is too likely to be an ordinary word or number.
+const minSecret = 6
+
+func (config Config) secrets() []string {
+	secrets := append(headerSecrets(config.Header), slices.Collect(maps.Values(config.Env))...)
+	if u, err := url.Parse(config.URL); err == nil {
+		password, _ := u.User.Password()
+		secrets = append(secrets, u.RawQuery, u.User.Username(), password)
+		if u.User != nil {
+			secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
+		}
+		for _, values := range u.Query() {
+			secrets = append(secrets, values...)
+		}
+	}
+	return secrets
+}
+
+func headerSecrets(header http.Header) (secrets []string) {
+	for _, values := range header {
+		for _, value := range values {
+			_, credentials, _ := strings.Cut(value, " ") // as in "Bearer ..."
+			secrets = append(secrets, value, credentials)
+		}
+	}
+	return secrets
+}
+
+// Redact hides the connection's secrets, and the header values in ctx, where a server has echoed them.
+func (c *Conn) Redact(ctx context.Context, text string) string {
+	secrets := append(headerSecrets(headerFrom(ctx)), c.secrets...)
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	for _, secret := range secrets {
+		if len(secret) >= minSecret {
+			text = strings.ReplaceAll(text, secret, "[hidden]")
+		}
+	}
+	return text
+}
+
+var urlParts = regexp.MustCompile(`(https?://)(?:[^\s"/?]*@)?([^\s"?]*)(?:\?(?:\\.|[^"\n])*)?`)
+
+func (c *Conn) redacted(ctx context.Context, err error) error {
+	return &reworded{c.Redact(ctx, urlParts.ReplaceAllString(err.Error(), "$1$2")), err}
+}
+
+type reworded struct {
+	text  string
+	cause error
+}
+
+func (e *reworded) Error() string { return e.text }
+func (e *reworded) Unwrap() error { return e.cause }

@@ -1,0 +1,167 @@
+package mcpconn
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const (
+	// farewellPatience bounds the request that ends a session.
+	farewellPatience = 600 * time.Millisecond
+
+	// drainPatience is how long a response may go on after its request is over. Cutting
+	// it at once would cost the TCP connection, as a stream ends just after its answer.
+	drainPatience = 100 * time.Millisecond
+
+	maxRefusalBytes = 64 << 10
+)
+
+type headerKey struct{}
+
+// WithHeader adds headers to the HTTP requests made for ctx. They replace those of the same name in the [Config].
+func WithHeader(ctx context.Context, header http.Header) context.Context {
+	return context.WithValue(ctx, headerKey{}, header)
+}
+
+func headerFrom(ctx context.Context) http.Header {
+	header, _ := ctx.Value(headerKey{}).(http.Header)
+	return header
+}
+
+// An httpLink is the RoundTripper of one session. It has connections of its own, so that closing frees them.
+type httpLink struct {
+	config Config
+	origin *url.URL
+	next   *http.Transport
+	life   context.Context
+	end    context.CancelFunc
+
+	lastPost atomic.Int64 // its status
+}
+
+func openHTTP(config Config, transport Transport) (link, mcp.Transport, error) {
+	origin, err := url.Parse(config.URL)
+	if err != nil || origin.Host == "" || (origin.Scheme != "http" && origin.Scheme != "https") {
+		return nil, nil, errors.New("the MCP server's URL must look like http://127.0.0.1:8000/mcp")
+	}
+	l := &httpLink{config: config, origin: origin, next: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config.TLS}}
+	client := &http.Client{Transport: l}
+	var carrier mcp.Transport
+	switch transport {
+	case Streamable:
+		carrier = &mcp.StreamableClientTransport{Endpoint: config.URL, HTTPClient: client, DisableStandaloneSSE: true, MaxEventSize: MaxMessageBytes}
+	case SSE:
+		carrier = &mcp.SSEClientTransport{Endpoint: config.URL, HTTPClient: client, MaxEventSize: MaxMessageBytes}
+	default:
+		return nil, nil, fmt.Errorf("the transport of a URL is %s or %s, not %q", Streamable, SSE, transport)
+	}
+	l.life, l.end = context.WithCancel(context.Background())
+	return l, carrier, nil
+}
+
+func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme != l.origin.Scheme || !strings.EqualFold(req.URL.Host, l.origin.Host) {
+		if req.Body != nil {
+			req.Body.Close()
+		}
+		return nil, errors.New("the server named an endpoint at another origin")
+	}
+	asked := req.Context()
+	ctx, cancel := context.WithCancel(context.WithoutCancel(asked))
+	var answering atomic.Bool
+	stopLife := context.AfterFunc(l.life, cancel)
+	stopAsked := context.AfterFunc(asked, func() {
+		if answering.Load() {
+			time.AfterFunc(drainPatience, cancel)
+		} else {
+			cancel()
+		}
+	})
+	release := func() { stopLife(); stopAsked(); cancel() }
+
+	req = req.Clone(ctx)
+	maps.Copy(req.Header, l.config.Header)
+	maps.Copy(req.Header, headerFrom(asked))
+	res, err := l.next.RoundTrip(req)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	answering.Store(true)
+	if req.Method == http.MethodPost {
+		l.lastPost.Store(int64(res.StatusCode))
+	}
+	if !strings.HasPrefix(res.Header.Get("Content-Type"), "text/event-stream") { // the SDK bounds each event
+		res.Body = http.MaxBytesReader(nil, res.Body, MaxMessageBytes)
+	}
+	res.Body = releasingBody{res.Body, release}
+	if res.StatusCode/100 != 2 {
+		return l.refused(res)
+	}
+	return res, nil
+}
+
+// refused leaves to the SDK only the statuses that have a meaning in MCP.
+func (l *httpLink) refused(res *http.Response) (*http.Response, error) {
+	body, _ := io.ReadAll(io.LimitReader(res.Body, maxRefusalBytes)) // the status is enough
+	res.Body.Close()
+	if l.config.Refusal != nil {
+		if err := l.config.Refusal(res.StatusCode, body); err != nil {
+			return nil, err
+		}
+	}
+	if !wrongDialect(res.StatusCode) {
+		return nil, &StatusError{res.StatusCode}
+	}
+	res.Body = io.NopCloser(bytes.NewReader(body))
+	return res, nil
+}
+
+// wrongDialect reports whether a status is how a server may refuse a transport or a revision.
+func wrongDialect(status int) bool {
+	return status == http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed
+}
+
+type releasingBody struct {
+	io.ReadCloser
+	release func()
+}
+
+func (b releasingBody) Close() error {
+	defer b.release()
+	return b.ReadCloser.Close()
+}
+
+// postRefused marks an error after which a handshake is worth trying over SSE.
+type postRefused struct{ error }
+
+func (e postRefused) Unwrap() error { return e.error }
+
+func (l *httpLink) explain(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok { // the SDK's words around it add nothing
+		return &reworded{failed.Error(), failed}
+	}
+	if wrongDialect(int(l.lastPost.Load())) {
+		return postRefused{err}
+	}
+	return err
+}
+
+func (l *httpLink) close(farewell func()) {
+	impatience := time.AfterFunc(farewellPatience, l.end)
+	farewell()
+	impatience.Stop()
+	l.end()
+	l.next.CloseIdleConnections()
+}
