@@ -1,0 +1,113 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/envs"
+	"github.com/gymd-dev/gymd/internal/bench"
+	"github.com/gymd-dev/gymd/internal/episodes"
+	"github.com/gymd-dev/gymd/internal/store"
+)
+
+// completeAll needs the whole tree of commands, which it reaches through a hidden one.
+func init() {
+	moreCommands = append(moreCommands, func() *cobra.Command {
+		hidden := &cobra.Command{Use: "__root", Hidden: true}
+		cobra.OnInitialize(func() { completeAll(hidden.Root()) })
+		return hidden
+	})
+}
+
+// completeAll tells the shell what each argument and flag of cmd and its subcommands takes.
+// It goes by what their help calls them: ENV, FILE, file, path or folder.
+func completeAll(cmd *cobra.Command) {
+	if strings.Contains(cmd.Use, "ENV") {
+		cmd.ValidArgs, cmd.ValidArgsFunction = nil, completeEnvironment
+	} else if cmd.ValidArgsFunction == nil && !strings.Contains(cmd.Use, "FILE") {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		_ = cmd.RegisterFlagCompletionFunc(flag.Name, flagCompletion(cmd, flag)) // it fails if the command has its own
+	})
+	for _, sub := range cmd.Commands() {
+		completeAll(sub)
+	}
+}
+
+// completeEnvironment offers the bundled environments, and then environment files.
+func completeEnvironment(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 && !strings.HasSuffix(cmd.Use, "...") {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	var offers []string
+	for _, kind := range envs.All() {
+		if strings.HasPrefix(kind.Name(), typed) && !slices.Contains(args, kind.Name()) {
+			offers = append(offers, cobra.CompletionWithDesc(kind.Name(), kind.Spec().Description))
+		}
+	}
+	files, folders := environmentFiles(typed)
+	if len(offers)+len(files) == 0 { // the shell knows best how to enter folders
+		return []string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt
+	}
+	return slices.Concat(offers, files, folders), cobra.ShellCompDirectiveNoFileComp
+}
+
+// environmentFiles lists the YAML files and the folders whose paths start with typed.
+func environmentFiles(typed string) (files, folders []string) {
+	dir, prefix := filepath.Split(typed)
+	entries, _ := os.ReadDir(cmp.Or(dir, ".")) // a folder that can't be read has nothing to offer
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case !strings.HasPrefix(name, prefix) || strings.HasPrefix(name, "."):
+		case entry.IsDir():
+			folders = append(folders, dir+name+"/")
+		case filepath.Ext(name) == ".yaml" || filepath.Ext(name) == ".yml":
+			files = append(files, dir+name)
+		}
+	}
+	return files, folders
+}
+
+func flagCompletion(cmd *cobra.Command, flag *pflag.Flag) cobra.CompletionFunc {
+	if choices := flagChoices(cmd, flag.Name); choices != nil {
+		return cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+	}
+	switch value, _ := pflag.UnquoteUsage(flag); {
+	case value == "folder":
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+	case value == "path" || strings.HasSuffix(strings.ToLower(value), "file"):
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+	}
+	return cobra.NoFileCompletions
+}
+
+func flagChoices(cmd *cobra.Command, flag string) (choices []string) {
+	switch {
+	case flag == "mode":
+		return []string{envcore.Simulation.String(), envcore.Production.String()}
+	case flag == "sandbox":
+		return []string{string(sandbox.Namespaces), string(sandbox.Landlock), string(sandbox.Unconfined)}
+	case flag == "status":
+		return []string{string(store.Finished), string(store.Unfinished), string(store.Faulted)}
+	case flag == "format" && cmd.Name() == "export":
+		return []string{string(episodes.Raw), string(episodes.Chat)}
+	case flag == "scenario":
+		for _, scenario := range bench.Scenarios() {
+			choices = append(choices, cobra.CompletionWithDesc(scenario.Name, scenario.Summary))
+		}
+	case flag == "env":
+		for _, kind := range envs.All() {
+			choices = append(choices, kind.Name())
+		}
+	}
+	return choices
+}
