@@ -1,6 +1,8 @@
 # Tools and peers are installed under TOOLS, at the versions pinned here and in internal/interop.
 TOOLS ?= $(CURDIR)/.tools
 FUZZTIME ?= 30s
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+VERSION ?= $(shell git describe --tags --always)
 
 GOLANGCI_LINT_VERSION := v2.15.0
 UV_VERSION := 0.13.15
@@ -17,14 +19,23 @@ SYSTEM_NODE := $(shell node -e 'if (parseInt(process.versions.node) >= 22) conso
 PINNED_NODE := $(TOOLS)/node-$(NODE_VERSION)/bin/node
 NODE := $(or $(SYSTEM_NODE),$(PINNED_NODE))
 
+# These come from the system's packages. Debian keeps nginx outside a user's PATH.
+GYMD_CHROMIUM ?= chromium
+GYMD_NGINX ?= $(shell command -v nginx || echo /usr/sbin/nginx)
+
 PEERS := $(VENV)/installed $(MCP2_VENV)/installed $(NODE) $(NPM_PREFIX)/installed
 PEER_ENV := GYMD_REQUIRE_PEERS=1 GYMD_PYTHON=$(VENV)/bin/python GYMD_PYTHON_MCP2=$(MCP2_VENV)/bin/python \
-	GYMD_NODE=$(NODE) GYMD_NODE_MODULES=$(NPM_PREFIX)/node_modules
+	GYMD_NODE=$(NODE) GYMD_NODE_MODULES=$(NPM_PREFIX)/node_modules \
+	GYMD_CHROMIUM=$(GYMD_CHROMIUM) GYMD_NGINX=$(GYMD_NGINX)
 
-.PHONY: build cross test test-all test-interop lint bench chaos fuzz
+.PHONY: build dist cross test test-all test-interop lint bench chaos fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/gymd ./cmd/gymd
+
+# Archives of the last commit, with their checksums, in dist.
+dist:
+	internal/dist/build $(VERSION) dist $(PLATFORMS)
 
 # Compiles for the other systems that gymd supports.
 cross:

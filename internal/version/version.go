@@ -5,8 +5,14 @@ import "runtime/debug"
 
 const module = "github.com/gymd-dev/gymd"
 
-// String returns the module's version as Go recorded it, or "devel".
+// stamped is set by the linker, in a release's build.
+var stamped string
+
+// String returns the stamped version, or the module's as Go recorded it, or "devel".
 func String() string {
+	if stamped != "" {
+		return stamped
+	}
 	info, ok := debug.ReadBuildInfo()
 	if !ok {
 		return "devel"
