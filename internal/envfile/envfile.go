@@ -1,0 +1,94 @@
+// Package envfile makes an environment of a YAML file that names MCP servers, tasks and a reward.
+// docs/mounting.md has the format.
+package envfile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gymd-dev/gymd/envcore"
+)
+
+// Options are what the program decides, and a file can't.
+type Options struct {
+	// BuiltinLabels are the labels whose servers may take over a built-in tool's name.
+	BuiltinLabels []string
+
+	// Logger defaults to [slog.Default].
+	Logger *slog.Logger
+}
+
+// An Env is an environment, and the processes behind it.
+type Env struct {
+	Kind *envcore.Kind
+
+	once    sync.Once
+	closers []func() error
+}
+
+// Close ends the environment's servers and workers. Close its sessions first.
+// Calling it again does nothing.
+func (e *Env) Close() (err error) {
+	e.once.Do(func() {
+		errs := make([]error, len(e.closers))
+		var closing sync.WaitGroup
+		for i, closer := range e.closers {
+			closing.Go(func() { errs[i] = closer() })
+		}
+		closing.Wait()
+		err = errors.Join(errs...)
+	})
+	return err
+}
+
+// IsPath reports whether a command-line argument names an environment file, and not an environment or a URL.
+func IsPath(arg string) bool {
+	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(arg))) && !strings.Contains(arg, "://")
+}
+
+// ErrUnknown is in the error of [Open] for an argument that is neither a file nor a kind's name.
+var ErrUnknown = errors.New("unknown environment")
+
+// Open returns the environment that a command-line argument names: a file, or one of kinds.
+func Open(ctx context.Context, arg string, kinds []*envcore.Kind, opts Options) (*Env, error) {
+	if IsPath(arg) {
+		return Load(ctx, arg, opts)
+	}
+	var names []string
+	for _, kind := range kinds {
+		if kind.Name() == arg {
+			return &Env{Kind: kind}, nil
+		}
+		names = append(names, kind.Name())
+	}
+	return nil, fmt.Errorf("%w %q: use %s", ErrUnknown, arg, joinOr(append(names, "FILE.yaml")))
+}
+
+// Load reads a file, and starts what it names. ctx bounds only the start.
+// An error about the file begins with FILE:LINE, and leaves nothing running.
+func Load(ctx context.Context, path string, opts Options) (*Env, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	f, err := parse(path, data, os.LookupEnv)
+	if err != nil {
+		return nil, err
+	}
+	opts.Logger = cmp.Or(opts.Logger, slog.Default())
+	l := &loader{file: f, Options: opts}
+	kind, err := l.define(ctx)
+	env := &Env{Kind: kind, closers: l.closers}
+	if err != nil {
+		return nil, errors.Join(err, env.Close())
+	}
+	return env, nil
+}

@@ -1,0 +1,79 @@
+package envfile
+
+import (
+	"cmp"
+	"math"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/gymd-dev/gymd/envcore"
+)
+
+// A file is what an environment file says. Parsing it starts nothing, and reads no other file.
+type file struct {
+	place
+	spec    envcore.Spec // without tools, tasks and rubric
+	servers []server
+	tasks   *tasks // nil if there are none
+	reward  *part  // nil if there is none
+
+	// graders are the tools that the reward calls, which the agent must not have.
+	graders []value
+	conceal *strings.Replacer
+}
+
+type parser struct {
+	variables
+	file *file
+}
+
+var envName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,63}$`)
+
+func parse(path string, data []byte, lookup func(string) (string, bool)) (*file, error) {
+	doc := &document{path: path}
+	root, err := doc.root(data)
+	if err != nil {
+		return nil, err
+	}
+	p := &parser{variables{lookup: lookup, used: map[string]string{}}, &file{place: root.place()}}
+	p.readFile(root)
+	p.file.conceal = p.concealer()
+	return p.file, doc.err()
+}
+
+func (p *parser) readFile(v value) {
+	o := v.object("name", "description", "version", "mcp_servers", "tasks", "max_steps", "replayable", "reward")
+	f := p.file
+	f.spec = envcore.Spec{
+		Name:        cmp.Or(o.get("name").text(), strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path))),
+		Description: strings.TrimSpace(o.get("description").text()),
+		Version:     o.get("version").text(),
+		MaxSteps:    o.get("max_steps").whole(1, math.MaxInt32),
+		Replayable:  o.get("replayable").flag(),
+	}
+	if name := o.get("name"); !envName.MatchString(f.spec.Name) {
+		name.failf("the name, which is the file's unless one is given, must be 1 to 64 letters, digits, _ or -")
+	}
+	p.readServers(o.get("mcp_servers"))
+	if v := o.get("tasks"); v.present() {
+		f.tasks = p.readTasks(v)
+	}
+	if v := o.get("reward"); v.present() {
+		f.reward = new(p.readPart(v))
+		if f.reward.final && f.tasks == nil && f.spec.MaxSteps == 0 {
+			v.failf("this reward is paid when an episode ends, and none would end: add tasks, which bring submit, or max_steps")
+		}
+	}
+	if len(v.doc.problems) == 0 && f.servers == nil && f.tasks == nil {
+		v.failf("there would be no tools: add mcp_servers or tasks")
+	}
+}
+
+// resolve returns a path that is relative to the file as one that this process can open.
+func (f *file) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(f.path), path)
+}

@@ -1,0 +1,119 @@
+package envfile
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/columns"
+	"github.com/gymd-dev/gymd/internal/taskfile"
+)
+
+type tasks struct {
+	place
+	files   []taskfile.File
+	reading taskfile.Options
+}
+
+func (p *parser) readTasks(v value) *tasks {
+	t := &tasks{place: v.place()}
+	if !v.is(yaml.MappingNode) {
+		t.files = p.readTaskFiles(v, "")
+		return t
+	}
+	o := v.object("files", "splits", "split_column", "columns", "encoding")
+	if source := o.choice("files", "splits"); source.name == "splits" {
+		o.refuse("goes with files, not with splits", "split_column")
+		for _, split := range source.members() {
+			if !envName.MatchString(split.name) {
+				split.failf("a split's name must be 1 to 64 letters, digits, _ or -")
+			}
+			t.files = append(t.files, p.readTaskFiles(split, split.name)...)
+		}
+		if t.files == nil {
+			source.must("a map from each split to its files")
+		}
+	} else {
+		t.files = p.readTaskFiles(source, "")
+	}
+	t.reading = taskfile.Options{SplitColumn: o.get("split_column").text(), Encoding: o.get("encoding").text(), Columns: map[string]string{}}
+	for _, column := range o.get("columns").members() {
+		t.reading.Columns[column.name] = column.text()
+	}
+	return t
+}
+
+func (p *parser) readTaskFiles(v value, split string) (files []taskfile.File) {
+	paths := []value{v}
+	if v.is(yaml.SequenceNode) {
+		paths = v.items()
+	}
+	if len(paths) == 0 {
+		v.must("a path, or a list of at least one")
+	}
+	for _, path := range paths {
+		files = append(files, taskfile.File{Path: p.file.resolve(path.text()), Split: split})
+	}
+	return files
+}
+
+// load reads the tasks, with the fields that the reward needs and those that the file gives a column.
+func (t *tasks) load(name string, needs taskNeeds, log *slog.Logger) (*envcore.TaskSpec, error) {
+	spec := &envcore.TaskSpec{Fields: []string{}, Check: needs.check}
+	for _, field := range slices.Concat(needs.fields, slices.Sorted(maps.Keys(t.reading.Columns))) {
+		if field != columns.Prompt && !slices.Contains(spec.Fields, field) {
+			spec.Fields = append(spec.Fields, field)
+		}
+	}
+	reading := t.reading
+	reading.Logger = slog.New(keysHandler{log.Handler()})
+	var err error
+	if spec.Splits, err = taskfile.Load(spec, reading, t.files...); err != nil {
+		cause := errors.New(flagsAsKeys(err.Error()))
+		if len(needs.fields) > 0 {
+			return nil, t.errorf("tasks: %w (the reward reads each task's %s)", cause, strings.Join(needs.fields, ", "))
+		}
+		return nil, t.errorf("tasks: %w", cause)
+	}
+	for _, split := range spec.Splits {
+		log.Info("loaded tasks", "env", name, "split", split.Name, "tasks", split.Len)
+	}
+	return spec, nil
+}
+
+// taskNeeds is what a reward asks of every task.
+type taskNeeds struct {
+	fields []string
+	check  func(envcore.Task) error
+}
+
+func (n *taskNeeds) add(field string) {
+	if !slices.Contains(n.fields, field) {
+		n.fields = append(n.fields, field)
+	}
+}
+
+var (
+	columnFlag = regexp.MustCompile(`--(prompt|answer)-column|--column (\S+)=NAME`)
+	otherFlags = strings.NewReplacer("--split-column", "tasks.split_column", "--tasks-encoding", "tasks.encoding")
+)
+
+// flagsAsKeys rewords the advice of package taskfile, which names flags, for one who edits a file.
+func flagsAsKeys(message string) string {
+	return columnFlag.ReplaceAllString(otherFlags.Replace(message), "tasks.columns.$1$2")
+}
+
+// A keysHandler applies flagsAsKeys to each message.
+type keysHandler struct{ slog.Handler }
+
+func (h keysHandler) Handle(ctx context.Context, r slog.Record) error {
+	r.Message = flagsAsKeys(r.Message)
+	return h.Handler.Handle(ctx, r)
+}

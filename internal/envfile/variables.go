@@ -1,0 +1,88 @@
+package envfile
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// episodeDir is the one variable that the server's mount fills in, and the process's variables don't.
+const episodeDir = "${EPISODE_DIR}"
+
+// minSecretLen keeps a value such as 1 from being blanked out of every message.
+const minSecretLen = 4
+
+var (
+	reference    = regexp.MustCompile(`\$?\$\{[^}]*\}?`)
+	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+)
+
+// variables fills in ${NAME}, and remembers the values so that messages can do without them.
+type variables struct {
+	lookup func(name string) (string, bool)
+	used   map[string]string // from each value to its reference
+}
+
+// expand returns the text of v with each ${NAME} filled in, and $${ as ${.
+// It leaves ${EPISODE_DIR} as it is if perEpisode, and otherwise refuses it.
+func (vars *variables) expand(v value, perEpisode bool) string {
+	text, _ := v.rawText()
+	return reference.ReplaceAllStringFunc(text, func(ref string) string {
+		name, closed := strings.CutSuffix(ref[len("${"):], "}")
+		switch {
+		case strings.HasPrefix(ref, "$$"):
+			return ref[1:]
+		case ref == episodeDir && perEpisode:
+			return ref
+		case ref == episodeDir:
+			v.failf("%s works only in a server's command and env", episodeDir)
+			return ref
+		case !closed || !variableName.MatchString(name):
+			v.failf("%s has a ${ that is not a ${NAME}: there are no defaults, and $${ is a plain ${", v.name)
+			return ref
+		}
+		filling, set := vars.lookup(name)
+		if !set {
+			v.failf("the variable %s is not set", name)
+			return ref
+		} else if filling == "" {
+			v.failf("the variable %s is empty", name)
+			return ref
+		}
+		if len(filling) >= minSecretLen {
+			vars.used[filling] = ref
+		}
+		return filling
+	})
+}
+
+// expandMap is expand for each value of a map.
+func (vars *variables) expandMap(v value, perEpisode bool) map[string]string {
+	expanded := map[string]string{}
+	for _, member := range v.members() {
+		expanded[member.name] = vars.expand(member, perEpisode)
+	}
+	return expanded
+}
+
+// expandEnv is expandMap for the variables of a child process.
+func (vars *variables) expandEnv(v value, perEpisode bool) map[string]string {
+	for _, member := range v.members() {
+		if strings.ContainsAny(member.name, "=\x00") {
+			member.failf("a variable's name can't have = in it: write NAME: value")
+		}
+	}
+	return vars.expandMap(v, perEpisode)
+}
+
+// concealer turns each value that was filled in back into its reference.
+func (vars *variables) concealer() *strings.Replacer {
+	var pairs []string
+	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
+	for _, filling := range slices.SortedFunc(maps.Keys(vars.used), longestFirst) {
+		pairs = append(pairs, filling, vars.used[filling])
+	}
+	return strings.NewReplacer(pairs...)
+}

@@ -1,0 +1,329 @@
+package envfile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Aliases can make a short file endless, so reading is bounded.
+const (
+	maxValues   = 100_000
+	maxDepth    = 50
+	maxProblems = 20
+)
+
+// A place is where a file says something. It makes errors that lead there.
+type place struct {
+	path string
+	line int
+}
+
+func (p place) errorf(format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %w", p.path, p.line, fmt.Errorf(format, args...))
+}
+
+// A document collects the problems of one file, so that one run shows them all.
+type document struct {
+	path     string
+	values   int
+	problems []problem
+}
+
+type problem struct {
+	line  int
+	cause string
+}
+
+func (d *document) err() error {
+	slices.SortStableFunc(d.problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
+	var errs []error
+	for _, p := range d.problems {
+		errs = append(errs, place{d.path, p.line}.errorf("%s", p.cause))
+	}
+	return errors.Join(errs...)
+}
+
+var syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+
+// root returns the file's only YAML document.
+func (d *document) root(data []byte) (value, error) {
+	var first *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var next yaml.Node
+		switch err := decoder.Decode(&next); {
+		case errors.Is(err, io.EOF) && first == nil:
+			return value{}, place{d.path, 1}.errorf("the file is empty")
+		case errors.Is(err, io.EOF):
+			return value{doc: d}.child("the file", first.Line, first), nil
+		case err != nil:
+			where := d.path
+			if m := syntaxLine.FindStringSubmatch(err.Error()); m != nil && m[1] != "" {
+				where += ":" + m[1]
+			}
+			return value{}, fmt.Errorf("%s: not valid YAML: %s", where, syntaxLine.ReplaceAllString(err.Error(), ""))
+		case next.Content[0].ShortTag() == "!!null":
+		case first != nil:
+			return value{}, place{d.path, next.Line}.errorf("a second document starts here: a file has one environment")
+		default:
+			first = next.Content[0]
+		}
+	}
+}
+
+// A value is part of a document. Reading it as the wrong type notes a problem and gives
+// a zero, and reading one that is absent just gives a zero. No problem quotes a value
+// that could be a secret.
+type value struct {
+	doc   *document
+	node  *yaml.Node // nil if absent
+	name  string     // what problems call it
+	line  int
+	depth int
+}
+
+func (v value) present() bool { return v.node != nil }
+func (v value) place() place  { return place{v.doc.path, v.line} }
+
+func (v value) is(kind yaml.Kind) bool { return v.present() && v.node.Kind == kind }
+
+func (v value) failf(format string, args ...any) {
+	p := problem{v.line, fmt.Sprintf(format, args...)}
+	if len(v.doc.problems) < maxProblems && !slices.Contains(v.doc.problems, p) {
+		v.doc.problems = append(v.doc.problems, p)
+	}
+}
+
+// must notes that a value which is present is not what it has to be.
+func (v value) must(be string) {
+	switch {
+	case !v.present():
+	case v.node.ShortTag() == "!!null":
+		v.failf("%s is empty: it must be %s", v.name, be)
+	default:
+		v.failf("%s must be %s", v.name, be)
+	}
+}
+
+func (v value) child(name string, line int, node *yaml.Node) value {
+	c := value{doc: v.doc, name: name, line: line, depth: v.depth + 1}
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	switch v.doc.values++; {
+	case v.doc.values > maxValues || c.depth > maxDepth:
+		c.failf("the file is too large or too deep once its aliases are followed")
+	case !strings.HasPrefix(node.ShortTag(), "!!") || node.ShortTag() == "!!binary":
+		c.failf("%s has a YAML tag, which means nothing here: put text that starts with ! in quotes", name)
+	default:
+		c.node = node
+	}
+	return c
+}
+
+// rawText returns any scalar as it was written, so a version of 1.10 stays 1.10.
+func (v value) rawText() (text string, ok bool) {
+	if !v.is(yaml.ScalarNode) || v.node.ShortTag() == "!!null" {
+		v.must("text")
+		return "", false
+	}
+	return v.node.Value, true
+}
+
+// text is rawText that is not blank.
+func (v value) text() string {
+	text, ok := v.rawText()
+	if ok && strings.TrimSpace(text) == "" {
+		v.failf("%s is empty", v.name)
+	}
+	return text
+}
+
+func (v value) oneOf(choices ...string) string {
+	if v.is(yaml.ScalarNode) && slices.Contains(choices, v.node.Value) {
+		return v.node.Value
+	}
+	v.must(joinOr(choices))
+	return ""
+}
+
+func (v value) flag() (on bool) {
+	if !v.is(yaml.ScalarNode) || v.node.ShortTag() == "!!null" || v.node.Decode(&on) != nil {
+		v.must("true or false")
+	}
+	return on
+}
+
+// bare returns a scalar that has no quotes, and otherwise "".
+func (v value) bare() string {
+	if v.is(yaml.ScalarNode) && v.node.Style == 0 {
+		return v.node.Value
+	}
+	return ""
+}
+
+// whole reads decimal, where YAML would take 010 for 8.
+func (v value) whole(least, most int) int {
+	n, err := strconv.Atoi(v.bare())
+	if err != nil || n < least || n > most {
+		v.must(fmt.Sprintf("a whole number from %d to %d", least, most))
+		return 0
+	}
+	return n
+}
+
+func (v value) number() float64 {
+	x, err := strconv.ParseFloat(v.bare(), 64)
+	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
+		v.must("a number, such as 0.5")
+		return 0
+	}
+	return x
+}
+
+// duration takes a bare number for seconds, as the flags do.
+func (v value) duration() time.Duration {
+	if v.is(yaml.ScalarNode) {
+		for _, unit := range []string{"", "s"} {
+			if d, err := time.ParseDuration(v.node.Value + unit); err == nil && d > 0 {
+				return d
+			}
+		}
+	}
+	v.must("a time above zero, such as 500ms or 30s")
+	return 0
+}
+
+func (v value) items() (items []value) {
+	if !v.is(yaml.SequenceNode) {
+		v.must("a list")
+		return nil
+	}
+	for _, node := range v.node.Content {
+		if item := v.child("an item of "+v.name, node.Line, node); item.present() {
+			items = append(items, item)
+		} else {
+			break
+		}
+	}
+	return items
+}
+
+// members returns the values of a map in order, each named by its key, and then those that << brings.
+func (v value) members() (members []value) {
+	if !v.is(yaml.MappingNode) {
+		v.must("a map of keys and values")
+		return nil
+	}
+	var merged []value
+	lines := map[string]int{}
+	for pair := range slices.Chunk(v.node.Content, 2) {
+		key := v.child("a key of "+v.name, pair[0].Line, pair[0]).text()
+		member := v.child(key, pair[0].Line, pair[1])
+		switch first, seen := lines[key]; {
+		case key == "" || !member.present():
+			return nil
+		case seen:
+			member.failf("the key %.60q is already on line %d", key, first)
+		case pair[0].ShortTag() != "!!merge":
+			members = append(members, member)
+		case member.is(yaml.SequenceNode):
+			for _, item := range member.items() {
+				merged = append(merged, item.members()...)
+			}
+		default:
+			merged = member.members()
+		}
+		lines[key] = member.line
+	}
+	for _, member := range merged {
+		if _, seen := lines[member.name]; !seen {
+			members, lines[member.name] = append(members, member), member.line
+		}
+	}
+	return members
+}
+
+// An object is a map with fixed keys.
+type object struct {
+	value
+	byKey map[string]value
+}
+
+// object refuses any key but the given ones.
+func (v value) object(keys ...string) object {
+	o := object{value: v, byKey: map[string]value{}}
+	for _, member := range v.members() {
+		if slices.Contains(keys, member.name) {
+			o.byKey[member.name] = member
+		} else {
+			member.failf("unknown key %.60q in %s: use %s", member.name, v.name, joinOr(keys))
+		}
+	}
+	return o
+}
+
+func (o object) get(key string) value {
+	if v, ok := o.byKey[key]; ok {
+		return v
+	}
+	return value{doc: o.doc, name: key, line: o.line}
+}
+
+func (o object) require(key string) value {
+	v := o.get(key)
+	if !v.present() && o.is(yaml.MappingNode) {
+		o.failf("%s needs %s", o.name, key)
+	}
+	return v
+}
+
+// choice returns the only one of the keys that the object has.
+func (o object) choice(keys ...string) (chosen value) {
+	for _, key := range keys {
+		if v := o.get(key); v.present() && chosen.present() {
+			v.failf("%s and %s don't go together", chosen.name, key)
+		} else if v.present() {
+			chosen = v
+		}
+	}
+	if !chosen.present() && o.is(yaml.MappingNode) {
+		o.failf("%s needs %s", o.name, joinOr(keys))
+	}
+	return chosen
+}
+
+// refuse notes each of the keys that the object has, since it would be ignored.
+func (o object) refuse(because string, keys ...string) {
+	for _, key := range keys {
+		if v := o.get(key); v.present() {
+			v.failf("%s %s", key, because)
+		}
+	}
+}
+
+// withoutNulls drops the keys that say null, as an API's JSON does for what is unset.
+// A key with nothing after it stays, and is a mistake.
+func (o object) withoutNulls() object {
+	maps.DeleteFunc(o.byKey, func(_ string, v value) bool { return v.bare() == "null" })
+	return o
+}
+
+func joinOr(words []string) string {
+	last := len(words) - 1
+	if last < 1 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:last], ", ") + " or " + words[last]
+}
