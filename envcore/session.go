@@ -76,7 +76,7 @@ func (s *session) Status() engine.Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e := &s.episode
-	return engine.Status{EpisodeID: e.id, Steps: e.steps, Total: e.total, Started: e.started, Done: e.done, Fault: e.fault != nil, EndReason: e.endReason}
+	return engine.Status{EpisodeID: e.id, Steps: e.steps, Total: e.total, Started: e.started, Done: e.done, Fault: e.fault != nil, EndReason: e.endReason, Busy: s.running != nil}
 }
 
 // doAside runs the environment on a goroutine that can be left behind.

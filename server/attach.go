@@ -1,11 +1,6 @@
 package server
 
 import (
-	"errors"
-	"maps"
-	"slices"
-	"time"
-
 	"github.com/gymd-dev/gymd/envcore"
 )
 
@@ -47,56 +42,4 @@ func (t *table) detach(s *session, c *socket, closing bool) {
 		}
 	}
 	t.releaseLocked(s)
-}
-
-// track registers a socket for shutdown. It reports false if that has begun.
-func (t *table) track(c *socket) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.closed {
-		t.sockets[c] = struct{}{}
-		t.cleanup.Add(1)
-	}
-	return !t.closed
-}
-
-func (t *table) untrack(c *socket) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.sockets, c)
-	t.cleanup.Done()
-}
-
-func (t *table) isClosed() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.closed
-}
-
-func (t *table) shutDown() error {
-	t.mu.Lock()
-	t.closed = true
-	sockets := slices.Collect(maps.Keys(t.sockets))
-	for _, s := range t.byID {
-		if s.socket == nil { // the others end as their sockets close
-			t.endLocked(s)
-		}
-		s.endOnDetach = true
-	}
-	t.mu.Unlock()
-	for _, c := range sockets {
-		go c.goAway()
-	}
-
-	clean := make(chan struct{})
-	go func() {
-		t.cleanup.Wait()
-		close(clean)
-	}()
-	select {
-	case <-clean:
-		return nil
-	case <-time.After(closeGrace + time.Second):
-		return errors.New("some instances did not close in time")
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/subtle"
 	"encoding/base64"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/gorilla/websocket"
@@ -43,6 +44,13 @@ func (s *Server) identify(r *http.Request) audience {
 	return anyone
 }
 
+func (s *Server) tokenOf(who audience) string {
+	if who == trainers {
+		return s.config.Token
+	}
+	return s.config.AgentToken
+}
+
 func bearerToken(r *http.Request) string {
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		return strings.TrimSpace(token)
@@ -77,5 +85,43 @@ func refuseCaller(w http.ResponseWriter, r *http.Request, who audience) {
 // A caller is the sender of a request, as the handlers of its route see it.
 type caller struct {
 	*environment
-	who audience
+	who    audience
+	header http.Header // those of its headers that mounted servers get
+}
+
+// passedHeaders returns the headers of r that mounted servers ask for, but never one that holds a token of this server.
+func (s *Server) passedHeaders(r *http.Request) (passed http.Header) {
+	for _, name := range s.forwardedHeaders {
+		if values := r.Header[name]; values != nil && !slices.ContainsFunc(values, s.holdsToken) {
+			if passed == nil {
+				passed = http.Header{}
+			}
+			passed[name] = values
+		}
+	}
+	return passed
+}
+
+func (s *Server) holdsToken(value string) bool {
+	for _, token := range [...]string{s.config.Token, s.config.AgentToken} {
+		if token != "" && strings.Contains(value, token) {
+			return true
+		}
+	}
+	return false
+}
+
+// withoutTokens returns the caller's headers as an author's handlers may read them.
+func (s *Server) withoutTokens(header http.Header) http.Header {
+	if s.config.Token == "" && s.config.AgentToken == "" {
+		return header
+	}
+	header = header.Clone()
+	header.Del("Authorization")
+	for _, name := range s.forwardedHeaders {
+		if slices.ContainsFunc(header[name], s.holdsToken) {
+			delete(header, name)
+		}
+	}
+	return header
 }

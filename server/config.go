@@ -15,9 +15,10 @@ import (
 
 // The defaults of a [Config].
 const (
-	DefaultMaxSessions     = 10_000
-	DefaultIdleTimeout     = 15 * time.Minute
-	DefaultMaxMessageBytes = 32 << 20
+	DefaultMaxSessions      = 10_000
+	DefaultIdleTimeout      = 15 * time.Minute
+	DefaultMaxMessageBytes  = 32 << 20
+	DefaultMaxBufferedBytes = 256 << 20
 )
 
 // Limits that have no setting.
@@ -28,6 +29,18 @@ const (
 	reliefDelay = 50 * time.Millisecond
 	// maxQueued is how many requests a socket reads ahead of a slow one.
 	maxQueued = 64
+	// maxPending is how many calls of one SSE or stdio client may await their replies.
+	maxPending = 256
+	// largeMessage is the size above which a message counts against MaxBufferedBytes.
+	largeMessage = 64 << 10
+	// A large message's peer is slow if it needs longer than slowAfter, plus its size at slowBytesPerSecond.
+	slowAfter, slowBytesPerSecond = 2 * time.Second, 4 << 20
+	// transferPatience is how long an HTTP body, or its reply, may take.
+	transferPatience = time.Minute
+	// peerPatience is how long another replica has to accept a connection.
+	peerPatience = 3 * time.Second
+	// drainTick is how often a drain looks for episodes that have ended.
+	drainTick = 50 * time.Millisecond
 	// maxLinks is how many MCP sessions may be open on one agent_url. One more ends the oldest.
 	maxLinks = 16
 	// closeGrace is how long a peer has to answer a close frame.
@@ -52,6 +65,9 @@ type Config struct {
 
 	// MaxMessageBytes limits a socket's message and an HTTP body.
 	MaxMessageBytes int64
+
+	// MaxBufferedBytes limits the messages above 64 KiB that are in flight at once. It is at least MaxMessageBytes.
+	MaxBufferedBytes int64
 
 	// MaxSteps replaces each environment's own limit on an episode's steps.
 	MaxSteps int
@@ -79,6 +95,12 @@ type Config struct {
 	// header, beside localhost. A proxy on the same machine needs this. "*" allows all.
 	AllowedHosts []string
 
+	// Replica is this server's name among several behind a load balancer. Its session ids
+	// and handles carry it. Peers maps the replicas' names to their URLs, such as
+	// http://gymd-1.gymd-peers:8000. A request that names one of the others is forwarded to it.
+	Replica string
+	Peers   map[string]string
+
 	// Logger receives faults. The default is [slog.Default].
 	Logger *slog.Logger
 }
@@ -88,6 +110,7 @@ func (c Config) withDefaults() Config {
 	c.StepTimeout = cmp.Or(c.StepTimeout, envcore.DefaultStepTimeout)
 	c.IdleTimeout = cmp.Or(c.IdleTimeout, DefaultIdleTimeout)
 	c.MaxMessageBytes = cmp.Or(c.MaxMessageBytes, DefaultMaxMessageBytes)
+	c.MaxBufferedBytes = max(cmp.Or(c.MaxBufferedBytes, DefaultMaxBufferedBytes), c.MaxMessageBytes)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	return c
 }
@@ -97,7 +120,7 @@ func (c Config) check() error {
 	if c.Mode != envcore.Simulation && c.Mode != envcore.Production {
 		errs = append(errs, fmt.Errorf("there is no %v", c.Mode))
 	}
-	if c.MaxSessions < 0 || c.StepTimeout < 0 || c.IdleTimeout < 0 || c.MaxMessageBytes < 0 || c.MaxSteps < 0 {
+	if c.MaxSessions < 0 || c.StepTimeout < 0 || c.IdleTimeout < 0 || c.MaxMessageBytes < 0 || c.MaxBufferedBytes < 0 || c.MaxSteps < 0 {
 		errs = append(errs, errors.New("limits and timeouts must not be negative"))
 	}
 	if c.Token != "" && c.Token == c.AgentToken {
@@ -111,5 +134,5 @@ func (c Config) check() error {
 			errs = append(errs, fmt.Errorf("allowed origin %q must be * or look like https://app.example:8443", origin))
 		}
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, checkReplicas(c.Replica, c.Peers))...)
 }

@@ -9,7 +9,7 @@ import (
 type object = map[string]any
 
 func (c caller) serveHealth(w http.ResponseWriter, _ *http.Request) {
-	if c.sessions.isClosed() {
+	if c.sessions.draining.Load() {
 		writeValue(w, http.StatusServiceUnavailable, object{"status": "draining"})
 		return
 	}

@@ -22,8 +22,8 @@ type dialect struct {
 // dialectProtocol is the dialect over a WebSocket, which is the session.
 type dialectProtocol struct{}
 
-func (dialectProtocol) answer(c *socket, message []byte) bool {
-	req, malformed := wire.ParseRPC(message)
+func (dialectProtocol) answer(c *socket, data []byte) bool {
+	req, malformed := wire.ParseRPC(data)
 	s, err := c.ensureSession()
 	if err != nil {
 		c.send(wire.AppendRPCResponse(nil, req.ID, nil, rpcError(err)))
@@ -32,13 +32,32 @@ func (dialectProtocol) answer(c *socket, message []byte) bool {
 	}
 	buf := getBuffer()
 	defer buf.put()
-	buf.b = dialect{c.caller, s, c.handlePrefix}.answer(context.Background(), buf.b, req, malformed)
+	buf.b = c.answerDialect(buf.b, s, data, req, malformed)
 	c.send(buf.b)
 	return true
 }
 
 func (dialectProtocol) refuse(c *socket, err *envcore.Error) {
-	c.send(wire.AppendRPCResponse(nil, nil, nil, wire.RPCErrorf(wire.RPCInvalidRequest, "%s", err.Message)))
+	failure := wire.RPCErrorf(wire.RPCInvalidRequest, "%s", err.Message)
+	if err.Code == envcore.CodeCapacity {
+		failure = rpcError(err)
+	}
+	c.send(wire.AppendRPCResponse(nil, nil, nil, failure))
+}
+
+// answerDialect appends the response to a message that came over a socket.
+func (c *socket) answerDialect(dst []byte, own *session, data []byte, req wire.RPCRequest, malformed *wire.RPCError) []byte {
+	if owner := c.peers.ownerOf(sessionIDIn(req)); owner != nil && malformed == nil {
+		return append(dst, owner.ask(c, data, req.ID)...)
+	}
+	return dialect{c.caller, own, c.handlePrefix}.answer(context.Background(), dst, req, malformed)
+}
+
+func sessionIDIn(req wire.RPCRequest) string {
+	if jsonx.Kind(req.SessionID) != '"' {
+		return ""
+	}
+	return string(jsonx.Unquote(req.SessionID))
 }
 
 // answer appends the response to what wire.ParseRPC returned.
@@ -74,18 +93,19 @@ func (d dialect) createSession(ctx context.Context) ([]byte, *wire.RPCError) {
 		}
 		defer d.sessions.release(s)
 		// A listing makes the instance, so that a failure shows now.
-		if _, err := s.Do(ctx, engine.Request{Op: engine.OpListTools}); err != nil {
+		if _, err := s.Do(ctx, engine.Request{Op: engine.OpListTools, Header: d.header}); err != nil {
 			d.sessions.end(s)
 			return nil, rpcError(asError(err))
 		}
 	}
-	if err := s.makeRecoverable(); err != nil {
+	handle, err := d.sessions.share(s)
+	if err != nil {
 		if s != d.own {
 			d.sessions.end(s)
 		}
 		return nil, rpcError(err)
 	}
-	return encodeResult(object{"session_id": s.id, "agent_url": d.handlePrefix + d.sessions.share(s)})
+	return encodeResult(object{"session_id": s.id, "agent_url": d.handlePrefix + handle})
 }
 
 func (d dialect) closeSession(req wire.RPCRequest) ([]byte, *wire.RPCError) {
@@ -163,6 +183,7 @@ func (d dialect) run(ctx context.Context, rpc wire.RPCRequest, req engine.Reques
 		}
 		defer d.sessions.release(s)
 	}
+	req.Header = d.header
 	out, err := s.run(ctx, req)
 	if err != nil {
 		return out, rpcError(err)
@@ -174,7 +195,7 @@ func (d dialect) namedSession(req wire.RPCRequest) (*session, *wire.RPCError) {
 	if jsonx.Kind(req.SessionID) != '"' {
 		return nil, wire.RPCErrorf(wire.RPCInvalidParams, "params.session_id must be an id from %s", wire.MethodCreateSession)
 	}
-	s, err := d.sessions.acquire(d.caller, string(jsonx.Unquote(req.SessionID)))
+	s, err := d.sessions.acquire(d.caller, sessionIDIn(req))
 	if err != nil {
 		return nil, rpcError(err)
 	}

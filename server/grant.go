@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
 	"net/http"
 	"net/url"
 	"slices"
@@ -76,32 +75,42 @@ func (t *table) openForAgent(c caller, from source) (*grant, *envcore.Error) {
 }
 
 // share returns the handle of the session's current episode, and starts recording its steps.
-func (t *table) share(s *session) string {
+// With a store, the session and the handle then outlive a restart.
+func (t *table) share(s *session) (string, *envcore.Error) {
 	if t.config.Mode == envcore.Simulation {
 		s.Record()
 	}
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	if g := s.grant; g != nil && !g.agent.Revoked() {
-		return g.handle
+	g := s.grant
+	if g == nil || g.agent.Revoked() {
+		g = t.newGrant(s, t.newID())
 	}
-	return t.newGrant(s, rand.Text()).handle
+	t.mu.Unlock()
+	return g.handle, s.makeRecoverable(g.handle)
 }
 
-// acquireHandle returns a handle's grant, or nil. The caller must release its session.
-func (t *table) acquireHandle(handle string) *grant {
+// acquireHandle returns a handle's grant. The caller must release its session.
+func (t *table) acquireHandle(handle string) (*grant, *envcore.Error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.closed {
+		return nil, t.errDraining()
+	}
+	if t.handles[handle] == nil && t.envs[0].store != nil {
+		t.mu.Unlock()
+		err := t.recoverHandle(handle)
+		if t.mu.Lock(); err != nil {
+			return nil, err
+		}
+	}
 	g := t.handles[handle]
-	if g == nil {
-		return nil
-	}
-	if g.agent.Revoked() {
+	if g != nil && g.agent.Revoked() {
 		t.revokeGrant(g.session)
-		return nil
+	} else if g != nil {
+		g.session.use()
+		return g, nil
 	}
-	g.session.use()
-	return g
+	return nil, errSession("no episode has this URL: it is over, or never was")
 }
 
 // acquireLink returns an MCP session, or nil. It must come by the way that it was
@@ -161,12 +170,15 @@ func clientPath(r *http.Request) string {
 	return r.URL.EscapedPath()
 }
 
+func clientScheme(r *http.Request) string {
+	if forwarded := r.Header.Get(protoHeader); r.TLS != nil || forwarded == "https" || forwarded == "wss" {
+		return "https"
+	}
+	return "http"
+}
+
 // handlePrefix returns the URL that a handle completes, for a request to /ws or /mcp.
 func handlePrefix(r *http.Request) string {
-	scheme := "http"
-	if forwarded := r.Header.Get("X-Forwarded-Proto"); r.TLS != nil || forwarded == "https" || forwarded == "wss" {
-		scheme = "https"
-	}
 	path := clientPath(r)
-	return scheme + "://" + r.Host + path[:strings.LastIndexByte(path, '/')+1] + "mcp/"
+	return clientScheme(r) + "://" + r.Host + path[:strings.LastIndexByte(path, '/')+1] + "mcp/"
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"time"
 
@@ -20,16 +21,17 @@ const sessionHeader = "X-Session-Id"
 type envelope struct {
 	sessionID string
 	timeout   time.Duration
+	body      message // the caller releases it
 }
 
 // readEnvelope takes session_id and timeout_s from the body, and passes its other members to visit.
+// It reports false if the request has been answered.
 func (c caller) readEnvelope(w http.ResponseWriter, r *http.Request, visit func(name, value []byte)) (e envelope, ok bool) {
-	body, ok := c.readBody(w, r)
-	if !ok || jsonx.Absent(bytes.TrimSpace(body)) {
+	if e.body, ok = c.readBody(w, r); !ok || jsonx.Absent(bytes.TrimSpace(e.body.data)) {
 		return e, ok
 	}
 	var problems schema.Problems
-	err := wire.ParseObject(body, func(name, value []byte) {
+	err := wire.ParseObject(e.body.data, func(name, value []byte) {
 		switch {
 		case string(name) == "timeout_s":
 			e.timeout = wire.ParseTimeout(value, &problems)
@@ -46,8 +48,13 @@ func (c caller) readEnvelope(w http.ResponseWriter, r *http.Request, visit func(
 	}
 	if err != nil {
 		writeError(w, err, "body")
+		return e, false
 	}
-	return e, err == nil
+	if owner := c.peers.ownerOf(e.sessionID); owner != nil {
+		owner.forward(w, r, io.NopCloser(bytes.NewReader(e.body.data)), nil)
+		return e, false
+	}
+	return e, true
 }
 
 func (c caller) serveReset(w http.ResponseWriter, r *http.Request) {
@@ -55,6 +62,7 @@ func (c caller) serveReset(w http.ResponseWriter, r *http.Request) {
 	e, ok := c.readEnvelope(w, r, func(name, value []byte) {
 		options = append(jsonx.AppendName(options, string(name)), value...)
 	})
+	defer e.body.release()
 	if ok {
 		c.serveRequest(w, r, e.sessionID, engine.Request{Op: engine.OpReset, Data: append(options, '}'), Timeout: e.timeout}, "body")
 	}
@@ -67,6 +75,7 @@ func (c caller) serveStep(w http.ResponseWriter, r *http.Request) {
 			action = value
 		}
 	})
+	defer e.body.release()
 	if ok && jsonx.Absent(action) {
 		writeError(w, wire.Invalid(schema.Missing("action")), "body")
 	} else if ok {
@@ -108,6 +117,7 @@ func (c caller) serveRequest(w http.ResponseWriter, r *http.Request, id string, 
 	}
 
 	// A client that hangs up must not leave half a step behind.
+	req.Header = c.header
 	out, err := s.run(context.WithoutCancel(r.Context()), req)
 	if err != nil && id == "" {
 		c.sessions.end(s) // nobody has learnt its id
@@ -126,15 +136,22 @@ func (c caller) serveRequest(w http.ResponseWriter, r *http.Request, id string, 
 	if req.Op == engine.OpReset {
 		buf.b = append(jsonx.AppendString(jsonx.AppendName(buf.b[:len(buf.b)-1], "session_id"), s.id), '}')
 	}
-	writeJSON(w, http.StatusOK, buf.b)
+	c.writeResult(w, buf.b)
 }
 
 // run runs a request, and notes whether the session could now give up its slot.
 func (s *session) run(ctx context.Context, req engine.Request) (engine.Outcome, *envcore.Error) {
+	if req.Op == engine.OpReset {
+		if refused := s.env.sessions.admitEpisode(s); refused != nil {
+			return engine.Outcome{}, refused
+		}
+	}
 	out, err := s.Do(ctx, req)
 	var failure *envcore.Error
 	if err != nil {
-		failure = asError(err)
+		if failure = asError(err); failure.Code == envcore.CodeSession && s.env.sessions.isClosed() {
+			failure = s.env.sessions.errDraining() // the session may be back after a restart
+		}
 	}
 	if s.source == fromReset && (failure == nil || failure.Fault) {
 		s.env.sessions.setDone(s, out.Done || failure != nil)

@@ -1,13 +1,16 @@
 package server
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/gorilla/websocket"
 
+	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 
@@ -22,7 +25,7 @@ const (
 // An mcpRequest is a request to /mcp or below, with what decides who answers it.
 type mcpRequest struct {
 	*http.Request
-	body     []byte
+	body     message // whoever has read it releases it
 	rpc      wire.RPCRequest
 	rpcError *wire.RPCError
 	shared   *grant // set if the URL has a handle
@@ -34,7 +37,7 @@ func (c caller) readMCP(w http.ResponseWriter, r *http.Request) (req mcpRequest,
 		return req, true
 	}
 	if req.body, ok = c.readBody(w, r); ok {
-		req.rpc, req.rpcError = wire.ParseRPC(req.body)
+		req.rpc, req.rpcError = wire.ParseRPC(req.body.data)
 	}
 	return req, ok
 }
@@ -72,8 +75,13 @@ func (c caller) serveMCP(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
+	defer func() { req.body.release() }()
 	if !req.inDialect() {
 		c.serveStandard(w, &req)
+		return
+	}
+	if owner := c.peers.ownerOf(sessionIDIn(req.rpc)); owner != nil && req.rpcError == nil {
+		owner.forward(w, r, io.NopCloser(bytes.NewReader(req.body.data)), &req.rpc)
 		return
 	}
 	buf := getBuffer()
@@ -83,12 +91,13 @@ func (c caller) serveMCP(w http.ResponseWriter, r *http.Request) {
 		d.handlePrefix = handlePrefix(r)
 	}
 	buf.b = d.answer(context.WithoutCancel(r.Context()), buf.b, req.rpc, req.rpcError)
-	writeJSON(w, http.StatusOK, buf.b)
+	c.writeResult(w, buf.b)
 }
 
 // serveMCPEvents is /mcp/sse, for clients that are told the SSE transport by its path.
 func (c caller) serveMCPEvents(w http.ResponseWriter, r *http.Request) {
 	if req, ok := c.readMCP(w, r); ok {
+		defer func() { req.body.release() }()
 		c.serveSSE(w, &req)
 	}
 }
@@ -98,8 +107,10 @@ func (c caller) serveHandle(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	if req.shared = c.sessions.acquireHandle(r.PathValue("handle")); req.shared == nil {
-		refuseGone(w, &req, "no episode has this URL: it is over, or never was")
+	defer func() { req.body.release() }()
+	var refused *envcore.Error
+	if req.shared, refused = c.sessions.acquireHandle(r.PathValue("handle")); refused != nil {
+		refuseStandard(w, req.rpc.ID, refused)
 		return
 	}
 	c.environment = req.shared.session.env

@@ -66,9 +66,9 @@ func (c caller) perform(s *session, req *wire.Request, deliver func(r reply, aba
 	}
 
 	op, replyType := engine.OpStep, wire.TypeObservation
-	switch {
-	case req.Malformed != nil:
-		finish(failed(req.Malformed), false)
+	switch refused := c.admitRequest(s, req); {
+	case refused != nil:
+		finish(failed(refused), false)
 		return true
 	case req.Type == wire.TypeFork:
 		finish(c.fork(s, req.Data, receipt))
@@ -89,7 +89,7 @@ func (c caller) perform(s *session, req *wire.Request, deliver func(r reply, aba
 		receipt.ReplyType = replyType
 	}
 	out, err := s.Do(context.Background(), engine.Request{
-		Op: op, Data: req.Data, Timeout: req.Timeout, Receipt: receipt,
+		Op: op, Data: req.Data, Timeout: req.Timeout, Header: c.header, Receipt: receipt,
 		Abandoned: func(err error) {
 			abandoned = true
 			finish(failed(asError(err)), true)
@@ -103,6 +103,18 @@ func (c caller) perform(s *session, req *wire.Request, deliver func(r reply, aba
 		finish(reply{typ: replyType, outcome: &out}, true)
 	}
 	return true
+}
+
+func (c caller) admitRequest(s *session, req *wire.Request) *envcore.Error {
+	switch {
+	case req.Malformed != nil:
+		return req.Malformed
+	case req.Type == wire.TypeReset, req.Type == wire.TypeFork:
+		return c.sessions.admitEpisode(s)
+	case req.Type == wire.TypeTrajectory && c.budget.isSpent():
+		return c.errNoMemory()
+	}
+	return nil
 }
 
 func digest(req *wire.Request) [sha256.Size]byte {

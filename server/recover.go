@@ -23,12 +23,12 @@ func (env *environment) newRecorder(s *session) *store.Session {
 	return env.store.NewSession(info)
 }
 
-// makeRecoverable must succeed before a client learns the id of a session that may have no episode yet.
-func (s *session) makeRecoverable() *envcore.Error {
+// makeRecoverable must succeed before a client learns a handle, or the id of a session that may have no episode yet.
+func (s *session) makeRecoverable(handle string) *envcore.Error {
 	if s.recorder == nil {
 		return nil
 	}
-	if err := s.recorder.Keep(nil); err != nil {
+	if err := s.recorder.KeepHandle(handle); err != nil {
 		return &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonStore, Fault: true, Message: "the session could not be recorded: " + err.Error()}
 	}
 	return nil
@@ -42,8 +42,9 @@ func (s *session) forget() {
 }
 
 // recover brings a session that an earlier server left in the store into the table.
-// It returns nil also if there is none. Callers for one id take turns.
-func (t *table) recover(who audience, id string) *envcore.Error {
+// It returns nil also if there is none. Callers for one id take turns. With byHandle, the
+// caller has shown the session's handle, and so may reach it whoever opened it.
+func (t *table) recover(who audience, id string, byHandle bool) *envcore.Error {
 	for {
 		t.mu.Lock()
 		busy, known := t.recovering[id], t.byID[id] != nil || t.ending[id]
@@ -69,7 +70,7 @@ func (t *table) recover(who audience, id string) *envcore.Error {
 	saved, err := t.envs[0].store.Load(id)
 	if err != nil {
 		return errSession("the session could not be read from the store: " + err.Error())
-	} else if saved == nil || (who < trainers && !saved.Info.ByAgent) {
+	} else if saved == nil || (who < trainers && !saved.Info.ByAgent && !byHandle) {
 		return nil
 	}
 	s, err := t.rebuild(saved)
@@ -88,13 +89,24 @@ func (t *table) recover(who audience, id string) *envcore.Error {
 	return nil
 }
 
+// recoverHandle is recover for the session that had a handle.
+func (t *table) recoverHandle(handle string) *envcore.Error {
+	id, err := t.envs[0].store.SessionOf(handle)
+	if err != nil {
+		return errCapacity("the store can't be read: try again in a second")
+	} else if id == "" {
+		return nil
+	}
+	return t.recover(agents, id, true)
+}
+
 func (t *table) rebuild(saved *store.Saved) (*session, error) {
 	info := saved.Info
 	i := slices.IndexFunc(t.envs, func(env *environment) bool { return env.kind.Name() == info.Env })
 	if i < 0 {
 		return nil, fmt.Errorf("this server doesn't serve %s", info.Env)
 	}
-	c := caller{t.envs[i], trainers}
+	c := caller{environment: t.envs[i], who: trainers}
 	if info.ByAgent {
 		c.who = agents
 	}
@@ -119,5 +131,6 @@ func (t *table) rebuild(saved *store.Saved) (*session, error) {
 		_ = s.Close()
 		return nil, err
 	}
+	s.savedHandle = saved.Handle
 	return s, nil
 }

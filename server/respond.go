@@ -3,30 +3,63 @@ package server
 import (
 	"errors"
 	"net/http"
+	"os"
 	"slices"
+	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
-// readBody reads a body within the size limit. If it can't, it replies and returns false.
-func (s *Server) readBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
-	body, err := []byte(nil), errTooLarge
+// readBody reads a body within the limits. If it can't, it replies and returns false.
+func (s *Server) readBody(w http.ResponseWriter, r *http.Request) (message, bool) {
+	body, err := message{}, errTooLarge
 	if r.ContentLength <= s.config.MaxMessageBytes {
-		body, err = readAll(r.Body, s.config.MaxMessageBytes)
+		body, err = s.readMessage(r.Body, bodyDeadline{w})
 	}
-	if errors.Is(err, errTooLarge) {
+	switch {
+	case err == nil:
+	case errors.Is(err, errTooLarge):
 		writeDetail(w, http.StatusRequestEntityTooLarge, s.errTooLarge().Message)
-	} else if err != nil {
+	case errors.Is(err, errNoMemory):
+		writeError(w, s.errNoMemory())
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		writeDetail(w, http.StatusRequestTimeout, "the body came too slowly")
+	default:
 		writeDetail(w, http.StatusBadRequest, "the body could not be read: "+err.Error())
 	}
 	return body, err == nil
+}
+
+type bodyDeadline struct{ http.ResponseWriter }
+
+func (w bodyDeadline) SetReadDeadline(t time.Time) error {
+	return http.NewResponseController(w.ResponseWriter).SetReadDeadline(t)
+}
+
+func setWriteDeadline(w http.ResponseWriter, patience time.Duration) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience)) // not every writer has one
+}
+
+// claimReply counts a reply against the budget while it is written to w, if it is large.
+func (s *Server) claimReply(w http.ResponseWriter, reply []byte) *claim {
+	if len(reply) <= largeMessage {
+		return nil
+	}
+	return s.budget.claimReply(len(reply), func() { setWriteDeadline(w, 0) })
+}
+
+// writeResult is writeJSON for what an environment returned, which may be large.
+func (s *Server) writeResult(w http.ResponseWriter, body []byte) {
+	defer s.claimReply(w, body).release()
+	writeJSON(w, http.StatusOK, body)
 }
 
 var jsonContentType = []string{"application/json"}
 
 func writeJSON(w http.ResponseWriter, status int, body []byte) {
 	w.Header()["Content-Type"] = jsonContentType
+	setWriteDeadline(w, transferPatience)
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // there is nobody left to tell
 }
@@ -60,10 +93,14 @@ func writeError(w http.ResponseWriter, err *envcore.Error, loc ...any) {
 		}
 		body.Detail, body.Fields = fields, nil
 	}
-	if err.Code == envcore.CodeCapacity {
+	hintRetry(w, err)
+	writeValue(w, statusOf(err), body)
+}
+
+func hintRetry(w http.ResponseWriter, err *envcore.Error) {
+	if statusOf(err) == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
-	writeValue(w, statusOf(err), body)
 }
 
 func statusOf(err *envcore.Error) int {
@@ -72,7 +109,7 @@ func statusOf(err *envcore.Error) int {
 		return http.StatusUnprocessableEntity
 	case err.Code == envcore.CodeSession:
 		return http.StatusNotFound
-	case err.Code == envcore.CodeCapacity:
+	case err.Code == envcore.CodeCapacity, err.Reason == reasonUnreachable:
 		return http.StatusServiceUnavailable
 	case err.Reason == envcore.ReasonEpisodeDone:
 		return http.StatusConflict

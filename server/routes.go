@@ -39,11 +39,12 @@ func routes() []route {
 		{"/num_tasks", post, trainers, "Count the tasks of a split.", caller.serveTaskCount},
 		{"/task", post, trainers, "Get the task at an index.", caller.serveTask},
 		{"/task_range", post, trainers, "List the tasks from start up to stop.", caller.serveTaskRange},
+		{"/metrics", get, trainers, "Get the metrics, in the format of Prometheus.", caller.serveMetrics},
 		{"/openapi.json", get, trainers, "Describe these routes.", caller.serveOpenAPI},
 	}, consoleRoutes()...)
 }
 
-// reservedSegments can't name an environment. Some are held for later routes.
+// reservedSegments can't name an environment.
 var reservedSegments = []string{
 	"health", "mcp", "ws", "reset", "step", "state", "sessions", "schema", "metadata", "web", "metrics", "episodes",
 	"list_environments", "splits", "tasks", "num_tasks", "task", "task_range",
@@ -62,7 +63,11 @@ func (env *environment) mount(prefix string) {
 				w.Header().Set("Allow", allowed)
 				writeDetail(w, http.StatusMethodNotAllowed, fmt.Sprintf("%s takes %s", rt.path, allowed))
 			default:
-				rt.serve(caller{env, who}, w, r)
+				if owner := env.peers.ownerOfRequest(r); owner != nil && rt.audience != anyone {
+					owner.forward(w, r, r.Body, nil)
+				} else {
+					rt.serve(caller{env, who, env.passedHeaders(r)}, w, r)
+				}
 			}
 		})
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/gymd-dev/gymd/internal/wire"
 )
@@ -13,7 +12,7 @@ import (
 // the JSON-RPC errors that MCP names, and gives up on a client that doesn't read.
 type sdkWriter struct {
 	http.ResponseWriter
-	patience    time.Duration
+	server      *Server
 	beforeReply func() // optional; runs once, before the client can see anything
 
 	started bool
@@ -45,7 +44,8 @@ func (w *sdkWriter) Write(data []byte) (int, error) {
 		w.refusal = append(w.refusal, data...)
 		return len(data), nil
 	}
-	setWriteDeadline(w.ResponseWriter, w.patience)
+	setWriteDeadline(w.ResponseWriter, w.server.config.IdleTimeout)
+	defer w.server.claimReply(w.ResponseWriter, data).release()
 	return w.ResponseWriter.Write(data)
 }
 
@@ -70,10 +70,6 @@ func (w *sdkWriter) finish(r *mcpRequest) {
 		}
 	}
 	writeRPCError(w.ResponseWriter, status, r.rpc.ID, err)
-}
-
-func setWriteDeadline(w http.ResponseWriter, patience time.Duration) {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(patience)) // not every writer has one
 }
 
 // A statusRecorder keeps a response's status and drops the rest.

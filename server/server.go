@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
@@ -25,6 +26,12 @@ type Server struct {
 	sessions *table
 	store    *store.Store     // nil if nothing is recorded
 	sandbox  *sandbox.Sandbox // nil if nothing runs code
+	executor envcore.Executor // the sandbox, counted
+	budget   *budget
+	metrics  *metrics
+	peers    *peers
+
+	forwardedHeaders []string // those of a caller that mounted servers get
 }
 
 // An environment is a kind as one server serves it.
@@ -32,6 +39,7 @@ type environment struct {
 	*Server
 	kind       *envcore.Kind
 	streamable streamable
+	observer   *observer
 
 	// The table's mutex guards these.
 	open       int
@@ -44,8 +52,10 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 	if err := errors.Join(config.check(), checkNames(kinds)); err != nil {
 		return nil, err
 	}
-	s := &Server{config: config.withDefaults(), mux: http.NewServeMux()}
-	s.sessions = newTable(s.config)
+	s := &Server{config: config.withDefaults(), mux: http.NewServeMux(), metrics: newMetrics()}
+	s.sessions = newTable(s.config, s.metrics)
+	s.budget = &budget{limit: s.config.MaxBufferedBytes, onCut: s.metrics.slowPeers.Inc, inTransit: map[*claim]struct{}{}}
+	s.peers = newPeers(s)
 	if config.CodeMode || slices.ContainsFunc(kinds, func(k *envcore.Kind) bool { return k.Spec().RunsCode }) {
 		if err := s.startSandbox(); err != nil {
 			return nil, err
@@ -58,7 +68,8 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 		}
 	}
 	for i, kind := range kinds {
-		env := &environment{Server: s, kind: kind}
+		env := &environment{Server: s, kind: kind, observer: s.metrics.observer(kind.Name())}
+		s.forwardedHeaders = append(s.forwardedHeaders, engine.ForwardedHeaders(kind)...)
 		env.streamable = newStreamable(env)
 		s.sessions.envs = append(s.sessions.envs, env)
 		env.mount("/" + kind.Name())
@@ -67,6 +78,7 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 		}
 	}
 	s.mux.HandleFunc("/", s.notFound)
+	s.metrics.watch(s)
 	return s, nil
 }
 
@@ -77,6 +89,7 @@ func (s *Server) startSandbox() (err error) {
 	if s.sandbox, err = sandbox.New(s.config.Sandbox); err != nil {
 		return err
 	}
+	s.executor = &countingExecutor{s.sandbox, s.metrics.sandboxes}
 	if s.sandbox.Tier() == sandbox.Unconfined {
 		s.config.Logger.Warn("code runs unconfined, with this server's own rights", "python", s.sandbox.Python())
 	} else {
@@ -85,13 +98,12 @@ func (s *Server) startSandbox() (err error) {
 	return nil
 }
 
-func (s *Server) sessionOptions() engine.Options {
-	c := &s.config
-	opts := engine.Options{Production: c.Mode == envcore.Production, StepTimeout: c.StepTimeout, MaxSteps: c.MaxSteps, CodeMode: c.CodeMode, Logger: c.Logger}
-	if s.sandbox != nil {
-		opts.Executor = s.sandbox
+func (env *environment) sessionOptions() engine.Options {
+	c := &env.config
+	return engine.Options{
+		Production: c.Mode == envcore.Production, StepTimeout: c.StepTimeout, MaxSteps: c.MaxSteps,
+		CodeMode: c.CodeMode, Executor: env.executor, Logger: c.Logger, Observer: env.observer,
 	}
-	return opts
 }
 
 func checkNames(kinds []*envcore.Kind) error {
@@ -112,15 +124,20 @@ func checkNames(kinds []*envcore.Kind) error {
 
 // ServeHTTP serves one request. A WebSocket lives on after it returns.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.ContentLength != 0 { // net/http lifts it at the body's end
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(transferPatience))
+	}
 	if s.admitHost(w, r) && s.admitOrigin(w, r) {
 		s.mux.ServeHTTP(w, r)
 	}
 }
 
 // Close ends every session and socket, which [http.Server.Shutdown] does not, and
-// refuses new ones. It waits three seconds at most for instances and peers to close.
+// refuses new ones. It waits three seconds at most for instances and clients to close, and
+// flushes the store. To let running episodes finish, call [Server.Drain] first.
 func (s *Server) Close() error {
 	err := s.sessions.shutDown()
+	s.peers.close()
 	if s.sandbox != nil {
 		err = errors.Join(err, s.sandbox.Close())
 	}

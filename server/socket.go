@@ -2,7 +2,6 @@ package server
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 	"runtime/debug"
 	"strconv"
@@ -46,19 +45,32 @@ type socket struct {
 
 	mu          sync.Mutex
 	room        sync.Cond // signalled when the queue shrinks
-	queue       [][]byte
-	queuedBytes int64
+	queue       []inbound
+	queuedBytes int // of those that have no claim
 	working     bool
 	closing     bool
 	session     *session
 	watch       *time.Timer
 }
 
+// An inbound is a message, or else why it was not read. That is answered in its turn, so that replies stay in order.
+type inbound struct {
+	message
+	refusal *envcore.Error
+}
+
+func (in inbound) unclaimedBytes() int {
+	if in.claim != nil {
+		return 0
+	}
+	return len(in.data)
+}
+
 // A protocol is what a socket's messages mean.
 type protocol interface {
 	// answer replies to one message. It returns false if the request was
 	// abandoned, in which case another goroutine has taken over the queue.
-	answer(c *socket, message []byte) bool
+	answer(c *socket, data []byte) bool
 	// refuse replies to a message that could not be read.
 	refuse(c *socket, err *envcore.Error)
 }
@@ -134,14 +146,12 @@ func (c *socket) attached() *session {
 func (c *socket) read() {
 	var relief *time.Timer
 	for {
-		message, err := c.receive()
-		if errors.Is(err, errTooLarge) {
-			message = nil // refused in its turn, so that replies stay in order
-		} else if err != nil {
+		in, err := c.receive()
+		if err != nil {
 			c.finish()
 			return
 		}
-		if !c.takeTurn(message) {
+		if !c.takeTurn(in) {
 			continue
 		}
 		if relief == nil {
@@ -149,88 +159,103 @@ func (c *socket) read() {
 		} else {
 			relief.Reset(reliefDelay)
 		}
-		c.work(message)
+		c.work(in)
 		if !relief.Stop() {
 			return
 		}
 	}
 }
 
-func (c *socket) receive() ([]byte, error) {
+func (c *socket) receive() (in inbound, err error) {
 	_, r, err := c.conn.NextReader()
 	if err != nil {
-		return nil, err
+		return in, err
 	}
 	c.heard()
-	return readAll(r, c.config.MaxMessageBytes)
+	switch in.message, err = c.readMessage(r, c.conn.NetConn()); {
+	case err == nil:
+	case errors.Is(err, errTooLarge):
+		in.refusal, err = c.errTooLarge(), nil
+	case errors.Is(err, errNoMemory):
+		in.refusal, err = c.errNoMemory(), nil
+	}
+	return in, err
 }
 
 // takeTurn reports whether the reader may run the message itself. If not, it is
 // queued, and the reader waits while the queue is full.
-func (c *socket) takeTurn(message []byte) bool {
+func (c *socket) takeTurn(in inbound) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closing {
+		in.release()
 		return false
 	}
 	if !c.working {
 		c.working = true
 		return true
 	}
-	c.queue = append(c.queue, message)
-	c.queuedBytes += int64(len(message))
-	for !c.closing && (len(c.queue) >= maxQueued || c.queuedBytes >= c.config.MaxMessageBytes) {
+	c.queue = append(c.queue, in)
+	c.queuedBytes += in.unclaimedBytes()
+	// One socket's large messages must not fill the budget, so it reads ahead by only one.
+	for !c.closing && len(c.queue) > 0 && (len(c.queue) >= maxQueued || c.queuedBytes >= largeMessage || (in.claim != nil && len(c.queue) > 1)) {
 		c.room.Wait()
 	}
 	return false
 }
 
-// work answers a message and then those in the queue. A nil message was too large.
-func (c *socket) work(message []byte) {
+// work answers a message and then those in the queue.
+func (c *socket) work(in inbound) {
 	defer func() {
+		in.release()
 		if r := recover(); r != nil { // gymd's own bug must not cost the other sessions
 			c.config.Logger.Error("panic on a socket", "value", r, "stack", string(debug.Stack()))
 			c.close(websocket.CloseInternalServerErr, false)
 		}
 	}()
-	for more := true; more; message, more = c.dequeue() {
-		if message == nil {
-			c.protocol.refuse(c, c.errTooLarge())
-			c.close(websocket.CloseMessageTooBig, false)
-		} else if !c.protocol.answer(c, message) {
+	for more := true; more; in, more = c.dequeue() {
+		if in.refusal != nil {
+			if c.protocol.refuse(c, in.refusal); in.refusal.Code == envcore.CodeValidation {
+				c.close(websocket.CloseMessageTooBig, false)
+			}
+		} else if !c.protocol.answer(c, in.data) {
 			return
 		}
+		in.release()
 	}
 }
 
 // resume goes on with the queue after the goroutine that had it got stuck.
 func (c *socket) resume() {
-	if message, ok := c.dequeue(); ok {
-		go c.work(message)
+	if in, ok := c.dequeue(); ok {
+		go c.work(in)
 	}
 }
 
-func (c *socket) dequeue() ([]byte, bool) {
+func (c *socket) dequeue() (inbound, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.queue) == 0 {
 		c.working, c.queue = false, nil
-		return nil, false
+		return inbound{}, false
 	}
-	message := c.queue[0]
-	c.queue[0], c.queue = nil, c.queue[1:]
-	c.queuedBytes -= int64(len(message))
+	in := c.queue[0]
+	c.queue[0], c.queue = inbound{}, c.queue[1:]
+	c.queuedBytes -= in.unclaimedBytes()
 	c.room.Signal()
-	return message, true
+	return in, true
 }
 
 // send writes one reply. A peer that takes nothing for the idle timeout loses the socket.
-func (c *socket) send(message []byte) {
+func (c *socket) send(data []byte) {
+	if len(data) > largeMessage {
+		defer c.budget.claimReply(len(data), func() { _ = c.conn.NetConn().SetWriteDeadline(time.Now()) }).release()
+	}
 	now := time.Now()
 	c.lastHeard.Store(int64(now.Sub(c.opened))) // the time that a step took is not silence
 	c.writing.Lock()
 	_ = c.conn.SetWriteDeadline(now.Add(c.config.IdleTimeout)) // it only stores the time
-	err := c.conn.WriteMessage(websocket.TextMessage, message)
+	err := c.conn.WriteMessage(websocket.TextMessage, data)
 	c.writing.Unlock()
 	if err != nil && !errors.Is(err, websocket.ErrCloseSent) {
 		c.drop()
@@ -270,8 +295,7 @@ func (c *socket) goAway() { c.close(websocket.CloseGoingAway, false) }
 // at once could reset it, and the peer would lose the replies that it has not read.
 func (c *socket) close(code int, endSession bool) {
 	if c.stop(endSession) {
-		_ = c.conn.NetConn().SetReadDeadline(time.Now().Add(closeGrace))
-		c.control(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""), closeGrace)
+		sayGoodbye(c.conn, code)
 	}
 }
 
@@ -293,6 +317,9 @@ func (c *socket) stop(endSession bool) bool {
 	if c.closing {
 		return false
 	}
+	for _, in := range c.queue {
+		in.release()
+	}
 	c.closing, c.queue = true, nil
 	c.room.Signal()
 	c.watch.Stop()
@@ -301,11 +328,4 @@ func (c *socket) stop(endSession bool) bool {
 		c.session = nil
 	}
 	return true
-}
-
-func (s *Server) errTooLarge() *envcore.Error {
-	return &envcore.Error{
-		Code:    envcore.CodeValidation,
-		Message: fmt.Sprintf("the message is larger than %d bytes: send less, or raise --max-message", s.config.MaxMessageBytes),
-	}
 }

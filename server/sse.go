@@ -1,9 +1,10 @@
 package server
 
 import (
-	"crypto/rand"
 	"fmt"
 	"net/http"
+
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // serveSSE is the transport of MCP 2024-11-05: a GET opens a stream of replies, whose
@@ -25,10 +26,17 @@ func (c caller) serveSSE(w http.ResponseWriter, r *mcpRequest) {
 	}
 	if l == nil || l.stream == nil {
 		refuseUnknownLink(w, r)
-	} else if err := l.stream.deliver(r.Context(), r.body); err != nil {
-		writeRPCError(w, http.StatusBadRequest, r.rpc.ID, err)
-	} else {
+		return
+	}
+	body := r.body
+	r.body.claim = nil // the call outlives this request
+	switch err := l.stream.deliver(r.Context(), body, c.withoutTokens(r.Header)); {
+	case err == nil:
 		w.WriteHeader(http.StatusAccepted)
+	case err.Code == wire.RPCServerError:
+		writeRPCError(w, http.StatusTooManyRequests, r.rpc.ID, err)
+	default:
+		writeRPCError(w, http.StatusBadRequest, r.rpc.ID, err)
 	}
 }
 
@@ -42,12 +50,13 @@ func (c caller) openEvents(w http.ResponseWriter, r *mcpRequest) {
 	}
 	event := func(name string, data []byte) error {
 		setWriteDeadline(w, c.config.IdleTimeout)
+		defer c.claimReply(w, data).release()
 		if _, err := fmt.Fprintf(w, "event: %s\ndata: %s\n\n", name, data); err != nil {
 			return err
 		}
 		return http.NewResponseController(w).Flush()
 	}
-	events := newStream(rand.Text(), func(message []byte) error { return event("message", message) })
+	events := newStream(c.sessions.newID(), func(data []byte) error { return event("message", data) })
 	l := c.sessions.addLink(g, events.id, events)
 	defer c.sessions.dropLink(l)
 	defer func() {

@@ -93,12 +93,13 @@ func (c caller) serveInitialize(w http.ResponseWriter, r *mcpRequest) {
 	var l *link
 	c.forward(g.agent.Context(r.Context()), c.streamable.stateful, &sdkWriter{ResponseWriter: w, beforeReply: func() {
 		if id := w.Header().Get(mcpSessionHeader); id != "" {
-			l = c.sessions.addLink(g, id, nil)
+			l = c.sessions.addLink(g, c.sessions.qualify(id), nil)
+			w.Header().Set(mcpSessionHeader, l.id)
 			context.AfterFunc(l.ctx, func() { c.endSDKSession(id) })
 		}
 	}}, r)
 	switch {
-	case l != nil && !c.sdkHasSession(l.id): // initialize failed
+	case l != nil && !c.sdkHasSession(c.sessions.unqualify(l.id)): // initialize failed
 		c.sessions.dropLink(l)
 	case l == nil && r.shared == nil:
 		c.sessions.end(g.session)
@@ -131,13 +132,13 @@ func (c caller) serveLinked(w http.ResponseWriter, r *mcpRequest, id string) {
 // forward hands a request whose body has been read to the SDK.
 func (c caller) forward(ctx context.Context, sdk http.Handler, w *sdkWriter, r *mcpRequest) {
 	req := r.WithContext(ctx)
-	req.Body = io.NopCloser(bytes.NewReader(r.body))
-	if c.config.Token != "" || c.config.AgentToken != "" {
+	req.Body, req.Header = io.NopCloser(bytes.NewReader(r.body.data)), c.withoutTokens(r.Header)
+	if id := r.Header.Get(mcpSessionHeader); id != "" && c.config.Replica != "" {
 		req.Header = req.Header.Clone()
-		req.Header.Del("Authorization") // the author's handlers can read the headers
+		req.Header.Set(mcpSessionHeader, c.sessions.unqualify(id))
 	}
 	c.mcpServer()
-	w.patience = c.config.IdleTimeout
+	w.server = c.Server
 	sdk.ServeHTTP(w, req)
 	w.finish(r)
 }
@@ -160,19 +161,22 @@ func (env *environment) askSDK(method, id string) (status int) {
 }
 
 func refuseUnknownLink(w http.ResponseWriter, r *mcpRequest) {
-	refuseGone(w, r, "there is no such MCP session: it was closed or was idle for too long, and its state is gone")
+	refuseStandard(w, r.rpc.ID, errSession("there is no such MCP session: it was closed, was idle for too long, or its server has restarted"))
 }
 
-func refuseGone(w http.ResponseWriter, r *mcpRequest, message string) {
-	writeRPCError(w, http.StatusNotFound, r.rpc.ID, &wire.RPCError{Code: wire.RPCServerError, Message: message, Data: &wire.RPCErrorData{Code: envcore.CodeSession}})
+// refuseStandard answers a standard client's request that has reached no session.
+func refuseStandard(w http.ResponseWriter, id []byte, err *envcore.Error) {
+	failure := rpcError(err)
+	failure.Code = wire.RPCServerError
+	hintRetry(w, err)
+	writeRPCError(w, statusOf(err), id, failure)
 }
 
 // openOwnSession opens a session for a client that has no handle. If it can't, it replies and returns nil.
 func (c caller) openOwnSession(w http.ResponseWriter, r *mcpRequest, from source) *grant {
 	g, err := c.sessions.openForAgent(c, from)
 	if err != nil {
-		w.Header().Set("Retry-After", "1")
-		writeRPCError(w, statusOf(err), r.rpc.ID, rpcError(err))
+		refuseStandard(w, r.rpc.ID, err)
 	}
 	return g
 }

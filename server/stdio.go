@@ -16,14 +16,14 @@ import (
 //
 // It returns when in or ctx ends, or the server is closed. A read of in may then still be waiting.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	c := caller{s.sessions.envs[0], agents}
+	c := caller{environment: s.sessions.envs[0], who: agents}
 	g, refused := s.sessions.openForAgent(c, fromRequest)
 	if refused != nil {
 		return refused
 	}
 	defer s.sessions.release(g.session)
-	lines := newStream("", func(message []byte) error {
-		_, err := out.Write(append(message, '\n'))
+	lines := newStream("", func(data []byte) error {
+		_, err := out.Write(append(data, '\n'))
 		return err
 	})
 	defer lines.Close()
@@ -50,7 +50,7 @@ func (c caller) readLines(ctx context.Context, in *bufio.Reader, lines *stream) 
 			failure, err = wire.RPCErrorf(wire.RPCInvalidRequest, "%s", c.errTooLarge().Message), nil
 		} else if len(bytes.TrimSpace(line)) > 0 {
 			c.mcpServer()
-			failure = lines.deliver(ctx, line)
+			failure = lines.deliver(ctx, message{data: line}, nil)
 		}
 		if failure != nil {
 			req, _ := wire.ParseRPC(line) // only for the id

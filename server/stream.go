@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"io"
+	"net/http"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -20,36 +21,54 @@ type stream struct {
 	once     sync.Once
 
 	writing sync.Mutex
-	send    func(message []byte) error
+	send    func(data []byte) error
 
 	mu      sync.Mutex
-	pending map[jsonrpc.ID]bool // calls that await their reply
-	idle    chan struct{}       // optional; closed when the last of them has it
+	pending map[jsonrpc.ID]*claim // calls that await their reply
+	idle    chan struct{}         // optional; closed when the last of them has it
 }
 
 func newStream(id string, send func([]byte) error) *stream {
-	return &stream{id: id, send: send, incoming: make(chan jsonrpc.Message), closed: make(chan struct{}), pending: map[jsonrpc.ID]bool{}}
+	return &stream{id: id, send: send, incoming: make(chan jsonrpc.Message), closed: make(chan struct{}), pending: map[jsonrpc.ID]*claim{}}
 }
 
-// deliver passes a client's message to the SDK, or returns why it is none.
-func (s *stream) deliver(ctx context.Context, data []byte) *wire.RPCError {
-	if _, err := wire.ParseRPC(data); err != nil && err.Code == wire.RPCParseError {
+// deliver passes a client's message to the SDK, or returns why it can't. It takes over the message's claim.
+func (s *stream) deliver(ctx context.Context, m message, header http.Header) *wire.RPCError {
+	defer func() { m.release() }()
+	if _, err := wire.ParseRPC(m.data); err != nil && err.Code == wire.RPCParseError {
 		return err
 	}
-	message, err := jsonrpc.DecodeMessage(data)
+	decoded, err := jsonrpc.DecodeMessage(m.data)
 	if err != nil {
 		return wire.RPCErrorf(wire.RPCInvalidRequest, "this is not one JSON-RPC message: %.200v", err)
 	}
-	if req, ok := message.(*jsonrpc.Request); ok && req.IsCall() {
-		s.mu.Lock()
-		s.pending[req.ID] = true
-		s.mu.Unlock()
+	if req, ok := decoded.(*jsonrpc.Request); ok && req.IsCall() {
+		if err := s.await(req.ID, m.claim); err != nil {
+			return err
+		}
+		if m.claim = nil; header != nil {
+			req.Extra = &mcp.RequestExtra{Header: header}
+		}
 	}
 	select {
-	case s.incoming <- message:
+	case s.incoming <- decoded:
 	case <-s.closed:
 	case <-ctx.Done():
 	}
+	return nil
+}
+
+func (s *stream) await(id jsonrpc.ID, held *claim) *wire.RPCError {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, taken := s.pending[id]; taken {
+		return wire.RPCErrorf(wire.RPCInvalidRequest, "a request with this id still awaits its reply")
+	} else if s.pending == nil {
+		return wire.RPCErrorf(wire.RPCInvalidRequest, "the session is closed")
+	} else if len(s.pending) >= maxPending {
+		return wire.RPCErrorf(wire.RPCServerError, "%d requests await their replies: send more once they have come", maxPending)
+	}
+	s.pending[id] = held
 	return nil
 }
 
@@ -66,14 +85,14 @@ func (s *stream) answered() <-chan struct{} {
 	return idle
 }
 
-func (s *stream) write(message []byte) error {
+func (s *stream) write(data []byte) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	select {
 	case <-s.closed:
 		return io.EOF
 	default:
-		return s.send(message)
+		return s.send(data)
 	}
 }
 
@@ -84,8 +103,8 @@ func (s *stream) SessionID() string                               { return s.id 
 
 func (s *stream) Read(ctx context.Context) (jsonrpc.Message, error) {
 	select {
-	case message := <-s.incoming:
-		return message, nil
+	case m := <-s.incoming:
+		return m, nil
 	case <-s.closed:
 		return nil, io.EOF
 	case <-ctx.Done():
@@ -93,14 +112,15 @@ func (s *stream) Read(ctx context.Context) (jsonrpc.Message, error) {
 	}
 }
 
-func (s *stream) Write(_ context.Context, message jsonrpc.Message) error {
-	data, err := jsonrpc.EncodeMessage(message)
+func (s *stream) Write(_ context.Context, m jsonrpc.Message) error {
+	data, err := jsonrpc.EncodeMessage(m)
 	if err == nil {
 		err = s.write(data)
 	}
-	if res, ok := message.(*jsonrpc.Response); ok {
+	if res, ok := m.(*jsonrpc.Response); ok {
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		s.pending[res.ID].release()
 		if delete(s.pending, res.ID); len(s.pending) == 0 && s.idle != nil {
 			close(s.idle)
 			s.idle = nil
@@ -111,5 +131,11 @@ func (s *stream) Write(_ context.Context, message jsonrpc.Message) error {
 
 func (s *stream) Close() error {
 	s.once.Do(func() { close(s.closed) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, held := range s.pending {
+		held.release()
+	}
+	s.pending = nil
 	return nil
 }

@@ -2,9 +2,9 @@ package server
 
 import (
 	"container/list"
-	"crypto/rand"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
@@ -15,8 +15,11 @@ import (
 
 // A table holds the sessions of every transport, and decides when each ends.
 type table struct {
-	config Config
-	envs   []*environment
+	config  Config
+	envs    []*environment
+	metrics *metrics
+
+	draining atomic.Bool // set under the mutex
 
 	// cleanup counts open sockets, and sessions until their instances have closed.
 	cleanup sync.WaitGroup
@@ -25,7 +28,7 @@ type table struct {
 	byID    map[string]*session
 	handles map[string]*grant
 	links   map[string]*link
-	sockets map[*socket]struct{}
+	sockets map[departing]struct{}
 	closed  bool
 
 	// A session in either of these is not to be loaded from the store.
@@ -53,6 +56,8 @@ type session struct {
 	owner    audience       // whose credential opened it
 	recorder *store.Session // nil with no store
 
+	savedHandle string // from the store; it works again once the session has a slot
+
 	numbering sync.Mutex // held while a request with a seq runs
 	receipt   journal.Receipt
 
@@ -70,9 +75,9 @@ type session struct {
 	evictAt     *list.Element
 }
 
-func newTable(config Config) *table {
+func newTable(config Config, m *metrics) *table {
 	return &table{
-		config: config, byID: map[string]*session{}, sockets: map[*socket]struct{}{},
+		config: config, metrics: m, byID: map[string]*session{}, sockets: map[departing]struct{}{},
 		handles: map[string]*grant{}, links: map[string]*link{},
 		recovering: map[string]chan struct{}{}, ending: map[string]bool{},
 	}
@@ -92,7 +97,7 @@ func newSession(c caller, from source, id string) *session {
 
 // open takes a slot for a new session. The caller is its first user, and must release it.
 func (t *table) open(c caller, from source) (*session, *envcore.Error) {
-	s := newSession(c, from, rand.Text())
+	s := newSession(c, from, t.newID())
 	if err := t.admit(c.who, s); err != nil {
 		return nil, err
 	}
@@ -103,7 +108,7 @@ func (t *table) open(c caller, from source) (*session, *envcore.Error) {
 func (t *table) openMany(c caller, n int) ([]*session, *envcore.Error) {
 	sessions := make([]*session, n)
 	for i := range sessions {
-		sessions[i] = newSession(c, fromFork, rand.Text())
+		sessions[i] = newSession(c, fromFork, t.newID())
 	}
 	return sessions, t.admit(c.who, sessions...)
 }
@@ -113,32 +118,38 @@ func (t *table) admit(who audience, sessions ...*session) *envcore.Error {
 	env, n := sessions[0].env, len(sessions)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.closed {
-		return &envcore.Error{Code: envcore.CodeCapacity, Message: "the server is shutting down"}
+	if t.closed || (t.draining.Load() && sessions[0].source != fromFork) { // a fork has passed admitEpisode
+		return t.errDraining()
 	}
 	for limit := env.kind.Spec().MaxSessions; limit > 0 && env.open+n > limit; {
 		if n > limit || !t.evict(who, env) {
-			return errFull("environment "+env.kind.Name(), env.open, limit, "close a session")
+			return t.errFull("environment "+env.kind.Name(), env.open, limit, "close a session")
 		}
 	}
 	for limit := t.config.MaxSessions; len(t.byID)+n > limit; {
 		if n > limit || !t.evict(who, t.envs...) {
-			return errFull("the server", len(t.byID), limit, "close a session, or raise --max-sessions")
+			return t.errFull("the server", len(t.byID), limit, "close a session, or raise --max-sessions")
 		}
 	}
 	for _, s := range sessions {
-		t.byID[s.id] = s
+		if t.byID[s.id] = s; s.savedHandle != "" {
+			t.newGrant(s, s.savedHandle)
+		}
 	}
 	env.open += n
 	t.cleanup.Add(n)
 	return nil
 }
 
-func errFull(what string, active, limit int, fix string) *envcore.Error {
-	return &envcore.Error{
-		Code: envcore.CodeCapacity, ActiveSessions: active, MaxSessions: limit,
-		Message: fmt.Sprintf("%s is at capacity, with %d of %d sessions: %s", what, active, limit, fix),
-	}
+func (t *table) errFull(what string, active, limit int, fix string) *envcore.Error {
+	t.metrics.refusedFull.Inc()
+	err := errCapacity(fmt.Sprintf("%s is at capacity, with %d of %d sessions: %s", what, active, limit, fix))
+	err.ActiveSessions, err.MaxSessions = active, limit
+	return err
+}
+
+func errCapacity(message string) *envcore.Error {
+	return &envcore.Error{Code: envcore.CodeCapacity, Message: message}
 }
 
 // evict ends one HTTP session: one that is done, or else one that has been left alone.
@@ -171,15 +182,21 @@ func (t *table) evict(who audience, envs ...*environment) bool {
 func (t *table) acquire(c caller, id string) (*session, *envcore.Error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.closed { // the session may be back after a restart
+		return nil, t.errDraining()
+	}
 	if t.byID[id] == nil && t.envs[0].store != nil {
 		t.mu.Unlock()
-		err := t.recover(c.who, id)
+		err := t.recover(c.who, id, false)
 		if t.mu.Lock(); err != nil {
 			return nil, err
 		}
 	}
 	s := t.byID[id]
 	if s == nil || c.who < s.owner {
+		if owner := t.envs[0].peers.ownerOf(id); owner != nil {
+			return nil, errSession("the session lives on replica " + owner.name + ", and a batch reaches only those of its socket's replica: attach to one of them with /ws?session_id=ID")
+		}
 		return nil, errSession("there is no such session: it was closed, was idle for too long, or gave up its slot on a full server")
 	}
 	if c.environment != nil && s.env != c.environment {

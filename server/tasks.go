@@ -61,11 +61,12 @@ func readSplit[R interface{ splitName() string }](c caller, w http.ResponseWrite
 	if !ok {
 		return req, split, false
 	}
-	if err := jsonx.Screen(body); err != nil {
+	defer body.release()
+	if err := jsonx.Screen(body.data); err != nil {
 		writeError(w, &envcore.Error{Code: envcore.CodeInvalidJSON, Message: err.Error()}, "body")
 		return req, split, false
 	}
-	if problems := schema.MustDecoder[R]().Decode(body, &req, nil); problems != nil {
+	if problems := schema.MustDecoder[R]().Decode(body.data, &req, nil); problems != nil {
 		writeError(w, wire.Invalid(problems...), "body")
 		return req, split, false
 	}

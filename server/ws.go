@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 
@@ -19,8 +18,8 @@ func (c caller) serveTrainerSocket(w http.ResponseWriter, r *http.Request) {
 	serveSocket(c, w, r, trainerProtocol{})
 }
 
-func (p trainerProtocol) answer(c *socket, message []byte) bool {
-	req := wire.ParseRequest(message)
+func (p trainerProtocol) answer(c *socket, data []byte) bool {
+	req := wire.ParseRequest(data)
 	if req.Malformed == nil && req.Type == wire.TypeClose {
 		if s := c.attached(); s != nil && s.source != fromCreate && !c.displaced.Load() {
 			s.forget()
@@ -47,7 +46,7 @@ func (p trainerProtocol) answer(c *socket, message []byte) bool {
 		c.reply(c.describeSession(s))
 	case req.Type == wire.TypeMCP:
 		rpc, malformed := wire.ParseRPC(req.Data)
-		c.reply(reply{typ: wire.TypeMCP, data: dialect{c.caller, s, c.handlePrefix}.answer(context.Background(), nil, rpc, malformed)})
+		c.reply(reply{typ: wire.TypeMCP, data: c.answerDialect(nil, s, req.Data, rpc, malformed)})
 	default:
 		p.refuse(c, &envcore.Error{
 			Code:    envcore.CodeUnknownType,
@@ -59,14 +58,15 @@ func (p trainerProtocol) answer(c *socket, message []byte) bool {
 
 func (c *socket) describeSession(s *session) reply {
 	c.sessions.outliveSocket(s)
-	if err := s.makeRecoverable(); err != nil {
+	handle, err := c.sessions.share(s)
+	if err != nil {
 		return failed(err)
 	}
 	s.numbering.Lock() // a request from a displaced socket may still be running
 	last := s.receipt.Seq
 	s.numbering.Unlock()
 	info, _ := jsonx.Marshal(wire.SessionInfo{ // only strings and finite numbers
-		SessionID: s.id, AgentURL: c.handlePrefix + c.sessions.share(s), StepTimeout: c.config.StepTimeout.Seconds(), LastSeq: last,
+		SessionID: s.id, AgentURL: c.handlePrefix + handle, StepTimeout: c.config.StepTimeout.Seconds(), LastSeq: last,
 	})
 	return reply{typ: wire.TypeSession, data: info}
 }
@@ -74,7 +74,7 @@ func (c *socket) describeSession(s *session) reply {
 func (trainerProtocol) refuse(c *socket, err *envcore.Error) { c.reply(failed(err)) }
 
 func (c *socket) reply(r reply) {
-	if r.typ == wire.TypeBatch || (r.err != nil && r.err.Code == envcore.CodeSession) {
+	if r.typ == wire.TypeBatch || (r.err != nil && (r.err.Code == envcore.CodeSession || r.seq == 0 && r.err.Code == envcore.CodeCapacity)) {
 		if c.sessions.isClosed() { // the sessions may be back after a restart, so the client must retry
 			c.goAway()
 			return

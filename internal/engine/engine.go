@@ -141,5 +141,6 @@ type Status struct {
 	Steps                int
 	Total                float64
 	Started, Done, Fault bool
+	Busy                 bool // a request is running
 	EndReason            string
 }

@@ -23,8 +23,8 @@ func (s *statements) prepare(db *sql.DB) (err error) {
 	s.addEpisode = prepare(`INSERT INTO episodes (episode_id, env, version, mode, max_steps, parent, started) VALUES (?, ?, ?, ?, ?, ?, ?)`)
 	s.addEntry = prepare(`INSERT INTO entries (episode, n, ` + entryColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
 	s.copyEntries = prepare(`INSERT INTO entries SELECT ?, n, ` + entryColumns + ` FROM entries WHERE episode = ? AND n < ?`)
-	s.putSession = prepare(`INSERT INTO sessions (id, env, source, by_agent, episode, updated) VALUES (?, ?, ?, ?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET episode = excluded.episode, updated = excluded.updated`)
+	s.putSession = prepare(`INSERT INTO sessions (id, env, source, by_agent, episode, updated, handle) VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''))
+		ON CONFLICT (id) DO UPDATE SET episode = excluded.episode, updated = excluded.updated, handle = excluded.handle`)
 	s.putReceipt = prepare(`UPDATE sessions SET seq = ?, digest = ?, reply_type = ?, reply = ? WHERE id = ?`)
 	return err
 }

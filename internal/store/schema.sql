@@ -47,8 +47,11 @@ CREATE TABLE sessions (
     digest     BLOB,
     reply_type TEXT,
     reply      TEXT,
-    updated    INTEGER NOT NULL
+    updated    INTEGER NOT NULL,
+    handle     TEXT -- of its agent_url, until a reset revokes it
 ) STRICT;
+
+CREATE UNIQUE INDEX handles ON sessions (handle) WHERE handle IS NOT NULL;
 
 -- Each episode as its last entry leaves it.
 CREATE VIEW summaries AS

@@ -30,6 +30,8 @@ type Session struct {
 	steps     int
 	done      bool
 	staged    []journal.Entry
+	handle    string
+	newHandle bool // its row doesn't have the handle yet
 	listed    bool // it has a row in sessions
 	forgotten bool
 	behind    bool // the store has missed something since the last reset
@@ -102,6 +104,14 @@ func (s *Session) Keep(receipt *journal.Receipt, forks ...*Session) error {
 	return err
 }
 
+// KeepHandle makes the session recoverable, also through a handle until its next reset.
+func (s *Session) KeepHandle(handle string) error {
+	s.mu.Lock()
+	s.handle, s.newHandle = handle, s.newHandle || handle != s.handle
+	s.mu.Unlock()
+	return s.Keep(nil)
+}
+
 // A write is one session's share of a commit. The session's mutex is held while it exists.
 type write struct {
 	*Session
@@ -112,20 +122,23 @@ type write struct {
 }
 
 func (s *Session) plan(entries []journal.Entry, receipt *journal.Receipt) *write {
+	if len(entries) > 0 && entries[0].Kind == journal.Reset && entries[0].Request != nil { // one that was asked for
+		s.handle = ""
+	}
 	lagging := s.behind && (len(entries) == 0 || entries[0].Kind != journal.Reset)
 	return &write{Session: s, entries: entries, receipt: receipt, lagging: lagging, reachable: s.info.ID != "" && !s.forgotten && !lagging}
 }
 
 func (w *write) empty() bool {
-	return len(w.entries) == 0 && (!w.reachable || (w.listed && w.receipt == nil))
+	return len(w.entries) == 0 && (!w.reachable || (w.listed && w.receipt == nil && !w.newHandle))
 }
 
 func (w *write) run(t *txn) (err error) {
 	if w.end, err = w.append(t, w.entries); err != nil || !w.reachable {
 		return err
 	}
-	if !w.listed || w.end.Episode != w.mark.Episode {
-		_, err = t.exec(t.stmt.putSession, w.info.ID, w.info.Env, w.info.Source, w.info.ByAgent, nonZero(w.end.Episode), time.Now().UnixMicro())
+	if !w.listed || w.newHandle || w.end.Episode != w.mark.Episode {
+		_, err = t.exec(t.stmt.putSession, w.info.ID, w.info.Env, w.info.Source, w.info.ByAgent, nonZero(w.end.Episode), time.Now().UnixMicro(), w.handle)
 	}
 	if r := w.receipt; err == nil && r != nil {
 		_, err = t.exec(t.stmt.putReceipt, int64(r.Seq), r.Digest[:], r.ReplyType, text(r.Reply), w.info.ID)
@@ -134,7 +147,7 @@ func (w *write) run(t *txn) (err error) {
 }
 
 func (w *write) apply() {
-	w.mark, w.listed, w.behind = w.end, w.reachable, w.lagging
+	w.mark, w.listed, w.behind, w.newHandle = w.end, w.reachable, w.lagging, false
 	w.follow(w.entries)
 }
 

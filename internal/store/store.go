@@ -2,6 +2,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"time"
 )
 
 // A Store is a file that a server records in. One goroutine writes, and all that
@@ -18,11 +20,12 @@ type Store struct {
 	lock *os.File
 	stmt statements
 
-	mu      sync.Mutex
-	wake    sync.Cond
-	queue   []*job
-	closed  bool
-	stopped chan struct{}
+	mu              sync.Mutex
+	wake            sync.Cond
+	queue           []*job
+	queued, writing time.Time // when the oldest job of the queue, and of the transaction, came; zero if there is none
+	closed          bool
+	stopped         chan struct{}
 }
 
 // A job is work for a transaction. It may run again, if another job has failed that transaction.
@@ -93,7 +96,9 @@ func (s *Store) submit(j *job) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.closed {
-		s.queue = append(s.queue, j)
+		if s.queue = append(s.queue, j); len(s.queue) == 1 {
+			s.queued = time.Now()
+		}
 		s.wake.Signal()
 	}
 	return !s.closed
@@ -104,6 +109,7 @@ func (s *Store) write() {
 	var owed []*job
 	for closed := false; !closed; {
 		s.mu.Lock()
+		s.writing = time.Time{}
 		for len(s.queue) == 0 && !s.closed {
 			s.wake.Wait()
 		}
@@ -113,9 +119,20 @@ func (s *Store) write() {
 		s.mu.Lock()
 		jobs := append(owed, s.queue...)
 		s.queue, closed = nil, s.closed
+		s.writing, s.queued = s.queued, time.Time{}
 		s.mu.Unlock()
 		owed = s.commit(jobs)
 	}
+}
+
+// Lag returns how long the oldest write that is not yet committed has waited.
+func (s *Store) Lag() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if oldest := cmp.Or(s.writing, s.queued); !oldest.IsZero() {
+		return time.Since(oldest)
+	}
+	return 0
 }
 
 // commit runs jobs in one transaction. If that fails it runs each alone, so that only

@@ -3,9 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,7 +17,10 @@ import (
 )
 
 type options struct {
-	addr            string
+	addr, adminAddr string
+	drainTimeout    time.Duration
+	peers           []string
+	logs            logOptions
 	stdio           bool
 	tlsCert, tlsKey string
 	tasks           taskOptions
@@ -27,7 +30,8 @@ type options struct {
 func (o *options) register(flags *pflag.FlagSet) {
 	c := &o.config
 	c.StepTimeout, c.IdleTimeout = envcore.DefaultStepTimeout, server.DefaultIdleTimeout
-	c.MaxMessageBytes = server.DefaultMaxMessageBytes
+	c.MaxMessageBytes, c.MaxBufferedBytes = server.DefaultMaxMessageBytes, server.DefaultMaxBufferedBytes
+	o.drainTimeout = defaultDrainTimeout
 	c.Sandbox = sandbox.Config{
 		TimeLimit: sandbox.DefaultTimeLimit, MemoryBytes: sandbox.DefaultMemoryBytes,
 		OutputBytes: sandbox.DefaultOutputBytes, ScratchBytes: sandbox.DefaultScratchBytes,
@@ -40,6 +44,7 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.Var((*duration)(&c.StepTimeout), "step-timeout", "deadline of a request that has no timeout_s")
 	flags.Var((*duration)(&c.IdleTimeout), "idle-timeout", "end a session or socket that is silent for this long")
 	flags.Var((*size)(&c.MaxMessageBytes), "max-message", "largest message or body")
+	flags.Var((*size)(&c.MaxBufferedBytes), "max-buffered", "most that the large messages in flight may hold together")
 	flags.IntVar(&c.MaxSteps, "max-steps", 0, "truncate episodes at this many steps (default: the environment's limit)")
 	o.tasks.register(flags)
 	flags.BoolVar(&c.CodeMode, "code-mode", false, "let models run Python that calls the tools")
@@ -57,6 +62,12 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.stdio, "stdio", false, "serve one production session on stdin and stdout, for a desktop host")
 	flags.StringSliceVar(&c.AllowedOrigins, "allow-origin", nil, "web `origin` whose pages may call the server, or *; may be repeated")
 	flags.StringSliceVar(&c.AllowedHosts, "allow-host", nil, "Host `name` to accept on loopback, for a proxy, or *; may be repeated")
+	flags.StringVar(&o.adminAddr, "admin-addr", "", "`host:port` for /metrics and /debug/pprof, with no token")
+	flags.Var((*grace)(&o.drainTimeout), "drain-timeout", "how long running episodes may go on after SIGTERM")
+	flags.StringVar(&c.Replica, "replica", "", "this server's `name` among several behind a load balancer")
+	flags.StringSliceVar(&o.peers, "peer", nil, "`[NAME=]URL` of a replica, in which {0..7} expands; may be repeated (default name: the host's first label)")
+	flags.StringVar(&o.logs.format, "log-format", "text", "`format` of the log: text or json")
+	flags.TextVar(&o.logs.level, "log-level", slog.LevelInfo, "least `level` to log: debug, info, warn or error")
 }
 
 // openEnvVariables are OpenEnv's names for the variables of some flags.
@@ -90,6 +101,16 @@ func (o *options) complete(flags *pflag.FlagSet) error {
 	if tier := o.config.Sandbox.Tier; !slices.Contains([]sandbox.Tier{"", sandbox.Namespaces, sandbox.Landlock, sandbox.Unconfined}, tier) {
 		errs = append(errs, fmt.Errorf("unknown --sandbox %q: use namespaces, landlock or none", tier))
 	}
+	if o.logs.format != "text" && o.logs.format != "json" {
+		errs = append(errs, fmt.Errorf("unknown --log-format %q: use text or json", o.logs.format))
+	}
+	if o.stdio && o.adminAddr != "" {
+		errs = append(errs, errors.New("--stdio listens on no port, so it takes no --admin-addr"))
+	}
+	var err error
+	if o.config.Peers, err = parsePeers(o.peers); err != nil {
+		errs = append(errs, err)
+	}
 	if o.config.MaxSessions < 1 {
 		errs = append(errs, errors.New("--max-sessions must be at least 1"))
 	}
@@ -97,50 +118,4 @@ func (o *options) complete(flags *pflag.FlagSet) error {
 		errs = append(errs, errors.New("--max-steps must be at least 1, or 0 for the environment's limit"))
 	}
 	return errors.Join(errs...)
-}
-
-// A duration is a positive time.Duration. A bare number counts seconds, like timeout_s.
-type duration time.Duration
-
-func (d *duration) Type() string   { return "duration" }
-func (d *duration) String() string { return time.Duration(*d).String() }
-
-func (d *duration) Set(text string) error {
-	value, err := time.ParseDuration(text)
-	if err != nil {
-		value, err = time.ParseDuration(text + "s")
-	}
-	if err != nil || value <= 0 {
-		return errors.New("use a time above zero, such as 500ms, 50s or 15m")
-	}
-	*d = duration(value)
-	return nil
-}
-
-// A size is a positive number of bytes.
-type size int64
-
-var sizeUnits = map[string]int64{"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30}
-
-func (s *size) Type() string { return "size" }
-
-func (s *size) String() string {
-	if *s%(1<<20) == 0 {
-		return fmt.Sprintf("%dMiB", *s>>20)
-	}
-	if *s%(1<<10) == 0 {
-		return fmt.Sprintf("%dKiB", *s>>10)
-	}
-	return strconv.FormatInt(int64(*s), 10)
-}
-
-func (s *size) Set(text string) error {
-	unitName := strings.TrimLeft(text, "0123456789")
-	n, err := strconv.ParseInt(strings.TrimSuffix(text, unitName), 10, 32)
-	unit := sizeUnits[strings.ToLower(strings.TrimSpace(unitName))]
-	if err != nil || n == 0 || unit == 0 {
-		return errors.New("use a whole number of bytes, KB, MB, GB, KiB, MiB or GiB, such as 32MiB")
-	}
-	*s = size(n * unit)
-	return nil
 }

@@ -9,6 +9,9 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
@@ -16,50 +19,51 @@ import (
 )
 
 const (
-	headerTimeout = 30 * time.Second
-	shutdownGrace = 5 * time.Second
+	headerTimeout  = 30 * time.Second
+	maxHeaderBytes = 64 << 10
+	shutdownGrace  = 5 * time.Second
+
+	// defaultDrainTimeout leaves time to close within the 30 s that Kubernetes waits.
+	defaultDrainTimeout = 20 * time.Second
 )
 
 func serve(ctx context.Context, opts options, kinds []*envcore.Kind, stderr io.Writer) error {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", opts.addr)
+	terminated := make(chan os.Signal, 1)
+	signal.Notify(terminated, syscall.SIGTERM)
+	defer signal.Stop(terminated)
+
+	opts.config.Logger = opts.logs.logger(stderr)
+	config, log := opts.config, opts.config.Logger
+	listener, err := listen(ctx, opts)
 	if err != nil {
-		return fmt.Errorf("--addr: %w", err)
+		return err
 	}
 	defer listener.Close()
-	secure := opts.tlsCert != ""
-	if secure {
-		certificate, err := tls.LoadX509KeyPair(opts.tlsCert, opts.tlsKey)
-		if err != nil {
-			return fmt.Errorf("--tls-cert and --tls-key: %w", err)
-		}
-		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12})
-	}
-
-	config := opts.config
 	exposed := !listener.Addr().(*net.TCPAddr).IP.IsLoopback()
 	if exposed && config.AllowedHosts == nil {
 		config.AllowedHosts = []string{"*"} // the machine's own name may resolve to loopback
 	}
-	handler, err := server.New(config, kinds...)
+	gym, err := server.New(config, kinds...)
 	if err != nil {
 		return err
 	}
-	announce(stderr, config.Mode, secure, listener.Addr().String(), kinds)
-	if config.Mode == envcore.Simulation && config.Token == "" && config.AgentToken != "" {
-		config.Logger.Warn("there is an agent token and no --token, so nobody can use the trainers' routes")
+	if opts.adminAddr != "" {
+		addr, stop, err := serveAdmin(ctx, opts.adminAddr, gym)
+		if err != nil {
+			return errors.Join(err, gym.Close())
+		}
+		defer func() { _ = stop() }()
+		log.Info("metrics and profiles", "url", "http://"+addr.String())
 	}
-	if config.Token != "" && config.AgentToken == "" && config.Mode == envcore.Simulation {
-		config.Logger.Warn("there is no --agent-token, so an agent would need the trainers' token")
-	}
-	if exposed && config.Token == "" && config.AgentToken == "" {
-		config.Logger.Warn("listening beyond loopback with no token: anyone who can reach this port can use the server")
-	}
+	opts.logs.announce(stderr, config.Mode, opts.tlsCert != "", listener.Addr().String(), kinds)
+	warnAboutTokens(config, exposed)
 
 	httpServer := &http.Server{
-		Handler:           handler,
+		Handler:           gym,
 		ReadHeaderTimeout: headerTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
 		IdleTimeout:       config.IdleTimeout,
-		ErrorLog:          slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- httpServer.Serve(listener) }()
@@ -67,8 +71,12 @@ func serve(ctx context.Context, opts options, kinds []*envcore.Kind, stderr io.W
 	case err = <-failed:
 	case <-ctx.Done():
 	}
-	err = errors.Join(err, handler.Close())
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	ctx = context.WithoutCancel(ctx)
+	if signal.Stop(terminated); len(terminated) > 0 { // Stop has waited for its delivery
+		drain(ctx, gym, opts.drainTimeout, log)
+	}
+	err = errors.Join(err, gym.Close())
+	grace, cancel := context.WithTimeout(ctx, shutdownGrace)
 	defer cancel()
 	if httpServer.Shutdown(grace) != nil {
 		_ = httpServer.Close() // what is left is connections that never sent a request
@@ -76,19 +84,42 @@ func serve(ctx context.Context, opts options, kinds []*envcore.Kind, stderr io.W
 	return err
 }
 
-func announce(w io.Writer, mode envcore.Mode, secure bool, addr string, kinds []*envcore.Kind) {
-	for i, kind := range kinds {
-		base := "://" + addr
-		if secure {
-			base = "s" + base
+func listen(ctx context.Context, opts options) (net.Listener, error) {
+	var secure *tls.Config
+	if opts.tlsCert != "" {
+		certificate, err := tls.LoadX509KeyPair(opts.tlsCert, opts.tlsKey)
+		if err != nil {
+			return nil, fmt.Errorf("--tls-cert and --tls-key: %w", err)
 		}
-		if i > 0 {
-			base += "/" + kind.Name()
-		}
-		line := fmt.Sprintf("serving %s in %s mode at http%s", kind.Name(), mode, base)
-		if mode == envcore.Simulation {
-			line += "  trainers: ws" + base + "/ws"
-		}
-		_, _ = fmt.Fprintf(w, "%s  agents: http%s/mcp\n", line, base)
+		secure = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", opts.addr)
+	if err != nil {
+		return nil, fmt.Errorf("--addr: %w", err)
+	}
+	listener = guard(listener.(*net.TCPListener), opts.config.MaxSessions, secure == nil, opts.config.Logger)
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
+	}
+	return listener, nil
+}
+
+func drain(ctx context.Context, gym *server.Server, timeout time.Duration, log *slog.Logger) {
+	log.Info("draining", "timeout", timeout.String())
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if err := gym.Drain(ctx); err != nil {
+		log.Warn("the time to drain is up", "error", err)
+	}
+}
+
+func warnAboutTokens(config server.Config, exposed bool) {
+	switch simulation := config.Mode == envcore.Simulation; {
+	case simulation && config.Token == "" && config.AgentToken != "":
+		config.Logger.Warn("there is an agent token and no --token, so nobody can use the trainers' routes")
+	case simulation && config.Token != "" && config.AgentToken == "":
+		config.Logger.Warn("there is no --agent-token, so an agent would need the trainers' token")
+	case exposed && config.Token == "" && config.AgentToken == "":
+		config.Logger.Warn("listening beyond loopback with no token: anyone who can reach this port can use the server")
 	}
 }

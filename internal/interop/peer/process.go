@@ -109,7 +109,7 @@ var serverSetting = regexp.MustCompile(`^(GYMD_\w+|OPENENV_\w+|MAX_CONCURRENT_EN
 
 func command(ctx context.Context, program string, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), serverSetting.MatchString), "no_proxy=127.0.0.1", "NO_PROXY=127.0.0.1")
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), serverSetting.MatchString), "no_proxy=127.0.0.1", "NO_PROXY=127.0.0.1", "GYMD_DRAIN_TIMEOUT=0")
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = stopTimeout
 	return cmd
