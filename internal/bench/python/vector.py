@@ -27,7 +27,7 @@ Play = Callable[[], list[bool]]
 
 @contextmanager
 def serve_catch(binary: str) -> Iterator[str]:
-    command = [binary, "serve", "catch", "--addr", "127.0.0.1:0"]
+    command = [binary, "serve", "catch", "--addr=127.0.0.1:0", "--drain-timeout=0"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as server:
