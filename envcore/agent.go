@@ -55,6 +55,14 @@ type exchange struct {
 	err    error
 }
 
+// header is nil over SSE and stdio.
+func (x *exchange) header() map[string][]string {
+	if extra := x.req.GetExtra(); extra != nil {
+		return extra.Header
+	}
+	return nil
+}
+
 // A gate is the outermost handler of an MCP server. It sends a client's requests
 // into the step path, which then calls the handlers below.
 type gate struct {
@@ -81,7 +89,7 @@ func (g *gate) handle(ctx context.Context, method string, req mcp.Request) (mcp.
 		}
 		ctx = context.WithoutCancel(ctx)
 	}
-	if _, err := a.session.doAside(ctx, request{Request: engine.Request{Op: opRead}, exchange: x}); err != nil {
+	if _, err := a.session.doAside(ctx, request{Request: engine.Request{Op: opRead, Header: x.header()}, exchange: x}); err != nil {
 		return nil, toAgent(err)
 	}
 	return x.result, x.err
@@ -143,10 +151,7 @@ func (c *call) admitRead() error {
 // callTool builds the client's reply from the observation alone, never from the reward or metadata.
 func (a *agent) callTool(ctx context.Context, x *exchange) (mcp.Result, error) {
 	req := x.req.(*mcp.CallToolRequest)
-	call := engine.Request{Op: engine.OpCallTool, Tool: req.Params.Name, Data: req.Params.Arguments}
-	if req.Extra != nil {
-		call.Header = req.Extra.Header
-	}
+	call := engine.Request{Op: engine.OpCallTool, Tool: req.Params.Name, Data: req.Params.Arguments, Header: x.header()}
 	out, err := a.session.doAside(ctx, request{Request: call, exchange: x})
 	if e, ok := errors.AsType[*Error](err); ok && e.Reason == ReasonEpisodeDone {
 		return failedCall("the episode is over", mcp.Meta{metaEnded: true}), nil // a model should read this
@@ -205,11 +210,21 @@ func toAgent(err error) error {
 // Progress tells an MCP client that asked for it how far a tool has got. total is 0 if unknown.
 // With any other caller it does nothing.
 func Progress(ctx context.Context, progress, total float64, message string) {
-	x := mustCall(ctx).exchange
-	if x == nil {
-		return
+	if report := mustCall(ctx).progress(ctx); report != nil {
+		report(progress, total, message)
 	}
-	if req, ok := x.req.(*mcp.CallToolRequest); ok && req.Params.GetProgressToken() != nil {
+}
+
+// progress returns nil unless an MCP client has asked for it.
+func (c *call) progress(ctx context.Context) func(progress, total float64, message string) {
+	if c.exchange == nil {
+		return nil
+	}
+	req, ok := c.exchange.req.(*mcp.CallToolRequest)
+	if !ok || req.Params.GetProgressToken() == nil {
+		return nil
+	}
+	return func(progress, total float64, message string) {
 		_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ // a client that has left must not fail the step
 			ProgressToken: req.Params.GetProgressToken(), Progress: progress, Total: total, Message: message,
 		})

@@ -86,6 +86,23 @@ func (s *session) begin(ctx context.Context, req *request) (*call, error) {
 	return c, nil
 }
 
+// pause stops the clock for at most limit. The caller's own deadline stands.
+func (c *call) pause(limit time.Duration) (resume func()) {
+	left := time.Until(c.deadline)
+	c.setTimeLeft(limit + left)
+	return func() { c.setTimeLeft(left) }
+}
+
+func (c *call) setTimeLeft(left time.Duration) {
+	if deadline, ok := c.parent.Deadline(); ok {
+		left = min(left, time.Until(deadline))
+	}
+	c.unlessOver(func() {
+		c.deadline = time.Now().Add(left)
+		c.watchdog.Reset(left)
+	})
+}
+
 // finish commits the call, or its fault, and passes the turn on.
 func (c *call) finish(out *engine.Outcome, err error) error {
 	left := time.Until(c.deadline)
@@ -208,7 +225,7 @@ func (c *call) spoilEpisode(err *Error) {
 func (c *call) end() {
 	c.over = true
 	c.watchdog.Stop()
-	if c.cancel != nil && time.Until(c.deadline) > 0 { // past it, the context reports the deadline itself
+	if c.cancel != nil && (c.session.kind.pauses || time.Until(c.deadline) > 0) { // past it, the context reports the deadline itself
 		c.cancel()
 	}
 }

@@ -97,9 +97,14 @@ func mustCall(ctx context.Context) *call {
 	return c
 }
 
-func (c *call) Deadline() (time.Time, bool) { return c.deadline, true }
-func (c *call) Done() <-chan struct{}       { return c.cancellable().Done() }
-func (c *call) Err() error                  { return c.cancellable().Err() }
+func (c *call) Deadline() (time.Time, bool) {
+	c.session.mu.Lock()
+	defer c.session.mu.Unlock()
+	return c.deadline, true
+}
+
+func (c *call) Done() <-chan struct{} { return c.cancellable().Done() }
+func (c *call) Err() error            { return c.cancellable().Err() }
 
 func (c *call) Value(key any) any {
 	if key == (callKey{}) {
@@ -118,7 +123,11 @@ func (c *call) cancellable() context.Context {
 	c.session.mu.Lock()
 	defer c.session.mu.Unlock()
 	if c.ctx == nil {
-		c.ctx, c.cancel = context.WithDeadline(c.parent, c.deadline)
+		if c.session.kind.pauses { // the deadline may move, so the watchdog ends it
+			c.ctx, c.cancel = context.WithCancel(c.parent)
+		} else {
+			c.ctx, c.cancel = context.WithDeadline(c.parent, c.deadline)
+		}
 		if c.over {
 			c.cancel()
 		}

@@ -131,6 +131,8 @@ func (all *interpreters) close() {
 	}
 }
 
+var pythonAliases = []string{"code_interpreter", "code_interpreter.run"}
+
 type codeArgs struct {
 	Code string `json:"code" jsonschema:"the Python code to run"`
 }
@@ -148,6 +150,6 @@ func PythonTool(opts ...ToolOption) ToolDef {
 			}
 			return res.Stdout + res.Stderr, err
 		}, opts...)
-	d.aliases, d.runsCode = []string{"code_interpreter", "code_interpreter.run"}, true
+	d.aliases, d.runsCode = pythonAliases, true
 	return d
 }

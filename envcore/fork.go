@@ -92,6 +92,8 @@ func (c *call) snapshot(snap *snapshot) error {
 		return notForkable(errors.New("a fault has taken its state"))
 	case e.ranPython:
 		return notForkable(errRanPython)
+	case !s.keepsJournal() && (s.kind.lenders != nil || c.instance.borrower.inDebt()):
+		return notForkable(fmt.Errorf("a mounted server can't be cloned; %w", errNotReplayable))
 	case s.kind.clone != nil:
 		for range snap.copies {
 			if clone := s.kind.adopt(s.kind.clone(c.instance.env)); !c.unlessOver(func() { snap.clones = append(snap.clones, clone) }) {

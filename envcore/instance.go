@@ -13,6 +13,7 @@ type instance struct {
 	source       rand.PCG
 	rand         *rand.Rand
 	interpreters interpreters
+	borrower     borrower
 	counted      chan struct{} // holds its token, under a cap
 	fault        *Error        // guarded by the session's mutex; fails the call that sees it
 }
@@ -75,6 +76,7 @@ func (inst *instance) close() (err error) {
 		return nil
 	}
 	defer inst.uncount()
+	defer func() { inst.borrower.swap(nil).giveBack() }()
 	inst.interpreters.close()
 	closer, ok := inst.env.(io.Closer)
 	if !ok {

@@ -72,7 +72,10 @@ type Kind struct {
 	live      chan struct{} // has a token for each open instance, if the spec has a cap
 	toolboxes [len(modes)]*toolbox
 
-	forwardedHeaders []string // those of a caller that its tools pass on
+	forwardedHeaders []string        // those of a caller that its tools pass on
+	lenders          []engine.Lender // each episode borrows from them
+	pauses           bool            // a tool may stop the step's clock
+	ownCode          bool            // the author set RunsCode
 
 	usesTools    bool // the environment embeds MCPEnvironment
 	ownActions   bool // its Step takes actions that are not tool calls
@@ -95,7 +98,8 @@ var kindName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E, error), spec Spec) (*Kind, error) {
 	env := reflect.TypeFor[E]()
 	k := &Kind{spec: spec, usesTools: env.Implements(reflect.TypeFor[toolUser]())}
-	k.spec.RunsCode = spec.RunsCode || slices.ContainsFunc(spec.Tools, func(d ToolDef) bool { return d.runsCode })
+	k.ownCode = spec.RunsCode
+	k.noteNeeds()
 	k.ownActions = !k.usesTools || reflect.TypeFor[A]() != reflect.TypeFor[Empty]()
 
 	actions, actionErr := schema.DecoderFor(reflect.TypeFor[A]())
@@ -128,7 +132,7 @@ func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E
 		k.live = make(chan struct{}, spec.MaxSessions)
 	}
 	k.create = func(ctx context.Context) (any, error) { return newEnv(ctx) }
-	if _, ok := any(*new(E)).(interface{ Clone() E }); ok {
+	if _, ok := any(*new(E)).(interface{ Clone() E }); ok && k.lenders == nil {
 		k.clone = func(env any) any { return env.(interface{ Clone() E }).Clone() }
 	}
 	k.state = func(env any) any { return env.(E).State() }
@@ -161,6 +165,23 @@ func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E
 		return conclude(c, &res, Step{Action: c.req.Data})
 	}
 	return k, nil
+}
+
+// noteNeeds works out what the kind's tools need of a session.
+func (k *Kind) noteNeeds() {
+	k.spec.RunsCode, k.lenders, k.forwardedHeaders, k.pauses = k.ownCode, nil, nil, false
+	for _, d := range k.spec.Tools {
+		k.spec.RunsCode = k.spec.RunsCode || d.runsCode
+		if d.outside == nil {
+			continue
+		}
+		k.pauses = k.pauses || d.outside.Pauses
+		if lender := d.outside.Lender; !slices.Contains(k.lenders, lender) {
+			k.lenders, k.forwardedHeaders = append(k.lenders, lender), append(k.forwardedHeaders, lender.ForwardedHeaders()...)
+		}
+	}
+	slices.Sort(k.forwardedHeaders)
+	k.forwardedHeaders = slices.Compact(k.forwardedHeaders)
 }
 
 // MustDefine is [Define] for package-level variables. It panics on an error.

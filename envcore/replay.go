@@ -14,8 +14,9 @@ import (
 )
 
 var (
-	errRanPython     = errors.New("the episode has run Python, whose hidden state can't be shown to be the same")
-	errNotReplayable = errors.New("replaying repeats side effects, and the environment's Spec doesn't say Replayable")
+	errRanPython       = errors.New("the episode has run Python, whose hidden state can't be shown to be the same")
+	errNotReplayable   = errors.New("replaying repeats side effects, and the environment's Spec doesn't say Replayable")
+	errForwardsHeaders = errors.New("a mounted server gets the caller's headers, which are not kept for a replay")
 )
 
 func (s *session) Restore(ctx context.Context, entries []journal.Entry) error {
@@ -30,6 +31,8 @@ func (s *session) Restore(ctx context.Context, entries []journal.Entry) error {
 		return errRanPython
 	case !s.kind.spec.Replayable:
 		return errNotReplayable
+	case s.kind.forwardedHeaders != nil:
+		return errForwardsHeaders
 	}
 	for i := range entries {
 		if err := s.replay(ctx, &entries[i]); err != nil {

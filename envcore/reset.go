@@ -96,10 +96,15 @@ func (c *call) reset(data []byte) (engine.Outcome, error) {
 	oldEpisode, oldSource, spare := c.episode, c.instance.source, c.instance.interpreters
 	c.instance.interpreters = interpreters{}
 	defer spare.close()
+	spareLoans := c.instance.borrower.swap(nil)
+	defer func() { spareLoans.giveBack() }()
 	c.episode = episode{id: opts.EpisodeID, seed: opts.Seed, started: true}
 	c.instance.seed(opts.Seed)
 	var out engine.Outcome
 	if err = c.setTask(opts); err == nil {
+		err = c.borrowAll()
+	}
+	if err == nil {
 		out, err = c.session.kind.reset(c, opts)
 	}
 	if err == nil && replay != nil {
@@ -111,6 +116,7 @@ func (c *call) reset(data []byte) (engine.Outcome, error) {
 	if err != nil {
 		c.episode, c.instance.source = oldEpisode, oldSource
 		c.instance.interpreters, spare = spare, c.instance.interpreters
+		spareLoans = c.instance.borrower.swap(spareLoans)
 	}
 	return out, err
 }

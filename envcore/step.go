@@ -175,6 +175,7 @@ func conclude[O any](c *call, res *Result[O], step Step) (out engine.Outcome, er
 		e.done, e.truncated, e.endReason = true, res.Truncated, res.EndReason
 		if c.inner.depth == 0 {
 			c.instance.interpreters.close()
+			c.instance.borrower.swap(nil).giveBack()
 		}
 	}
 	if out.Metadata, err = encodeMetadata(e, res.Metadata); err != nil {

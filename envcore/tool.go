@@ -9,6 +9,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
@@ -19,6 +20,7 @@ type ToolDef struct {
 	only     *Mode
 	aliases  []string // names that are callable and not listed
 	runsCode bool
+	outside  *engine.OutsideTool
 	receiver reflect.Type // the type of instance that it needs
 	run      func(ctx context.Context, c *call, req *mcp.CallToolRequest) (*mcp.CallToolResult, error)
 	err      error // reported at registration, with the other tools' errors

@@ -1,5 +1,6 @@
 // Package mcpconn connects to any MCP server: a command over stdio, or a URL over Streamable HTTP or SSE.
-// Its errors hold no header value, no value of a named variable, and no credentials or query of a URL.
+// Its errors hold no header value, no value of a named variable, and no credentials or query of a URL,
+// unless a server echoes one that is under six bytes long.
 package mcpconn
 
 import (
@@ -8,7 +9,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -67,7 +70,8 @@ type Conn struct {
 	session   *mcp.ClientSession
 	transport Transport
 	link      link
-	secrets   []string
+	secrets   []string // of the URL and its headers
+	variables []string
 	progress  progressRoutes
 
 	life   context.Context // ends with the session
@@ -122,7 +126,7 @@ func dial(ctx context.Context, config Config, transport Transport) (*Conn, error
 }
 
 func connect(ctx context.Context, config Config, transport Transport, revision string) (_ *Conn, err error) {
-	c := &Conn{transport: transport, secrets: config.secrets()}
+	c := &Conn{transport: transport, secrets: config.secrets(), variables: slices.Collect(maps.Values(config.Env))}
 	var carrier mcp.Transport
 	if transport == Stdio {
 		c.link, carrier, err = openStdio(config)
@@ -228,7 +232,7 @@ func (c *Conn) do(ctx context.Context, request func(context.Context) error) erro
 	case err == nil:
 		return nil
 	case answer != nil:
-		err = answered{&jsonrpc.Error{Code: answer.Code, Message: c.Redact(ctx, answer.Message), Data: answer.Data}}
+		err = answered{&jsonrpc.Error{Code: answer.Code, Message: c.RedactHeaders(ctx, answer.Message), Data: answer.Data}}
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case c.Ended() && errors.Is(err, context.Canceled):

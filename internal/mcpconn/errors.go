@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -59,7 +58,7 @@ func (e *StatusError) Error() string {
 const minSecret = 6
 
 func (config Config) secrets() []string {
-	secrets := append(headerSecrets(config.Header), slices.Collect(maps.Values(config.Env))...)
+	secrets := headerSecrets(config.Header)
 	if u, err := url.Parse(config.URL); err == nil {
 		password, _ := u.User.Password()
 		secrets = append(secrets, u.RawQuery, u.User.Username(), password)
@@ -83,9 +82,12 @@ func headerSecrets(header http.Header) (secrets []string) {
 	return secrets
 }
 
-// Redact hides the connection's secrets, and the header values in ctx, where a server has echoed them.
-func (c *Conn) Redact(ctx context.Context, text string) string {
-	secrets := append(headerSecrets(headerFrom(ctx)), c.secrets...)
+// RedactHeaders hides the header values, those in ctx too, and the URL's secrets, where a server has echoed them.
+func (c *Conn) RedactHeaders(ctx context.Context, text string) string {
+	return hide(text, append(headerSecrets(headerFrom(ctx)), c.secrets...))
+}
+
+func hide(text string, secrets []string) string {
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	for _, secret := range secrets {
 		if len(secret) >= minSecret {
@@ -98,7 +100,8 @@ func (c *Conn) Redact(ctx context.Context, text string) string {
 var urlParts = regexp.MustCompile(`(https?://)(?:[^\s"/?]*@)?([^\s"?]*)(?:\?(?:\\.|[^"\n])*)?`)
 
 func (c *Conn) redacted(ctx context.Context, err error) error {
-	return &reworded{c.Redact(ctx, urlParts.ReplaceAllString(err.Error(), "$1$2")), err}
+	secrets := slices.Concat(headerSecrets(headerFrom(ctx)), c.secrets, c.variables)
+	return &reworded{hide(urlParts.ReplaceAllString(err.Error(), "$1$2"), secrets), err}
 }
 
 type reworded struct {

@@ -22,7 +22,8 @@ type shape struct {
 
 type member struct {
 	*shape
-	required bool
+	required  bool
+	keepsNull bool // null is not the same as leaving it out
 }
 
 func compile(s *jsonschema.Schema) *shape {
@@ -36,7 +37,7 @@ func compile(s *jsonschema.Schema) *shape {
 	case s.Properties != nil:
 		sh.names = s.PropertyOrder
 		for _, name := range sh.names {
-			sh.members = append(sh.members, member{compile(s.Properties[name]), slices.Contains(s.Required, name)})
+			sh.members = append(sh.members, member{shape: compile(s.Properties[name]), required: slices.Contains(s.Required, name)})
 		}
 	case s.AdditionalProperties != nil:
 		sh.elem = compile(s.AdditionalProperties)
@@ -76,7 +77,7 @@ func (c *conformer) object(sh *shape, data []byte, skip func(name string) bool) 
 		child := sh.elem
 		if i := slices.IndexFunc(sh.names, func(n string) bool { return n == string(name) }); i >= 0 {
 			present[i], child = true, sh.members[i].shape
-			if !sh.members[i].required && jsonx.Absent(value) {
+			if m := sh.members[i]; !m.required && !m.keepsNull && jsonx.Absent(value) {
 				return // models send null for what they leave out
 			}
 		} else if child == nil {

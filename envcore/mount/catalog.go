@@ -1,0 +1,190 @@
+package mount
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/schema"
+)
+
+const pythonLabel = "code_interpreter"
+
+var builtinLabels = []string{pythonLabel, "container", "browser"}
+
+// A tool is one of a server's tools, as the server lists it.
+type tool struct {
+	mcp.Tool
+	server    *mounted
+	input     map[string]any
+	arguments schema.Foreign
+	wraps     bool // its value is under "result"
+}
+
+func (s *mounted) readCatalog(ctx context.Context) error {
+	field := "command"
+	if s.URL != "" {
+		field = "server_url"
+	}
+	listed, err := s.pool.survey(ctx)
+	if err != nil {
+		return s.errorf(field, "", "%w", err)
+	}
+	s.catalog = map[string]*tool{}
+	for _, listing := range listed {
+		if s.catalog[listing.Name] != nil {
+			return s.errorf(field, listing.Name, "the server lists two tools named %q", listing.Name)
+		}
+		s.catalog[listing.Name] = s.newTool(listing)
+	}
+	if len(listed) == 0 {
+		return s.errorf(field, "", "the server has no tools")
+	}
+	errs := slices.Concat(s.unknown("allowed_tools", s.AllowedTools.names()), s.unknown("hidden_tools", s.HiddenTools))
+	if a := s.RequireApproval; a != nil {
+		errs = append(errs, s.unknown("require_approval", slices.Concat(a.Always.names(), a.Never.names()))...)
+	}
+	return errors.Join(errs...)
+}
+
+func (s *mounted) newTool(listing *mcp.Tool) *tool {
+	t := &tool{Tool: *listing, server: s, input: map[string]any{"type": "object"}}
+	input, _ := listing.InputSchema.(map[string]any)
+	maps.Copy(t.input, input)
+	t.InputSchema, t.arguments = t.input, schema.NewForeign(t.input)
+	if output, _ := listing.OutputSchema.(map[string]any); output["type"] != "object" {
+		t.OutputSchema = nil // it would spoil the whole list for clients before 2026-07-28
+	} else if value := property(output, "result"); value != nil && value["type"] != "object" {
+		t.wraps = len(output["properties"].(map[string]any)) == 1
+	}
+	return t
+}
+
+func property(object map[string]any, name string) map[string]any {
+	properties, _ := object["properties"].(map[string]any)
+	found, _ := properties[name].(map[string]any)
+	return found
+}
+
+func (s *mounted) names() []string { return slices.Sorted(maps.Keys(s.catalog)) }
+
+func (s *mounted) unknown(field string, names []string) (errs []error) {
+	for _, name := range names {
+		if s.catalog[name] == nil {
+			errs = append(errs, s.errorf(field, name, "the server has no tool %q; it has %.2000s", name, fmt.Sprintf("%q", s.names())))
+		}
+	}
+	return errs
+}
+
+// visible returns the tools that an agent gets.
+func (s *mounted) visible() (tools []*tool) {
+	for _, name := range s.names() {
+		if t := s.catalog[name]; (s.AllowedTools == nil || s.AllowedTools.selects(t)) && !slices.Contains(s.HiddenTools, name) {
+			tools = append(tools, t)
+		}
+	}
+	return tools
+}
+
+// offerTools names and defines the tools of all servers.
+func (m *Mount) offerTools() error {
+	var errs []error
+	owners := map[string]string{}
+	for _, name := range m.opts.TakenNames {
+		owners[name] = "the environment"
+	}
+	for _, s := range m.servers {
+		errs = append(errs, m.offer(s, owners)...)
+	}
+	return errors.Join(errs...)
+}
+
+func (m *Mount) offer(s *mounted, owners map[string]string) (errs []error) {
+	tools := s.visible()
+	if len(tools) == 0 && s.AllowedTools != nil && s.AllowedTools.ReadOnly != nil && len(s.HiddenTools) == 0 {
+		return []error{s.errorf("allowed_tools", "", "no tool is selected: read_only goes by the server's own readOnlyHint")}
+	}
+	var python *tool
+	prefix, field := s.Label+"__", "server_label"
+	switch builtin := slices.Contains(m.opts.BuiltinLabels, s.Label); {
+	case builtin && s.Label != pythonLabel:
+		prefix = s.Label + "."
+	case builtin:
+		var err error
+		if python, err = choosePython(tools); err != nil {
+			return []error{s.errorf(field, "", "%w; the server has %.2000s", err, fmt.Sprintf("%q", s.names()))}
+		}
+		fallthrough
+	default:
+		if s.Unprefixed {
+			prefix, field = "", "unprefixed"
+		}
+	}
+	if m.opts.Approver == nil {
+		if i := slices.IndexFunc(tools, s.RequireApproval.covers); i >= 0 {
+			errs = append(errs, s.errorf("require_approval", tools[i].Name, "%q needs approval, and there is nobody to ask", tools[i].Name))
+		}
+	}
+	for _, t := range tools {
+		name := prefix + t.Name
+		if t == python {
+			name = "python"
+		} else if strings.HasSuffix(prefix, ".") && strings.HasPrefix(t.Name, prefix) {
+			name = t.Name
+		}
+		def, err := m.define(t, name, t == python)
+		if owner, taken := owners[name]; taken {
+			err = fmt.Errorf("%s has a tool named %q too", owner, name)
+		}
+		if err != nil {
+			errs = append(errs, s.errorf(field, t.Name, "tool %q can't be offered: %w", t.Name, err))
+		}
+		owners[name] = fmt.Sprintf("server %q", s.Label)
+		if m.tools = append(m.tools, def); t == python {
+			m.python = &def
+		}
+	}
+	return errs
+}
+
+// choosePython finds the tool that can be called as python(code).
+func choosePython(tools []*tool) (*tool, error) {
+	var fitting []*tool
+	for _, t := range tools {
+		if _, problems := t.arguments.Conform([]byte(`{"code":"pass"}`)); problems == nil && property(t.input, "code") != nil {
+			if t.Name == "python" {
+				return t, nil
+			}
+			fitting = append(fitting, t)
+		}
+	}
+	switch len(fitting) {
+	case 0:
+		return nil, errors.New("to back python, a tool must take a string named code and need nothing else")
+	case 1:
+		return fitting[0], nil
+	}
+	return nil, fmt.Errorf("both %q and %q could back python, so allow only one", fitting[0].Name, fitting[1].Name)
+}
+
+func (m *Mount) define(t *tool, name string, python bool) (envcore.ToolDef, error) {
+	asks := t.server.RequireApproval.covers(t)
+	shown := t.Tool
+	shown.Name, shown.Description = name, strings.TrimSpace(t.server.Description+"\n\n"+t.Description)
+	shown.Meta = nil // it may point to resources, which are not mounted
+	outside := engine.OutsideTool{Tool: shown, Lender: lender{m}, Python: python, Pauses: asks}
+	outside.Run = func(ctx context.Context, arguments []byte) (any, error) { return m.call(ctx, t, arguments, asks) }
+	def := engine.DefineTool(outside).(envcore.ToolDef)
+	if t.input["type"] != "object" {
+		return def, errors.New("its arguments are not an object")
+	}
+	return def, engine.CheckToolName(name)
+}

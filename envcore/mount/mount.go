@@ -1,0 +1,164 @@
+// Package mount makes the tools of outside MCP servers the tools of an environment.
+//
+// [Open] the servers, and put [Mount.Tools] in a Spec beside any tools of your own. Nothing
+// is needed in Reset or Close: each episode gets its own process or session of each server, its
+// upstream, which lasts until the last step has been scored. A refused reset keeps the old one.
+//
+// # Errors
+//
+// A tool that fails, with isError or with a JSON-RPC error, is an observation. An upstream that is
+// dead, doesn't answer before the step's deadline, sends garbage or more than 16 MiB, fails with an
+// HTTP status or has lost the session is a fault with [envcore.ReasonUpstream]. The next reset gets
+// a fresh one. An agent that cancels its own call causes no fault.
+//
+// # State
+//
+// A fresh upstream is only as fresh as the server makes it. A command that keeps its state in files
+// needs [EpisodeDir]. A server at a URL must keep its state by session, or by the header X-Session-Id,
+// which is random for each episode and opens nothing on gymd. Open logs a warning if a URL has no sessions.
+//
+// An upstream can't be cloned and knows nothing of the episode's seed. So forking and recovery work only by
+// replay, if the Spec says Replayable, and never with [Server.ForwardHeaders].
+package mount
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+// Options apply to all the servers of a [Mount]. The zero value is ready to use.
+type Options struct {
+	// Approver is asked before each call that [Server.RequireApproval] selects.
+	Approver Approver
+
+	// ApprovalTimeout is how long the approver has. Zero means ten minutes.
+	ApprovalTimeout time.Duration
+
+	// BuiltinLabels lists which of the labels code_interpreter, container and browser take
+	// over the built-in tool of that name. Otherwise they are labels like any other.
+	//
+	// The tools of container and browser appear as container.exec, browser.search and so on. Of
+	// code_interpreter, the tool that needs only a string named code appears as python, with the
+	// aliases of [envcore.PythonTool]. If several fit, it is the one named python.
+	BuiltinLabels []string
+
+	// TakenNames are the environment's other tools. With them Open reports a clash, and
+	// says which server has it. [envcore.Define] would find it too.
+	TakenNames []string
+
+	// Logger hears what was mounted, and of upstreams that fail outside a step. Nil means [slog.Default].
+	Logger *slog.Logger
+}
+
+// A Mount is a set of running servers. It is safe for concurrent use, and may serve several kinds.
+type Mount struct {
+	opts    Options
+	servers []*mounted
+	tools   []envcore.ToolDef
+	python  *envcore.ToolDef
+	crew    *crew
+}
+
+// A mounted is one server of a Mount.
+type mounted struct {
+	Server
+	index   int
+	pool    *pool
+	catalog map[string]*tool // by the server's own names
+}
+
+// Open checks the servers, starts each once to read its tools, and fills their pools in the
+// background. The tools are fixed from then on. ctx limits only the opening, as does a minute for
+// each start. What is wrong with a server is an [*Error]; if several things are, they are joined.
+func Open(ctx context.Context, opts Options, servers ...Server) (*Mount, error) {
+	opts.Logger = cmp.Or(opts.Logger, slog.Default())
+	opts.ApprovalTimeout = cmp.Or(opts.ApprovalTimeout, 10*time.Minute)
+	m := &Mount{opts: opts, crew: newCrew()}
+	errs := []error{opts.check()}
+	for i, server := range servers {
+		s := &mounted{Server: server.canonical(), index: i}
+		errs = append(errs, s.check(m.servers)...)
+		s.pool = newPool(&s.Server, m.crew, opts.Logger.With("server", s.Label))
+		m.servers = append(m.servers, s)
+	}
+	err := errors.Join(errs...)
+	if err == nil {
+		err = m.survey(ctx)
+	}
+	if err == nil {
+		err = m.offerTools()
+	}
+	if err != nil {
+		m.crew.dismiss()
+		return nil, err
+	}
+	for _, s := range m.servers {
+		s.pool.refill()
+	}
+	return m, nil
+}
+
+func (m *Mount) survey(ctx context.Context) error {
+	errs := make([]error, len(m.servers))
+	var all sync.WaitGroup
+	for i, s := range m.servers {
+		all.Go(func() { errs[i] = s.readCatalog(ctx) })
+	}
+	all.Wait()
+	return errors.Join(errs...)
+}
+
+// Tools returns the tools that an agent is to see, for [envcore.Spec]. Arguments get the
+// same lossless conversions as those of local tools, such as "3" for an integer.
+func (m *Mount) Tools() []envcore.ToolDef { return slices.Clone(m.tools) }
+
+// Call calls any tool of a server, by the server's own name for it, on the upstream of the episode that
+// ctx belongs to. ctx must come from Reset, Step, a tool or a rubric. arguments is a struct, a map, JSON in a
+// [json.RawMessage], or nil. The call is not a step: it is not counted, scored or recorded, and needs no approval.
+//
+// A tool that failed gives an [*envcore.ToolError]. A fault ends the episode even if the caller drops it.
+func (m *Mount) Call(ctx context.Context, label, tool string, arguments any) (*envcore.ToolResult, error) {
+	i := slices.IndexFunc(m.servers, func(s *mounted) bool { return s.Label == label })
+	if i < 0 || m.servers[i].catalog[tool] == nil {
+		return nil, failed(ctx, envcore.Fault(fmt.Errorf("no mounted server %q has a tool %q", label, tool)))
+	}
+	object, err := jsonx.Marshal(arguments)
+	if jsonx.Absent(object) && err == nil {
+		object = []byte("{}")
+	}
+	if err != nil || jsonx.Kind(object) != '{' {
+		return nil, failed(ctx, envcore.Fault(fmt.Errorf("the arguments for %q must be a JSON object: %w", tool, cmp.Or(err, fmt.Errorf("got a %T", arguments)))))
+	}
+	return m.call(ctx, m.servers[i].catalog[tool], object, false)
+}
+
+// BackPython returns a copy of kind whose [envcore.PythonTool] is the mount's python: see [Options.BuiltinLabels].
+// The copy needs a sandbox only if its Spec set RunsCode itself. It lacks what was added through
+// [envcore.Kind.MCPServer]. A kind with no PythonTool is returned as it is.
+func (m *Mount) BackPython(kind *envcore.Kind) (*envcore.Kind, error) {
+	if m.python == nil {
+		return nil, errors.New("no mounted server backs python: one needs the label code_interpreter, listed in the built-in labels")
+	}
+	backed, err := engine.ReplacePython(kind, *m.python)
+	if err != nil {
+		return nil, err
+	}
+	return backed.(*envcore.Kind), nil
+}
+
+// Close ends all upstreams, with their children, and waits for them, which takes under
+// a second. Episodes that still have one get a fault at their next call.
+func (m *Mount) Close() error {
+	m.crew.dismiss()
+	return nil
+}

@@ -1,0 +1,182 @@
+package mount
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// EpisodeDir stands for a new directory of each upstream's own in a server's Command, Dir and Env.
+// It is removed with the upstream.
+const EpisodeDir = "${EPISODE_DIR}"
+
+// A Server describes an MCP server to mount. It needs a Label, and a Command or a URL.
+type Server struct {
+	// Label names the server, and its tools appear as label__tool. It is 1 to 64 letters, digits, _ or -.
+	Label string
+
+	// Description goes before the description of each of its tools.
+	Description string
+
+	// Command is a program and its arguments, which speaks MCP over stdio. It runs in Dir, unconfined. It sees
+	// Env, and of this process's variables only PATH, HOME, USER, LANG, LC_ALL, TZ and TMPDIR. Its process
+	// group ends with it, and also if this process is killed. A daemon that has left both is out of reach.
+	Command []string
+	Dir     string
+	Env     map[string]string
+
+	// Files is a directory of which [EpisodeDir] starts as a copy. Without it that starts empty.
+	Files string
+
+	// URL is the whole address of a server with Streamable HTTP or SSE, which is detected.
+	// Header goes with each request. No redirect is followed.
+	URL    string
+	Header http.Header
+
+	// ForwardHeaders names the headers that go from the caller's request to the URL. The session is
+	// opened by the episode's first call, with that call's headers, so there is no pool. A name that
+	// is in Header too has that value only while Open reads the tools, and never stands in for a caller's.
+	//
+	// Header values are hidden in errors, a tool's included. What a tool returns is left as it is.
+	ForwardHeaders []string
+
+	// AllowedTools selects the tools that an agent gets. Nil means all.
+	AllowedTools *Filter
+
+	// HiddenTools are kept from the agent even so. [Mount.Call] reaches them, as it does all.
+	HiddenTools []string
+
+	// Unprefixed offers the tools under the server's own names.
+	Unprefixed bool
+
+	// RequireApproval selects the calls that wait for [Options.Approver]. Nil means none.
+	RequireApproval *Approval
+
+	// Shared gives all episodes one upstream, so each sees what the others have changed. After a fault new
+	// episodes get a fresh one, and those under way keep theirs.
+	Shared bool
+
+	// PoolSize is how many upstreams are kept ready for resets. Zero means 4. When there is none,
+	// a reset waits for one to start, and only a few start at a time.
+	PoolSize int
+}
+
+// A Filter selects tools, as in OpenAI's Responses API. A tool must
+// meet each condition that is set. A filter with none selects nothing.
+type Filter struct {
+	Names    []string // the server's own names, each of which must exist
+	ReadOnly *bool    // compared with the tool's readOnlyHint, which is the server's own claim
+}
+
+func (f *Filter) selects(t *tool) bool {
+	if f == nil || (len(f.Names) == 0 && f.ReadOnly == nil) {
+		return false
+	}
+	readOnly := t.Annotations != nil && t.Annotations.ReadOnlyHint
+	return (len(f.Names) == 0 || slices.Contains(f.Names, t.Name)) && (f.ReadOnly == nil || *f.ReadOnly == readOnly)
+}
+
+func (f *Filter) names() []string {
+	if f == nil {
+		return nil
+	}
+	return f.Names
+}
+
+// An Error is something about a [Server] that stops [Open].
+type Error struct {
+	Index int // of the server among Open's arguments
+	Label string
+
+	// Field is the setting to blame, by its name in an environment file: server_label, command, env, files, server_url,
+	// headers, forward_headers, allowed_tools, hidden_tools, unprefixed, require_approval, shared or pool_size.
+	Field string
+
+	// Name is the tool, header or variable within the field, if there is one.
+	Name string
+
+	Err error
+}
+
+// Error names the server, the field and the cause.
+func (e *Error) Error() string { return fmt.Sprintf("MCP server %q: %s: %v", e.Label, e.Field, e.Err) }
+
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.Err }
+
+func (s *mounted) errorf(field, name, format string, args ...any) error {
+	return &Error{Index: s.index, Label: s.Label, Field: field, Name: name, Err: fmt.Errorf(format, args...)}
+}
+
+// canonical returns a copy that shares nothing that is read after Open, with header names in their usual form.
+func (s Server) canonical() Server {
+	s.Command, s.Env, s.ForwardHeaders = slices.Clone(s.Command), maps.Clone(s.Env), slices.Clone(s.ForwardHeaders)
+	for i, name := range s.ForwardHeaders {
+		s.ForwardHeaders[i] = http.CanonicalHeaderKey(name)
+	}
+	header := http.Header{}
+	for name, values := range s.Header {
+		name = http.CanonicalHeaderKey(name)
+		header[name] = append(header[name], values...)
+	}
+	s.Header = header
+	return s
+}
+
+func (s *Server) usesEpisodeDir() bool {
+	texts := slices.Concat(s.Command, []string{s.Dir}, slices.Collect(maps.Values(s.Env)))
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, EpisodeDir) })
+}
+
+const maxPoolSize = 1024
+
+var labelForm = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+
+// check lists what is wrong with a server before it is started.
+func (s *mounted) check(earlier []*mounted) (errs []error) {
+	refuse := func(wrong bool, field, why string) {
+		if wrong {
+			errs = append(errs, s.errorf(field, "", "%s", why))
+		}
+	}
+	local, remote, forwards := len(s.Command) > 0, s.URL != "", len(s.ForwardHeaders) > 0
+	refuse(!labelForm.MatchString(s.Label), "server_label", "use 1 to 64 letters, digits, _ or -")
+	refuse(slices.ContainsFunc(earlier, func(other *mounted) bool { return other.Label == s.Label }), "server_label", "another server has this label")
+	refuse(local == remote, "command", "give either a command or a URL")
+	refuse(!local && len(s.Env) > 0, "env", "only a command has variables")
+	refuse(!local && remote && s.Dir != "", "server_url", "only a command has a directory")
+	refuse(!remote && len(s.Header) > 0, "headers", "only a URL has headers")
+	refuse(!remote && forwards, "forward_headers", "only a URL has headers")
+	refuse(s.Shared && forwards, "shared", "a session that is opened with one caller's headers can't be shared")
+	refuse(s.PoolSize < 0 || s.PoolSize > maxPoolSize, "pool_size", fmt.Sprintf("must be from 1 to %d", maxPoolSize))
+	refuse(s.PoolSize > 0 && (s.Shared || forwards), "pool_size", "a server that is shared or gets forwarded headers has no pool")
+	if s.Files != "" {
+		info, err := os.Stat(s.Files)
+		refuse(err != nil || !info.IsDir(), "files", fmt.Sprintf("%q is not a directory", s.Files))
+		refuse(!s.usesEpisodeDir(), "files", "the copy is made in "+EpisodeDir+", which the command, its directory and its variables don't mention")
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		if name == "" || strings.ContainsAny(name, "=\x00") {
+			errs = append(errs, s.errorf("env", name, "%q is not a variable's name", name))
+		}
+	}
+	return append(errs, s.checkHeaders()...)
+}
+
+func (o *Options) check() error {
+	var errs []error
+	for _, label := range o.BuiltinLabels {
+		if !slices.Contains(builtinLabels, label) {
+			errs = append(errs, fmt.Errorf("%q is not a built-in label: they are %s", label, strings.Join(builtinLabels, ", ")))
+		}
+	}
+	if o.ApprovalTimeout < 0 {
+		errs = append(errs, errors.New("ApprovalTimeout must not be negative"))
+	}
+	return errors.Join(errs...)
+}

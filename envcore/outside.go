@@ -1,0 +1,78 @@
+package envcore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gymd-dev/gymd/internal/engine"
+)
+
+// This is the step path's side of package mount.
+func init() {
+	engine.DefineTool = func(tool engine.OutsideTool) any { return outsideTool(&tool) }
+	engine.ReplacePython = func(k engine.Kind, def any) (engine.Kind, error) { return k.(*Kind).withPython(def.(ToolDef)) }
+	engine.CheckToolName = func(name string) error { return checkToolNames([]string{name}) }
+	engine.MarkWrapped = func(result any) { result.(*ToolResult).wrapped = true }
+	engine.Pause = func(ctx context.Context, limit time.Duration) func() { return mustCall(ctx).pause(limit) }
+	engine.Fail = func(ctx context.Context, err error) {
+		if c := mustCall(ctx); c.isFault(err) {
+			c.fail(asFault(err))
+		}
+	}
+	engine.ErrandOf = func(ctx context.Context, lender engine.Lender) (engine.Errand, error) {
+		c := mustCall(ctx)
+		loan, err := c.borrow(ctx, lender)
+		if err != nil {
+			return engine.Errand{}, err
+		}
+		return engine.Errand{Loan: loan, Header: c.req.Header, Progress: c.progress(ctx)}, nil
+	}
+}
+
+func outsideTool(tool *engine.OutsideTool) ToolDef {
+	d := ToolDef{tool: tool.Tool, outside: tool}
+	if tool.Python {
+		d.aliases = pythonAliases
+	}
+	d.run = func(ctx context.Context, c *call, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		out, err := tool.Run(ctx, req.Params.Arguments)
+		if e, ok := errors.AsType[*ToolError](err); ok && e.Type == ToolExecutionError {
+			return nil, errors.New(e.Message) // as a local tool would say it
+		} else if err != nil {
+			return nil, err
+		}
+		result := out.(*ToolResult)
+		res := &mcp.CallToolResult{Content: result.Content, Meta: result.Meta}
+		if result.StructuredContent != nil {
+			res.StructuredContent, c.wrapped = result.StructuredContent, result.wrapped
+		}
+		return res, nil
+	}
+	return d
+}
+
+// withPython returns a kind that has another tool in place of [PythonTool].
+func (k *Kind) withPython(python ToolDef) (*Kind, error) {
+	if !slices.ContainsFunc(k.spec.Tools, func(d ToolDef) bool { return d.runsCode }) {
+		return k, nil
+	}
+	next := *k
+	next.spec.Tools = slices.Clone(k.spec.Tools)
+	for i, d := range next.spec.Tools {
+		if d.runsCode {
+			python.only = d.only
+			next.spec.Tools[i] = python
+		}
+	}
+	next.noteNeeds()
+	next.clone, next.toolboxes = nil, [len(modes)]*toolbox{}
+	if err := next.buildToolboxes(next.spec.Tools); err != nil {
+		return nil, fmt.Errorf("environment %q: %w", k.spec.Name, err)
+	}
+	return &next, nil
+}

@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// A Lender has something outside the process, such as a server, of which each episode needs its own.
+// It must be comparable.
+type Lender interface {
+	// Lend is called at each reset of a kind that has one of the lender's tools. An error is a fault.
+	Lend(ctx context.Context) (Loan, error)
+
+	// ForwardedHeaders returns the canonical names of the caller's headers that it passes on.
+	ForwardedHeaders() []string
+}
+
+// A Loan is one episode's share of a [Lender].
+type Loan interface {
+	// Return is called once, when the episode has been scored to its end or is dropped. It must not block.
+	Return()
+}
+
+// An OutsideTool is a tool whose body is in another process.
+type OutsideTool struct {
+	Tool   mcp.Tool
+	Lender Lender
+	Python bool // it is the built-in python, and gets that tool's aliases
+	Pauses bool // it may call Pause
+
+	// Run returns an *envcore.ToolResult, or else an *envcore.ToolError or a fault.
+	Run func(ctx context.Context, arguments []byte) (any, error)
+}
+
+// An Errand is what a [Lender] may know of the request that a context belongs to.
+type Errand struct {
+	Loan     Loan
+	Header   http.Header                                   // may hold more than is to be forwarded
+	Progress func(progress, total float64, message string) // nil if nobody asked
+}
+
+// Package envcore sets these when it is loaded. A ctx comes from a tool call, Step, Reset or a rubric.
+var (
+	// DefineTool returns an envcore.ToolDef.
+	DefineTool func(OutsideTool) any
+
+	// CheckToolName refuses a name that is reserved or malformed.
+	CheckToolName func(name string) error
+
+	// ReplacePython returns a copy of a kind with def, an envcore.ToolDef, in place of
+	// its envcore.PythonTool. A kind that has none is returned as it is.
+	ReplacePython func(kind Kind, def any) (Kind, error)
+
+	// ErrandOf finds the episode's loan, and borrows it if the reset has not.
+	ErrandOf func(ctx context.Context, lender Lender) (Errand, error)
+
+	// Fail makes a fault end the episode even if the environment drops it, unless it is the agent's own cancellation.
+	Fail func(ctx context.Context, fault error)
+
+	// Pause stops the step's clock for at most limit.
+	Pause func(ctx context.Context, limit time.Duration) (resume func())
+
+	// MarkWrapped says that the value of an *envcore.ToolResult is under "result".
+	MarkWrapped func(result any)
+)
