@@ -8,98 +8,57 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"reflect"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/version"
+	"github.com/gymd-dev/gymd/internal/mcpconn"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 
-// DialMCP opens a session of standard MCP with any server. endpoint is the whole URL, such
-// as http://127.0.0.1:8000/mcp or an agent_url. A path that ends in /sse gets the SSE
-// transport, and any other Streamable HTTP. ctx limits the connecting only.
+// DialMCP opens a session of standard MCP with any server. endpoint is the whole URL, such as
+// http://127.0.0.1:8000/mcp or an agent_url. Whether it has Streamable HTTP or SSE is detected.
+// ctx limits the connecting only.
 func DialMCP(ctx context.Context, endpoint string, opts ...Option) (*Tools, error) {
-	u, err := url.Parse(endpoint)
-	if err != nil || (u.Scheme != "http" && u.Scheme != "https") {
-		return nil, errors.New("the MCP server's URL must look like http://127.0.0.1:8000/mcp")
+	if endpoint == "" {
+		return nil, mcpconn.ErrBadURL
 	}
 	s := newSettings(opts)
-	m := &mcpTools{http: s.httpClient()}
-	httpClient := *m.http
-	httpClient.Transport = withHeaders{m.http.Transport, u.Host, s.header}
-	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: endpoint, HTTPClient: &httpClient, DisableStandaloneSSE: true}
-	if strings.HasSuffix(u.Path, "/sse") {
-		transport = &mcp.SSEClientTransport{Endpoint: endpoint, HTTPClient: &httpClient}
-	}
-
-	// The SSE stream lives as long as the context that opened it.
-	lifetime, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	m.cancel = cancel
-	defer context.AfterFunc(ctx, cancel)()
-	m.session, err = mcp.NewClient(&mcp.Implementation{Name: "gymd", Version: version.String()}, nil).Connect(lifetime, transport, nil)
+	conn, err := mcpconn.Dial(ctx, mcpconn.Config{URL: endpoint, Header: s.header, TLS: s.tls, Refusal: mcpRefusal})
 	if err != nil {
-		m.disconnect()
-		return nil, errors.Join(ctx.Err(), fromSDK(err))
+		return nil, fromSDK(err)
 	}
-	return &Tools{m}, nil
+	return &Tools{&mcpTools{conn}}, nil
 }
 
-// withHeaders adds the caller's headers to requests for one host. An SSE server can name another.
-type withHeaders struct {
-	next   http.RoundTripper
-	host   string
-	header http.Header
-}
-
-func (t withHeaders) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.URL.Host == t.host {
-		req = req.Clone(req.Context())
-		for name, values := range t.header {
-			req.Header[name] = values
-		}
-	}
-	res, err := t.next.RoundTrip(req)
-	if err != nil {
-		return nil, err
-	}
-	switch res.StatusCode { // of these the SDK would keep only the status text
+// mcpRefusal gives a gymd server's refusals the types that they have on other transports.
+func mcpRefusal(status int, body []byte) error {
+	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		defer res.Body.Close()
-		return nil, statusError(res)
+		return statusError(&http.Response{StatusCode: status, Body: io.NopCloser(bytes.NewReader(body))})
 	case http.StatusNotFound, http.StatusServiceUnavailable:
-		defer res.Body.Close()
-		body, _ := io.ReadAll(io.LimitReader(res.Body, 64<<10)) // the status is enough
 		var refusal struct {
 			Error wire.RPCError `json:"error"`
 		}
 		if jsonx.Unmarshal(body, &refusal) == nil && refusal.Error.Data != nil && refusal.Error.Data.Code != "" {
-			return nil, typedError(&refusal.Error)
+			return typedError(&refusal.Error)
 		}
-		replay := *res
-		replay.Body = io.NopCloser(bytes.NewReader(body))
-		return &replay, nil
 	}
-	return res, nil
+	return nil
 }
 
-type mcpTools struct {
-	session *mcp.ClientSession
-	http    *http.Client
-	cancel  context.CancelFunc
-}
+type mcpTools struct{ conn *mcpconn.Conn }
 
 func (m *mcpTools) list(ctx context.Context) ([]envcore.ToolInfo, error) {
+	listed, err := m.conn.Tools(ctx)
+	if err != nil {
+		return nil, fromSDK(err)
+	}
 	var tools []envcore.ToolInfo
-	for tool, err := range m.session.Tools(ctx, nil) {
-		if err != nil {
-			return nil, fromSDK(err)
-		}
+	for _, tool := range listed {
 		schema, err := jsonx.Marshal(tool.InputSchema)
 		if err != nil {
 			return nil, err
@@ -114,10 +73,7 @@ func (m *mcpTools) call(ctx context.Context, name string, arguments any) (*envco
 	if err != nil {
 		return nil, fmt.Errorf("encoding the arguments: %w", err)
 	}
-	if jsonx.Absent(encoded) {
-		encoded = []byte("{}")
-	}
-	res, err := m.session.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: json.RawMessage(encoded)})
+	res, err := m.conn.Call(ctx, name, encoded)
 	if err != nil {
 		return nil, fromSDK(err)
 	}
@@ -155,15 +111,7 @@ func bareValue(res *mcp.CallToolResult) any {
 	return value
 }
 
-func (m *mcpTools) close() error {
-	defer m.disconnect()
-	return unlessGone(m.session.Close())
-}
-
-func (m *mcpTools) disconnect() {
-	m.cancel()
-	m.http.CloseIdleConnections()
-}
+func (m *mcpTools) close() error { return unlessGone(m.conn.Close()) }
 
 // fromSDK gives an error that a gymd server sent the type that it has on other transports.
 func fromSDK(err error) error {

@@ -93,7 +93,7 @@ func (c *call) snapshot(snap *snapshot) error {
 	case e.ranPython:
 		return notForkable(errRanPython)
 	case !s.keepsJournal() && (s.kind.lenders != nil || c.instance.borrower.inDebt()):
-		return notForkable(fmt.Errorf("a mounted server can't be cloned; %w", errNotReplayable))
+		return notForkable(errors.New("a mounted server can't be cloned, and a replay needs simulation mode and a Spec that has the mount's tools and says Replayable"))
 	case s.kind.clone != nil:
 		for range snap.copies {
 			if clone := s.kind.adopt(s.kind.clone(c.instance.env)); !c.unlessOver(func() { snap.clones = append(snap.clones, clone) }) {

@@ -88,7 +88,10 @@ type link interface {
 	explain(err error) error
 }
 
-var errClosed = errors.New("the connection is closed")
+var (
+	errClosed   = errors.New("the connection is closed")
+	errTooLarge = fmt.Errorf("the server sent a message of more than %d MiB", MaxMessageBytes>>20)
+)
 
 // Dial connects and shakes hands. ctx limits only that, and may come from [WithHeader].
 func Dial(ctx context.Context, config Config) (*Conn, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"mime"
 	"net/http"
 	"net/url"
 	"strings"
@@ -26,6 +27,9 @@ const (
 
 	maxRefusalBytes = 64 << 10
 )
+
+// ErrBadURL refuses a URL without repeating it.
+var ErrBadURL = errors.New("the MCP server's URL must look like http://127.0.0.1:8000/mcp")
 
 type headerKey struct{}
 
@@ -53,7 +57,7 @@ type httpLink struct {
 func openHTTP(config Config, transport Transport) (link, mcp.Transport, error) {
 	origin, err := url.Parse(config.URL)
 	if err != nil || origin.Host == "" || (origin.Scheme != "http" && origin.Scheme != "https") {
-		return nil, nil, errors.New("the MCP server's URL must look like http://127.0.0.1:8000/mcp")
+		return nil, nil, ErrBadURL
 	}
 	l := &httpLink{config: config, origin: origin, next: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config.TLS}}
 	client := &http.Client{Transport: l}
@@ -102,13 +106,27 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Method == http.MethodPost {
 		l.lastPost.Store(int64(res.StatusCode))
 	}
-	if !strings.HasPrefix(res.Header.Get("Content-Type"), "text/event-stream") { // the SDK bounds each event
-		res.Body = http.MaxBytesReader(nil, res.Body, MaxMessageBytes)
-	}
 	res.Body = releasingBody{res.Body, release}
-	if res.StatusCode/100 != 2 {
+	switch mediaType, _, _ := mime.ParseMediaType(res.Header.Get("Content-Type")); {
+	case res.StatusCode/100 != 2:
 		return l.refused(res)
+	case mediaType == "application/json":
+		return buffered(res)
 	}
+	return res, nil // the SDK bounds each event of a stream, and reads nothing else
+}
+
+// buffered reads a whole response, since the SDK would give up the session if a cancellation cut it short.
+func buffered(res *http.Response) (*http.Response, error) {
+	defer res.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(res.Body, MaxMessageBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(body) > MaxMessageBytes {
+		return nil, errTooLarge
+	}
+	res.Body = io.NopCloser(bytes.NewReader(body))
 	return res, nil
 }
 

@@ -89,20 +89,16 @@ func (c *command) Read(context.Context) (jsonrpc.Message, error) {
 		if len(line) == 0 {
 			continue
 		}
-		msg, err := decodeLine(line)
+		msg, err := jsonrpc.DecodeMessage(bytes.Clone(line)) // the message may point into it
 		if err != nil {
 			return nil, fmt.Errorf("the server wrote a line that is not JSON-RPC (logs belong on stderr): %.200q", line)
 		}
 		return msg, nil
 	}
 	if errors.Is(c.lines.Err(), bufio.ErrTooLong) {
-		return nil, fmt.Errorf("the server wrote a message of more than %d MiB", MaxMessageBytes>>20)
+		return nil, errTooLarge
 	}
 	return nil, io.EOF
-}
-
-func decodeLine(line []byte) (jsonrpc.Message, error) {
-	return jsonrpc.DecodeMessage(bytes.Clone(line)) // the message may point into it
 }
 
 // Write heeds a deadline but no cancellation, since half a message would spoil the stream.
@@ -115,7 +111,10 @@ func (c *command) Write(ctx context.Context, msg jsonrpc.Message) error {
 	defer c.writing.Unlock()
 	deadline, _ := ctx.Deadline()
 	_ = c.stdin.SetWriteDeadline(deadline) // it fails only if the write will
-	if _, err = c.stdin.Write(append(data, '\n')); err != nil {
+	n, err := c.stdin.Write(append(data, '\n'))
+	if errors.Is(err, os.ErrDeadlineExceeded) && n == 0 {
+		<-ctx.Done() // the SDK keeps the session if the context is to blame
+	} else if err != nil {
 		c.stdin.Close()
 	}
 	return err
