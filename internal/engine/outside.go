@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -38,7 +37,7 @@ type OutsideTool struct {
 // An Errand is what a [Lender] may know of the request that a context belongs to.
 type Errand struct {
 	Loan     Loan
-	Header   http.Header                                   // may hold more than is to be forwarded
+	Header   map[string][]string                           // may hold more than is to be forwarded
 	Progress func(progress, total float64, message string) // nil if nobody asked
 }
 
