@@ -19,6 +19,7 @@ type Decoder struct {
 	Schema *jsonschema.Schema
 
 	shape    *shape
+	flat     flat // nil unless the type is
 	hasRules bool
 }
 
@@ -39,7 +40,7 @@ func DecoderFor(t reflect.Type) (*Decoder, error) {
 	if err := checkRules(t); err != nil {
 		return nil, err
 	}
-	d := &Decoder{Schema: s, shape: compile(s), hasRules: hasRules(t)}
+	d := &Decoder{Schema: s, shape: compile(s), flat: flatten(t, s.Required), hasRules: hasRules(t)}
 	if d.hasRules && t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("%s must be a struct for its validate tags to apply", t)
 	}
@@ -66,12 +67,14 @@ func (d *Decoder) Decode(data []byte, v any, skip func(name string) bool) Proble
 	if jsonx.Kind(data) != '{' {
 		return Problems{Mistyped("object", data)}
 	}
-	c := conformer{out: make([]byte, 0, len(data))}
-	if c.object(d.shape, data, skip); len(c.problems) > 0 {
-		return c.problems
-	}
-	if err := jsonx.Unmarshal(c.out, v); err != nil {
-		return Problems{unmarshalProblem(err)}
+	if d.flat == nil || !d.flat.read(data, reflect.ValueOf(v).Elem(), skip) {
+		c := conformer{out: make([]byte, 0, len(data))}
+		if c.object(d.shape, data, skip); len(c.problems) > 0 {
+			return c.problems
+		}
+		if err := jsonx.Unmarshal(c.out, v); err != nil {
+			return Problems{unmarshalProblem(err)}
+		}
 	}
 	if d.hasRules {
 		return brokenRules(v)

@@ -1,0 +1,35 @@
+package schema
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// FuzzFlat checks that the quick way to decode gives what the general way does.
+func FuzzFlat(f *testing.F) {
+	type move struct {
+		Column int    `json:"column" validate:"max=6"`
+		Note   string `json:"note,omitempty"`
+		Pass   bool   `json:"pass,omitempty"`
+	}
+	for _, seed := range []string{
+		`{"column":3,"note":"a\u00e9\ud800","pass":true,"metadata":{}}`, `{"column":"3"}`, `{"column":-0}`, `{"column":3.0,"note":null}`,
+		`{"column":7}`, `{"column":99999999999999999999}`, `{"column":1,"column":2}`, `{"note":""}`, `{"column":1,"x":1}`, "{\"column\":1,\"note\":\"\xff\"}",
+	} {
+		f.Add([]byte(seed))
+	}
+	quick := MustDecoder[move]()
+	require.NotNil(f, quick.flat)
+	general := *quick
+	general.flat = nil
+	skip := func(name string) bool { return name == "metadata" }
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var got, want move
+		problems := general.Decode(data, &want, skip)
+		require.Equal(t, problems, quick.Decode(data, &got, skip))
+		if problems == nil {
+			require.Equal(t, want, got)
+		}
+	})
+}
