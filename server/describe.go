@@ -2,8 +2,12 @@ package server
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
+
+	"github.com/gymd-dev/gymd/internal/schema"
 )
 
 type object = map[string]any
@@ -48,12 +52,15 @@ func (c caller) serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
 		for _, method := range rt.methods {
 			item[strings.ToLower(method)] = c.describeOperation(rt, method)
 		}
-		paths[rt.path] = item
+		paths[strings.Replace(rt.path, "...}", "}", 1)] = item
 	}
 	writeValue(w, http.StatusOK, object{
 		"openapi": "3.1.0",
 		"info":    object{"title": "gymd: " + c.kind.Name(), "version": protocolVersion},
 		"paths":   paths,
+		"x-gymd": object{ // what a client would otherwise have to learn from errors
+			"store": c.store != nil, "code_mode": c.config.CodeMode, "tasks": c.kind.Spec().Tasks != nil,
+		},
 	})
 }
 
@@ -61,7 +68,7 @@ func (c caller) describeOperation(rt route, method string) object {
 	text := object{"type": "string"}
 	op := object{"summary": rt.summary, "responses": object{"default": object{"description": "A result, or an error with a detail member."}}}
 	if _, rest, ok := strings.Cut(rt.path, "{"); ok {
-		op["parameters"] = []object{{"name": strings.TrimSuffix(rest, "}"), "in": "path", "required": true, "schema": text}}
+		op["parameters"] = []object{{"name": rest[:strings.IndexAny(rest, ".}")], "in": "path", "required": true, "schema": text}}
 	}
 	body := object{"type": "object"}
 	timeout := object{"type": "number", "exclusiveMinimum": 0}
@@ -71,6 +78,14 @@ func (c caller) describeOperation(rt route, method string) object {
 	case "/step":
 		body["properties"] = object{"action": c.kind.Schemas().Action, "session_id": text, "timeout_s": timeout}
 		body["required"] = []string{"action"}
+	case "/sessions":
+		describeQuery[sessionsQuery](op)
+	case "/episodes":
+		describeQuery[episodesQuery](op)
+	case "/episodes/{id}":
+		describeQuery[entriesQuery](op)
+	case "/episodes/{id}/fork":
+		body["properties"], body["required"] = episodeForks.Schema.Properties, episodeForks.Schema.Required
 	}
 	if rt.path == "/reset" || rt.path == "/step" || rt.path == "/state" {
 		op["parameters"] = []object{{"name": sessionHeader, "in": "header", "schema": text}, {"name": "session_id", "in": "query", "schema": text}}
@@ -79,4 +94,14 @@ func (c caller) describeOperation(rt route, method string) object {
 		op["requestBody"] = object{"content": object{"application/json": object{"schema": body}}}
 	}
 	return op
+}
+
+// describeQuery adds the fields of Q to an operation's parameters.
+func describeQuery[Q any](op object) {
+	parameters, _ := op["parameters"].([]object)
+	fields := schema.MustDecoder[Q]().Schema.Properties
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		parameters = append(parameters, object{"name": name, "in": "query", "schema": fields[name]})
+	}
+	op["parameters"] = parameters
 }

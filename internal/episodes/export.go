@@ -23,9 +23,9 @@ const (
 	Chat Format = "chat"
 )
 
-// A row is a line of an export. Loaders such as Arrow's fix each column's type from the start
-// of a file, so seeds and all JSON of varying shape are strings, and only a fault brings a null.
-type row struct {
+// A Row is a line of an export, and an episode under /episodes. Loaders such as Arrow's fix each column's
+// type from the start of a file, so seeds and all JSON of varying shape are strings, and only a fault brings a null.
+type Row struct {
 	ID          int64        `json:"id"`
 	Parent      int64        `json:"parent"`
 	EpisodeID   string       `json:"episode_id"`
@@ -79,21 +79,27 @@ func Export(ctx context.Context, w io.Writer, r *store.Reader, filter store.Filt
 	lines := json.NewEncoder(out)
 	lines.SetEscapeHTML(false)
 	err := r.EachWithEntries(ctx, filter, func(e store.Episode, entries []journal.Entry) error {
-		line := row{
-			ID: e.ID, Parent: e.Parent, EpisodeID: e.EpisodeID, Env: e.Env, Version: e.Version, Mode: e.Mode, Seed: e.Seed,
-			Started: e.Started.UTC().Format("2006-01-02T15:04:05.000000Z"), Status: e.Status, Steps: e.Steps,
-			TotalReward: (*float)(e.TotalReward), Truncated: e.Truncated, EndReason: e.EndReason,
+		if format == Raw {
+			return lines.Encode(RowOf(e, entries))
 		}
-		if format == Chat {
-			line.Messages = messagesOf(entries)
-		} else {
-			for _, entry := range entries {
-				line.Entries = append(line.Entries, rawEntryOf(entry))
-			}
-		}
+		line := RowOf(e, nil)
+		line.Messages = messagesOf(entries)
 		return lines.Encode(line)
 	})
 	return cmp.Or(err, out.Flush())
+}
+
+// RowOf describes an episode in the raw format, with as many of its entries as are given.
+func RowOf(e store.Episode, entries []journal.Entry) Row {
+	row := Row{
+		ID: e.ID, Parent: e.Parent, EpisodeID: e.EpisodeID, Env: e.Env, Version: e.Version, Mode: e.Mode, Seed: e.Seed,
+		Started: e.Started.UTC().Format("2006-01-02T15:04:05.000000Z"), Status: e.Status, Steps: e.Steps,
+		TotalReward: (*float)(e.TotalReward), Truncated: e.Truncated, EndReason: e.EndReason,
+	}
+	for _, entry := range entries {
+		row.Entries = append(row.Entries, rawEntryOf(entry))
+	}
+	return row
 }
 
 func rawEntryOf(e journal.Entry) rawEntry {

@@ -41,9 +41,10 @@ type Episode struct {
 
 // A Filter picks episodes. A zero field lets all pass.
 type Filter struct {
-	ID     int64
-	Env    string
-	Status Status
+	ID        int64
+	Env       string
+	Status    Status
+	EndReason string
 
 	// MinReward and MaxReward bound the total, inclusively. A faulted episode passes neither.
 	MinReward, MaxReward *float64
@@ -65,6 +66,7 @@ func (f Filter) condition() (query string, args []any) {
 	and(f.ID != 0, "id = ?", f.ID)
 	and(f.Env != "", "env = ?", f.Env)
 	and(f.Status != "", statusOfSummary+" = ?", string(f.Status))
+	and(f.EndReason != "", "end_reason = ?", f.EndReason)
 	and(f.MinReward != nil, "total_reward >= ?", f.MinReward)
 	and(f.MaxReward != nil, "total_reward <= ?", f.MaxReward)
 	and(!f.Before.IsZero(), "updated < ?", f.Before.UnixMicro())
@@ -129,12 +131,17 @@ func (r *Reader) EachWithEntries(ctx context.Context, filter Filter, visit func(
 }
 
 // readPage returns the first episodes that pass the filter and have after < id <= last.
-func readPage(q querier, filter Filter, after, last int64) (page []Episode, err error) {
+func readPage(q querier, filter Filter, after, last int64) ([]Episode, error) {
 	condition, args := filter.condition()
+	return readSummaries(q, condition+` AND id > ? AND id <= ? ORDER BY id LIMIT ?`, append(args, after, last, pageSize)...)
+}
+
+// readSummaries returns the rows of summaries that the SQL after WHERE picks.
+func readSummaries(q querier, where string, args ...any) (page []Episode, err error) {
 	rows, err := q.Query(`SELECT id, coalesce(parent, 0), episode_id, env, version, mode, max_steps, coalesce(seed, ''),
 		`+statusOfSummary+`, step_count, total_reward, truncated, end_reason, started, updated,
 		(SELECT max(n) + 1 FROM entries WHERE episode = summaries.id)
-		FROM summaries WHERE `+condition+` AND id > ? AND id <= ? ORDER BY id LIMIT ?`, append(args, after, last, pageSize)...)
+		FROM summaries WHERE `+where, args...)
 	if err != nil {
 		return nil, err
 	}

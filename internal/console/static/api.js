@@ -1,0 +1,35 @@
+// The server's HTTP routes. They are relative to the page, so any path prefix works.
+
+import { parse } from "./json.js";
+import { askForToken, token } from "./token.js";
+
+export const urlOf = (path) => new URL(`./${path}`, location.href);
+
+export async function getText(path, init = {}) {
+  for (;;) {
+    const sent = token();
+    const response = await fetch(urlOf(path), { ...init, cache: "no-store", headers: sent ? { Authorization: `Bearer ${sent}` } : {} })
+      .catch(() => Promise.reject(new Error("The server can't be reached.")));
+    const body = await response.text();
+    if (response.ok) return body;
+    if (response.status !== 401) throw new Error(detailOf(response, body));
+    if (token() === sent) await askForToken(sent && detailOf(response, body));
+  }
+}
+
+/** Gets JSON. Members of query that are empty are left out. */
+export async function get(path, query = {}) {
+  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null && value !== ""));
+  return parse(await getText(given.size ? `${path}?${given}` : path));
+}
+
+export const post = async (path, body) => parse(await getText(path, { method: "POST", body: JSON.stringify(body) }));
+
+function detailOf(response, body) {
+  try {
+    const { message, detail } = JSON.parse(body);
+    return (message ?? detail).toString();
+  } catch {
+    return `The server answered with status ${response.status}.`; // from a proxy, most likely
+  }
+}

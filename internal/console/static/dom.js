@@ -1,0 +1,34 @@
+// Builds elements. A child that is not a node becomes text, so nothing is ever read as markup.
+
+export const h = (tag, attributes, ...children) => build(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes, ...children) =>
+  build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/** Replaces an element's children. Lists are flattened, and null, undefined and false are left out. */
+export function fill(element, ...children) {
+  element.replaceChildren();
+  for (const child of children.flat(Infinity)) {
+    if (child != null && child !== false) element.append(child);
+  }
+  return element;
+}
+
+function build(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+  }
+  return fill(element, children);
+}
+
+/** Returns a form that calls submit, and never navigates. */
+export function form(attributes, submit, ...children) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit();
+  };
+  return h("form", { ...attributes, onsubmit }, children);
+}
+
+export const times = (n, make) => Array.from({ length: n }, (_, i) => make(i));

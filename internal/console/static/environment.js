@@ -1,0 +1,18 @@
+// What the server says about an environment.
+
+import { get } from "./api.js";
+
+export async function describe(name) {
+  const [metadata, { action, reset_observation: observation }, { "x-gymd": features }] = await Promise.all(["metadata", "schema", "openapi.json"].map((route) => get(`${name}/${route}`)));
+  const hasTools = action.title === "CallToolAction";
+  return {
+    name,
+    description: metadata.description,
+    ownAction: hasTools ? action.anyOf?.[1] : action,
+    observes: Object.keys(observation.properties ?? {}),
+    hasTools,
+    hasCodeMode: hasTools && features.code_mode,
+    hasStore: features.store,
+    splits: features.tasks ? (await get(`${name}/splits`)).map((split) => split.name) : [],
+  };
+}

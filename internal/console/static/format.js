@@ -1,0 +1,21 @@
+// Numbers and times as people read them.
+
+const rewards = new Intl.NumberFormat("en", { maximumFractionDigits: 3, maximumSignificantDigits: 3, roundingPriority: "morePrecision", signDisplay: "negative" });
+const counts = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+
+export const number = (n) => rewards.format(n).replace("-", "−");
+
+export const count = (n) => counts.format(n);
+
+export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+export const duration = (seconds) => (seconds < 120 ? `${Math.floor(seconds)} s` : `${Math.floor(seconds / 60)} min`);
+
+/** Gives the time of day, and the date unless it is today. */
+export function moment(time) {
+  const date = new Date(time);
+  const clock = date.toLocaleTimeString("en-GB");
+  return date.toDateString() === new Date().toDateString() ? clock : `${date.toLocaleDateString("en", { month: "short", day: "numeric" })}, ${clock}`;
+}
+
+export const clip = (text, limit) => (text.length > limit ? `${text.slice(0, limit)}…` : text);

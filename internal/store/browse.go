@@ -1,0 +1,114 @@
+package store
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/gymd-dev/gymd/internal/journal"
+)
+
+// searchWindow is how many ids one search looks at, which bounds its cost whatever the filter.
+const searchWindow = 10_000
+
+// ErrNoEpisode says that an episode was never stored, or has been pruned.
+var ErrNoEpisode = errors.New("there is no such episode")
+
+// NewReader returns a reader with a connection of its own, so that it never holds up the writer.
+// [OpenReader] won't do in the server's process: reading the header would drop SQLite's locks.
+func (s *Store) NewReader() (*Reader, error) {
+	db, err := connect(strings.TrimSuffix(s.lock.Name(), ".lock"), "ro")
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{db}, nil
+}
+
+// A Search asks for a page of episodes, newest first.
+type Search struct {
+	Filter
+	Below  int64 // only lower ids pass; 0 starts at the newest
+	Stride int64 // 1 looks at each id, 2 at every second, and so on
+	Limit  int
+}
+
+// Search returns a page, and the Below of the next, which is 0 after the last.
+// A page may be short or even empty without being the last.
+func (r *Reader) Search(s Search) (page []Episode, next int64, err error) {
+	var oldest, first int64
+	err = r.db.QueryRow(`SELECT coalesce((SELECT min(id) FROM episodes), 0), coalesce((SELECT max(id) FROM episodes), 0)`).Scan(&oldest, &first)
+	if err != nil || first == 0 {
+		return nil, 0, err
+	}
+	if s.Below > 0 {
+		first = min(first, s.Below-1)
+	}
+	last := max(first-(searchWindow-1)*s.Stride, oldest)
+	condition, args := s.condition()
+	page, err = readSummaries(r.db, condition+` AND id IN (
+			WITH RECURSIVE ids(i) AS (SELECT ? UNION ALL SELECT i - ? FROM ids WHERE i > ?) SELECT i FROM ids
+		) ORDER BY id DESC LIMIT ?`, append(args, first, s.Stride, last, s.Limit)...)
+	if len(page) == s.Limit {
+		last = page[len(page)-1].ID
+	}
+	if last-s.Stride >= oldest {
+		next = last - s.Stride + 1
+	}
+	return page, next, err
+}
+
+// Episode returns one summary, or [ErrNoEpisode].
+func (r *Reader) Episode(id int64) (Episode, error) {
+	found, err := readSummaries(r.db, `id = ?`, id)
+	if err != nil {
+		return Episode{}, err
+	} else if len(found) == 0 {
+		return Episode{}, ErrNoEpisode
+	}
+	return found[0], nil
+}
+
+// Entries returns up to limit of the entries that a summary describes, from offset on, and whether more
+// follow. It stops after the one that takes their JSON past maxBytes.
+func (r *Reader) Entries(e Episode, offset, limit, maxBytes int) (entries []journal.Entry, more bool, err error) {
+	if offset >= e.entries {
+		return nil, false, nil
+	}
+	entries, err = readEntryRange(r.db, e.ID, offset, offset+min(limit, e.entries-offset), maxBytes)
+	if err == nil && len(entries) == 0 {
+		err = ErrNoEpisode
+	}
+	return entries, offset+len(entries) < e.entries, err
+}
+
+// EntriesThrough returns an episode's entries up to and with a step, less any fault.
+// whole is false if their JSON is past maxBytes, and some were left unread.
+func (r *Reader) EntriesThrough(e Episode, step, maxBytes int) (entries []journal.Entry, whole bool, err error) {
+	var count int
+	err = r.db.QueryRow(`SELECT count(*) FROM entries WHERE episode = ? AND n < ? AND step_count <= ? AND kind != 'fault'`, e.ID, e.entries, step).Scan(&count)
+	if err == nil {
+		entries, _, err = r.Entries(e, 0, count, maxBytes)
+	}
+	return entries, len(entries) == count, err
+}
+
+// readEntryRange returns the entries that have from <= n < to. It stops after the one that takes their JSON past maxBytes.
+func readEntryRange(q querier, episode int64, from, to, maxBytes int) (entries []journal.Entry, err error) {
+	rows, err := q.Query(`SELECT `+entryColumns+` FROM entries WHERE episode = ? AND n >= ? AND n < ? ORDER BY n`, episode, from, to)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for size := 0; size <= maxBytes && rows.Next(); {
+		var e journal.Entry
+		var began, took int64
+		if err := rows.Scan(&e.Kind, &e.Request, &e.Direct, &e.Observation, &e.Metadata, &e.Reward, &e.Done, &e.Truncated, &e.EndReason,
+			&e.StepCount, &e.Total, &e.RanPython, &e.Seed, &e.EpisodeID, &e.Task, &began, &took); err != nil {
+			return nil, err
+		}
+		e.Began, e.Took = time.UnixMicro(began), time.Duration(took)*time.Microsecond
+		entries = append(entries, e)
+		size += len(e.Request) + len(e.Observation) + len(e.Metadata) + len(e.Task)
+	}
+	return entries, rows.Err()
+}
