@@ -3,8 +3,14 @@ package envfile
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/mount"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
@@ -13,6 +19,7 @@ type loader struct {
 	*file
 	Options
 
+	mount    *mount.Mount // nil if there are no servers
 	needs    taskNeeds
 	mentions []mention
 	closers  []func() error
@@ -20,13 +27,18 @@ type loader struct {
 
 func (l *loader) define(ctx context.Context) (_ *envcore.Kind, err error) {
 	spec := l.spec
+	if err := l.openServers(ctx); err != nil {
+		return nil, err
+	} else if l.mount != nil {
+		spec.Tools = l.mount.Tools()
+	}
 	if l.reward != nil {
 		if spec.Rubric, err = l.reward.build(ctx, l); err != nil {
 			return nil, err
 		}
 	}
 	if l.tasks != nil {
-		if spec.Tasks, err = l.tasks.load(spec.Name, l.needs, l.Logger); err != nil {
+		if spec.Tasks, err = l.tasks.load(spec.Name, l.needs, l.logger()); err != nil {
 			return nil, err
 		}
 		spec.Tools = append(spec.Tools, taskTools...)
@@ -35,7 +47,39 @@ func (l *loader) define(ctx context.Context) (_ *envcore.Kind, err error) {
 	if err != nil {
 		return nil, l.errorf("%w", err)
 	}
-	return kind, nil
+	tools, err := toolsOf(ctx, kind)
+	if err != nil {
+		return nil, err
+	} else if len(tools) == 0 {
+		return nil, l.errorf("the agent would have no tools: allow some, or add tasks")
+	}
+	if slices.Contains(l.BuiltinLabels, pythonLabel) && slices.ContainsFunc(l.servers, func(s server) bool { return s.Label == pythonLabel }) {
+		l.logger().Info("python runs on the mounted server "+pythonLabel, "env", spec.Name)
+	}
+	return kind, checkMentions(l.mentions, tools)
+}
+
+// toolsOf lists what an agent gets. It starts no episode.
+func toolsOf(ctx context.Context, kind *envcore.Kind) ([]*mcp.Tool, error) {
+	session := engine.NewSession(kind, engine.Options{})
+	out, err := session.Do(ctx, engine.Request{Op: engine.OpListTools})
+	return out.Tools, errors.Join(err, session.Close())
+}
+
+func checkMentions(mentions []mention, tools []*mcp.Tool) error {
+	var names []string
+	for _, tool := range tools {
+		names = append(names, tool.Name)
+	}
+	var errs []error
+	for _, m := range mentions {
+		if i := slices.Index(names, m.tool); i < 0 {
+			errs = append(errs, m.errorf("the agent has no tool %q: it has %q", m.tool, names))
+		} else if has := signatureOf(tools[i].InputSchema).Names; m.argument != "" && !slices.Contains(has, m.argument) {
+			errs = append(errs, m.errorf("%s has no argument %q: it has %q", m.tool, m.argument, has))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 type instance struct{ envcore.MCPEnvironment }
@@ -43,6 +87,9 @@ type instance struct{ envcore.MCPEnvironment }
 func (*instance) Reset(context.Context, envcore.ResetOptions) (envcore.Result[envcore.Empty], error) {
 	return envcore.Result[envcore.Empty]{}, nil
 }
+
+// Clone makes a fork free. With servers, which can't be cloned, the step path replays instead.
+func (i *instance) Clone() *instance { return new(*i) }
 
 const submitTool = "submit"
 

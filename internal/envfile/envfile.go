@@ -15,16 +15,22 @@ import (
 	"sync"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/mount"
 )
 
 // Options are what the program decides, and a file can't.
 type Options struct {
+	// Approver decides on calls under require_approval. Without one, a file that has such a tool is refused.
+	Approver mount.Approver
+
 	// BuiltinLabels are the labels whose servers may take over a built-in tool's name.
 	BuiltinLabels []string
 
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 }
+
+func (o Options) logger() *slog.Logger { return cmp.Or(o.Logger, slog.Default()) }
 
 // An Env is an environment, and the processes behind it.
 type Env struct {
@@ -58,6 +64,7 @@ func IsPath(arg string) bool {
 var ErrUnknown = errors.New("unknown environment")
 
 // Open returns the environment that a command-line argument names: a file, or one of kinds.
+// If MCP_SERVER_URL is set, that server backs the built-in python of such a kind.
 func Open(ctx context.Context, arg string, kinds []*envcore.Kind, opts Options) (*Env, error) {
 	if IsPath(arg) {
 		return Load(ctx, arg, opts)
@@ -65,11 +72,43 @@ func Open(ctx context.Context, arg string, kinds []*envcore.Kind, opts Options) 
 	var names []string
 	for _, kind := range kinds {
 		if kind.Name() == arg {
-			return &Env{Kind: kind}, nil
+			return withPythonBackend(ctx, kind, opts)
 		}
 		names = append(names, kind.Name())
 	}
 	return nil, fmt.Errorf("%w %q: use %s", ErrUnknown, arg, joinOr(append(names, "FILE.yaml")))
+}
+
+// Envs are environments that close together.
+type Envs []*Env
+
+// OpenAll is [Open] for each argument. After an error none is left open.
+func OpenAll(ctx context.Context, args []string, kinds []*envcore.Kind, opts Options) (all Envs, err error) {
+	for _, arg := range args {
+		env, err := Open(ctx, arg, kinds, opts)
+		if err != nil {
+			return nil, errors.Join(err, all.Close())
+		}
+		all = append(all, env)
+	}
+	return all, nil
+}
+
+// Kinds returns the kind of each environment.
+func (all Envs) Kinds() (kinds []*envcore.Kind) {
+	for _, env := range all {
+		kinds = append(kinds, env.Kind)
+	}
+	return kinds
+}
+
+// Close closes them all at once.
+func (all Envs) Close() error {
+	var whole Env
+	for _, env := range all {
+		whole.closers = append(whole.closers, env.Close)
+	}
+	return whole.Close()
 }
 
 // Load reads a file, and starts what it names. ctx bounds only the start.
@@ -83,7 +122,6 @@ func Load(ctx context.Context, path string, opts Options) (*Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts.Logger = cmp.Or(opts.Logger, slog.Default())
 	l := &loader{file: f, Options: opts}
 	kind, err := l.define(ctx)
 	env := &Env{Kind: kind, closers: l.closers}

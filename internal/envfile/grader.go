@@ -3,10 +3,12 @@ package envfile
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/rubric"
@@ -27,27 +29,37 @@ type signature struct {
 	TakesAny bool
 }
 
-// A wiring says what a grader is given, and when.
+// A wiring says what a grader is given.
 type wiring struct {
 	place
-	inputs   map[string]string // from parameter to input; if nil, each parameter names its own
-	source   mention
-	eachStep bool
+	source mention
+
+	// inputs has the parameters that are not named for their input. Nil leaves one out.
+	inputs map[string]func(*loader) (input, error)
 }
 
-// An input gives one argument. If it reports false, the grader is not called and the score is 0.
-type input func(context.Context, *envcore.Transcript) (any, bool)
+// An input gives one argument.
+type input func(context.Context, *envcore.Transcript) (any, error)
+
+// errNoAnswer scores 0 with no call of the grader, as in package rubric.
+var errNoAnswer = errors.New("the policy gave no answer")
 
 // graderPart is the part whose grader start returns.
-func graderPart(o object, start func(context.Context, *loader) (grader, error)) part {
-	w := wiring{place: o.place(), source: readAnswerSource(o), eachStep: o.get("each_step").flag()}
-	if v := o.get("inputs"); v.present() {
-		w.inputs = map[string]string{}
-		for _, member := range v.members() {
-			w.inputs[member.name] = member.text()
+func (p *parser) graderPart(o object, start func(context.Context, *loader) (grader, error)) part {
+	w := wiring{place: o.place(), source: readAnswerSource(o), inputs: map[string]func(*loader) (input, error){}}
+	for _, v := range o.get("inputs").members() {
+		switch {
+		case v.bare() == "null":
+			w.inputs[v.name] = nil
+		case v.is(yaml.MappingNode):
+			w.inputs[v.name] = p.readToolInput(v)
+		default:
+			name := v.text()
+			w.inputs[v.name] = func(l *loader) (input, error) { return l.namedInput(v.place(), name, w.source) }
 		}
 	}
-	return part{final: !w.eachStep, eachStep: w.eachStep, build: func(ctx context.Context, l *loader) (envcore.Rubric, error) {
+	eachStep := o.get("each_step").flag()
+	return part{final: !eachStep, eachStep: eachStep, build: func(ctx context.Context, l *loader) (envcore.Rubric, error) {
 		g, err := start(ctx, l)
 		if err != nil {
 			return nil, err
@@ -55,73 +67,80 @@ func graderPart(o object, start func(context.Context, *loader) (grader, error)) 
 		inputs, err := w.connect(g, l)
 		if err != nil {
 			return nil, err
-		} else if w.eachStep {
+		} else if eachStep {
 			return rubric.EachStep(g.scorer(inputs)), nil
 		}
 		return rubric.Final(g.scorer(inputs)), nil
 	}}
 }
 
-// connect finds the input of each parameter.
-func (w wiring) connect(g grader, l *loader) (map[string]input, error) {
-	names := w.inputs
-	if names == nil {
-		if g.TakesAny {
-			return nil, w.errorf("%s takes any arguments, and would get none of them: name each as a parameter, or under inputs", g.name)
-		}
-		names = map[string]string{}
-		for _, name := range g.Names {
-			names[name] = name
-		}
-	}
-	for _, name := range g.Required {
-		if names[name] == "" {
-			return nil, w.errorf("%s needs %s, which is not under inputs", g.name, name)
-		}
-	}
-	inputs := map[string]input{}
-	for _, parameter := range slices.Sorted(maps.Keys(names)) {
-		if !g.TakesAny && !slices.Contains(g.Names, parameter) {
-			return nil, w.errorf("%s has no parameter %s: it has %q", g.name, parameter, g.Names)
-		}
-		var err error
-		if inputs[parameter], err = w.input(names[parameter], l); err != nil {
-			return nil, err
-		}
-	}
-	return inputs, nil
+// An argument is a parameter with its input.
+type argument struct {
+	name string
+	get  input
 }
 
-const inputNames = "submitted_answer, reference_answer, prompt, steps, end_reason, truncated, episode_dir"
-
-func (w wiring) input(name string, l *loader) (input, error) {
-	always := func(get func(*envcore.Transcript) any) input {
-		return func(_ context.Context, t *envcore.Transcript) (any, bool) { return get(t), true }
+// connect finds the input of each parameter. One with a default needs an input too,
+// or a misspelled column would go unnoticed.
+func (w wiring) connect(g grader, l *loader) (arguments []argument, err error) {
+	if g.TakesAny && len(w.inputs) == 0 {
+		return nil, w.errorf("%s takes any arguments, and would get none of them: name each as a parameter, or under inputs", g.name)
 	}
-	if base, label, _ := strings.Cut(name, "."); base == "episode_dir" {
-		return l.episodeDirInput(w.place, label)
+	names := slices.Concat(g.Names, slices.Collect(maps.Keys(w.inputs)))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		var get input
+		switch find, given := w.inputs[name]; {
+		case !g.TakesAny && !slices.Contains(g.Names, name):
+			err = w.errorf("%s has no parameter %s: it has %q", g.name, name, g.Names)
+		case !given:
+			get, err = l.namedInput(w.place, name, w.source)
+		case find != nil:
+			get, err = find(l)
+		case slices.Contains(g.Required, name):
+			err = w.errorf("%s needs %s, so that can't be null", g.name, name)
+		default:
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		arguments = append(arguments, argument{name, get})
+	}
+	return arguments, nil
+}
+
+// namedInput takes any name that it doesn't know for a field of the tasks.
+func (l *loader) namedInput(at place, name string, source mention) (input, error) {
+	from := func(get func(*envcore.Transcript) any) input {
+		return func(_ context.Context, t *envcore.Transcript) (any, error) { return get(t), nil }
 	}
 	switch name {
 	case "submitted_answer":
-		answer, err := l.answer(w.source)
-		return func(_ context.Context, t *envcore.Transcript) (any, bool) { return answer(t) }, err
+		answer, err := l.answer(source)
+		return func(_ context.Context, t *envcore.Transcript) (any, error) {
+			if text, found := answer(t); found {
+				return text, nil
+			}
+			return nil, errNoAnswer
+		}, err
 	case "reference_answer":
-		return always(func(t *envcore.Transcript) any { return t.Task.Answer }), l.needField(w.place, columns.Answer)
+		return from(func(t *envcore.Transcript) any { return t.Task.Answer }), l.needField(at, columns.Answer)
 	case "prompt":
-		return always(func(t *envcore.Transcript) any { return t.Task.Prompt }), l.needField(w.place, columns.Prompt)
+		return from(func(t *envcore.Transcript) any { return t.Task.Prompt }), l.needField(at, columns.Prompt)
 	case "steps":
-		return always(func(t *envcore.Transcript) any { return stepsOf(t) }), nil
+		return from(func(t *envcore.Transcript) any { return stepsOf(t) }), nil
 	case "end_reason":
-		return always(func(t *envcore.Transcript) any { return t.EndReason }), nil
+		return from(func(t *envcore.Transcript) any { return t.EndReason }), nil
 	case "truncated":
-		return always(func(t *envcore.Transcript) any { return t.Truncated }), nil
+		return from(func(t *envcore.Transcript) any { return t.Truncated }), nil
 	case columns.Answer:
-		return nil, w.errorf("answer could be the policy's or the task's: rename it submitted_answer or reference_answer, or say which under inputs")
+		return nil, at.errorf("answer could be the policy's or the task's: rename it submitted_answer or reference_answer, or say which under inputs")
 	}
 	if l.tasks == nil {
-		return nil, w.errorf("%s is none of %s, and there are no tasks to have such a column", name, inputNames)
+		return nil, at.errorf("%s is not submitted_answer, steps, end_reason or truncated, and there are no tasks to have such a column", name)
 	}
-	return always(func(t *envcore.Transcript) any { return t.Task.Fields[name] }), l.needField(w.place, name)
+	return from(func(t *envcore.Transcript) any { return t.Task.Fields[name] }), l.needField(at, name)
 }
 
 // A step is an [envcore.Step] as a grader gets it.
@@ -143,13 +162,14 @@ func stepsOf(t *envcore.Transcript) []step {
 	return steps
 }
 
-func (g grader) scorer(inputs map[string]input) func(context.Context, *envcore.Transcript) (float64, error) {
-	return func(ctx context.Context, t *envcore.Transcript) (float64, error) {
+func (g grader) scorer(inputs []argument) func(context.Context, *envcore.Transcript) (float64, error) {
+	return func(ctx context.Context, t *envcore.Transcript) (_ float64, err error) {
 		arguments := make(map[string]any, len(inputs))
-		for parameter, get := range inputs {
-			var found bool
-			if arguments[parameter], found = get(ctx, t); !found {
+		for _, in := range inputs {
+			if arguments[in.name], err = in.get(ctx, t); errors.Is(err, errNoAnswer) {
 				return 0, nil
+			} else if err != nil {
+				return 0, fmt.Errorf("the input %s of the reward %s: %w", in.name, g.name, err)
 			}
 		}
 		encoded, err := json.Marshal(arguments)

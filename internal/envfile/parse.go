@@ -18,9 +18,8 @@ type file struct {
 	tasks   *tasks // nil if there are none
 	reward  *part  // nil if there is none
 
-	// graders are the tools that the reward calls, which the agent must not have.
-	graders []value
-	conceal *strings.Replacer
+	graderTools []serverTool // the agent must not have them
+	conceal     *strings.Replacer
 }
 
 type parser struct {
@@ -55,7 +54,9 @@ func (p *parser) readFile(v value) {
 	if name := o.get("name"); !envName.MatchString(f.spec.Name) {
 		name.failf("the name, which is the file's unless one is given, must be 1 to 64 letters, digits, _ or -")
 	}
-	p.readServers(o.get("mcp_servers"))
+	for _, entry := range o.get("mcp_servers").items() {
+		f.servers = append(f.servers, p.readServer(entry))
+	}
 	if v := o.get("tasks"); v.present() {
 		f.tasks = p.readTasks(v)
 	}

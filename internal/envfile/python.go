@@ -33,8 +33,8 @@ func (p *parser) readPython(o object) part {
 		Workers:     cmp.Or(o.get("workers").whole(1, 1024), defaultWorkers),
 		Timeout:     cmp.Or(o.get("timeout").duration(), defaultPythonTimeout),
 	}
-	return graderPart(o, func(ctx context.Context, l *loader) (grader, error) {
-		config.Conceal, config.Logger = l.conceal.Replace, l.Logger.With("reward", target)
+	return p.graderPart(o, func(ctx context.Context, l *loader) (grader, error) {
+		config.Conceal, config.Logger = l.conceal.Replace, l.logger().With("reward", target)
 		f, err := pyreward.Start(ctx, config)
 		if err != nil {
 			return grader{}, v.place().errorf("%s: %w", target, err)

@@ -49,7 +49,7 @@ type jsonNumber string
 func (n jsonNumber) MarshalJSON() ([]byte, error) { return []byte(n), nil }
 
 func TestPythonWithInputsAsyncAndEachStep(t *testing.T) {
-	kind := loadPython(t, "inputs: {completion: submitted_answer, answer: reference_answer}",
+	kind := loadPython(t, "inputs: {completion: submitted_answer, answer: reference_answer, strict: null}",
 		"\ufeffasync def f(completion, answer, strict=True, **rest):\r\n    return completion == answer\r\n")
 	assert.Equal(t, 1.0, score(t, kind, "Lima"))
 	assert.Equal(t, 0.0, score(t, kind, "Cusco"))
@@ -150,9 +150,8 @@ func TestAPythonThatCannotScoreStopsTheStart(t *testing.T) {
 		{"", "def f(city='Lima'): pass", "no city: found"},
 		{"", "def f(steps, **kwargs): pass", "would get none of them"},
 		{"", "def f(*args): pass", "args can't be given by name"},
-		{"", "def f(episode_dir): pass", "no server has ${EPISODE_DIR}"},
-		{"inputs: {a: steps}", "def f(a, b): pass", "needs b"},
-		{"inputs: {c: steps}", "def f(a=1): pass", "no parameter c"},
+		{"inputs: {a: steps, b: null}", "def f(a, b): pass", "needs b"},
+		{"inputs: {c: steps}", "def f(steps): pass", "no parameter c"},
 	} {
 		_, err := envfile.Load(t.Context(), pythonFile(t, c.keys, c.source), envfile.Options{})
 		assert.ErrorContains(t, err, c.want)

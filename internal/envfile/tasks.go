@@ -1,7 +1,6 @@
 package envfile
 
 import (
-	"context"
 	"errors"
 	"log/slog"
 	"maps"
@@ -73,7 +72,7 @@ func (t *tasks) load(name string, needs taskNeeds, log *slog.Logger) (*envcore.T
 		}
 	}
 	reading := t.reading
-	reading.Logger = slog.New(keysHandler{log.Handler()})
+	reading.Logger = slog.New(rewording{log.Handler(), flagsAsKeys})
 	var err error
 	if spec.Splits, err = taskfile.Load(spec, reading, t.files...); err != nil {
 		cause := errors.New(flagsAsKeys(err.Error()))
@@ -108,12 +107,4 @@ var (
 // flagsAsKeys rewords the advice of package taskfile, which names flags, for one who edits a file.
 func flagsAsKeys(message string) string {
 	return columnFlag.ReplaceAllString(otherFlags.Replace(message), "tasks.columns.$1$2")
-}
-
-// A keysHandler applies flagsAsKeys to each message.
-type keysHandler struct{ slog.Handler }
-
-func (h keysHandler) Handle(ctx context.Context, r slog.Record) error {
-	r.Message = flagsAsKeys(r.Message)
-	return h.Handler.Handle(ctx, r)
 }

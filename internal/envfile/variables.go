@@ -6,10 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-)
 
-// episodeDir is the one variable that the server's mount fills in, and the process's variables don't.
-const episodeDir = "${EPISODE_DIR}"
+	"github.com/gymd-dev/gymd/envcore/mount"
+)
 
 // minSecretLen keeps a value such as 1 from being blanked out of every message.
 const minSecretLen = 4
@@ -34,10 +33,10 @@ func (vars *variables) expand(v value, perEpisode bool) string {
 		switch {
 		case strings.HasPrefix(ref, "$$"):
 			return ref[1:]
-		case ref == episodeDir && perEpisode:
+		case ref == mount.EpisodeDir && perEpisode:
 			return ref
-		case ref == episodeDir:
-			v.failf("%s works only in a server's command and env", episodeDir)
+		case ref == mount.EpisodeDir:
+			v.failf("%s works only in a server's command and env", ref)
 			return ref
 		case !closed || !variableName.MatchString(name):
 			v.failf("%s has a ${ that is not a ${NAME}: there are no defaults, and $${ is a plain ${", v.name)
@@ -58,23 +57,16 @@ func (vars *variables) expand(v value, perEpisode bool) string {
 	})
 }
 
-// expandMap is expand for each value of a map.
-func (vars *variables) expandMap(v value, perEpisode bool) map[string]string {
-	expanded := map[string]string{}
-	for _, member := range v.members() {
-		expanded[member.name] = vars.expand(member, perEpisode)
-	}
-	return expanded
-}
-
-// expandEnv is expandMap for the variables of a child process.
+// expandEnv is expand for each variable of a child process.
 func (vars *variables) expandEnv(v value, perEpisode bool) map[string]string {
+	env := map[string]string{}
 	for _, member := range v.members() {
 		if strings.ContainsAny(member.name, "=\x00") {
 			member.failf("a variable's name can't have = in it: write NAME: value")
 		}
+		env[member.name] = vars.expand(member, perEpisode)
 	}
-	return vars.expandMap(v, perEpisode)
+	return env
 }
 
 // concealer turns each value that was filled in back into its reference.

@@ -220,6 +220,44 @@ func (v value) items() (items []value) {
 	return items
 }
 
+func (v value) texts() (texts []string) {
+	for _, item := range v.items() {
+		texts = append(texts, item.text())
+	}
+	return texts
+}
+
+// data returns a value of any shape, for JSON.
+func (v value) data() (data any) {
+	switch {
+	case v.is(yaml.MappingNode):
+		members := map[string]any{}
+		for _, member := range v.members() {
+			members[member.name] = member.data()
+		}
+		return members
+	case v.is(yaml.SequenceNode):
+		items := []any{}
+		for _, item := range v.items() {
+			items = append(items, item.data())
+		}
+		return items
+	case v.node.ShortTag() == "!!timestamp" || v.node.Decode(&data) != nil:
+		return v.node.Value
+	}
+	return data
+}
+
+// lineOf returns the line within v that has the given name, or else v's own.
+func (v value) lineOf(name string) int {
+	for nodes := []*yaml.Node{v.node}; v.present() && name != "" && len(nodes) > 0; nodes = append(nodes[1:], nodes[0].Content...) {
+		if strings.EqualFold(nodes[0].Value, name) {
+			return nodes[0].Line
+		}
+	}
+	return v.line
+}
+
 // members returns the values of a map in order, each named by its key, and then those that << brings.
 func (v value) members() (members []value) {
 	if !v.is(yaml.MappingNode) {

@@ -1,0 +1,115 @@
+package envfile
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/schema"
+)
+
+func (p *parser) readGraderTool(o object) part {
+	t := p.readServerTool(o.get("tool"))
+	p.file.graderTools = append(p.file.graderTools, t)
+	if i := slices.IndexFunc(p.file.servers, func(s server) bool { return s.Label == t.label }); i >= 0 {
+		s := &p.file.servers[i]
+		s.HiddenTools = append(s.HiddenTools, t.name)
+		if s.AllowedTools != nil && slices.Contains(s.AllowedTools.Names, t.name) {
+			t.from.failf("%s gives the reward, so the agent must not have it: take it out of allowed_tools", t.name)
+		}
+	}
+	return p.graderPart(o, func(_ context.Context, l *loader) (grader, error) {
+		listing, err := l.describe(t)
+		if err != nil {
+			return grader{}, err
+		}
+		call := func(ctx context.Context, arguments json.RawMessage) (float64, error) {
+			result, err := l.mount.Call(ctx, t.label, t.name, arguments)
+			if err != nil {
+				return 0, err
+			}
+			return rewardIn(result)
+		}
+		return grader{name: t.label + "__" + t.name, signature: signatureOf(listing.InputSchema), call: call}, nil
+	})
+}
+
+func (l *loader) describe(t serverTool) (*mcp.Tool, error) {
+	listing := l.mount.Listing(t.label, t.name)
+	if listing == nil {
+		return nil, t.from.place().errorf("the server %q has no tool %q", t.label, t.name)
+	}
+	return listing, nil
+}
+
+// signatureOf reads a tool's input schema.
+func signatureOf(inputSchema any) signature {
+	var s struct {
+		Properties map[string]json.RawMessage `json:"properties"`
+		Required   []string                   `json:"required"`
+	}
+	encoded, _ := json.Marshal(inputSchema) // a schema that makes no sense names no parameter
+	_ = json.Unmarshal(encoded, &s)
+	return signature{Names: slices.Sorted(maps.Keys(s.Properties)), Required: s.Required}
+}
+
+// rewardIn takes a number or a boolean, as a tool's structured value or as its whole text.
+func rewardIn(result *envcore.ToolResult) (float64, error) {
+	var value json.RawMessage
+	if err := result.Decode(&value); err != nil {
+		return 0, err
+	}
+	if jsonx.Kind(value) == '"' {
+		value = jsonx.Unquote(value)
+	}
+	text := strings.TrimSpace(string(value))
+	if text == "true" {
+		return 1, nil
+	} else if text == "false" {
+		return 0, nil
+	}
+	number, err := strconv.ParseFloat(text, 64)
+	if err != nil || !json.Valid([]byte(text)) {
+		return 0, fault(envcore.ReasonBadReward, "it returned %.80q, and must return a finite number", text)
+	}
+	return number, nil
+}
+
+// readToolInput reads an input that is what a tool returns at the time of scoring.
+func (p *parser) readToolInput(v value) func(*loader) (input, error) {
+	o := v.object("tool", "arguments")
+	t, arguments := p.readServerTool(o.require("tool")), map[string]any{}
+	for _, member := range o.get("arguments").members() {
+		arguments[member.name] = member.data()
+	}
+	return func(l *loader) (input, error) {
+		listing, err := l.describe(t)
+		if err != nil {
+			return nil, err
+		}
+		encoded, err := json.Marshal(arguments)
+		if err != nil || schema.Rejects(listing.InputSchema, encoded) {
+			return nil, v.place().errorf("the arguments don't fit %s, which takes %q", t.name, signatureOf(listing.InputSchema).Names)
+		}
+		return func(ctx context.Context, _ *envcore.Transcript) (any, error) {
+			result, err := l.mount.Call(ctx, t.label, t.name, json.RawMessage(encoded))
+			if failed, ok := errors.AsType[*envcore.ToolError](err); ok && failed.Type == envcore.ToolExecutionError {
+				return nil, nil // a fault would let the policy void its episode, as by deleting a file
+			} else if err != nil {
+				return nil, fmt.Errorf("calling %s: %w", t.name, err)
+			}
+			var value json.RawMessage
+			err = result.Decode(&value)
+			return value, err
+		}, nil
+	}
+}
