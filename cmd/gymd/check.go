@@ -5,15 +5,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gymd-dev/gymd/envs"
 	"github.com/gymd-dev/gymd/internal/check"
 	"github.com/gymd-dev/gymd/internal/check/remote"
+	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
@@ -29,15 +32,18 @@ func exitStatus(cmd *cobra.Command, err error) int {
 
 func checkCommand() *cobra.Command {
 	var opts check.Options
+	files := envfile.Options{AskOnTerminal: true}
 	var token string
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "check ENV|URL",
+		Use:   "check ENV|FILE.yaml|URL",
 		Short: "Check that an environment is safe to train on",
 		Long: `Check that an environment is safe to train on.
 
-ENV is a bundled environment. URL is the base URL of any server of OpenEnv's protocol
-in simulation mode. The checks reset it, and take random and malformed actions.
+ENV is a bundled environment, and FILE.yaml an environment file. URL is the base URL of
+any server of OpenEnv's protocol in simulation mode.
+
+The checks reset it, and take random and malformed actions.
 Each finding comes with the shortest requests that were found to show it.
 
 The exit status is 0 with no findings, 1 with findings, and 2 if the checks could not run.`,
@@ -51,10 +57,11 @@ The exit status is 0 with no findings, 1 with findings, and 2 if the checks coul
 			} else if token == "" {
 				return errors.New("--token is empty")
 			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			context.AfterFunc(ctx, stop) // a second signal ends the process at once
-			report, err := runCheck(ctx, args[0], token, opts)
+			files.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			report, err := runCheck(ctx, args[0], token, files, opts)
 			if err != nil {
 				return err
 			}
@@ -82,20 +89,21 @@ The exit status is 0 with no findings, 1 with findings, and 2 if the checks coul
 	flags.DurationVar(&opts.Timeout, "timeout", check.DefaultTimeout, "how long the checks may take; a request may take a quarter")
 	flags.StringVar(&token, "token", "", "bearer `token` to send; GYMD_TOKEN keeps it out of the process list")
 	flags.BoolVar(&asJSON, "json", false, "print the report as JSON")
+	files.Register(flags)
 	cmd.SetFlagErrorFunc(withoutFlagValue)
 	return cmd
 }
 
-func runCheck(ctx context.Context, target, token string, opts check.Options) (*check.Report, error) {
-	if strings.Contains(target, ":") {
+func runCheck(ctx context.Context, target, token string, files envfile.Options, opts check.Options) (*check.Report, error) {
+	if strings.Contains(target, ":") && !envfile.IsPath(target) {
 		return remote.Run(ctx, target, token, opts)
 	}
-	var names []string
-	for _, kind := range envs.All() {
-		if kind.Name() == target {
-			return check.RunKind(ctx, kind, nil, opts)
-		}
-		names = append(names, kind.Name())
+	env, err := envfile.Open(ctx, target, envs.All(), files)
+	if errors.Is(err, envfile.ErrUnknown) {
+		return nil, fmt.Errorf("%w, or a URL", err)
+	} else if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("unknown environment %q: use %s, or a URL", target, strings.Join(names, ", "))
+	report, err := check.RunKind(ctx, env.Kind, nil, opts)
+	return report, errors.Join(err, env.Close())
 }

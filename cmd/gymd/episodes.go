@@ -2,12 +2,16 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"os"
+	"os/signal"
 	"slices"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +19,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs"
+	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/episodes"
 	"github.com/gymd-dev/gymd/internal/store"
 )
@@ -97,15 +102,18 @@ func pruneCommand() *cobra.Command {
 }
 
 func replayCommand() *cobra.Command {
-	opts := episodes.ReplayOptions{Kinds: envs.All()}
+	var opts episodes.ReplayOptions
+	files := envfile.Options{AskOnTerminal: true}
 	cmd := &cobra.Command{
-		Use:   "replay",
+		Use:   "replay [ENV|FILE.yaml]...",
 		Short: "Run stored episodes on this gymd, and report what differs",
 		Long: `Run stored episodes on this gymd's environments and rubrics, and report the first step
 of each whose observation, reward or done differs. Episodes with a fault are skipped.
+With arguments, only the episodes of those environments are run. A file's servers are
+really called again.
 
 The exit status is 0 if none differs, 1 if any does, and 2 if the replay could not run.`,
-		Args: cobra.NoArgs,
+		Args: cobra.ArbitraryArgs,
 	}
 	addFilterFlags(cmd, &opts.Filter)
 	flags := cmd.Flags()
@@ -113,11 +121,24 @@ The exit status is 0 if none differs, 1 if any does, and 2 if the replay could n
 	flags.StringVar(&opts.Sandbox.Python, "python", "", "`path` of the Python for code (default: python3)")
 	flags.StringVar((*string)(&opts.Sandbox.Tier), "sandbox", "", "`tier` that confines code: namespaces, landlock, or none at all (default: the best that works)")
 	flags.DurationVar(&opts.Sandbox.TimeLimit, "code-timeout", sandbox.DefaultTimeLimit, "time that one step's code may run or sleep")
-	return withReader(cmd, func(r *store.Reader, _ []string) error {
+	files.Register(flags)
+	return withReader(cmd, func(r *store.Reader, args []string) (err error) {
 		if opts.StepTimeout <= 0 || opts.Sandbox.TimeLimit <= 0 {
 			return errors.New("a timeout must be above zero")
 		}
-		tally, err := episodes.Replay(cmd.Context(), cmd.OutOrStdout(), r, opts)
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop) // a second signal ends the process at once
+		files.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		opened, err := envfile.OpenAll(ctx, args, envs.All(), files)
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, opened.Close()) }()
+		if opts.Kinds = opened.Kinds(); len(args) == 0 {
+			opts.Kinds = envs.All()
+		}
+		tally, err := episodes.Replay(ctx, cmd.OutOrStdout(), r, opts)
 		if err != nil {
 			return err
 		}

@@ -23,6 +23,9 @@ type Options struct {
 	// Approver decides on calls under require_approval. Without one, a file that has such a tool is refused.
 	Approver mount.Approver
 
+	// AskOnTerminal makes the process's terminal, if it has one, stand in for a nil Approver.
+	AskOnTerminal bool
+
 	// BuiltinLabels are the labels whose servers may take over a built-in tool's name.
 	BuiltinLabels []string
 

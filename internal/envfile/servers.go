@@ -9,10 +9,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gymd-dev/gymd/envcore/mount"
+	"github.com/gymd-dev/gymd/internal/approve"
 )
 
 // A server is an entry of mcp_servers.
@@ -120,6 +122,10 @@ func readApproval(v value) *mount.Approval {
 	return nil
 }
 
+// terminal is opened once, as two readers would take each other's answers, and only
+// if it is needed, as reading it stops a job that runs in the background.
+var terminal = sync.OnceValues(approve.OpenTerminal)
+
 // openServers starts the servers, and leaves l.mount nil if there are none.
 func (l *loader) openServers(ctx context.Context) (err error) {
 	if len(l.servers) == 0 {
@@ -131,6 +137,11 @@ func (l *loader) openServers(ctx context.Context) (err error) {
 	}
 	var servers []mount.Server
 	for _, s := range l.servers {
+		if s.RequireApproval != nil && opts.Approver == nil && l.AskOnTerminal {
+			if tty, err := terminal(); err == nil { // without one, Open names the tool that needs it
+				opts.Approver = tty.Approve
+			}
+		}
 		servers = append(servers, s.Server)
 	}
 	if l.mount, err = mount.Open(ctx, opts, servers...); err != nil {
@@ -163,7 +174,7 @@ func (l *loader) locate(err error) error {
 		v = l.graderTools[slices.IndexFunc(l.graderTools, func(t serverTool) bool { return t.label == e.Label && t.name == e.Name })].from
 	}
 	cause := l.conceal.Replace(e.Err.Error())
-	if e.Field == "require_approval" && l.Approver == nil && strings.Contains(cause, "nobody to ask") {
+	if e.Field == "require_approval" && l.AskOnTerminal && strings.Contains(cause, "nobody to ask") {
 		cause += ": run gymd on a terminal, or say never"
 	}
 	return place{l.path, v.lineOf(e.Name)}.errorf("server %.64q: %s: %s", e.Label, v.name, cause)

@@ -1,6 +1,7 @@
 package envfile
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -68,8 +69,11 @@ func rewardIn(result *envcore.ToolResult) (float64, error) {
 	if err := result.Decode(&value); err != nil {
 		return 0, err
 	}
-	if jsonx.Kind(value) == '"' {
+	switch jsonx.Kind(value) {
+	case '"':
 		value = jsonx.Unquote(value)
+	case '{': // some servers wrap a value and don't say so in a schema
+		value = []byte(cmp.Or(result.Text(), string(value)))
 	}
 	text := strings.TrimSpace(string(value))
 	if text == "true" {
