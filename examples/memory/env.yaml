@@ -14,5 +14,8 @@ max_steps: 10
 replayable: true
 reward:
   sum:
-    - {python: reward.py:moved, name: moved}
+    - name: moved
+      python: reward.py:moved
+      inputs:
+        graph: {tool: graph__read_graph}
     - {failed_call: true, name: failed_calls, weight: -0.1}

@@ -3,17 +3,18 @@
 import json
 from pathlib import Path
 
-
-def relations(folder: Path) -> set[tuple[str, str, str]]:
-    lines = (folder / "graph.jsonl").read_bytes().splitlines()
-    records = [json.loads(line) for line in lines if line]
-    return {(r["from"], r["relationType"], r["to"]) for r in records if r["type"] == "relation"}
+Record = dict[str, str]
 
 
-START = relations(Path(__file__).parent / "start")
+def triples(relations: list[Record]) -> set[tuple[str, str, str]]:
+    return {(r["from"], r["relationType"], r["to"]) for r in relations}
 
 
-def moved(episode_dir: str, service: str, cluster: str) -> bool:
+lines = (Path(__file__).parent / "start" / "graph.jsonl").read_text().splitlines()
+START = triples([r for r in map(json.loads, lines) if r["type"] == "relation"])
+
+
+def moved(graph: dict[str, list[Record]], service: str, cluster: str) -> bool:
     """True if the service runs on that cluster alone, and no other relation has changed."""
     wanted = {r for r in START if r[0] != service} | {(service, "runs_on", cluster)}
-    return relations(Path(episode_dir)) == wanted
+    return triples(graph["relations"]) == wanted

@@ -38,7 +38,7 @@ func TestEverySpellingOfAFileMeansTheSame(t *testing.T) {
 
 const (
 	withTasks  = "tasks: tasks.jsonl\n"
-	withRemote = "mcp_servers:\n- server_label: a\n  server_url: http://127.0.0.1:1\n"
+	withRemote = "mcp_servers:\n- server_label: a\n  server_url: never-dialled\n"
 	withLocal  = "mcp_servers:\n- server_label: a\n  command: [never-started]\n"
 )
 

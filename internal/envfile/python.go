@@ -44,9 +44,9 @@ func (p *parser) readPython(o object) part {
 	})
 }
 
-// minimalEnv is what a program needs to run at all, and the given variables.
+// minimalEnv is what a mounted command sees of this process's variables, and the given variables.
 func minimalEnv(given map[string]string) (env []string) {
-	for _, name := range []string{"PATH", "HOME", "TMPDIR", "LANG", "LC_ALL"} {
+	for _, name := range []string{"PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR"} {
 		if value, set := os.LookupEnv(name); set {
 			env = append(env, name+"="+value)
 		}
