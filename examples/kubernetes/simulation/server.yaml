@@ -1,0 +1,16 @@
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: gymd
+spec:
+  template:
+    spec:
+      containers:
+        - name: gymd
+          args: [serve, connect4, catch, --mode=simulation]
+          env:
+            - name: GYMD_TOKEN
+              valueFrom:
+                secretKeyRef:
+                  name: gymd-tokens
+                  key: token
