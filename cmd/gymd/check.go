@@ -24,7 +24,7 @@ var errFindings = errors.New("the checks have findings")
 
 // exitStatus lets a script tell what failed a check or a replay from what could not be tried.
 func exitStatus(cmd *cobra.Command, err error) int {
-	if (cmd.Name() == "check" || cmd.Name() == "replay") && !errors.Is(err, errFindings) {
+	if (cmd.Name() == "check" || cmd.Name() == "replay" || strings.HasPrefix(cmd.CommandPath(), "gymd mcp")) && !errors.Is(err, errFindings) {
 		return 2
 	}
 	return 1

@@ -1,0 +1,115 @@
+package mcpregistry
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// An entry is one way to mount a server: a command, or a URL.
+type entry struct {
+	label   string
+	command []string
+	env     []setting
+	url     string
+	headers []setting
+
+	needs    []setting // each variable that the user must set, with its description
+	optional []string  // the inputs that were left out
+	err      error     // why it can't be mounted
+}
+
+type setting struct{ name, value string }
+
+var (
+	envName    = regexp.MustCompile(`^[A-Za-z_]\w{0,127}$`)
+	headerName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,127}$`)
+)
+
+func (e *entry) failf(format string, args ...any) {
+	e.err = cmp.Or(e.err, fmt.Errorf(format, args...))
+}
+
+func packageEntry(label string, p pkg) *entry {
+	e := &entry{label: label}
+	runtime, pinned, err := p.launcher()
+	if err == nil && p.Transport.Type != "stdio" {
+		err = errors.New("it doesn't use stdio, so start it yourself and give its server_url")
+	}
+	if err != nil {
+		return &entry{err: err}
+	}
+	e.env = e.settings(p.Environment, envName, e.sameName)
+
+	// Publishers often repeat what the launcher already says.
+	repeated := append([]string{p.Identifier, pinned, "-y", "--yes"}, runtime...)
+	options := slices.DeleteFunc(slices.Clone(p.RuntimeArguments), func(in input) bool {
+		return slices.Contains(repeated, in.Name+cmp.Or(in.Value, in.Default))
+	})
+	e.command = append(runtime, e.arguments(options)...)
+	if p.RegistryType == "oci" {
+		for _, variable := range e.env { // by name, which keeps values out of the process list
+			e.command = append(e.command, "-e", variable.name)
+		}
+	}
+	e.command = slices.Concat(e.command, []string{pinned}, e.arguments(p.PackageArguments))
+	return e
+}
+
+func remoteEntry(label string, remote transport) *entry {
+	e := &entry{label: label}
+	if remote.Type != "streamable-http" && remote.Type != "sse" {
+		e.failf("gymd doesn't know its transport")
+	}
+	e.url, _ = e.fill(input{Value: remote.URL, IsRequired: true, Variables: remote.Variables}, "")
+	sample := reference.ReplaceAllString(e.url, "1")
+	if u, err := url.Parse(sample); err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" {
+		e.failf("its URL is not an http or https one")
+	}
+	e.headers = e.settings(remote.Headers, headerName, e.ownName)
+	for _, header := range e.headers {
+		if strings.ContainsFunc(header.value, unicode.IsControl) {
+			e.failf("the header %s has a control character", header.name)
+		}
+	}
+	return e
+}
+
+func (e *entry) settings(inputs []input, valid *regexp.Regexp, variable func(name string) string) (settings []setting) {
+	seen := map[string]bool{}
+	for _, in := range inputs {
+		value, ok := e.fill(in, variable(in.Name))
+		switch {
+		case !ok:
+			e.optional = append(e.optional, in.Name)
+		case !valid.MatchString(in.Name):
+			e.failf("%.60q can't be the name of a variable or a header", in.Name)
+		case seen[strings.ToLower(in.Name)]:
+			e.failf("it sets %s twice", in.Name)
+		default:
+			seen[strings.ToLower(in.Name)] = true
+			settings = append(settings, setting{in.Name, value})
+		}
+	}
+	return settings
+}
+
+func (e *entry) arguments(inputs []input) (args []string) {
+	for _, in := range inputs {
+		name := cmp.Or(in.Name, in.ValueHint, "argument")
+		switch value, ok := e.fill(in, e.ownName(name)); {
+		case !ok:
+			e.optional = append(e.optional, name)
+		case in.Type == "named":
+			args = append(args, e.seal(e.literal(in.Name)), value)
+		default:
+			args = append(args, value)
+		}
+	}
+	return args
+}
