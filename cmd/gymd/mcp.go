@@ -118,6 +118,9 @@ func withMCPServer(cmd *cobra.Command, parse mcpRequestParser) *cobra.Command {
 	flags.StringVar(&target.Transport, "transport", "", "`name` of a URL's transport: streamable-http or sse (default: detected)")
 	flags.StringArrayVar(&target.Env, "env", nil, "`NAME[=value]` of a variable for the command; may be repeated")
 	asJSON := flags.Bool("json", false, "print one JSON object")
+	transports := []string{string(mcpconn.Streamable), string(mcpconn.SSE)}
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("transport", cobra.FixedCompletions(transports, cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("env", cobra.NoFileCompletions))
 	cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
 		if dash := cmd.ArgsLenAtDash(); dash >= 0 && dash < len(args) {
 			args, target.Command = args[:dash], args[dash:]
