@@ -80,7 +80,7 @@ func runReplicas(t *testing.T, d deployment, mode string) {
 	assert.Less(t, int(drain.Seconds())+spec.Lifecycle.PreStop.Sleep.Seconds, field[int](t, d, statefulSet, "spec.template.spec.terminationGracePeriodSeconds"))
 
 	var pods []*container
-	var peers []string
+	peers := []string{strings.NewReplacer("{0..", "{2..", "gymd-peers", "localhost").Replace(declared["GYMD_PEER"])} // those not yet made
 	for i := range 2 {
 		pods = append(pods, newContainer(t, ports["http"], ports["admin"]))
 		peers = append(peers, fmt.Sprintf("gymd-%d=http://%s", i, pods[i].addrs[served]))
@@ -95,9 +95,9 @@ func runReplicas(t *testing.T, d deployment, mode string) {
 	}
 	owner, other := pods[0], pods[1]
 
-	status, _ := owner.get(t, served, "/state")
-	assert.Equal(t, map[string]int{"simulation": http.StatusUnauthorized, "production": http.StatusNotFound}[mode], status)
-	status, _ = owner.get(t, served, "/mcp")
+	_, err = client.Dial(t.Context(), "http://"+owner.addrs[served], client.WithToken("the-agent-token"))
+	require.ErrorContains(t, err, map[string]string{"simulation": "401", "production": "404"}[mode], "an agent is no trainer")
+	status, _ := owner.get(t, served, "/mcp")
 	assert.Equal(t, http.StatusUnauthorized, status)
 
 	endpoint := "http://" + other.addrs[served] + agentPathOnNewSession(t, "http://"+owner.addrs[served], mode)

@@ -51,7 +51,7 @@ func startAPIServer(t *testing.T) apiServer {
 		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", port, "--cert-dir", dir,
 		"--endpoint-reconciler-type", "none", // it refuses a loopback address
 		"--service-cluster-ip-range", "10.0.0.0/24", "--token-auth-file", file("tokens.csv", []byte(token+",admin,admin,system:masters\n")),
-		"--service-account-key-file", keyFile, "--service-account-signing-key-file", keyFile, "--service-account-issuer", "test",
+		"--service-account-key-file", keyFile, "--service-account-signing-key-file", keyFile, "--service-account-issuer", "https://"+addrs[1],
 		"--disable-admission-plugins", "ServiceAccount") // no controller makes the default account
 
 	api := apiServer{kubectl, []string{
