@@ -22,8 +22,8 @@ COPY --from=build /gymd /usr/local/bin/gymd
 USER 1000:1000
 WORKDIR /home/gymd
 ENV GYMD_ADDR=0.0.0.0:8000
-# docker stop kills after 10 s, and OpenEnv waits no longer for it.
-ENV GYMD_DRAIN_TIMEOUT=5s
+# docker stop kills after 10 s, and closing may take 8 s after the drain.
+ENV GYMD_DRAIN_TIMEOUT=1s
 EXPOSE 8000
 HEALTHCHECK CMD ["python3", "-I", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1:8000'); c.request('GET', '/health'); assert c.getresponse().status == 200"]
 ENTRYPOINT ["tini", "--", "gymd"]

@@ -21,6 +21,9 @@ import (
 	"github.com/gymd-dev/gymd/internal/interop/peer"
 )
 
+// closingTime is how long gymd may take to exit once it has drained.
+const closingTime = 8 * time.Second
+
 // A dockerfile holds the arguments of each kind of instruction, in order.
 type dockerfile map[string][]string
 
@@ -123,7 +126,7 @@ func TestTheImageServesAsOpenEnvStartsIt(t *testing.T) {
 	require.Equal(t, []string{"tini", "--", "gymd"}, image.command(t, "ENTRYPOINT"))
 	drain, err := time.ParseDuration(image.variables()["GYMD_DRAIN_TIMEOUT"])
 	require.NoError(t, err)
-	assert.Less(t, drain, 10*time.Second, "OpenEnv gives docker stop no longer")
+	assert.Less(t, drain+closingTime, 10*time.Second, "OpenEnv gives docker stop no longer")
 
 	c := newContainer(t, 8000)
 	c.start(t, image.variables(), image.command(t, "CMD"))

@@ -77,7 +77,8 @@ func runReplicas(t *testing.T, d deployment, mode string) {
 	assert.Contains(t, spec.VolumeMounts, struct{ Name, MountPath string }{"store", filepath.Dir(declared["GYMD_STORE"])})
 	drain, err := time.ParseDuration(declared["GYMD_DRAIN_TIMEOUT"])
 	require.NoError(t, err)
-	assert.Less(t, int(drain.Seconds())+spec.Lifecycle.PreStop.Sleep.Seconds, field[int](t, d, statefulSet, "spec.template.spec.terminationGracePeriodSeconds"))
+	grace := field[int](t, d, statefulSet, "spec.template.spec.terminationGracePeriodSeconds")
+	assert.Less(t, spec.Lifecycle.PreStop.Sleep.Seconds+int((drain+closingTime).Seconds()), grace)
 
 	var pods []*container
 	peers := []string{strings.NewReplacer("{0..", "{2..", "gymd-peers", "localhost").Replace(declared["GYMD_PEER"])} // those not yet made

@@ -29,6 +29,9 @@ type setting struct{ name, value string }
 var (
 	envName    = regexp.MustCompile(`^[A-Za-z_]\w{0,127}$`)
 	headerName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,127}$`)
+
+	// transportHeader matches what some listings spell out, and a mount sets itself.
+	transportHeader = regexp.MustCompile(`(?i)^(accept$|content-|mcp-)`)
 )
 
 func (e *entry) failf(format string, args ...any) {
@@ -71,7 +74,8 @@ func remoteEntry(label string, remote transport) *entry {
 	if u, err := url.Parse(sample); err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" {
 		e.failf("its URL is not an http or https one")
 	}
-	e.headers = e.settings(remote.Headers, headerName, e.ownName)
+	headers := slices.DeleteFunc(slices.Clone(remote.Headers), func(in input) bool { return transportHeader.MatchString(in.Name) })
+	e.headers = e.settings(headers, headerName, e.ownName)
 	for _, header := range e.headers {
 		if strings.ContainsFunc(header.value, unicode.IsControl) {
 			e.failf("the header %s has a control character", header.name)

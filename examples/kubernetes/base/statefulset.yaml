@@ -66,6 +66,8 @@ spec:
                 secretKeyRef:
                   name: gymd-tokens
                   key: agent-token
+            - name: GYMD_MAX_BUFFERED
+              value: 128MiB # large messages take about six times this
             - name: GOMEMLIMIT
               value: 1GiB # half the limit; the rest is for /tmp and for sandboxes
           resources:
