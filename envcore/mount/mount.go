@@ -9,7 +9,8 @@
 // A tool that fails, with isError or with a JSON-RPC error, is an observation. An upstream that is
 // dead, doesn't answer before the step's deadline, sends garbage or more than 16 MiB, fails with an
 // HTTP status or has lost the session is a fault with [envcore.ReasonUpstream]. The next reset gets
-// a fresh one. An agent that cancels its own call causes no fault.
+// a fresh one. An agent that cancels its own call causes no fault: the upstream is told, and keeps
+// whatever the call has changed.
 //
 // # State
 //
