@@ -14,6 +14,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs"
 	"github.com/gymd-dev/gymd/internal/bench"
+	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/episodes"
 	"github.com/gymd-dev/gymd/internal/store"
 )
@@ -70,7 +71,7 @@ func environmentFiles(typed string) (files, folders []string) {
 		case !strings.HasPrefix(name, prefix) || strings.HasPrefix(name, "."):
 		case entry.IsDir():
 			folders = append(folders, dir+name+"/")
-		case filepath.Ext(name) == ".yaml" || filepath.Ext(name) == ".yml":
+		case envfile.IsPath(name):
 			files = append(files, dir+name)
 		}
 	}
@@ -96,6 +97,10 @@ func flagChoices(cmd *cobra.Command, flag string) (choices []string) {
 		return []string{envcore.Simulation.String(), envcore.Production.String()}
 	case flag == "sandbox":
 		return []string{string(sandbox.Namespaces), string(sandbox.Landlock), string(sandbox.Unconfined)}
+	case flag == "log-format":
+		return []string{"text", "json"}
+	case flag == "log-level":
+		return []string{"debug", "info", "warn", "error"}
 	case flag == "status":
 		return []string{string(store.Finished), string(store.Unfinished), string(store.Faulted)}
 	case flag == "format" && cmd.Name() == "export":

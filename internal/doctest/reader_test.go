@@ -107,6 +107,7 @@ func (r *reader) shell(text string) error {
 
 var (
 	addrFlag     = regexp.MustCompile(`(--addr[ =]|GYMD_ADDR=)\S*:(\d+)`)
+	adminFlag    = regexp.MustCompile(`(--admin-addr[ =]|GYMD_ADMIN_ADDR=)\S+`)
 	shellComment = regexp.MustCompile(`(?m)(^| +)# .*`)
 	background   = regexp.MustCompile(`\s&\s*$`)
 	urlHost      = regexp.MustCompile(`\b(?:http|ws)s?://[\w.:\[\]-]+`)
@@ -121,6 +122,7 @@ func (r *reader) enter(command string) error {
 		port = addr[2]
 	}
 	command = addrFlag.ReplaceAllString(background.ReplaceAllString(command, "\n"), "${1}127.0.0.1:0")
+	command = adminFlag.ReplaceAllString(command, "${1}127.0.0.1:0")
 	command, err := r.confine(strings.ReplaceAll(command, "go run ./cmd/gymd", "gymd")) // which is already built
 	if err != nil {
 		return err
