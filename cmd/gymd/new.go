@@ -18,8 +18,17 @@ const afterNewGo = `Wrote %[1]s. Its tools and reward are in env.go. Next:
   go run .
 `
 
+const afterNewPython = `Wrote %[1]s. Its tools are in server.py, and its reward in env.yaml. Next:
+
+  cd %[1]s
+  python3 -m venv .venv && . .venv/bin/activate
+  pip install -r requirements.txt
+  gymd serve env.yaml
+`
+
 func newCommand() *cobra.Command {
 	var source string
+	var python bool
 	cmd := &cobra.Command{
 		Use:   "new NAME",
 		Short: "Start an environment of your own",
@@ -27,17 +36,26 @@ func newCommand() *cobra.Command {
 
 It is a Go module with two tools, a reward, tests, a main and a Dockerfile. Its go.mod
 points at gymd's source: by default the source that this gymd was built from or unpacked
-with, or else the clone that you are in.`,
-		Example: "  gymd new guess",
+with, or else the clone that you are in.
+
+With --python it is a Python MCP server, tasks and an environment file, and needs no Go.`,
+		Example: "  gymd new guess\n  gymd new prices --python",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := scaffold.Go(".", args[0], source); err != nil {
-				return err
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			next := afterNewGo
+			if python {
+				next, err = afterNewPython, scaffold.Python(".", args[0])
+			} else {
+				err = scaffold.Go(".", args[0], source)
 			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), afterNewGo, args[0])
+			if err == nil {
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), next, args[0])
+			}
 			return err
 		},
 	}
 	cmd.Flags().StringVar(&source, "source", os.Getenv("GYMD_SOURCE"), "`folder` with gymd's source; also GYMD_SOURCE")
+	cmd.Flags().BoolVar(&python, "python", false, "write the tools in Python")
+	cmd.MarkFlagsMutuallyExclusive("python", "source")
 	return cmd
 }

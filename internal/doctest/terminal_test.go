@@ -97,7 +97,7 @@ func (term *terminal) run(command string) (*server, error) {
 		stop()
 	case <-ended:
 	}
-	if end != io.EOF { //nolint:errorlint // the pipe gives it bare
+	if end != io.EOF {
 		return nil, fmt.Errorf("%w\n$ %s%s", end, command, &log)
 	}
 	term.t.Logf("$ %s%.2000s", command, &log)

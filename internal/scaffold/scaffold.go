@@ -39,6 +39,15 @@ func Go(parent, name, source string) error {
 	return write(filepath.Join(parent, name), files)
 }
 
+// Python writes an MCP server, tasks and an environment file to the new folder parent/name.
+func Python(parent, name string) error {
+	files, err := render("python", name)
+	if err != nil {
+		return err
+	}
+	return write(filepath.Join(parent, name), files)
+}
+
 // render returns the content of each file of a set of templates.
 func render(set, name string) (map[string][]byte, error) {
 	if err := checkName(name); err != nil {

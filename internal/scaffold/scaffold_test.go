@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gymd-dev/gymd/client"
+	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/interop/peer"
 	"github.com/gymd-dev/gymd/internal/scaffold"
 )
@@ -29,6 +31,36 @@ func TestANewGoModuleWorksUntouched(t *testing.T) {
 	assert.Contains(t, peer.Run(t, gymd, "check", url), " 0 failed, 0 skipped")
 }
 
+func TestANewPythonEnvironmentWorksUntouched(t *testing.T) {
+	for version, find := range map[string]func(testing.TB) string{"mcp 1": peer.Python, "mcp 2": peer.PythonMCP2} {
+		t.Run(version, func(t *testing.T) {
+			python, gymd := find(t), peer.GymdBinary(t)
+			t.Setenv("PATH", filepath.Dir(python)+":"+os.Getenv("PATH"))
+			t.Chdir(t.TempDir())
+			peer.Run(t, gymd, "new", "2024", "--python") // YAML would take a bare 2024 for a number
+			url := peer.Serve(t, gymd, "serve", "2024/env.yaml")
+			assert.Contains(t, peer.Run(t, gymd, "check", url), " 0 failed, 0 skipped")
+
+			env, err := client.Dial(t.Context(), url)
+			require.NoError(t, err)
+			defer env.Close()
+			call := func(tool, argument string, value any) envcore.Result[envcore.CallToolObservation] {
+				res, err := env.Call(t.Context(), tool, map[string]any{argument: value})
+				require.NoError(t, err)
+				return res
+			}
+			for answer, reward := range map[int]float64{90: 1, 45: 0} {
+				start, err := env.Reset(t.Context(), map[string]any{"task_index": 0})
+				require.NoError(t, err)
+				assert.Equal(t, "What do two lamps cost?", start.Metadata["prompt"])
+				assert.ErrorContains(t, call("store__get_price", "item", "moon").Observation.Error, "no such item")
+				assert.Equal(t, "45", call("store__get_price", "item", "lamp").Observation.Result.Text())
+				assert.Equal(t, &reward, call("submit", "answer", answer).Reward)
+			}
+		})
+	}
+}
+
 func TestABadNameWritesNothing(t *testing.T) {
 	for _, name := range []string{"", ".", "..", "../up", "a/b", "Upper", "-x", "x-", "a b", `a"b`, "a\n", "reset", "health", "nul", strings.Repeat("a", 65)} {
 		parent := t.TempDir()
@@ -46,6 +78,7 @@ func TestNothingIsOverwritten(t *testing.T) {
 	require.NoError(t, os.WriteFile(edited, []byte("mine"), 0o666))
 
 	assert.ErrorContains(t, scaffold.Go(parent, "game", ""), "already exists")
+	assert.ErrorContains(t, scaffold.Python(parent, "game"), "already exists")
 	content, err := os.ReadFile(edited)
 	require.NoError(t, err)
 	assert.Equal(t, "mine", string(content))
