@@ -113,7 +113,7 @@ var (
 	urlHost      = regexp.MustCompile(`\b(?:http|ws)s?://[\w.:\[\]-]+`)
 	localPort    = regexp.MustCompile(`^(\w+)://(?:127\.0\.0\.1|localhost):(\d+)$`)
 	// These change the machine or reach beyond it. With no URL, bench and reinforce go to the real port 8000.
-	outside = regexp.MustCompile(`(?m)(?:^|[\s"'\[])((?:apt|apt-get|brew|claude|docker|git clone|go install|helm|kubectl|make|npm|npx|pip3?|sudo|uvx?)[\s,"']|gymd bench *(?:-|$)|\S*examples/reinforce\S* *$)`)
+	outside = regexp.MustCompile(`(?m)(?:^|[\s"'\[])((?:apt|apt-get|brew|claude|docker|git clone|go install|gymd mcp search|helm|kubectl|make|npm|npx|pip3?|sudo|uvx?)[\s,"']|gymd bench *(?:-|$)|\S*examples/reinforce\S* *$)`)
 )
 
 func (r *reader) enter(command string) error {
