@@ -30,9 +30,10 @@ func (p *parser) readServer(v value) server {
 	o := v.object("server_label", "server_url", "command", "server_description", "allowed_tools", "require_approval",
 		"headers", "authorization", "forward_headers", "env", "episode_files", "unprefixed", "shared", "pool_size", "type").withoutNulls()
 	o.get("type").oneOf("mcp")
+	description, _ := o.get("server_description").rawText()
 	s := mount.Server{
 		Label:           o.require("server_label").text(),
-		Description:     o.get("server_description").text(),
+		Description:     description,
 		AllowedTools:    readAllowedTools(o.get("allowed_tools")),
 		RequireApproval: readApproval(o.get("require_approval")),
 		Unprefixed:      o.get("unprefixed").flag(),

@@ -3,7 +3,6 @@ package envfile
 import (
 	"errors"
 	"log/slog"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +18,7 @@ type tasks struct {
 	place
 	files   []taskfile.File
 	reading taskfile.Options
+	columns []value
 }
 
 func (p *parser) readTasks(v value) *tasks {
@@ -43,7 +43,8 @@ func (p *parser) readTasks(v value) *tasks {
 		t.files = p.readTaskFiles(source, "")
 	}
 	t.reading = taskfile.Options{SplitColumn: o.get("split_column").text(), Encoding: o.get("encoding").text(), Columns: map[string]string{}}
-	for _, column := range o.get("columns").members() {
+	t.columns = o.get("columns").members()
+	for _, column := range t.columns {
 		t.reading.Columns[column.name] = column.text()
 	}
 	return t
@@ -63,21 +64,24 @@ func (p *parser) readTaskFiles(v value, split string) (files []taskfile.File) {
 	return files
 }
 
-// load reads the tasks, with the fields that the reward needs and those that the file gives a column.
+// load reads the tasks, with the fields that the reward needs.
 func (t *tasks) load(name string, needs taskNeeds, log *slog.Logger) (*envcore.TaskSpec, error) {
 	spec := &envcore.TaskSpec{Fields: []string{}, Check: needs.check}
-	for _, field := range slices.Concat(needs.fields, slices.Sorted(maps.Keys(t.reading.Columns))) {
-		if field != columns.Prompt && !slices.Contains(spec.Fields, field) {
-			spec.Fields = append(spec.Fields, field)
+	for _, column := range t.columns {
+		if column.name == columns.Answer {
+			needs.add(column.name)
+		} else if column.name != columns.Prompt && !slices.Contains(needs.fields, column.name) {
+			return nil, column.place().errorf("nothing reads the field %.60q: the fields are prompt, answer and those that the reward names", column.name)
 		}
 	}
+	spec.Fields = append(spec.Fields, slices.DeleteFunc(slices.Clone(needs.fields), func(f string) bool { return f == columns.Prompt })...)
 	reading := t.reading
 	reading.Logger = slog.New(rewording{log.Handler(), flagsAsKeys})
 	var err error
 	if spec.Splits, err = taskfile.Load(spec, reading, t.files...); err != nil {
 		cause := errors.New(flagsAsKeys(err.Error()))
 		if len(needs.fields) > 0 {
-			return nil, t.errorf("tasks: %w (the reward reads each task's %s)", cause, strings.Join(needs.fields, ", "))
+			return nil, t.errorf("tasks: %w (each task needs %s)", cause, strings.Join(needs.fields, ", "))
 		}
 		return nil, t.errorf("tasks: %w", cause)
 	}

@@ -35,10 +35,12 @@ func (p *parser) readGraderTool(o object) part {
 		}
 		call := func(ctx context.Context, arguments json.RawMessage) (float64, error) {
 			result, err := l.mount.Call(ctx, t.label, t.name, arguments)
-			if err != nil {
+			if failed, ok := errors.AsType[*envcore.ToolError](err); ok {
+				return 0, errors.New(l.conceal.Replace(failed.Error()))
+			} else if err != nil {
 				return 0, err
 			}
-			return rewardIn(result)
+			return rewardIn(result, l.conceal)
 		}
 		return grader{name: t.label + "__" + t.name, signature: signatureOf(listing.InputSchema), call: call}, nil
 	})
@@ -64,7 +66,7 @@ func signatureOf(inputSchema any) signature {
 }
 
 // rewardIn takes a number or a boolean, as a tool's structured value or as its whole text.
-func rewardIn(result *envcore.ToolResult) (float64, error) {
+func rewardIn(result *envcore.ToolResult, conceal *strings.Replacer) (float64, error) {
 	var value json.RawMessage
 	if err := result.Decode(&value); err != nil {
 		return 0, err
@@ -83,7 +85,7 @@ func rewardIn(result *envcore.ToolResult) (float64, error) {
 	}
 	number, err := strconv.ParseFloat(text, 64)
 	if err != nil || !json.Valid([]byte(text)) {
-		return 0, fault(envcore.ReasonBadReward, "it returned %.80q, and must return a finite number", text)
+		return 0, fault(envcore.ReasonBadReward, "it returned %.80q, and must return a finite number", conceal.Replace(text))
 	}
 	return number, nil
 }

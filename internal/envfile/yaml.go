@@ -8,7 +8,6 @@ import (
 	"io"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,8 +54,6 @@ func (d *document) err() error {
 	return errors.Join(errs...)
 }
 
-var syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
 // root returns the file's only YAML document.
 func (d *document) root(data []byte) (value, error) {
 	var first *yaml.Node
@@ -68,11 +65,7 @@ func (d *document) root(data []byte) (value, error) {
 		case errors.Is(err, io.EOF):
 			return value{doc: d}.child("the file", first.Line, first), nil
 		case err != nil:
-			where := d.path
-			if m := syntaxLine.FindStringSubmatch(err.Error()); m != nil && m[1] != "" {
-				where += ":" + m[1]
-			}
-			return value{}, fmt.Errorf("%s: not valid YAML: %s", where, syntaxLine.ReplaceAllString(err.Error(), ""))
+			return value{}, d.syntaxError(data, err)
 		case next.Content[0].ShortTag() == "!!null":
 		case first != nil:
 			return value{}, place{d.path, next.Line}.errorf("a second document starts here: a file has one environment")
@@ -186,7 +179,7 @@ func (v value) whole(least, most int) int {
 func (v value) number() float64 {
 	x, err := strconv.ParseFloat(v.bare(), 64)
 	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
-		v.must("a number, such as 0.5")
+		v.must("a number with no quotes, such as 0.5")
 		return 0
 	}
 	return x

@@ -121,7 +121,7 @@ old = graph__open_nodes(["billing"])["relations"]
 graph__delete_relations(old)
 graph__create_relations([{**old[0], "to": "south"}])
 print(old[0]["to"])
-submit("done")`)
+_ = submit("done")`)
 	assert.Equal(t, "north\n", res.Observation["stdout"], res.Observation)
 	assert.Equal(t, new(1.0), res.Reward)
 
