@@ -36,8 +36,9 @@ function toolEditor(tools) {
   const place = h("div", { class: "stack" });
   const picker = select({ class: "tool-picker", onchange: show }, tools.map((tool) => tool.name));
   function show() {
-    fill(place, h("p", { class: "muted prose" }, tools[picker.selectedIndex].description), forms[picker.selectedIndex].element);
+    fill(place, h("p", { class: "muted prose description" }, tools[picker.selectedIndex].description), forms[picker.selectedIndex].element);
   }
+  picker.selectedIndex = Math.max(0, tools.findIndex((tool) => tool.name === "get_task"));
   show();
   return {
     element: h("div", { class: "stack" }, field("Tool", picker), place),

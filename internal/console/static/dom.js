@@ -22,13 +22,16 @@ function build(element, attributes, children) {
   return fill(element, children);
 }
 
-/** Returns a form that calls submit, and never navigates. */
+/** Returns a form that calls submit, and never navigates. It is marked as busy until submit's promise is settled. */
 export function form(attributes, submit, ...children) {
-  const onsubmit = (event) => {
+  const onsubmit = async (event) => {
     event.preventDefault();
-    submit();
+    element.ariaBusy = true;
+    await submit();
+    element.ariaBusy = false;
   };
-  return h("form", { ...attributes, onsubmit }, children);
+  const element = h("form", { ...attributes, onsubmit }, children);
+  return element;
 }
 
 export const times = (n, make) => Array.from({ length: n }, (_, i) => make(i));

@@ -9,14 +9,20 @@ const maxShown = 100_000; // characters; more would stall the page
 
 /** board, which may be missing, can name a move better than its JSON does. */
 export function stepLine(step, board) {
-  const failed = step.observation?.error?.error_type ?? (step.observation?.exit_code ? `exit ${step.observation.exit_code}` : null);
+  const warning = warningOf(step);
   return [
     h("span", { class: "step-number" }, step.kind === "fault" ? "!" : step.kind === "fork" ? "↳" : step.number),
     h("span", { class: "step-title" }, clip(titleOf(step, board), 200)),
-    typeof failed === "string" && h("span", { class: "badge warning" }, failed),
+    warning && h("span", { class: "badge warning" }, clip(warning, 40)),
     step.kind === "fault" && h("span", { class: "badge fault" }, "fault"),
     step.kind === "step" && reward(step.reward),
   ];
+}
+
+function warningOf({ observation, metadata }) {
+  if (typeof observation?.error?.error_type === "string") return observation.error.error_type;
+  if (observation?.exit_code) return `exit ${JSON.stringify(observation.exit_code)}`;
+  return Array.isArray(metadata.ignored_options) && `ignored: ${metadata.ignored_options.join(", ")}`;
 }
 
 function titleOf({ kind, request, seed }, board) {
@@ -39,15 +45,15 @@ export function stepDetail(step) {
       h("p", { class: "prose" }, shown(step.error.message)),
       h("p", {}, "The infrastructure failed, not the policy. The episode is over, and has no reward.")),
     step.kind === "fork" && h("p", { class: "muted" }, "The steps up to here are a copy of another episode's."),
-    part(step.kind === "reset" ? "Options" : "Action", step.request),
-    outcomeOf(step.observation),
     scores("Reward parts", parts),
     scores("Reward signals", signals),
+    part(step.kind === "reset" ? "Options" : "Action", step.request),
+    outcomeOf(step.observation),
     part("Metadata", metadata));
 }
 
 function outcomeOf(observation) {
-  if (typeof observation?.tool_name !== "string") return part("Observation", observation);
+  if (!isObject(observation) || Object.keys(observation).sort().join() !== "error,result,tool_name") return part("Observation", observation);
   const { result, error } = observation;
   return error ? part("The tool's error", error.message) : part("Result", result?.data ?? result);
 }

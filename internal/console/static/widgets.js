@@ -31,9 +31,9 @@ export function reward(value) {
   return h("span", { class: `reward ${value > 0 ? "gain" : value < 0 ? "loss" : "zero"}`, title: String(value) }, value > 0 && "+", number(value));
 }
 
-/** Shows how an episode stands. */
-export function standing({ status, end_reason: endReason, truncated }) {
-  const label = status === "new" ? "not started" : status === "finished" ? endReason || status : status;
+/** Shows how an episode stands. A stored one that is unfinished may have been left, so only others are said to be playing. */
+export function standing({ status, end_reason: endReason, truncated }, unfinished = "unfinished") {
+  const label = { new: "not started", unfinished, finished: endReason }[status] || status;
   return h("span", { class: `badge ${status}` }, label, truncated && " (truncated)");
 }
 

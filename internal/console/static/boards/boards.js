@@ -25,7 +25,7 @@ export function boardFor(env, act) {
   };
   const element = act
     ? h("div", { class: "board", tabindex: 0, role: "application", "aria-label": `${env.name}. ${game.keys}`, onkeydown },
-      grid, controls, h("p", { class: "muted" }, game.keys))
+      grid, controls, h("p", { class: "muted while-playing" }, game.keys), h("p", { class: "muted while-idle" }, "Press New episode to play."))
     : h("div", { class: "board" }, grid);
   return { element, draw, nameOf: game.nameOf, presets: game.presets };
 }

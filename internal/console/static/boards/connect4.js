@@ -3,7 +3,7 @@ import { lastObservation } from "./pad.js";
 
 const rows = 6;
 const columns = 7;
-const colours = new Map([[1, "red"], [-1, "yellow"], [0, "empty"]]);
+const colours = new Map([[1, "red"], [-1, "yellow"], [0, "free"]]);
 
 export const field = "board";
 export const keys = "Keys 0 to 6 drop a disc. So do the arrows, then Enter.";

@@ -22,7 +22,7 @@ export function episodesView(env) {
   const [error, attempt] = errorSlot();
   const plot = h("div", { id: "plot", class: "stack" });
   const range = h("div", {});
-  const list = h("div", { id: "episodes" });
+  const list = h("div", { id: "episodes" }, h("p", { class: "muted" }, "Searching…"));
   const reasons = h("datalist", { id: "end-reasons" });
   const more = h("button", { hidden: true, onclick: () => attempt(showMore) }, "Show older");
   const bound = (name) => h("input", { name, type: "number", step: "any", placeholder: "any" });

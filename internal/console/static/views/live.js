@@ -19,7 +19,7 @@ const rate = (perSecond) => (perSecond >= 100 ? count(perSecond) : number(Math.r
 export function liveView(signal) {
   const [error, attempt] = errorSlot();
   const figures = h("div", { id: "figures" });
-  const plot = h("div", {});
+  const plot = h("div", { class: "stretch" });
   const byEnv = h("div", {});
   const list = h("div", { id: "sessions" });
   const position = h("span", { class: "muted" });
@@ -38,8 +38,6 @@ export function liveView(signal) {
       else history = [...history.filter(({ time }) => time >= now.time - kept), { time: now.time, value: sum(rates.values()) }];
     }
     before = now;
-    const from = Math.min(history[0]?.time ?? now.time, now.time - kept / 4);
-    fill(plot, chart({ label: "Steps per second over time", from, to: now.time, line: history, area: true }));
   }
 
   async function update(wanted) {
@@ -47,6 +45,8 @@ export function liveView(signal) {
     const page = await get("sessions", { offset, limit: pageSize });
     if (wanted !== offset) return;
     if (page.sessions.length === 0 && offset > 0) return update(0);
+    const from = Math.min(history[0]?.time ?? before.time, before.time - kept / 4);
+    fill(plot, chart({ label: "Steps per second over time", from, to: before.time, line: history, area: true }));
     fill(figures, stats(
       ["Steps per second", history.length > 0 ? rate(history.at(-1).value) : "…"],
       ["Open sessions", [count(page.active_sessions), h("small", {}, ` of ${count(page.max_sessions)}`)]],
@@ -84,7 +84,7 @@ function stepTotals(metrics) {
 const rowOf = (session) => [
   h("code", { class: "muted" }, session.episode_id),
   session.env,
-  standing(session),
+  standing(session, "playing"),
   count(session.steps),
   reward(session.total_reward),
   duration(session.idle_s),

@@ -63,7 +63,7 @@ function open(env, fork) {
     board?.draw(steps);
     board?.element.classList.toggle("idle", !player.isPlaying);
     fill(prompt, !board && typeof task === "string" && card("Task", h("p", { class: "prose" }, task)));
-    fill(summary, stats(["Status", standing(episode)], ["Steps", count(episode.steps)], ["Total reward", reward(episode.total_reward)]));
+    fill(summary, stats(["Status", standing(episode, "playing")], ["Steps", count(episode.steps)], ["Total reward", reward(episode.total_reward)]));
     fill(advice, steps.length === 0 && empty("No episode yet", "Press New episode. Each step shows here, with its reward."));
     stateFold.hidden = player.state === undefined;
     fill(state, player.state && valueView(player.state));
@@ -84,7 +84,7 @@ function open(env, fork) {
     resetForm(env, board?.presets ?? [], reset),
     error,
     h("div", { class: "columns" },
-      h("div", { class: "stack" }, prompt, board && card(null, board.element), actions),
+      h("div", { class: "stack" }, board && card(null, board.element), actions, prompt),
       card(null, summary, advice, log, stateFold)));
   current = { env, player, element };
 }
