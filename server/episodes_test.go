@@ -169,6 +169,13 @@ func TestAForkThatWouldNotBeTheSameEpisodeIsRefused(t *testing.T) {
 	assert.Equal(t, 503, r.request("POST /episodes/1/fork", `{"step":1}`).status)
 }
 
+func TestADrainRefusesAStoredForkThatTheRestartCouldLose(t *testing.T) {
+	r := start(t, stored(t), func(s *envcore.Spec) { s.Replayable = false })
+	r.dial("/ws").ask(step("finish", "{}"))
+	require.NoError(t, r.server.Drain(t.Context()))
+	assert.Equal(t, 503, r.request("POST /episodes/1/fork", `{"step":0}`).status)
+}
+
 func FuzzListingQueries(f *testing.F) {
 	for _, query := range []string{"limit=2&stride=1000000000", "before=9223372036854775807", "offset=1&env=%ff", "min_reward=1e999", "a=%zz", "%ff=1&%fe=2"} {
 		f.Add(query)

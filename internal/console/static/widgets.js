@@ -27,6 +27,7 @@ export const stats = (...pairs) => h("dl", { class: "stats" }, pairs.map(([name,
 
 /** Shows a reward. One that is missing is never shown as 0. */
 export function reward(value) {
+  if (JSON.isRawJSON(value)) return reward(Number(value.rawJSON)); // a huge one, which came with no decimal point
   if (value === null) return h("span", { class: "reward none", title: "no reward" }, "none");
   return h("span", { class: `reward ${value > 0 ? "gain" : value < 0 ? "loss" : "zero"}`, title: String(value) }, value > 0 && "+", number(value));
 }
