@@ -10,8 +10,12 @@ import (
 	"github.com/gymd-dev/gymd/internal/store"
 )
 
-// maxEntryPageBytes ends a page of an episode's entries early.
-const maxEntryPageBytes = 4 << 20
+const (
+	// searchWindow is how many ids one request to /episodes looks at.
+	searchWindow = 10_000
+	// maxEntryPageBytes ends a page of an episode's entries early.
+	maxEntryPageBytes = 4 << 20
+)
 
 type episodesQuery struct {
 	Env       string       `json:"env,omitempty"`
@@ -37,7 +41,7 @@ func (c caller) serveEpisodes(w http.ResponseWriter, r *http.Request) {
 		}
 		found, next, err := reader.Search(store.Search{
 			Filter: store.Filter{Env: q.Env, Status: q.Status, EndReason: q.EndReason, MinReward: q.MinReward, MaxReward: q.MaxReward},
-			Below:  *cmp.Or(q.Before, new(int64)), Stride: *cmp.Or(q.Stride, new(int64(1))), Limit: pageSize(q.Limit),
+			Below:  *cmp.Or(q.Before, new(int64)), Stride: *cmp.Or(q.Stride, new(int64(1))), Window: searchWindow, Limit: pageSize(q.Limit),
 		})
 		if err != nil {
 			return err

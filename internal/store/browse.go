@@ -8,9 +8,6 @@ import (
 	"github.com/gymd-dev/gymd/internal/journal"
 )
 
-// searchWindow is how many ids one search looks at, which bounds its cost whatever the filter.
-const searchWindow = 10_000
-
 // ErrNoEpisode says that an episode was never stored, or has been pruned.
 var ErrNoEpisode = errors.New("there is no such episode")
 
@@ -29,6 +26,7 @@ type Search struct {
 	Filter
 	Below  int64 // only lower ids pass; 0 starts at the newest
 	Stride int64 // 1 looks at each id, 2 at every second, and so on
+	Window int64 // how many ids to look at, which bounds the cost whatever the filter
 	Limit  int
 }
 
@@ -43,7 +41,7 @@ func (r *Reader) Search(s Search) (page []Episode, next int64, err error) {
 	if s.Below > 0 {
 		first = min(first, s.Below-1)
 	}
-	last := max(first-(searchWindow-1)*s.Stride, oldest)
+	last := max(first-(s.Window-1)*s.Stride, oldest)
 	condition, args := s.condition()
 	page, err = readSummaries(r.db, condition+` AND id IN (
 			WITH RECURSIVE ids(i) AS (SELECT ? UNION ALL SELECT i - ? FROM ids WHERE i > ?) SELECT i FROM ids

@@ -38,10 +38,10 @@ func pagesOf(t *testing.T, r *Reader, search Search) (pages [][]int64) {
 }
 
 func TestASearchLooksAtOneWindowAndMissesNothing(t *testing.T) {
-	s, r := filled(t, searchWindow+2)
-	atTheEdge := Search{Filter: Filter{MaxReward: new(3.0)}, Stride: 1, Limit: 10}
+	s, r := filled(t, 12)
+	atTheEdge := Search{Filter: Filter{MaxReward: new(3.0)}, Stride: 1, Window: 10, Limit: 10}
 	assert.Equal(t, [][]int64{{3}, {2, 1}}, pagesOf(t, r, atTheEdge))
-	assert.Equal(t, [][]int64{{10002, 7002}, {4002, 1002}}, pagesOf(t, r, Search{Stride: 3000, Limit: 2}))
+	assert.Equal(t, [][]int64{{12, 9}, {6, 3}}, pagesOf(t, r, Search{Stride: 3, Window: 10, Limit: 2}))
 
 	writing, err := s.db.Begin()
 	require.NoError(t, err)
@@ -60,7 +60,7 @@ func BenchmarkSearch(b *testing.B) {
 			for name, filter := range map[string]Filter{"all pass": {}, "none pass": {EndReason: "none"}} {
 				b.Run(name, func(b *testing.B) {
 					for b.Loop() {
-						_, _, err := r.Search(Search{Filter: filter, Stride: 1, Limit: 100})
+						_, _, err := r.Search(Search{Filter: filter, Stride: 1, Window: 10_000, Limit: 100})
 						require.NoError(b, err)
 					}
 				})
