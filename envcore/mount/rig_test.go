@@ -82,10 +82,12 @@ func overHTTP(t *testing.T) (mount.Server, *remote) {
 func (r *remote) restart() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.status, r.handler = 0, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server {
+	r.status, r.handler = 0, mcp.NewStreamableHTTPHandler(func(req *http.Request) *mcp.Server {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.servers = append(r.servers, upstream.New())
+		if req.Header.Get("Mcp-Session-Id") == "" { // the SDK asks at every request
+			r.servers = append(r.servers, upstream.New())
+		}
 		return r.servers[len(r.servers)-1]
 	}, nil)
 }

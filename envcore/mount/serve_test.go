@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -140,8 +139,8 @@ func TestOnlyTheNamedHeadersAreForwarded(t *testing.T) {
 	stop()
 	stored, err := os.ReadFile(config.Store)
 	require.NoError(t, err)
-	require.True(t, strings.Contains(string(stored), "no such release"))
-	require.False(t, strings.Contains(string(stored)+log.String(), "user-secret"))
+	require.Contains(t, string(stored), "no such release")
+	require.NotContains(t, string(stored)+log.String(), "user-secret")
 }
 
 func TestEachRequestForwardsItsOwnHeaders(t *testing.T) {
