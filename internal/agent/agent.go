@@ -1,0 +1,238 @@
+// Package agent lets a model call tools until it stops, over OpenAI's Responses or Chat Completions API.
+//
+// What the policy caused, such as a failed call or a full context, is part of the [Result].
+// An error always means that the tools or the model's endpoint failed.
+package agent
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+// The reasons why a run stopped.
+const (
+	StopAnswered     = "answered"         // a reply called no tool
+	StopEpisodeDone  = "episode_done"     // a call ended the episode
+	StopMaxRounds    = "max_rounds"       // see Limits
+	StopMaxToolCalls = "max_tool_calls"   // see Limits
+	StopMaxTokens    = "max_tokens"       // a reply was cut off before it called a tool
+	StopContextFull  = "context_full"     // the conversation outgrew the model's context
+	StopFiltered     = "content_filter"   // the endpoint withheld a reply
+	StopUnreadable   = "unreadable_reply" // the endpoint could not parse what its model wrote
+	StopError        = "error"            // Run returned one
+)
+
+// A Toolbox runs the calls of one run, one at a time.
+type Toolbox interface {
+	// Call takes the arguments as the model wrote them, which need not be JSON. An error ends the run.
+	Call(ctx context.Context, tool, arguments string) (Outcome, error)
+}
+
+// An Outcome is all that a model may learn of a call. One of Result and Failure is set.
+type Outcome struct {
+	Result  *envcore.ToolResult
+	Failure *envcore.ToolError
+	Done    bool // the episode is over
+}
+
+// A Policy decides the calls. [Model] is one.
+type Policy interface {
+	// Start opens a conversation. The tools have names that a function may have.
+	Start(system, prompt string, tools []envcore.ToolInfo) Conversation
+}
+
+// A Conversation is one run's history.
+type Conversation interface {
+	// Next takes the last round's calls, each with its Output, and returns the next round.
+	Next(ctx context.Context, answered []Call) (Round, error)
+}
+
+// Limits bound a run. Both must be positive.
+type Limits struct {
+	Rounds    int `json:"max_rounds"`     // replies of the model
+	ToolCalls int `json:"max_tool_calls"` // over all rounds
+}
+
+// Check names the flag of a limit that can't be used.
+func (l Limits) Check() error {
+	if l.Rounds < 1 || l.ToolCalls < 1 {
+		return errors.New("--max-rounds and --max-tool-calls must be at least 1")
+	}
+	return nil
+}
+
+// A Job is what a run starts from.
+type Job struct {
+	System, Prompt string
+	Tools          []envcore.ToolInfo
+	Toolbox        Toolbox
+	Limits         Limits
+
+	// LastWord gives the model one more round after a call past the limit, to answer with what it has.
+	LastWord bool
+
+	// OnCall is optional. It sees each call once it has its output.
+	OnCall func(Call)
+}
+
+// A Result is a run as far as it got.
+type Result struct {
+	Text      string  `json:"text"` // of the last reply
+	Stop      string  `json:"stop_reason"`
+	Model     string  `json:"model,omitempty"` // as the endpoint named it
+	ToolCalls int     `json:"tool_calls"`      // those that reached the toolbox
+	Usage     Usage   `json:"usage"`
+	Trace     []Round `json:"trace"`
+}
+
+// A Round is one reply of the model, with the answers to its calls.
+type Round struct {
+	Text  string `json:"text,omitempty"`
+	Calls []Call `json:"calls,omitempty"`
+	Usage Usage  `json:"usage,omitzero"`
+
+	model string
+	stop  string // why the reply is not whole, if it isn't
+}
+
+// A Call is one call of a tool.
+type Call struct {
+	ID        string `json:"id,omitempty"`
+	Tool      string `json:"tool"`
+	Arguments string `json:"arguments"`
+	Output    string `json:"output"`          // what the model was told
+	Error     string `json:"error,omitempty"` // the kind of failure
+}
+
+// Usage counts tokens, as the endpoint reported them.
+type Usage struct {
+	Input     int64 `json:"input_tokens"`
+	Output    int64 `json:"output_tokens"`
+	Reasoning int64 `json:"reasoning_tokens"` // a part of Output
+}
+
+// Add adds other to u.
+func (u *Usage) Add(other Usage) {
+	u.Input += other.Input
+	u.Output += other.Output
+	u.Reasoning += other.Reasoning
+}
+
+type run struct {
+	Job
+	Result
+	names        names
+	done, capped bool
+}
+
+// Run plays a job. With an error, the result still holds what had happened by then.
+func Run(ctx context.Context, policy Policy, job Job) (Result, error) {
+	r := &run{Job: job, Result: Result{Trace: []Round{}}}
+	var functions []envcore.ToolInfo
+	functions, r.names = asFunctions(job.Tools)
+	stop, err := r.converse(ctx, policy.Start(job.System, job.Prompt, functions))
+	if r.Stop = stop; err != nil {
+		r.Stop = StopError
+	}
+	return r.Result, err
+}
+
+func (r *run) converse(ctx context.Context, conversation Conversation) (stop string, err error) {
+	var answered []Call
+	for range r.Limits.Rounds {
+		if err := ctx.Err(); err != nil {
+			return "", err
+		}
+		round, err := conversation.Next(ctx, answered)
+		switch {
+		case errors.Is(err, errContextFull) && len(r.Trace) > 0: // before that, the policy has added nothing
+			return StopContextFull, nil
+		case errors.Is(err, errUnreadableReply):
+			return StopUnreadable, nil
+		case err != nil:
+			return "", &ModelError{err}
+		}
+		r.Text, r.Model, r.Trace = round.Text, round.model, append(r.Trace, round)
+		r.Usage.Add(round.Usage)
+
+		wasCapped := r.capped
+		for i := range round.Calls {
+			if err := r.answer(ctx, &round.Calls[i]); err != nil {
+				return "", err
+			}
+		}
+		switch {
+		case r.done:
+			return StopEpisodeDone, nil
+		case wasCapped, r.capped && !r.LastWord:
+			return StopMaxToolCalls, nil
+		case len(round.Calls) == 0 && round.stop != "":
+			return round.stop, nil
+		case len(round.Calls) == 0:
+			return StopAnswered, nil
+		}
+		answered = round.Calls
+	}
+	return StopMaxRounds, nil
+}
+
+// answer gives a call its output, whether or not it may run.
+func (r *run) answer(ctx context.Context, call *Call) (err error) {
+	var out Outcome
+	call.Tool = r.names.tool(call.Tool)
+	switch {
+	case r.done:
+		out.Failure = &envcore.ToolError{Type: KindEpisodeOver, Message: "the episode is over, so the call did not run"}
+	case r.ToolCalls >= r.Limits.ToolCalls:
+		r.capped = true
+		out.Failure = &envcore.ToolError{Type: KindLimit, Message: fmt.Sprintf("the limit of %d tool calls is reached, so the call did not run", r.Limits.ToolCalls)}
+	default:
+		r.ToolCalls++
+		if out, err = r.Toolbox.Call(ctx, call.Tool, call.Arguments); err != nil {
+			return err
+		}
+		r.done = out.Done
+	}
+	if out.Failure != nil {
+		call.Error, call.Output = out.Failure.Type, envelope(out.Failure)
+	} else {
+		call.Output = outputText(out.Result)
+	}
+	if r.OnCall != nil {
+		r.OnCall(*call)
+	}
+	return nil
+}
+
+// A ModelError is a failure of the model's endpoint, and not of the tools.
+type ModelError struct{ err error }
+
+// Error names the endpoint and the cause.
+func (e *ModelError) Error() string { return "the model's endpoint: " + e.err.Error() }
+
+// Unwrap returns the cause.
+func (e *ModelError) Unwrap() error { return e.err }
+
+// Arguments returns what a model wrote as JSON: the object, or else a string that holds the
+// text, which an environment refuses and scores like any other bad arguments.
+func Arguments(text string) json.RawMessage {
+	if object, ok := asObject(text); ok {
+		return object
+	}
+	return jsonx.AppendString(nil, text)
+}
+
+// asObject takes no text for an object with no members, as models write for a tool with no arguments.
+func asObject(text string) (object json.RawMessage, ok bool) {
+	object = bytes.Trim([]byte(text), " \t\r\n")
+	if jsonx.Absent(object) {
+		return json.RawMessage("{}"), true
+	}
+	return object, jsonx.Kind(object) == '{' && jsonx.Screen(object) == nil && jsonx.Valid(object) == nil
+}

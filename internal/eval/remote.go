@@ -1,0 +1,135 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/gymd-dev/gymd/client"
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/check/remote"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+// Remote is an environment on a server of OpenEnv's protocol. The token may be empty.
+// timeout bounds each request, and zero means two minutes.
+func Remote(ctx context.Context, baseURL, token string, timeout time.Duration) (*Target, error) {
+	server, err := remote.NewServer(baseURL, token)
+	if err != nil {
+		return nil, err
+	}
+	r := remoteEnv{server, cmp.Or(timeout, 2*time.Minute)}
+	var schemas struct {
+		Action json.RawMessage `json:"action"`
+	}
+	var metadata struct {
+		Name        string `json:"name"`
+		Version     string `json:"version"`
+		Description string `json:"description"`
+	}
+	if err := r.ask(ctx, "/schema", nil, &schemas); err != nil {
+		return nil, err
+	}
+	if err := r.ask(ctx, "/metadata", nil, &metadata); err != nil && !absent(err) {
+		return nil, err
+	}
+	t := &Target{
+		name: cmp.Or(metadata.Name, server.URL), version: metadata.Version, description: metadata.Description,
+		url: server.URL, actionSchema: schemas.Action, open: r.open,
+	}
+	t.split, err = r.findSplits(ctx)
+	return t, err
+}
+
+type remoteEnv struct {
+	remote.Server
+	timeout time.Duration
+}
+
+// ask posts the body, or gets the route if there is none.
+func (r remoteEnv) ask(ctx context.Context, route string, body map[string]any, reply any) error {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	method, data := http.MethodGet, []byte(nil)
+	if body != nil {
+		method = http.MethodPost
+		data, _ = jsonx.Marshal(body) // text and numbers
+	}
+	data, err := r.Fetch(ctx, method, route, string(data))
+	if err == nil {
+		err = jsonx.Unmarshal(data, reply)
+	}
+	if err != nil {
+		return fmt.Errorf("reading %s: %w", route, err)
+	}
+	return nil
+}
+
+// absent reports whether a server has said that it lacks a route.
+func absent(err error) bool {
+	e, ok := errors.AsType[*remote.StatusError](err)
+	return ok && (e.Code == http.StatusNotFound || e.Code == http.StatusNotImplemented)
+}
+
+// findSplits uses gymd's task routes. OpenEnv has its own under the environment's name,
+// and leaves it to each environment which reset options name a task.
+func (r remoteEnv) findSplits(ctx context.Context) (func(context.Context, string) (split, error), error) {
+	var listed []struct {
+		Name string `json:"name"`
+	}
+	if err := r.ask(ctx, "/splits", nil, &listed); absent(err) || (err == nil && len(listed) == 0) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var known envcore.TaskSpec
+	for _, s := range listed {
+		known.Splits = append(known.Splits, envcore.Split{Name: s.Name})
+	}
+	return func(ctx context.Context, name string) (split, error) {
+		s, err := known.Split(name)
+		if err != nil {
+			return split{}, err
+		}
+		var count struct {
+			Tasks int `json:"num_tasks"`
+		}
+		err = r.ask(ctx, "/num_tasks", map[string]any{"split": s.Name}, &count)
+		return split{s.Name, count.Tasks, func(ctx context.Context, index int) (task any, err error) {
+			err = r.ask(ctx, "/task", map[string]any{"split": s.Name, "index": index}, &task)
+			return task, err
+		}}, err
+	}, nil
+}
+
+func (r remoteEnv) open(ctx context.Context) (session, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	c, err := client.DialTyped[json.RawMessage, json.RawMessage, json.RawMessage](ctx, r.URL+"/ws", r.Options()...)
+	if err != nil {
+		return nil, err
+	}
+	return remoteSession{c, r.timeout}, nil
+}
+
+// A remoteSession bounds each request, as OpenEnv's server would wait for a hung step for ever.
+type remoteSession struct {
+	session
+	timeout time.Duration
+}
+
+func (s remoteSession) Reset(ctx context.Context, options any) (result, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	return s.session.Reset(ctx, options)
+}
+
+func (s remoteSession) Step(ctx context.Context, action json.RawMessage) (result, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	return s.session.Step(ctx, action)
+}
