@@ -41,6 +41,11 @@ type Outcome struct {
 	Done    bool // the episode is over
 }
 
+// Failed is the outcome of a call that the policy is to blame for.
+func Failed(kind, message string) Outcome {
+	return Outcome{Failure: &envcore.ToolError{Type: kind, Message: message}}
+}
+
 // A Policy decides the calls. [Model] is one.
 type Policy interface {
 	// Start opens a conversation. The tools have names that a function may have.
@@ -188,10 +193,10 @@ func (r *run) answer(ctx context.Context, call *Call) (err error) {
 	call.Tool = r.names.tool(call.Tool)
 	switch {
 	case r.done:
-		out.Failure = &envcore.ToolError{Type: KindEpisodeOver, Message: "the episode is over, so the call did not run"}
+		out = Failed(KindEpisodeOver, "the episode is over, so the call did not run")
 	case r.ToolCalls >= r.Limits.ToolCalls:
 		r.capped = true
-		out.Failure = &envcore.ToolError{Type: KindLimit, Message: fmt.Sprintf("the limit of %d tool calls is reached, so the call did not run", r.Limits.ToolCalls)}
+		out = Failed(KindLimit, fmt.Sprintf("the limit of %d tool calls is reached, so the call did not run", r.Limits.ToolCalls))
 	default:
 		r.ToolCalls++
 		if out, err = r.Toolbox.Call(ctx, call.Tool, call.Arguments); err != nil {

@@ -114,16 +114,16 @@ func (e *episode) Call(ctx context.Context, tool, arguments string) (agent.Outco
 	case tool == observeTool:
 		return e.view(), nil
 	case tool != actTool:
-		return failure(envcore.ToolNotFound, fmt.Sprintf("there is no tool named %.130q", tool)), nil
+		return agent.Failed(envcore.ToolNotFound, fmt.Sprintf("there is no tool named %.130q", tool)), nil
 	case jsonx.Kind(action) != '{':
-		return failure(envcore.ToolInvalidArgs, "the arguments must be a JSON object"), nil
+		return agent.Failed(envcore.ToolInvalidArgs, "the arguments must be a JSON object"), nil
 	}
 	res, err := e.session.Step(ctx, action)
 	if refused := refusal(err); refused != nil && refused.Code == envcore.CodeExecution {
 		e.Unattributed++
-		return failure(envcore.ToolExecutionError, refused.Message), nil
+		return agent.Failed(envcore.ToolExecutionError, refused.Message), nil
 	} else if refused != nil {
-		return failure(envcore.ToolInvalidArgs, explained(refused).Error()), nil
+		return agent.Failed(envcore.ToolInvalidArgs, explained(refused).Error()), nil
 	} else if err != nil {
 		return agent.Outcome{}, err
 	}
@@ -179,10 +179,6 @@ func (e *episode) view() agent.Outcome {
 
 func textResult(text string) *envcore.ToolResult {
 	return &envcore.ToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
-}
-
-func failure(kind, message string) agent.Outcome {
-	return agent.Outcome{Failure: &envcore.ToolError{Type: kind, Message: message}}
 }
 
 // toolOutcome reads a tool call's observation. In OpenEnv's, the result may be any value.

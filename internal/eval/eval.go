@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -35,20 +36,39 @@ func Run(ctx context.Context, target *Target, opts Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	results, err := openResults(opts.Path, p.Settings)
+	path := opts.Path
+	if path == "" {
+		if path, err = temporaryFile(); err != nil {
+			return nil, err
+		}
+	}
+	results, err := openResults(path, p.Settings)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", opts.Path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	resumed := results.scored
 	stopped, err := p.playAll(ctx, results, opts)
 	if err = errors.Join(err, results.close()); err != nil {
-		err = fmt.Errorf("%s: %w", opts.Path, err)
+		err = fmt.Errorf("%s: %w", path, err)
 	}
 	report := summarize(p.Settings, results.tally, opts.PassThreshold)
 	if report.Episodes.Resumed = resumed; !report.Complete {
 		report.Stopped = stopped
 	}
+	if opts.Path == "" && report.Complete {
+		_ = os.Remove(path) // the report matters more
+	} else {
+		report.File = path
+	}
 	return report, err
+}
+
+func temporaryFile() (path string, err error) {
+	file, err := os.CreateTemp("", "gymd-eval-*.jsonl")
+	if err != nil {
+		return "", fmt.Errorf("name a results file with --out: %w", err)
+	}
+	return file.Name(), file.Close()
 }
 
 // playAll returns why it stopped early, if it did.

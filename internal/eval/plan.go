@@ -41,7 +41,8 @@ type Options struct {
 	PassThreshold float64
 	Concurrency   int
 
-	// Path is the results file, which is made or resumed.
+	// Path is the results file, which is made or resumed. With none, a temporary
+	// file is used, and is kept if the run is not complete.
 	Path string
 
 	// Progress is optional. It is called at the start and after each episode, by one goroutine.

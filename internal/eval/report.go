@@ -12,6 +12,7 @@ import (
 // A Report sums up a run. Its figures are of the scored episodes only.
 type Report struct {
 	Settings Settings `json:"settings"`
+	File     string   `json:"results_file,omitempty"`
 
 	// Complete says that every sample has a score. Stopped says why some were not tried.
 	Complete bool   `json:"complete"`

@@ -1,0 +1,207 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/mount"
+	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/agent"
+	"github.com/gymd-dev/gymd/internal/envfile"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+func init() { moreCommands = append(moreCommands, agentCommand) }
+
+type agentOptions struct {
+	model       agent.Config
+	job         agent.Job
+	mcp         string
+	stepTimeout time.Duration
+	yes, asJSON bool
+}
+
+func agentCommand() *cobra.Command {
+	o := agentOptions{job: agent.Job{Limits: agent.Limits{Rounds: 20, ToolCalls: 50}, LastWord: true}}
+	cmd := &cobra.Command{
+		Use:   "agent QUESTION --mcp URL|FILE.yaml",
+		Short: "Let a model answer a question with the tools of an MCP server",
+		Long: `Let a model answer a question with the tools of an MCP server.
+
+Each call needs your approval, unless you give --yes or the file's require_approval spares it.
+The answer goes to standard output. The calls and a summary go to standard error.
+
+GYMD_API_KEY is the key of the model's endpoint, and GYMD_MCP_TOKEN the bearer token of the
+server at URL. The exit status is 0 only if the model answered.`,
+		Example: `  gymd agent "Echo hello." --mcp http://127.0.0.1:8000/mcp --model my-model --base-url http://127.0.0.1:8080/v1`,
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.job.Prompt = args[0]
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			return printable(o.run(ctx, cmd.OutOrStdout(), cmd.ErrOrStderr()))
+		},
+	}
+	addLoopFlags(cmd, &o.model, &o.job.Limits)
+	flags := cmd.Flags()
+	flags.StringVar(&o.mcp, "mcp", "", "the tools: an MCP server's whole URL, or an environment `file`")
+	flags.StringVar(&o.job.System, "system", "", "`text` of the system prompt")
+	flags.DurationVar(&o.stepTimeout, "step-timeout", envcore.DefaultStepTimeout, "how long a tool may take")
+	flags.BoolVarP(&o.yes, "yes", "y", false, "run every call without asking")
+	flags.BoolVar(&o.asJSON, "json", false, "print the answer, stop reason, usage and trace as JSON")
+	return cmd
+}
+
+// addLoopFlags adds the flags that agent and eval share. limits holds the defaults.
+func addLoopFlags(cmd *cobra.Command, model *agent.Config, limits *agent.Limits) {
+	flags := cmd.Flags()
+	flags.StringVar(&model.Model, "model", "", "`name` of the model")
+	flags.StringVar(&model.BaseURL, "base-url", "", "`URL` of an OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1")
+	flags.StringVar(&model.API, "api", agent.Chat, "the endpoint's `API`: chat or responses")
+	flags.Func("temperature", "sampling temperature, a `number` (default: the endpoint's)", func(text string) error {
+		value, err := strconv.ParseFloat(text, 64)
+		model.Temperature = &value
+		return errors.Unwrap(err)
+	})
+	flags.IntVar(&model.MaxTokens, "max-tokens", 0, "most tokens of each reply (default: the endpoint's)")
+	flags.Func("extra-body", "more members for each request, as a `JSON` object", func(text string) error {
+		return jsonx.Unmarshal([]byte(text), &model.Extra)
+	})
+	flags.IntVar(&model.Retries, "retries", 4, "tries after a lost connection, a 429 or a 5xx")
+	flags.DurationVar(&model.Timeout, "model-timeout", 10*time.Minute, "how long a reply may take")
+	flags.IntVar(&limits.Rounds, "max-rounds", limits.Rounds, "most replies of the model")
+	flags.IntVar(&limits.ToolCalls, "max-tool-calls", limits.ToolCalls, "most tool calls, over all rounds")
+	_ = cmd.RegisterFlagCompletionFunc("api", cobra.FixedCompletions([]string{agent.Chat, agent.Responses}, cobra.ShellCompDirectiveNoFileComp))
+	cmd.SetFlagErrorFunc(withoutFlagValue)
+}
+
+func newModel(config agent.Config) (*agent.Model, error) {
+	config.APIKey = agent.KeyFor(config.BaseURL, os.Getenv)
+	return agent.NewModel(config)
+}
+
+// interruptible returns a context that the first signal ends. A second ends the process at once.
+func interruptible(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// printable keeps what a server put in an error from steering the terminal.
+func printable(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return errors.New("interrupted")
+	} else if err != nil {
+		return errors.New(agent.PrintableLines(err.Error()))
+	}
+	return nil
+}
+
+// executorFor returns a default sandbox if the kind runs code, and what closes it.
+func executorFor(kind *envcore.Kind) (envcore.Executor, func() error, error) {
+	if !kind.Spec().RunsCode {
+		return nil, func() error { return nil }, nil
+	}
+	box, err := sandbox.New(sandbox.Config{})
+	if err != nil {
+		return nil, nil, err
+	}
+	return box, box.Close, nil
+}
+
+func printJSON(w io.Writer, value any) error {
+	data, err := jsonx.Marshal(value)
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%s\n", data)
+	}
+	return err
+}
+
+func (o *agentOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
+	model, err := newModel(o.model)
+	if err = errors.Join(err, o.job.Limits.Check()); err != nil {
+		return err
+	}
+	defer model.Close()
+	isFile := envfile.IsPath(o.mcp)
+	switch {
+	case strings.TrimSpace(o.job.Prompt) == "":
+		return errors.New("the question is empty")
+	case o.stepTimeout <= 0:
+		return errors.New("--step-timeout must be positive")
+	case !isFile && !strings.Contains(o.mcp, "://"):
+		return errors.New("--mcp must be FILE.yaml, or a URL such as http://127.0.0.1:8000/mcp")
+	}
+	approve, noTerminal := approver(o.yes)
+	if !isFile {
+		if noTerminal != nil {
+			return noTerminal
+		}
+		source, err := agent.Dial(ctx, o.mcp, os.Getenv("GYMD_MCP_TOKEN"), approve, o.stepTimeout)
+		if err != nil {
+			return err
+		}
+		return o.ask(ctx, model, source, stdout, stderr)
+	}
+	env, err := envfile.Load(ctx, o.mcp, envfile.Options{Logger: warnings(stderr)})
+	if err != nil {
+		return err
+	}
+	defer env.Close()
+	executor, closeExecutor, err := executorFor(env.Kind)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = closeExecutor() }()
+	return o.ask(ctx, model, agent.Host(env.Kind, executor, o.stepTimeout), stdout, stderr)
+}
+
+func warnings(stderr io.Writer) *slog.Logger {
+	return slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+}
+
+func approver(yes bool) (mount.Approver, error) {
+	if yes {
+		return nil, nil
+	}
+	return nil, errors.New("approvals need a terminal: give --yes to run every call without asking")
+}
+
+// ask closes the source.
+func (o *agentOptions) ask(ctx context.Context, model *agent.Model, source agent.Source, stdout, stderr io.Writer) (err error) {
+	defer source.Close()
+	job := o.job
+	if job.Tools, err = source.Tools(ctx); err != nil {
+		return fmt.Errorf("listing the tools: %w", err)
+	}
+	job.Toolbox = source
+	if !o.asJSON {
+		job.OnCall = func(call agent.Call) { _, _ = fmt.Fprintln(stderr, call) }
+	}
+	result, err := agent.Run(ctx, model, job)
+	if o.asJSON {
+		err = errors.Join(err, printJSON(stdout, result))
+	} else {
+		if result.Text != "" {
+			_, printErr := fmt.Fprintln(stdout, agent.PrintableLines(result.Text))
+			err = errors.Join(err, printErr)
+		}
+		_, _ = fmt.Fprintln(stderr, result.Summary())
+	}
+	if err == nil && result.Stop != agent.StopAnswered {
+		return fmt.Errorf("the model did not finish: %s", result.Stop)
+	}
+	return err
+}

@@ -1,0 +1,147 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/mount"
+	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/mcpconn"
+)
+
+// A Source has tools for a run that nobody scores.
+type Source interface {
+	Toolbox
+	Tools(ctx context.Context) ([]envcore.ToolInfo, error)
+	Close() error
+}
+
+type server struct {
+	conn    *mcpconn.Conn
+	label   string
+	approve mount.Approver
+	timeout time.Duration
+}
+
+// Dial connects to the MCP server at a URL. The token may be empty. The approver, unless
+// it is nil, is asked before each call. timeout bounds each request.
+func Dial(ctx context.Context, address, token string, approve mount.Approver, timeout time.Duration) (Source, error) {
+	config := mcpconn.Config{URL: address, PreferSession: true}
+	if token != "" {
+		config.Header = http.Header{"Authorization": {"Bearer " + token}}
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	conn, err := mcpconn.Dial(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	u, _ := url.Parse(address) // Dial has checked it
+	return &server{conn, u.Host, approve, timeout}, nil
+}
+
+func (s *server) Close() error { return s.conn.Close() }
+
+func (s *server) Tools(ctx context.Context) ([]envcore.ToolInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	tools, err := s.conn.Tools(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return describe(tools)
+}
+
+func describe(tools []*mcp.Tool) (infos []envcore.ToolInfo, err error) {
+	for _, tool := range tools {
+		info := envcore.ToolInfo{Name: tool.Name, Description: tool.Description}
+		if info.InputSchema, err = jsonx.Marshal(tool.InputSchema); err != nil {
+			return nil, err
+		}
+		infos = append(infos, info)
+	}
+	return infos, nil
+}
+
+func (s *server) Call(ctx context.Context, tool, arguments string) (Outcome, error) {
+	object, ok := asObject(arguments)
+	if !ok { // MCP can't carry them
+		return Failed(envcore.ToolInvalidArgs, "the arguments must be a JSON object"), nil
+	}
+	if s.approve != nil {
+		if approved, err := s.approve(ctx, mount.ApprovalRequest{Label: s.label, Tool: tool, Arguments: object}); err != nil {
+			return Outcome{}, err
+		} else if !approved {
+			return Failed(KindDenied, "the user did not approve this call"), nil
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	res, err := s.conn.Call(ctx, tool, object)
+	if answer := mcpconn.Answer(err); answer != nil {
+		return s.refused(ctx, answer)
+	} else if err != nil {
+		return Outcome{}, fmt.Errorf("calling %.130q: %w", tool, err)
+	}
+	result := &envcore.ToolResult{Content: res.Content}
+	if res.IsError {
+		kind, _ := res.Meta["gymd/error_type"].(string)
+		return Failed(cmp.Or(kind, envcore.ToolExecutionError), s.conn.Redact(ctx, cmp.Or(result.Text(), "the tool failed"))), nil
+	}
+	if res.StructuredContent != nil {
+		result.StructuredContent, err = jsonx.Marshal(res.StructuredContent)
+	}
+	return Outcome{Result: result}, err
+}
+
+// refused reads a JSON-RPC error, in whose data gymd's own servers say more.
+func (s *server) refused(ctx context.Context, answer *jsonrpc.Error) (Outcome, error) {
+	var data struct {
+		Kind  string `json:"error_type"`
+		Fault bool   `json:"fault"`
+	}
+	_ = jsonx.Unmarshal(answer.Data, &data) // any other server's may be anything
+	message := s.conn.Redact(ctx, answer.Message)
+	if data.Fault {
+		return Outcome{}, errors.New(Printable(message))
+	} else if answer.Code == jsonrpc.CodeInvalidParams {
+		return Failed(cmp.Or(data.Kind, envcore.ToolInvalidArgs), message), nil
+	}
+	return Failed(envcore.ToolExecutionError, message), nil
+}
+
+type local struct{ engine.Session }
+
+// Host runs an environment in this process, in production mode. The executor may be nil unless it runs code.
+func Host(kind *envcore.Kind, executor envcore.Executor, timeout time.Duration) Source {
+	quiet := slog.New(slog.DiscardHandler) // a fault is returned
+	return local{engine.NewSession(kind, engine.Options{Production: true, Executor: executor, StepTimeout: timeout, Logger: quiet})}
+}
+
+func (l local) Tools(ctx context.Context) ([]envcore.ToolInfo, error) {
+	out, err := l.Do(ctx, engine.Request{Op: engine.OpListTools})
+	if err != nil {
+		return nil, err
+	}
+	return describe(out.Tools)
+}
+
+func (l local) Call(ctx context.Context, tool, arguments string) (Outcome, error) {
+	out, err := l.Do(ctx, engine.Request{Op: engine.OpCallTool, Tool: tool, Data: Arguments(arguments)})
+	if err != nil {
+		return Outcome{}, err
+	}
+	call := out.Tool.(*envcore.CallToolObservation)
+	return Outcome{Result: call.Result, Failure: call.Error}, nil
+}
