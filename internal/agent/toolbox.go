@@ -90,14 +90,14 @@ func (s *server) Call(ctx context.Context, tool, arguments string) (Outcome, err
 	defer cancel()
 	res, err := s.conn.Call(ctx, tool, object)
 	if answer := mcpconn.Answer(err); answer != nil {
-		return s.refused(ctx, answer)
+		return refused(answer)
 	} else if err != nil {
 		return Outcome{}, fmt.Errorf("calling %.130q: %w", tool, err)
 	}
 	result := &envcore.ToolResult{Content: res.Content}
 	if res.IsError {
 		kind, _ := res.Meta["gymd/error_type"].(string)
-		return Failed(cmp.Or(kind, envcore.ToolExecutionError), s.conn.Redact(ctx, cmp.Or(result.Text(), "the tool failed"))), nil
+		return Failed(cmp.Or(kind, envcore.ToolExecutionError), s.conn.RedactHeaders(ctx, cmp.Or(result.Text(), "the tool failed"))), nil
 	}
 	if res.StructuredContent != nil {
 		result.StructuredContent, err = jsonx.Marshal(res.StructuredContent)
@@ -106,19 +106,18 @@ func (s *server) Call(ctx context.Context, tool, arguments string) (Outcome, err
 }
 
 // refused reads a JSON-RPC error, in whose data gymd's own servers say more.
-func (s *server) refused(ctx context.Context, answer *jsonrpc.Error) (Outcome, error) {
+func refused(answer *jsonrpc.Error) (Outcome, error) {
 	var data struct {
 		Kind  string `json:"error_type"`
 		Fault bool   `json:"fault"`
 	}
 	_ = jsonx.Unmarshal(answer.Data, &data) // any other server's may be anything
-	message := s.conn.Redact(ctx, answer.Message)
 	if data.Fault {
-		return Outcome{}, errors.New(Printable(message))
+		return Outcome{}, errors.New(Printable(answer.Message))
 	} else if answer.Code == jsonrpc.CodeInvalidParams {
-		return Failed(cmp.Or(data.Kind, envcore.ToolInvalidArgs), message), nil
+		return Failed(cmp.Or(data.Kind, envcore.ToolInvalidArgs), answer.Message), nil
 	}
-	return Failed(envcore.ToolExecutionError, message), nil
+	return Failed(envcore.ToolExecutionError, answer.Message), nil
 }
 
 type local struct{ engine.Session }

@@ -127,7 +127,7 @@ func (r *Report) addRewards(tasks [][]*score) {
 		r.Parts[name] = mean(taskMeans(tasks, func(s *score) float64 { return s.Parts[name] }))
 	}
 	if rewards := taskMeans(tasks, func(s *score) float64 { return s.Reward }); binary {
-		r.Reward = new(estimateRate(rewards, float64(r.Episodes.Scored)))
+		r.Reward = new(estimateRate(rewards))
 	} else {
 		r.Reward = new(estimateMean(rewards))
 	}
@@ -137,15 +137,14 @@ func (r *Report) addRewards(tasks [][]*score) {
 func (r *Report) addPasses(tasks [][]*score) {
 	for k := 1; ; k = min(2*k, r.Settings.Samples) {
 		var rates []float64
-		samples := 0
 		for _, scores := range tasks {
 			if len(scores) >= k {
 				passed := count(scores, func(s *score) bool { return s.Reward >= r.PassThreshold-1e-9 }) // ten rewards of 0.1 add up to just under 1
-				rates, samples = append(rates, passAt(k, len(scores), passed)), samples+len(scores)
+				rates = append(rates, passAt(k, len(scores), passed))
 			}
 		}
 		if rates != nil {
-			r.Pass = append(r.Pass, Pass{k, estimateRate(rates, float64(samples)/float64(k))})
+			r.Pass = append(r.Pass, Pass{k, estimateRate(rates)})
 		}
 		if k == r.Settings.Samples {
 			return

@@ -40,21 +40,22 @@ func estimateMean(values []float64) Estimate {
 	return e
 }
 
-// estimateRate gives Wilson's interval for values from 0 to 1, which holds near both ends. Its sample size is
-// that of independent trials with the same variance: at least the number of tasks, and at most trials.
-func estimateRate(values []float64, trials float64) Estimate {
-	p, n := mean(values), float64(len(values))
+// estimateRate gives Wilson's interval for values from 0 to 1, which holds near both ends. A task
+// counts as one trial if the values are all 0 or 1, and as more the closer they lie together.
+// Their spread is taken with a 0 and a 1 added, since a few tasks can miss the rare kind.
+func estimateRate(values []float64) Estimate {
+	p := mean(values)
 	e := Estimate{Mean: p, Tasks: len(values)}
 	if len(values) < 2 {
 		return e
 	}
+	padded := append([]float64{0, 1}, values...)
+	spread, widest := squaredError(padded)*float64(len(padded)-1), mean(padded)*(1-mean(padded))
+	n := float64(len(values)) * widest / spread
 	const z = 1.959964
-	if variance := squaredError(values); variance > 0 {
-		t := studentT(len(values) - 1)
-		n = max(n, min(p*(1-p)/variance*(z*z)/(t*t), trials))
-	}
 	centre, margin := p+z*z/(2*n), z*math.Sqrt(p*(1-p)/n+z*z/(4*n*n))
-	e.Interval = &[2]float64{max(min((centre-margin)/(1+z*z/n), p), 0), min(max((centre+margin)/(1+z*z/n), p), 1)}
+	low, high := (centre-margin)/(1+z*z/n), (centre+margin)/(1+z*z/n)
+	e.Interval = &[2]float64{max(min(low, p), 0), min(max(high, p), 1)} // against rounding
 	return e
 }
 
