@@ -19,8 +19,11 @@ import (
 	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/agent"
+	"github.com/gymd-dev/gymd/internal/approve"
 	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/mcpprobe"
+	"github.com/gymd-dev/gymd/internal/terminal"
 )
 
 func init() { moreCommands = append(moreCommands, agentCommand) }
@@ -29,6 +32,8 @@ type agentOptions struct {
 	model       agent.Config
 	job         agent.Job
 	mcp         string
+	headers     []string
+	files       envfile.Options
 	stepTimeout time.Duration
 	yes, asJSON bool
 }
@@ -43,8 +48,7 @@ func agentCommand() *cobra.Command {
 Each call needs your approval, unless you give --yes or the file's require_approval spares it.
 The answer goes to standard output. The calls and a summary go to standard error.
 
-GYMD_API_KEY is the key of the model's endpoint, and GYMD_MCP_TOKEN the bearer token of the
-server at URL. The exit status is 0 only if the model answered.`,
+GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if the model answered.`,
 		Example: `  gymd agent "Echo hello." --mcp http://127.0.0.1:8000/mcp --model my-model --base-url http://127.0.0.1:8080/v1`,
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -57,6 +61,8 @@ server at URL. The exit status is 0 only if the model answered.`,
 	addLoopFlags(cmd, &o.model, &o.job.Limits)
 	flags := cmd.Flags()
 	flags.StringVar(&o.mcp, "mcp", "", "the tools: an MCP server's whole URL, or an environment `file`")
+	flags.StringArrayVar(&o.headers, "header", nil, "`'Name: value'` to send to the URL, with ${VAR} filled in; may be repeated")
+	o.files.Register(flags)
 	flags.StringVar(&o.job.System, "system", "", "`text` of the system prompt")
 	flags.DurationVar(&o.stepTimeout, "step-timeout", envcore.DefaultStepTimeout, "how long a tool may take")
 	flags.BoolVarP(&o.yes, "yes", "y", false, "run every call without asking")
@@ -104,7 +110,7 @@ func printable(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return errors.New("interrupted")
 	} else if err != nil {
-		return errors.New(agent.PrintableLines(err.Error()))
+		return errors.New(terminal.Text(err.Error()))
 	}
 	return nil
 }
@@ -124,7 +130,7 @@ func executorFor(kind *envcore.Kind) (envcore.Executor, func() error, error) {
 func printJSON(w io.Writer, value any) error {
 	data, err := jsonx.Marshal(value)
 	if err == nil {
-		_, err = fmt.Fprintf(w, "%s\n", data)
+		_, err = fmt.Fprintln(w, terminal.JSON(data))
 	}
 	return err
 }
@@ -143,20 +149,37 @@ func (o *agentOptions) run(ctx context.Context, stdout, stderr io.Writer) error 
 		return errors.New("--step-timeout must be positive")
 	case !isFile && !strings.Contains(o.mcp, "://"):
 		return errors.New("--mcp must be FILE.yaml, or a URL such as http://127.0.0.1:8000/mcp")
+	case isFile && o.headers != nil:
+		return errors.New("--header is for a URL: a file has its own headers")
 	}
-	approve, noTerminal := approver(o.yes)
-	if !isFile {
-		if noTerminal != nil {
-			return noTerminal
-		}
-		source, err := agent.Dial(ctx, o.mcp, os.Getenv("GYMD_MCP_TOKEN"), approve, o.stepTimeout)
-		if err != nil {
-			return err
-		}
-		return o.ask(ctx, model, source, stdout, stderr)
+	if o.yes {
+		o.files.Approver = approveAll
+	} else if tty, err := approve.OpenTerminal(); err == nil {
+		defer tty.Close()
+		o.files.Approver = tty.Approve
 	}
-	env, err := envfile.Load(ctx, o.mcp, envfile.Options{Logger: warnings(stderr)})
+	if isFile {
+		return o.askFile(ctx, model, stdout, stderr)
+	} else if o.files.Approver == nil {
+		return errNoTerminal
+	}
+	config, err := mcpprobe.Target{URL: o.mcp, Headers: o.headers}.Config()
 	if err != nil {
+		return err
+	}
+	source, err := agent.Dial(ctx, config, o.files.Approver, o.stepTimeout)
+	if err != nil {
+		return err
+	}
+	return o.ask(ctx, model, source, stdout, stderr)
+}
+
+func (o *agentOptions) askFile(ctx context.Context, model *agent.Model, stdout, stderr io.Writer) error {
+	o.files.Logger = warnings(stderr)
+	env, err := envfile.LoadAsking(ctx, o.mcp, o.files)
+	if errors.Is(err, envfile.ErrNoApprover) {
+		return errNoTerminal
+	} else if err != nil {
 		return err
 	}
 	defer env.Close()
@@ -172,12 +195,9 @@ func warnings(stderr io.Writer) *slog.Logger {
 	return slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 }
 
-func approver(yes bool) (mount.Approver, error) {
-	if yes {
-		return nil, nil
-	}
-	return nil, errors.New("approvals need a terminal: give --yes to run every call without asking")
-}
+var errNoTerminal = errors.New("there is no terminal on which to ask for approval: give --yes to run every call without asking")
+
+func approveAll(context.Context, mount.ApprovalRequest) (bool, error) { return true, nil }
 
 // ask closes the source.
 func (o *agentOptions) ask(ctx context.Context, model *agent.Model, source agent.Source, stdout, stderr io.Writer) (err error) {
@@ -195,7 +215,7 @@ func (o *agentOptions) ask(ctx context.Context, model *agent.Model, source agent
 		err = errors.Join(err, printJSON(stdout, result))
 	} else {
 		if result.Text != "" {
-			_, printErr := fmt.Fprintln(stdout, agent.PrintableLines(result.Text))
+			_, printErr := fmt.Fprintln(stdout, terminal.Text(result.Text))
 			err = errors.Join(err, printErr)
 		}
 		_, _ = fmt.Fprintln(stderr, result.Summary())

@@ -28,6 +28,7 @@ type evalOptions struct {
 	eval.Options
 	model         agent.Config
 	policy, token string
+	files         envfile.Options
 	taskFiles     []string
 	stepTimeout   time.Duration
 	yes, asJSON   bool
@@ -74,6 +75,7 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if ev
 	flags.StringVarP(&o.Path, "out", "o", "", "results `file` to write, or to resume")
 	flags.DurationVar(&o.stepTimeout, "step-timeout", 0, fmt.Sprintf("how long a step may take (default: %v, or 2m for a URL)", envcore.DefaultStepTimeout))
 	flags.StringVar(&o.token, "token", "", "bearer `token` for URL; GYMD_TOKEN keeps it out of the process list")
+	o.files.Register(flags)
 	flags.BoolVarP(&o.yes, "yes", "y", false, "approve every call for which FILE.yaml requires approval")
 	flags.BoolVar(&o.asJSON, "json", false, "print the report as JSON")
 	_ = cmd.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions([]string{"model", "random"}, cobra.ShellCompDirectiveNoFileComp))
@@ -117,7 +119,10 @@ func (o *evalOptions) run(ctx context.Context, arg string, stdout, stderr io.Wri
 		}
 		return o.measure(ctx, target, stdout, stderr)
 	}
-	env, err := envfile.Open(ctx, arg, envs.All(), envfile.Options{Logger: warnings(stderr)})
+	if o.files.Logger, o.files.AskOnTerminal = warnings(stderr), true; o.yes {
+		o.files.Approver = approveAll
+	}
+	env, err := envfile.Open(ctx, arg, envs.All(), o.files)
 	if errors.Is(err, envfile.ErrUnknown) {
 		return fmt.Errorf("%w, or a URL", err)
 	} else if err != nil {

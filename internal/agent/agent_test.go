@@ -330,11 +330,6 @@ func TestABadConfigIsRefused(t *testing.T) {
 	}
 }
 
-func TestTextCantSteerATerminal(t *testing.T) {
-	assert.Equal(t, `a\x1b[2J\r\n\u202eż`, agent.Printable("a\x1b[2J\r\n\u202eż"))
-	assert.Equal(t, "a\\x1b\n\tb", agent.PrintableLines("a\x1b\n\tb"))
-}
-
 // FuzzReply checks that whatever an endpoint sends is read or refused, and that a run always stops.
 func FuzzReply(f *testing.F) {
 	f.Add(`{"choices":[{"message":{"tool_calls":[{"function":{"name":"echo","arguments":{"n":1}}}]}}]}`)

@@ -2,32 +2,13 @@ package agent
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
-	"unicode"
+
+	"github.com/gymd-dev/gymd/internal/terminal"
 )
-
-// Printable returns text as one line, with escapes for whatever a terminal would obey or hide.
-func Printable(text string) string { return escape(text, "") }
-
-// PrintableLines is [Printable], but keeps line breaks, tabs and the joiners that some scripts need.
-func PrintableLines(text string) string { return escape(text, "\n\t\u200c\u200d") }
-
-func escape(text, kept string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) || strings.ContainsRune(kept, r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return b.String()
-}
 
 // String shows the call and the start of its output, on one line.
 func (c Call) String() string {
-	return Printable(fmt.Sprintf("%s %s -> %s", shortened(c.Tool), shortened(c.Arguments), shortened(c.Output)))
+	return terminal.Line(fmt.Sprintf("%s %s -> %s", shortened(c.Tool), shortened(c.Arguments), shortened(c.Output)))
 }
 
 func shortened(text string) string {

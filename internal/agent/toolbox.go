@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"net/url"
 	"time"
 
@@ -34,20 +33,17 @@ type server struct {
 	timeout time.Duration
 }
 
-// Dial connects to the MCP server at a URL. The token may be empty. The approver, unless
+// Dial connects to the MCP server at the config's URL. The approver, unless
 // it is nil, is asked before each call. timeout bounds each request.
-func Dial(ctx context.Context, address, token string, approve mount.Approver, timeout time.Duration) (Source, error) {
-	config := mcpconn.Config{URL: address, PreferSession: true}
-	if token != "" {
-		config.Header = http.Header{"Authorization": {"Bearer " + token}}
-	}
+func Dial(ctx context.Context, config mcpconn.Config, approve mount.Approver, timeout time.Duration) (Source, error) {
+	config.PreferSession = true // so that a call sees what the last one did
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	conn, err := mcpconn.Dial(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	u, _ := url.Parse(address) // Dial has checked it
+	u, _ := url.Parse(config.URL) // Dial has checked it
 	return &server{conn, u.Host, approve, timeout}, nil
 }
 
@@ -113,7 +109,7 @@ func refused(answer *jsonrpc.Error) (Outcome, error) {
 	}
 	_ = jsonx.Unmarshal(answer.Data, &data) // any other server's may be anything
 	if data.Fault {
-		return Outcome{}, errors.New(Printable(answer.Message))
+		return Outcome{}, errors.New(answer.Message)
 	} else if answer.Code == jsonrpc.CodeInvalidParams {
 		return Failed(cmp.Or(data.Kind, envcore.ToolInvalidArgs), answer.Message), nil
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/internal/agent/agenttest"
+	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
 
 // dialResults serves a tool for each result with the SDK, and gives them to the fixture.
@@ -27,7 +28,7 @@ func dialResults(t *testing.T, f *fixture, approve mount.Approver, results map[s
 	}
 	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
 	t.Cleanup(web.Close)
-	source, err := agent.Dial(t.Context(), web.URL, "", approve, time.Minute)
+	source, err := agent.Dial(t.Context(), mcpconn.Config{URL: web.URL}, approve, time.Minute)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, source.Close()) })
 	f.job.Toolbox = source

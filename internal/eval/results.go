@@ -14,8 +14,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/gymd-dev/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/terminal"
 	"github.com/gymd-dev/gymd/internal/version"
 )
 
@@ -124,7 +124,7 @@ func checkHeader(line, settings []byte) error {
 		}
 	}
 	if differences != nil {
-		return fmt.Errorf("it was made with other settings, so use those or another file: %s", agent.Printable(strings.Join(differences, "; ")))
+		return fmt.Errorf("it was made with other settings, so use those or another file: %s", terminal.Line(strings.Join(differences, "; ")))
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/gymd-dev/gymd/internal/agent"
+	"github.com/gymd-dev/gymd/internal/terminal"
 )
 
 const maxTableRows = 10 // of end reasons, and of faults
@@ -21,7 +22,7 @@ func (r *Report) String() string {
 			if i > 0 {
 				_, _ = fmt.Fprint(w, "\t") // a Builder never fails
 			}
-			_, _ = fmt.Fprint(w, agent.Printable(fmt.Sprint(cell)))
+			_, _ = fmt.Fprint(w, terminal.Line(fmt.Sprint(cell)))
 		}
 		_, _ = fmt.Fprintln(w)
 	}
