@@ -1,15 +1,13 @@
 package eval
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/agent"
@@ -19,13 +17,21 @@ import (
 // The tools through which an environment with none of its own is played.
 const observeTool, actTool = "observe", "act"
 
+// A style is how an environment takes calls.
+type style int
+
+const (
+	ownTools  style = iota
+	playTools       // it has only actions, and serves observe and act for them
+	noTools         // it has only actions, and takes no tool calls at all
+)
+
 // An episode is the [agent.Toolbox] of one attempt. It keeps rewards and metadata on this side.
 type episode struct {
 	session session
 	tools   []envcore.ToolInfo
 
-	// emulated says that the environment takes no tool calls, so observe and act are made here.
-	emulated    bool
+	style       style
 	prompt      string
 	observation json.RawMessage // the latest that is not a tool's
 
@@ -66,7 +72,7 @@ func (e *episode) listTools(ctx context.Context) ([]envcore.ToolInfo, error) {
 	return listing.Tools, nil
 }
 
-func playTools(action json.RawMessage) []envcore.ToolInfo {
+func observeAndAct(action json.RawMessage) []envcore.ToolInfo {
 	var schema struct {
 		Properties map[string]json.RawMessage `json:"properties"`
 		Rest       map[string]any             `json:",inline"`
@@ -81,9 +87,14 @@ func playTools(action json.RawMessage) []envcore.ToolInfo {
 	}
 }
 
-// plain reports whether the tools only stand for the environment's own actions.
-func (e *episode) plain() bool {
-	return len(e.tools) == 2 && !slices.ContainsFunc(e.tools, func(t envcore.ToolInfo) bool { return t.Name != actTool && t.Name != observeTool })
+func styleOf(listed []envcore.ToolInfo, actionSchema []byte) style {
+	isOwn := func(t envcore.ToolInfo) bool { return t.Name != actTool && t.Name != observeTool }
+	if len(listed) == 0 {
+		return noTools
+	} else if slices.ContainsFunc(listed, isOwn) || bytes.Contains(actionSchema, []byte(`"tool_name"`)) {
+		return ownTools
+	}
+	return playTools
 }
 
 // opening is the first message: the prompt, and the observation unless that is empty or repeats the prompt.
@@ -102,39 +113,51 @@ func (e *episode) opening() string {
 	return cmp.Or(strings.Join(parts, "\n\n"), "Begin.")
 }
 
-// Call takes a step.
+// Call takes a step. A move goes as the environment's own action, so that it earns what it would for a
+// trainer. One that is refused then goes as a tool call, if the environment takes those, to be scored.
 func (e *episode) Call(ctx context.Context, tool, arguments string) (agent.Outcome, error) {
-	action := agent.Arguments(arguments)
+	object := agent.Arguments(arguments)
 	switch {
-	case !e.emulated:
-		var err error
-		if action, err = jsonx.Marshal(envcore.CallToolAction{ToolName: tool, Arguments: action}); err != nil {
-			return agent.Outcome{}, err
-		}
-	case tool == observeTool:
+	case e.style != ownTools && tool == observeTool:
 		return e.view(), nil
-	case tool != actTool:
-		return agent.Failed(envcore.ToolNotFound, fmt.Sprintf("there is no tool named %.130q", tool)), nil
-	case jsonx.Kind(action) != '{':
+	case e.style != ownTools && tool == actTool && jsonx.Kind(object) == '{':
+		res, err := e.session.Step(ctx, object)
+		if err == nil {
+			e.count(res)
+			e.observation = withoutReward(res.Observation)
+			return e.view(), nil
+		} else if e.style == noTools || refusal(err) == nil {
+			return e.refused(err)
+		}
+	case e.style == noTools && tool == actTool:
 		return agent.Failed(envcore.ToolInvalidArgs, "the arguments must be a JSON object"), nil
+	case e.style == noTools:
+		return agent.Failed(envcore.ToolNotFound, fmt.Sprintf("there is no tool named %.130q", tool)), nil
 	}
-	res, err := e.session.Step(ctx, action)
-	if refused := refusal(err); refused != nil && refused.Code == envcore.CodeExecution {
-		e.Unattributed++
-		return agent.Failed(envcore.ToolExecutionError, refused.Message), nil
-	} else if refused != nil {
-		return agent.Failed(envcore.ToolInvalidArgs, explained(refused).Error()), nil
-	} else if err != nil {
+	action, err := jsonx.Marshal(envcore.CallToolAction{ToolName: tool, Arguments: object})
+	if err != nil {
 		return agent.Outcome{}, err
 	}
-	e.count(res)
-	if e.emulated {
-		e.observation = withoutReward(res.Observation)
-		return e.view(), nil
+	res, err := e.session.Step(ctx, action)
+	if err != nil {
+		return e.refused(err)
 	}
+	e.count(res)
 	out, err := toolOutcome(res.Observation)
 	out.Done = e.done
 	return out, err
+}
+
+// refused shows the policy an error that leaves the episode as it was, and returns any other.
+func (e *episode) refused(err error) (agent.Outcome, error) {
+	refused := refusal(err)
+	if refused == nil {
+		return agent.Outcome{}, err
+	} else if refused.Code == envcore.CodeExecution {
+		e.Unattributed++
+		return agent.Failed(envcore.ToolExecutionError, refused.Message), nil
+	}
+	return agent.Failed(envcore.ToolInvalidArgs, explained(refused).Error()), nil
 }
 
 func (e *episode) count(res result) {
@@ -175,68 +198,4 @@ func (e *episode) finish(ctx context.Context, stop string) error {
 
 func (e *episode) view() agent.Outcome {
 	return agent.Outcome{Result: textResult(fmt.Sprintf(`{"observation":%s,"done":%t}`, e.observation, e.done)), Done: e.done}
-}
-
-func textResult(text string) *envcore.ToolResult {
-	return &envcore.ToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
-}
-
-// toolOutcome reads a tool call's observation. In OpenEnv's, the result may be any value.
-func toolOutcome(observation []byte) (agent.Outcome, error) {
-	var call struct {
-		Result json.RawMessage    `json:"result"`
-		Error  *envcore.ToolError `json:"error"`
-	}
-	var result envcore.ToolResult
-	switch err := jsonx.Unmarshal(observation, &call); {
-	case err != nil || (call.Error == nil && call.Result == nil): // an observation of the environment's own
-		return agent.Outcome{Result: textResult(string(withoutReward(observation)))}, nil
-	case call.Error != nil && call.Error.Type == "transport_error":
-		return agent.Outcome{}, call.Error
-	case call.Error != nil:
-		return agent.Outcome{Failure: call.Error}, nil
-	case jsonx.Kind(call.Result) == '"':
-		return agent.Outcome{Result: textResult(string(jsonx.Unquote(call.Result)))}, nil
-	case jsonx.Unmarshal(call.Result, &result) != nil || (result.Content == nil && !hasMember(call.Result, "structured_content")):
-		return agent.Outcome{Result: textResult(string(call.Result))}, nil
-	}
-	return agent.Outcome{Result: &result}, nil
-}
-
-func hasMember(object []byte, wanted string) (found bool) {
-	_ = jsonx.Members(object, func(name, _ []byte) { found = found || string(name) == wanted }) // then it has none
-	return found
-}
-
-// withoutReward drops the reward that some servers repeat within an observation.
-func withoutReward(observation []byte) json.RawMessage {
-	shown := []byte("{")
-	_ = jsonx.Members(observation, func(name, value []byte) { // it was read as an object before
-		if string(name) != "reward" {
-			shown = append(jsonx.AppendName(shown, string(name)), value...)
-		}
-	})
-	return append(shown, '}')
-}
-
-// refusal returns err if it leaves the episode as it was. OpenEnv has no faults:
-// it refuses a move with the same EXECUTION_ERROR that any other exception gets.
-func refusal(err error) *envcore.Error {
-	e, ok := errors.AsType[*envcore.Error](err)
-	if ok && !e.Fault && e.Reason == "" && slices.Contains([]envcore.Code{envcore.CodeValidation, envcore.CodeInvalidJSON, envcore.CodeExecution}, e.Code) {
-		return e
-	}
-	return nil
-}
-
-// explained adds the wrong fields to an error, as OpenEnv's message leaves them out.
-func explained(err error) error {
-	if e, ok := errors.AsType[*envcore.Error](err); ok {
-		for _, field := range e.Fields {
-			if !strings.Contains(e.Message, field.Msg) {
-				err = fmt.Errorf("%w; %v: %s", err, field.Loc, field.Msg)
-			}
-		}
-	}
-	return err
 }

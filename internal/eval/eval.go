@@ -146,8 +146,8 @@ func (p *plan) play(ctx context.Context, at slot, playing *atomic.Int64) (r reco
 }
 
 func (p *plan) playOut(ctx context.Context, e *episode, r *record) (err error) {
-	if e.emulated = p.emulated; e.emulated {
-		e.tools = playTools(p.target.actionSchema)
+	if e.style = p.style; e.style == noTools {
+		e.tools = observeAndAct(p.target.actionSchema)
 	} else if e.tools, err = e.listTools(ctx); err != nil {
 		return err
 	} else if len(e.tools) == 0 {

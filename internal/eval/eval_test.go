@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -235,6 +236,28 @@ func TestAnEnvironmentThatTakesNoToolCallsIsPlayedThroughObserveAndAct(t *testin
 	last := endpoint.Requests()[4]
 	assert.Equal(t, `{"hint":"right"}`, last.Prompt)
 	assert.Regexp(t, `^{"observation":{"hint":"right"},"done":false} .*invalid_args.*left.*invalid_args.*tool_not_found`, strings.Join(last.Outputs, " "))
+}
+
+type word struct {
+	Word string `json:"word"`
+}
+
+type speaker struct{ lever }
+
+func (*speaker) Step(context.Context, word) (envcore.Result[sight], error) {
+	return envcore.Result[sight]{Done: true}, nil
+}
+
+func TestAMoveEarnsWhatATrainersWouldAndABadOneIsScored(t *testing.T) {
+	kind := envcore.MustDefine(envcore.Zero[speaker], envcore.Spec{Name: "speaker", Rubric: rubric.Sum(
+		rubric.Regex(rubric.Argument("", "word"), regexp.MustCompile("right")),
+		rubric.Weight(-0.25, rubric.FailedCall()),
+	)})
+	for _, target := range []*Target{local(kind), served(t, kind, server.Config{})} {
+		o := options(t, 1, 1)
+		o.script(t, agent.Chat, agenttest.Replies(calling("act", `{"wort":"x"}`), calling("act", `{`), calling("act", `{"word":"right"}`)))
+		assert.Equal(t, 0.5, mustRun(t, target, o).Reward.Mean)
+	}
 }
 
 func TestFaultsAreCountedApartAndTriedAgain(t *testing.T) {

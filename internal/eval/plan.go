@@ -97,10 +97,10 @@ type task struct {
 // A plan is a run before any episode.
 type plan struct {
 	Settings
-	target   *Target
-	model    *agent.Model
-	tasks    []task
-	emulated bool
+	target *Target
+	model  *agent.Model
+	tasks  []task
+	style  style
 }
 
 func newPlan(ctx context.Context, t *Target, o Options) (*plan, error) {
@@ -209,8 +209,8 @@ func (p *plan) probe(ctx context.Context) (err error) {
 		}
 	}
 	tools, err := e.listTools(ctx)
-	if p.emulated = len(tools) == 0; p.emulated {
-		tools = playTools(p.target.actionSchema)
+	if p.style = styleOf(tools, p.target.actionSchema); p.style == noTools {
+		tools = observeAndAct(p.target.actionSchema)
 	}
 	p.Definition = digest(p.target.Source, tools)
 	return err

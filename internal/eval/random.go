@@ -18,7 +18,7 @@ type randomPolicy struct {
 }
 
 func (p *randomPolicy) Start(_, _ string, tools []envcore.ToolInfo) agent.Conversation {
-	if p.episode.plain() {
+	if p.episode.style != ownTools {
 		tools = slices.DeleteFunc(slices.Clone(tools), func(t envcore.ToolInfo) bool { return t.Name == observeTool })
 	}
 	p.player = check.NewRandom(p.seed, tools)
@@ -29,11 +29,11 @@ func (p *randomPolicy) Next(_ context.Context, answered []agent.Call) (agent.Rou
 	var seen any
 	switch {
 	case len(answered) > 0:
-		if seen = decoded(answered[0].Output); p.episode.plain() {
+		if seen = decoded(answered[0].Output); p.episode.style != ownTools {
 			view, _ := seen.(map[string]any)
 			seen = view["observation"]
 		}
-	case p.episode.plain():
+	case p.episode.style != ownTools:
 		seen = decoded(string(p.episode.observation))
 	default:
 		seen = p.episode.opening()
