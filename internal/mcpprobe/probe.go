@@ -71,9 +71,9 @@ func Call(tool string, source io.Reader) (Request, error) {
 	}
 	return func(ctx context.Context, conn *mcpconn.Conn, report *Report) (err error) {
 		report.Result, err = conn.Call(ctx, tool, arguments)
-		if report.Error = mcpconn.Answer(err); report.Error != nil {
-			return nil
+		if report.Error = mcpconn.Answer(err); report.Error == nil {
+			return err
 		}
-		return err
+		return nil
 	}, nil
 }

@@ -3,7 +3,6 @@ package mcpregistry_test
 import (
 	"encoding/json"
 	"maps"
-	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -147,15 +146,8 @@ func FuzzPage(f *testing.F) {
 		require.NoError(f, err)
 		f.Add(page)
 	}
-	pages := make(chan []byte, 1)
-	url := serve(f, func(w http.ResponseWriter, r *http.Request) {
-		if !r.URL.Query().Has("cursor") {
-			_, _ = w.Write(<-pages)
-		}
-	})
 	f.Fuzz(func(t *testing.T, page []byte) {
-		pages <- page
-		if found, err := mcpregistry.Search(t.Context(), url, "example", 20); err == nil {
+		if found, err := mcpregistry.FromPage(page); err == nil {
 			entriesOf(t, found.YAML())
 		}
 	})
