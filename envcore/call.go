@@ -22,7 +22,6 @@ type call struct {
 	exchange *exchange // set if a standard MCP client asked
 	timeout  time.Duration
 	deadline time.Time
-	watchdog *time.Timer
 
 	// Only the goroutine that runs the call changes these.
 	instance *instance
@@ -82,25 +81,8 @@ func (s *session) begin(ctx context.Context, req *request) (*call, error) {
 		go s.retire(spoilt)
 	}
 	s.running, c.instance, c.episode = c, s.instance, s.episode
-	c.watchdog = time.AfterFunc(c.timeout, func() { c.abandon(c.timedOut()) })
+	s.watch(c.deadline)
 	return c, nil
-}
-
-// pause stops the clock for at most limit. The caller's own deadline stands.
-func (c *call) pause(limit time.Duration) (resume func()) {
-	left := time.Until(c.deadline)
-	c.setTimeLeft(limit + left)
-	return func() { c.setTimeLeft(left) }
-}
-
-func (c *call) setTimeLeft(left time.Duration) {
-	if deadline, ok := c.parent.Deadline(); ok {
-		left = min(left, time.Until(deadline))
-	}
-	c.unlessOver(func() {
-		c.deadline = time.Now().Add(left)
-		c.watchdog.Reset(left)
-	})
 }
 
 // finish commits the call, or its fault, and passes the turn on.
@@ -224,7 +206,6 @@ func (c *call) spoilEpisode(err *Error) {
 // end claims the call's outcome, and ends its context. The mutex is held.
 func (c *call) end() {
 	c.over = true
-	c.watchdog.Stop()
 	if c.cancel != nil && (c.session.kind.pauses || time.Until(c.deadline) > 0) { // past it, the context reports the deadline itself
 		c.cancel()
 	}
@@ -244,10 +225,6 @@ func (c *call) unlessOver(f func()) bool {
 func (c *call) release() {
 	c.session.running = nil
 	<-c.session.turn
-}
-
-func (c *call) timedOut() *Error {
-	return fault(ReasonTimeout, "the environment did not answer within %v", c.timeout.Round(time.Millisecond))
 }
 
 // panicked must be called while the panic is being recovered, to log its stack.

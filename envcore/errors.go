@@ -16,7 +16,7 @@ const (
 	CodeUnknownType Code = "UNKNOWN_TYPE"     // the message's type is not part of the protocol
 	CodeValidation  Code = "VALIDATION_ERROR" // the message or action has the wrong shape
 	CodeExecution   Code = "EXECUTION_ERROR"  // the request could not run; see Reason
-	CodeCapacity    Code = "CAPACITY_REACHED" // the server has no room for another session
+	CodeCapacity    Code = "CAPACITY_REACHED" // the server has no room for a session or a message, or is shutting down
 	CodeFactory     Code = "FACTORY_ERROR"    // the instance could not be made
 	CodeSession     Code = "SESSION_ERROR"    // the session is gone, or another socket has it
 )
@@ -25,6 +25,7 @@ const (
 const (
 	ReasonEpisodeDone = "episode_done" // a step came after the end; not a fault
 	ReasonNotForkable = "not_forkable" // a copy would not be the same episode; not a fault
+	ReasonUnreachable = "unreachable"  // the replica that has the session did not answer; not a fault
 	ReasonStore       = "store"        // the episode could not be recorded
 	ReasonTimeout     = "timeout"      // the step deadline passed
 	ReasonPanic       = "panic"        // the environment panicked
@@ -52,6 +53,9 @@ type Error struct {
 	// ActiveSessions and MaxSessions come with CodeCapacity.
 	ActiveSessions int `json:"active_sessions,omitempty"`
 	MaxSessions    int `json:"max_sessions,omitempty"`
+
+	// RetryAfter is set if the request did not run, and may succeed after this many seconds.
+	RetryAfter float64 `json:"retry_after_s,omitempty"`
 
 	cause error
 }

@@ -70,6 +70,14 @@ func (inst *instance) uncount() {
 // another one would change every recorded episode.
 func (inst *instance) seed(seed uint64) { inst.source.Seed(seed, seed^0x9e3779b97f4a7c15) }
 
+func (inst *instance) mayBlockInClose() bool {
+	if inst == nil {
+		return false
+	}
+	_, closes := inst.env.(io.Closer)
+	return closes || inst.interpreters != interpreters{} || inst.borrower.inDebt()
+}
+
 // close closes the environment, if there is one and it can be closed.
 func (inst *instance) close() (err error) {
 	if inst == nil {

@@ -29,6 +29,7 @@ type session struct {
 
 	mu        sync.Mutex
 	running   *call
+	watchdog  watchdog
 	instance  *instance // nil before the first request and after a fault
 	episode   episode
 	resets    int           // an Agent is valid while this stands still
@@ -88,12 +89,22 @@ func (s *session) doAside(ctx context.Context, req request) (engine.Outcome, err
 	replies := make(chan reply, 1)
 	req.Abandoned = func(err error) { replies <- reply{err: err} }
 	go func() {
+		growStack(0)
 		if out, err := s.do(ctx, &req); !errors.Is(err, engine.ErrAbandoned) {
 			replies <- reply{out, err}
 		}
 	}()
 	r := <-replies
 	return r.out, r.err
+}
+
+// growStack gives a new goroutine the stack that a tool call needs. Growing it
+// later, twice and with more to copy, costs a tenth of a POSTed call.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [6 << 10]byte
+	return frame[i]
 }
 
 func (s *session) do(ctx context.Context, req *request) (out engine.Outcome, err error) {
@@ -126,6 +137,7 @@ func (s *session) Close() (err error) {
 	s.mu.Lock()
 	running, inst := s.running, s.instance
 	s.closed, s.instance = true, nil
+	s.watchdog.stop()
 	s.mu.Unlock()
 	if running != nil {
 		running.abandon(errClosed())
@@ -147,6 +159,18 @@ func (s *session) Close() (err error) {
 		}
 	}
 	return err
+}
+
+func (s *session) TryClose() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.running != nil || s.retiring > 0 || s.instance.mayBlockInClose() {
+		return false
+	}
+	_ = s.instance.close() // it has nothing that can fail
+	s.closed, s.instance = true, nil
+	s.watchdog.stop()
+	return true
 }
 
 // retire closes an instance that a fault has taken out of use.

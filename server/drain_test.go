@@ -30,7 +30,7 @@ func TestADrainWaitsForRunningEpisodesAndStartsNoOthers(t *testing.T) {
 			assert.Equal(t, "1", refused.header.Get("Retry-After"))
 		}
 		late := r.dial("/ws")
-		assert.Contains(t, late.ask(resetMessage).text("data.message"), "try again")
+		assert.Equal(t, 1.0, late.ask(resetMessage).at("data.retry_after_s"))
 		assert.Equal(t, websocket.CloseTryAgainLater, late.closeCode())
 		assert.Equal(t, "CAPACITY_REACHED", finished.ask(resetMessage).at("data.code"))
 		assert.Equal(t, "CAPACITY_REACHED", running.ask(`{"type":"fork"}`).at("data.code"))

@@ -149,7 +149,7 @@ func (t *table) errFull(what string, active, limit int, fix string) *envcore.Err
 }
 
 func errCapacity(message string) *envcore.Error {
-	return &envcore.Error{Code: envcore.CodeCapacity, Message: message}
+	return &envcore.Error{Code: envcore.CodeCapacity, Message: message, RetryAfter: 1}
 }
 
 // evict ends one HTTP session: one that is done, or else one that has been left alone.
@@ -306,6 +306,9 @@ func (t *table) endLocked(s *session) {
 	forget := s.recorder != nil && !t.closed // after a shutdown it can be recovered
 	if forget {
 		t.ending[s.id] = true
+	} else if s.TryClose() {
+		t.cleanup.Done()
+		return
 	}
 	go func() {
 		defer t.cleanup.Done()

@@ -76,6 +76,9 @@ type Session interface {
 	// Close ends the session and closes its instance. A request that is running is refused.
 	// Its instance is closed once it returns, which Close awaits for two seconds.
 	Close() error
+
+	// TryClose is Close for a caller that must not wait. It reports false, and does nothing, if it might have to.
+	TryClose() bool
 }
 
 // An Agent is what a standard MCP client may do with a session: call its tools, and

@@ -48,6 +48,7 @@ type RPCErrorData struct {
 	Fault          bool         `json:"fault,omitempty"`
 	ActiveSessions int          `json:"active_sessions,omitempty"`
 	MaxSessions    int          `json:"max_sessions,omitempty"`
+	RetryAfter     float64      `json:"retry_after_s,omitempty"`
 
 	// These come with MCP's error for a revision that is not supported.
 	Supported []string `json:"supported,omitempty"`
