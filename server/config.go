@@ -84,7 +84,7 @@ type Config struct {
 	Store string
 
 	// Token opens every route, and AgentToken only /mcp. With either set, each
-	// request but /health needs one of them as its bearer token.
+	// request needs one of them as its bearer token, but for /health and the console's files.
 	Token, AgentToken string
 
 	// AllowedOrigins are web origins, such as https://app.example, whose pages may

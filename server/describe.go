@@ -85,7 +85,8 @@ func (c caller) describeOperation(rt route, method string) object {
 	case "/episodes/{id}":
 		describeQuery[entriesQuery](op)
 	case "/episodes/{id}/fork":
-		body["properties"], body["required"] = episodeForks.Schema.Properties, episodeForks.Schema.Required
+		fork := schema.MustDecoder[episodeForkRequest]().Schema
+		body["properties"], body["required"] = fork.Properties, fork.Required
 	}
 	if rt.path == "/reset" || rt.path == "/step" || rt.path == "/state" {
 		op["parameters"] = []object{{"name": sessionHeader, "in": "header", "schema": text}, {"name": "session_id", "in": "query", "schema": text}}

@@ -5,23 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/journal"
-	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/schema"
 	"github.com/gymd-dev/gymd/internal/store"
-	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // maxReplayBytes bounds the part of a stored episode that a fork holds in memory.
 const maxReplayBytes = 64 << 20
-
-var episodeForks = schema.MustDecoder[episodeForkRequest]()
 
 type episodeForkRequest struct {
 	Step int `json:"step" jsonschema:"how many steps to keep; 0 keeps only the reset" validate:"min=0"`
@@ -29,7 +23,7 @@ type episodeForkRequest struct {
 
 func (c caller) serveEpisodeFork(w http.ResponseWriter, r *http.Request) {
 	c.readStore(w, func(reader *store.Reader) error {
-		req, ok := c.readEpisodeFork(w, r)
+		req, ok := decodeBody[episodeForkRequest](c, w, r)
 		if !ok {
 			return nil
 		}
@@ -50,41 +44,23 @@ func (c caller) serveEpisodeFork(w http.ResponseWriter, r *http.Request) {
 		if whole {
 			s, refused = c.forkEpisode(r.Context(), e, past, req.Step)
 		}
-		switch {
-		case refused == nil:
-			writeValue(w, http.StatusOK, object{"session_id": s.id, "env": e.Env, "id": s.recorder.Mark().Episode, "episode_id": s.Status().EpisodeID})
-			c.sessions.release(s)
-		case refused.Reason == envcore.ReasonNotForkable:
-			writeValue(w, http.StatusConflict, object{"detail": refused.Message, "message": refused.Message, "code": refused.Code, "reason": refused.Reason})
-		default:
+		if refused != nil {
 			writeError(w, refused)
+			return nil
 		}
+		defer c.sessions.release(s)
+		writeValue(w, http.StatusOK, object{"session_id": s.id, "env": e.Env, "id": s.recorder.Mark().Episode, "episode_id": s.Status().EpisodeID})
 		return nil
 	})
-}
-
-// readEpisodeFork reads the body. If it can't, it replies and returns false.
-func (c caller) readEpisodeFork(w http.ResponseWriter, r *http.Request) (req episodeForkRequest, ok bool) {
-	body, ok := c.readBody(w, r)
-	if !ok {
-		return req, false
-	}
-	defer body.release()
-	if err := jsonx.Screen(body.data); err != nil {
-		writeError(w, &envcore.Error{Code: envcore.CodeInvalidJSON, Message: err.Error()}, "body")
-		return req, false
-	}
-	problems := episodeForks.Decode(body.data, &req, nil)
-	if problems != nil {
-		writeError(w, wire.Invalid(problems...), "body")
-	}
-	return req, problems == nil
 }
 
 // forkEpisode replays past, which is e up to a step, in a new session, and records that as a fork of e.
 // The caller is the session's first user.
 func (c caller) forkEpisode(ctx context.Context, e store.Episode, past []journal.Entry, step int) (*session, *envcore.Error) {
-	env, err := c.replayerOf(e)
+	env, err := c.sessions.environment(e.Env)
+	if err == nil {
+		err = env.checkSameRules(e.Version, e.Mode, e.MaxSteps)
+	}
 	if err != nil {
 		return nil, errNotForkable(err)
 	}
@@ -128,21 +104,6 @@ func (s *session) becomeFork(ctx context.Context, past []journal.Entry, fork jou
 		return &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonStore, Message: "the fork could not be recorded: " + err.Error()}
 	}
 	return nil
-}
-
-// replayerOf returns the environment of a stored episode, if this server runs it as it ran then.
-func (c caller) replayerOf(e store.Episode) (*environment, error) {
-	i := slices.IndexFunc(c.sessions.envs, func(env *environment) bool { return env.kind.Name() == e.Env })
-	if i < 0 {
-		return nil, fmt.Errorf("this server doesn't serve %s", e.Env)
-	}
-	env := c.sessions.envs[i]
-	const format = "version %q in %s mode with --max-steps %d"
-	was, now := fmt.Sprintf(format, e.Version, e.Mode, e.MaxSteps), fmt.Sprintf(format, env.kind.Spec().Version, c.config.Mode, c.config.MaxSteps)
-	if was != now {
-		return nil, fmt.Errorf("it ran on %s, and this is %s", was, now)
-	}
-	return env, nil
 }
 
 func errNotForkable(why error) *envcore.Error {

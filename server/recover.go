@@ -102,18 +102,16 @@ func (t *table) recoverHandle(handle string) *envcore.Error {
 
 func (t *table) rebuild(saved *store.Saved) (*session, error) {
 	info := saved.Info
-	i := slices.IndexFunc(t.envs, func(env *environment) bool { return env.kind.Name() == info.Env })
-	if i < 0 {
-		return nil, fmt.Errorf("this server doesn't serve %s", info.Env)
+	env, err := t.environment(info.Env)
+	if err == nil && len(saved.Entries) > 0 {
+		err = env.checkSameRules(info.Version, info.Mode, info.MaxSteps)
 	}
-	c := caller{environment: t.envs[i], who: trainers}
+	if err != nil {
+		return nil, err
+	}
+	c := caller{environment: env, who: trainers}
 	if info.ByAgent {
 		c.who = agents
-	}
-	const format = "version %q in %s mode with --max-steps %d"
-	was, now := fmt.Sprintf(format, info.Version, info.Mode, info.MaxSteps), fmt.Sprintf(format, c.kind.Spec().Version, t.config.Mode, t.config.MaxSteps)
-	if len(saved.Entries) > 0 && was != now {
-		return nil, fmt.Errorf("its episode ran on %s, and this is %s", was, now)
 	}
 	from := fromSocket
 	for source, name := range sourceNames {
@@ -133,4 +131,21 @@ func (t *table) rebuild(saved *store.Saved) (*session, error) {
 	}
 	s.savedHandle = saved.Handle
 	return s, nil
+}
+
+func (t *table) environment(name string) (*environment, error) {
+	if i := slices.IndexFunc(t.envs, func(env *environment) bool { return env.kind.Name() == name }); i >= 0 {
+		return t.envs[i], nil
+	}
+	return nil, fmt.Errorf("this server doesn't serve %s", name)
+}
+
+// checkSameRules refuses to replay a stored episode under other rules than it ran under.
+func (env *environment) checkSameRules(version, mode string, maxSteps int) error {
+	const format = "version %q in %s mode with --max-steps %d"
+	was, now := fmt.Sprintf(format, version, mode, maxSteps), fmt.Sprintf(format, env.kind.Spec().Version, env.config.Mode, env.config.MaxSteps)
+	if was != now {
+		return fmt.Errorf("the episode ran on %s, and this is %s", was, now)
+	}
+	return nil
 }

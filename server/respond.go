@@ -9,6 +9,8 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/schema"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // readBody reads a body within the limits. If it can't, it replies and returns false.
@@ -29,6 +31,24 @@ func (s *Server) readBody(w http.ResponseWriter, r *http.Request) (message, bool
 		writeDetail(w, http.StatusBadRequest, "the body could not be read: "+err.Error())
 	}
 	return body, err == nil
+}
+
+// decodeBody is readBody for a body that is an R.
+func decodeBody[R any](c caller, w http.ResponseWriter, r *http.Request) (req R, ok bool) {
+	body, ok := c.readBody(w, r)
+	if !ok {
+		return req, false
+	}
+	defer body.release()
+	if err := jsonx.Screen(body.data); err != nil {
+		writeError(w, &envcore.Error{Code: envcore.CodeInvalidJSON, Message: err.Error()}, "body")
+		return req, false
+	}
+	problems := schema.MustDecoder[R]().Decode(body.data, &req, nil)
+	if problems != nil {
+		writeError(w, wire.Invalid(problems...), "body")
+	}
+	return req, problems == nil
 }
 
 type bodyDeadline struct{ http.ResponseWriter }
@@ -111,7 +131,7 @@ func statusOf(err *envcore.Error) int {
 		return http.StatusNotFound
 	case err.Code == envcore.CodeCapacity, err.Reason == reasonUnreachable:
 		return http.StatusServiceUnavailable
-	case err.Reason == envcore.ReasonEpisodeDone:
+	case err.Reason == envcore.ReasonEpisodeDone, err.Reason == envcore.ReasonNotForkable:
 		return http.StatusConflict
 	case err.Reason == envcore.ReasonTimeout:
 		return http.StatusGatewayTimeout

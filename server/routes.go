@@ -12,16 +12,18 @@ import (
 type route struct {
 	path     string
 	methods  []string
-	audience audience // production mode serves no route of the trainers
+	audience audience
 	summary  string
 	serve    func(caller, http.ResponseWriter, *http.Request)
 }
+
+func (rt route) inProduction() bool { return rt.audience == agents || rt.path == "/health" }
 
 // routes is all that the server answers. /openapi.json is made from it.
 func routes() []route {
 	get, post := []string{http.MethodGet}, []string{http.MethodPost}
 	streamable := []string{http.MethodPost, http.MethodGet, http.MethodDelete}
-	return append([]route{
+	return []route{
 		{"/health", []string{http.MethodGet, http.MethodHead}, anyone, "Say whether the server takes requests.", caller.serveHealth},
 		{"/mcp", streamable, agents, "Speak standard MCP, or OpenEnv's dialect of it.", caller.serveMCP},
 		{"/mcp/sse", streamable[:2], agents, "Speak standard MCP over the SSE transport.", caller.serveMCPEvents},
@@ -41,7 +43,13 @@ func routes() []route {
 		{"/task_range", post, trainers, "List the tasks from start up to stop.", caller.serveTaskRange},
 		{"/metrics", get, trainers, "Get the metrics, in the format of Prometheus.", caller.serveMetrics},
 		{"/openapi.json", get, trainers, "Describe these routes.", caller.serveOpenAPI},
-	}, consoleRoutes()...)
+		{"/sessions", get, trainers, "Count the open sessions, and list a page of them.", caller.serveSessions},
+		{"/episodes", get, trainers, "List stored episodes, newest first.", caller.serveEpisodes},
+		{"/episodes/{id}", get, trainers, "Get a stored episode, with a page of its entries.", caller.serveEpisode},
+		{"/episodes/{id}/fork", post, trainers, "Open a session that goes on from a step of a stored episode.", caller.serveEpisodeFork},
+		{"/web", get, anyone, "Open the web console.", caller.serveConsole},
+		{"/web/{file...}", get, anyone, "Get a file of the web console.", caller.serveConsole},
+	}
 }
 
 // reservedSegments can't name an environment.
@@ -54,7 +62,7 @@ func (env *environment) mount(prefix string) {
 	for _, rt := range routes() {
 		env.mux.HandleFunc(prefix+rt.path, func(w http.ResponseWriter, r *http.Request) {
 			switch who := env.identify(r); {
-			case rt.audience == trainers && env.config.Mode == envcore.Production:
+			case !rt.inProduction() && env.config.Mode == envcore.Production:
 				env.notFound(w, r)
 			case who < rt.audience:
 				refuseCaller(w, r, who)

@@ -8,8 +8,6 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/schema"
-	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 func (c caller) serveEnvironments(w http.ResponseWriter, _ *http.Request) {
@@ -57,17 +55,7 @@ func readSplit[R interface{ splitName() string }](c caller, w http.ResponseWrite
 	if tasks == nil {
 		return req, split, false
 	}
-	body, ok := c.readBody(w, r)
-	if !ok {
-		return req, split, false
-	}
-	defer body.release()
-	if err := jsonx.Screen(body.data); err != nil {
-		writeError(w, &envcore.Error{Code: envcore.CodeInvalidJSON, Message: err.Error()}, "body")
-		return req, split, false
-	}
-	if problems := schema.MustDecoder[R]().Decode(body.data, &req, nil); problems != nil {
-		writeError(w, wire.Invalid(problems...), "body")
+	if req, ok = decodeBody[R](c, w, r); !ok {
 		return req, split, false
 	}
 	split, err := tasks.Split(req.splitName())

@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/gymd-dev/gymd/internal/journal"
 )
@@ -88,25 +87,4 @@ func (r *Reader) EntriesThrough(e Episode, step, maxBytes int) (entries []journa
 		entries, _, err = r.Entries(e, 0, count, maxBytes)
 	}
 	return entries, len(entries) == count, err
-}
-
-// readEntryRange returns the entries that have from <= n < to. It stops after the one that takes their JSON past maxBytes.
-func readEntryRange(q querier, episode int64, from, to, maxBytes int) (entries []journal.Entry, err error) {
-	rows, err := q.Query(`SELECT `+entryColumns+` FROM entries WHERE episode = ? AND n >= ? AND n < ? ORDER BY n`, episode, from, to)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for size := 0; size <= maxBytes && rows.Next(); {
-		var e journal.Entry
-		var began, took int64
-		if err := rows.Scan(&e.Kind, &e.Request, &e.Direct, &e.Observation, &e.Metadata, &e.Reward, &e.Done, &e.Truncated, &e.EndReason,
-			&e.StepCount, &e.Total, &e.RanPython, &e.Seed, &e.EpisodeID, &e.Task, &began, &took); err != nil {
-			return nil, err
-		}
-		e.Began, e.Took = time.UnixMicro(began), time.Duration(took)*time.Microsecond
-		entries = append(entries, e)
-		size += len(e.Request) + len(e.Observation) + len(e.Metadata) + len(e.Task)
-	}
-	return entries, rows.Err()
 }

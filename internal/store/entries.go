@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"errors"
+	"math"
 	"strconv"
 	"time"
 
@@ -70,13 +71,18 @@ type querier interface {
 }
 
 // readEntries returns an episode's entries in order.
-func readEntries(q querier, episode int64) (entries []journal.Entry, err error) {
-	rows, err := q.Query(`SELECT `+entryColumns+` FROM entries WHERE episode = ? ORDER BY n`, episode)
+func readEntries(q querier, episode int64) ([]journal.Entry, error) {
+	return readEntryRange(q, episode, 0, math.MaxInt, math.MaxInt)
+}
+
+// readEntryRange returns the entries that have from <= n < to. It stops after the one that takes their JSON past maxBytes.
+func readEntryRange(q querier, episode int64, from, to, maxBytes int) (entries []journal.Entry, err error) {
+	rows, err := q.Query(`SELECT `+entryColumns+` FROM entries WHERE episode = ? AND n >= ? AND n < ? ORDER BY n`, episode, from, to)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	for rows.Next() {
+	for size := 0; size <= maxBytes && rows.Next(); {
 		var e journal.Entry
 		var began, took int64
 		if err := rows.Scan(&e.Kind, &e.Request, &e.Direct, &e.Observation, &e.Metadata, &e.Reward, &e.Done, &e.Truncated, &e.EndReason,
@@ -85,6 +91,7 @@ func readEntries(q querier, episode int64) (entries []journal.Entry, err error) 
 		}
 		e.Began, e.Took = time.UnixMicro(began), time.Duration(took)*time.Microsecond
 		entries = append(entries, e)
+		size += len(e.Request) + len(e.Observation) + len(e.Metadata) + len(e.Task)
 	}
 	return entries, rows.Err()
 }

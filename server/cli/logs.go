@@ -37,7 +37,7 @@ func (o logOptions) announce(w io.Writer, mode envcore.Mode, secure bool, addr s
 		}
 		line := fmt.Sprintf("serving %s in %s mode at http%s", kind.Name(), mode, base)
 		if mode == envcore.Simulation {
-			line += "  trainers: ws" + base + "/ws"
+			line += "  console: http" + base + "/web  trainers: ws" + base + "/ws"
 		}
 		_, _ = fmt.Fprintf(w, "%s  agents: http%s/mcp\n", line, base)
 	}
