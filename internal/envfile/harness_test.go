@@ -53,9 +53,9 @@ func load(t *testing.T, yaml string, others ...files) *envcore.Kind {
 	return loadPath(t, write(t, yaml, others...), envfile.Options{}).Kind
 }
 
-func refusal(t *testing.T, yaml string, others ...files) string {
+func refusal(t *testing.T, yaml string) string {
 	t.Helper()
-	env, err := envfile.Load(t.Context(), write(t, yaml, others...), envfile.Options{Logger: slog.New(slog.DiscardHandler)})
+	env, err := envfile.Load(t.Context(), write(t, yaml), envfile.Options{Logger: slog.New(slog.DiscardHandler)})
 	if err == nil {
 		assert.NoError(t, env.Close())
 		t.Fatalf("this was accepted:\n%s", yaml)

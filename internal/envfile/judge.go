@@ -20,11 +20,11 @@ func (p *parser) readJudge(outer object) part {
 		APIKey:         p.expand(o.get("api_key"), false),
 		Model:          p.expand(o.require("model"), false),
 		Criteria:       o.require("criteria").text(),
-		Concurrency:    o.get("concurrency").whole(1, 10_000),
-		Attempts:       o.get("attempts").whole(1, 100),
+		Concurrency:    o.get("concurrency").count(10_000),
+		Attempts:       o.get("attempts").count(100),
 		Timeout:        o.get("timeout").duration(),
-		MaxStepsBytes:  o.get("max_steps_bytes").whole(1, math.MaxInt32),
-		MaxReplyTokens: o.get("max_reply_tokens").whole(1, math.MaxInt32),
+		MaxStepsBytes:  o.get("max_steps_bytes").count(math.MaxInt32),
+		MaxReplyTokens: o.get("max_reply_tokens").count(math.MaxInt32),
 	}
 	if v := o.get("temperature"); v.present() {
 		config.Temperature = new(v.number())

@@ -48,7 +48,7 @@ func (p *parser) readFile(v value) {
 		Name:        cmp.Or(o.get("name").text(), strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path))),
 		Description: strings.TrimSpace(o.get("description").text()),
 		Version:     o.get("version").text(),
-		MaxSteps:    o.get("max_steps").whole(1, math.MaxInt32),
+		MaxSteps:    o.get("max_steps").count(math.MaxInt32),
 		Replayable:  o.get("replayable").flag(),
 	}
 	if name := o.get("name"); !envName.MatchString(f.spec.Name) {

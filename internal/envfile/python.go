@@ -30,7 +30,7 @@ func (p *parser) readPython(o object) part {
 		Interpreter: cmp.Or(p.expand(o.get("interpreter"), false), "python3"),
 		Dir:         filepath.Dir(p.file.path),
 		Env:         minimalEnv(p.expandEnv(o.get("env"), false)),
-		Workers:     cmp.Or(o.get("workers").whole(1, 1024), defaultWorkers),
+		Workers:     cmp.Or(o.get("workers").count(1024), defaultWorkers),
 		Timeout:     cmp.Or(o.get("timeout").duration(), defaultPythonTimeout),
 	}
 	return p.graderPart(o, func(ctx context.Context, l *loader) (grader, error) {

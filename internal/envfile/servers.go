@@ -38,7 +38,7 @@ func (p *parser) readServer(v value) server {
 		RequireApproval: readApproval(o.get("require_approval")),
 		Unprefixed:      o.get("unprefixed").flag(),
 		Shared:          o.get("shared").flag(),
-		PoolSize:        o.get("pool_size").whole(1, 1024),
+		PoolSize:        o.get("pool_size").count(1024),
 	}
 	switch o.choice("server_url", "command").name {
 	case "server_url":

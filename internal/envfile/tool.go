@@ -78,9 +78,10 @@ func rewardIn(result *envcore.ToolResult, conceal *strings.Replacer) (float64, e
 		value = []byte(cmp.Or(result.Text(), string(value)))
 	}
 	text := strings.TrimSpace(string(value))
-	if text == "true" {
+	switch text {
+	case "true":
 		return 1, nil
-	} else if text == "false" {
+	case "false":
 		return 0, nil
 	}
 	number, err := strconv.ParseFloat(text, 64)

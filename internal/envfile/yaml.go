@@ -166,11 +166,11 @@ func (v value) bare() string {
 	return ""
 }
 
-// whole reads decimal, where YAML would take 010 for 8.
-func (v value) whole(least, most int) int {
+// count reads decimal, where YAML would take 010 for 8.
+func (v value) count(most int) int {
 	n, err := strconv.Atoi(v.bare())
-	if err != nil || n < least || n > most {
-		v.must(fmt.Sprintf("a whole number from %d to %d", least, most))
+	if err != nil || n < 1 || n > most {
+		v.must(fmt.Sprintf("a whole number from 1 to %d", most))
 		return 0
 	}
 	return n
