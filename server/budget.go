@@ -2,6 +2,7 @@ package server
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -22,7 +23,64 @@ type claim struct {
 	budget *budget
 	size   int64
 	since  time.Time
-	cut    func() // fails the read or write that is under way
+	cut    func()  // fails the read or write that is under way
+	behind *outlet // set if it waits for that, and is not itself in transit
+}
+
+// An outlet is the writing side of a connection that has several messages in hand. While one
+// write is stuck, however small, all that wait behind it hold their memory.
+type outlet struct {
+	budget *budget
+	cut    func()       // fails the write that is under way
+	slowAt atomic.Int64 // when that write counts as slow, in time since clockStart; 0 if there is none
+}
+
+// clockStart lets a moment be kept in an atomic, and still be read from the monotonic clock.
+var clockStart = time.Now()
+
+func (o *outlet) begin(size int) {
+	o.slowAt.Store(int64(time.Since(clockStart) + timeFor(int64(size))))
+}
+
+// end waits for a cut that has begun, since the connection may then pass to another use.
+func (o *outlet) end() {
+	if o.slowAt.Swap(0) == 0 {
+		o.budget.mu.Lock()
+		defer o.budget.mu.Unlock()
+	}
+}
+
+// hold ties a claim, which may be nil, to the outlet until it is released.
+func (o *outlet) hold(c *claim) {
+	if c != nil {
+		o.budget.mu.Lock()
+		defer o.budget.mu.Unlock()
+		c.behind = o
+		o.budget.inTransit[c] = struct{}{}
+	}
+}
+
+// claim returns a held claim for memory that is already in use, so it may overdraw.
+func (o *outlet) claim(size int) *claim {
+	c := &claim{budget: o.budget}
+	o.hold(c)
+	c.grow(int64(size), true)
+	return c
+}
+
+// cutIfSlow reports whether it has cut the write. It cuts each one once.
+func (o *outlet) cutIfSlow(now time.Time) bool {
+	slowAt := o.slowAt.Load()
+	if slowAt == 0 || int64(now.Sub(clockStart)) <= slowAt || !o.slowAt.CompareAndSwap(slowAt, 0) {
+		return false
+	}
+	o.cut()
+	return true
+}
+
+// timeFor returns how long a peer that is not slow may take over a message.
+func timeFor(size int64) time.Duration {
+	return slowAfter + time.Duration(size)*time.Second/slowBytesPerSecond
 }
 
 // claim starts a claim for a message that is in transit.
@@ -59,7 +117,11 @@ func (c *claim) grow(size int64, overdraw bool) bool {
 func (b *budget) cutSlowPeers() {
 	now := time.Now()
 	for c := range b.inTransit {
-		if now.Sub(c.since) > slowAfter+time.Duration(c.size)*time.Second/slowBytesPerSecond {
+		if c.behind != nil {
+			if c.behind.cutIfSlow(now) {
+				b.onCut()
+			}
+		} else if now.Sub(c.since) > timeFor(c.size) {
 			delete(b.inTransit, c)
 			c.cut()
 			b.onCut()

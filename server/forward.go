@@ -54,6 +54,15 @@ func (p *peer) forward(w http.ResponseWriter, r *http.Request, body io.ReadClose
 		p.relay(w, r, refuse)
 		return
 	}
+	if body == r.Body && r.ContentLength != 0 {
+		// net/http closes it when the reply starts, and a read after that would cost the rest of the reply.
+		whole, ok := p.readBody(w, r)
+		if !ok {
+			return
+		}
+		defer whole.release()
+		body = io.NopCloser(bytes.NewReader(whole.data))
+	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(p.peers.lifetime, cancel)()

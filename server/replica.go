@@ -105,13 +105,17 @@ func (p *peers) ownerOf(id string) *peer {
 	return nil
 }
 
-// ownerOfRequest is ownerOf for the first id in a request's URL or headers.
+// ownerOfRequest is ownerOf for the first id in a request's URL or headers. The parameter near does
+// nothing else: it lets a client open a session on the replica of another, as a batch needs.
 func (p *peers) ownerOfRequest(r *http.Request) *peer {
 	if len(p.byName) == 0 {
 		return nil
 	}
 	query := r.URL.Query()
-	ids := []string{r.PathValue("handle"), r.PathValue("id"), query.Get("session_id"), query.Get("sessionid"), r.Header.Get(mcpSessionHeader), r.Header.Get(sessionHeader)}
+	ids := []string{
+		r.PathValue("handle"), r.PathValue("id"), query.Get("session_id"), query.Get("sessionid"),
+		r.Header.Get(mcpSessionHeader), r.Header.Get(sessionHeader), query.Get("near"),
+	}
 	for _, id := range ids {
 		if id != "" {
 			return p.ownerOf(id)

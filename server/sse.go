@@ -48,15 +48,18 @@ func (c caller) openEvents(w http.ResponseWriter, r *mcpRequest) {
 		}
 		c.sessions.release(g.session)
 	}
+	out := &outlet{budget: c.budget, cut: func() { setWriteDeadline(w, 0) }}
 	event := func(name string, data []byte) error {
 		setWriteDeadline(w, c.config.IdleTimeout)
-		defer c.claimReply(w, data).release()
+		out.begin(len(data))
+		defer out.end()
 		if _, err := fmt.Fprintf(w, "event: %s\ndata: %s\n\n", name, data); err != nil {
 			return err
 		}
 		return http.NewResponseController(w).Flush()
 	}
 	events := newStream(c.sessions.newID(), func(data []byte) error { return event("message", data) })
+	events.outlet = out
 	l := c.sessions.addLink(g, events.id, events)
 	defer c.sessions.dropLink(l)
 	defer func() {

@@ -22,6 +22,7 @@ type stream struct {
 
 	writing sync.Mutex
 	send    func(data []byte) error
+	outlet  *outlet // optional; with it every message counts against the budget, as many small ones may wait
 
 	mu      sync.Mutex
 	pending map[jsonrpc.ID]*claim // calls that await their reply
@@ -35,6 +36,7 @@ func newStream(id string, send func([]byte) error) *stream {
 // deliver passes a client's message to the SDK, or returns why it can't. It takes over the message's claim.
 func (s *stream) deliver(ctx context.Context, m message, header http.Header) *wire.RPCError {
 	defer func() { m.release() }()
+	var call jsonrpc.ID
 	if _, err := wire.ParseRPC(m.data); err != nil && err.Code == wire.RPCParseError {
 		return err
 	}
@@ -43,10 +45,10 @@ func (s *stream) deliver(ctx context.Context, m message, header http.Header) *wi
 		return wire.RPCErrorf(wire.RPCInvalidRequest, "this is not one JSON-RPC message: %.200v", err)
 	}
 	if req, ok := decoded.(*jsonrpc.Request); ok && req.IsCall() {
-		if err := s.await(req.ID, m.claim); err != nil {
+		if err := s.await(req.ID, m); err != nil {
 			return err
 		}
-		if m.claim = nil; header != nil {
+		if call, m.claim = req.ID, nil; header != nil {
 			req.Extra = &mcp.RequestExtra{Header: header}
 		}
 	}
@@ -54,11 +56,12 @@ func (s *stream) deliver(ctx context.Context, m message, header http.Header) *wi
 	case s.incoming <- decoded:
 	case <-s.closed:
 	case <-ctx.Done():
+		s.settle(call) // the SDK will never answer it
 	}
 	return nil
 }
 
-func (s *stream) await(id jsonrpc.ID, held *claim) *wire.RPCError {
+func (s *stream) await(id jsonrpc.ID, m message) *wire.RPCError {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, taken := s.pending[id]; taken {
@@ -68,8 +71,24 @@ func (s *stream) await(id jsonrpc.ID, held *claim) *wire.RPCError {
 	} else if len(s.pending) >= maxPending {
 		return wire.RPCErrorf(wire.RPCServerError, "%d requests await their replies: send more once they have come", maxPending)
 	}
-	s.pending[id] = held
+	if s.outlet != nil && m.claim == nil {
+		m.claim = s.outlet.claim(len(m.data))
+	} else if s.outlet != nil {
+		s.outlet.hold(m.claim)
+	}
+	s.pending[id] = m.claim
 	return nil
+}
+
+// settle ends the wait for a call's reply.
+func (s *stream) settle(id jsonrpc.ID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pending[id].release()
+	if delete(s.pending, id); len(s.pending) == 0 && s.idle != nil {
+		close(s.idle)
+		s.idle = nil
+	}
 }
 
 // answered returns a channel that is closed once every call has had its reply.
@@ -86,6 +105,9 @@ func (s *stream) answered() <-chan struct{} {
 }
 
 func (s *stream) write(data []byte) error {
+	if s.outlet != nil {
+		defer s.outlet.claim(len(data)).release()
+	}
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	select {
@@ -118,13 +140,7 @@ func (s *stream) Write(_ context.Context, m jsonrpc.Message) error {
 		err = s.write(data)
 	}
 	if res, ok := m.(*jsonrpc.Response); ok {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.pending[res.ID].release()
-		if delete(s.pending, res.ID); len(s.pending) == 0 && s.idle != nil {
-			close(s.idle)
-			s.idle = nil
-		}
+		s.settle(res.ID)
 	}
 	return err
 }

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// refusalPatience is how long a refused client has to read why.
+// refusalPatience is how long a refused client has to send its request, and then to read why.
 const refusalPatience = 250 * time.Millisecond
 
 var refusal = func() string {
@@ -99,9 +99,12 @@ func (l *guardedListener) refuseAtOnce(conn *net.TCPConn) {
 	_ = conn.Close()
 }
 
-// refusePolitely reads the request, since closing on unread bytes resets the connection and may lose the reply.
+// refusePolitely waits for the request, since clients discard a reply that comes before it. It reads
+// all of it, since closing on unread bytes resets the connection and may lose the reply.
 func (l *guardedListener) refusePolitely(conn *net.TCPConn) {
 	defer func() { <-l.polite }()
+	_ = conn.SetReadDeadline(time.Now().Add(refusalPatience))
+	_, _ = conn.Read(make([]byte, 1))
 	l.explain(conn)
 	_ = conn.CloseWrite()
 	_, _ = io.Copy(io.Discard, conn)
