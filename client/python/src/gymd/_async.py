@@ -72,7 +72,7 @@ class AsyncEnv:
         self, n: int | None = None, *, seeds: Sequence[int] | None = None
     ) -> "AsyncVectorEnv":
         """Like fork, with the copies in one vector."""
-        carrier = AsyncEnv(Link(self._link.endpoint))
+        carrier = AsyncEnv(Link(self._link.endpoint, near=self.session_id))
         await carrier._open()  # first, so that a full server leaves no copies behind
         return await self._fork_onto(carrier, n, seeds)
 

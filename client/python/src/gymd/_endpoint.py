@@ -52,7 +52,9 @@ class Endpoint:
     def http_url(self, route: str) -> str:
         return f"{self}/{route}?{self._query}".removesuffix("?")
 
-    def socket_url(self, session_id: str | None) -> str:
-        attach = urlencode({"session_id": session_id, "takeover": 1}) if session_id else ""
-        query = "&".join(filter(None, [self._query, attach]))
+    def socket_url(self, session_id: str | None, near: str | None = None) -> str:
+        """Attach to a session, or else open one, on the replica that has the session near."""
+        attach = {"session_id": session_id, "takeover": 1} if session_id else {}
+        route = attach or ({"near": near} if near else {})
+        query = "&".join(filter(None, [self._query, urlencode(route)]))
         return f"ws{self._rest}/ws?{query}".removesuffix("?")

@@ -61,12 +61,19 @@ class Link:
     """One session, and the socket that is attached to it."""
 
     def __init__(
-        self, endpoint: Endpoint, session_id: str | None = None, last_seq: int | None = None
+        self,
+        endpoint: Endpoint,
+        session_id: str | None = None,
+        last_seq: int | None = None,
+        *,
+        near: str | None = None,
     ) -> None:
         self.endpoint = endpoint
         self.session_id = session_id  # stays None on a server that can't resume
         self._last_seq = last_seq
-        self._reached = last_seq is not None  # until then, a failed dial is not worth a retry
+        self._near = near  # a session whose replica must have this one too
+        # Until then, a failed dial is not worth a retry.
+        self._reached = last_seq is not None or near is not None
         self._ready = False  # the socket is attached, and owes no reply
         self._unsettled: tuple[str, Callable[[Json], None]] | None = None
         self._ended: str | None = None  # why no further socket may be opened
@@ -148,16 +155,26 @@ class Link:
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     def _wait_for_room(self, reply: Json) -> None:
-        """A restarted server may have no slot for a session yet. The request is still in doubt."""
-        full = reply["type"] == "error" and reply["data"].get("code") == "CAPACITY_REACHED"
-        if full and "seq" not in reply and self._last_seq is not None:
+        """Retry a request that a server had no room for. It is still in doubt.
+
+        A new session is retried only if the server is shutting down. A full one gives its limit.
+        """
+        refused = reply["type"] == "error" and reply["data"].get("code") == "CAPACITY_REACHED"
+        if not refused or "seq" in reply:
+            return
+        full = "max_sessions" in reply["data"]
+        if self._last_seq is not None or not full:
             self._ready = False
-            raise Broken("the server has no room for the session")
+            raise Broken(
+                "the server has no room for the session"
+                if full
+                else "the server is shutting down, or has no memory for so large a message"
+            )
 
     def _attach(self) -> Operation[None]:
         if self._ended:
             raise ConnectionFailed(f"{self.endpoint}: {self._ended}")
-        yield Dial(self.endpoint.socket_url(self.session_id))
+        yield Dial(self.endpoint.socket_url(self.session_id, self._near))
         self._reached = True
         if not self._closed:  # the reply would wait for a step that is still running
             self._adopt(decode((yield Exchange(_SESSION))))

@@ -37,6 +37,8 @@ def translate(failure: Exception, endpoint: Endpoint) -> Broken | ConnectionFail
     """Say whether to retry. The library's own text is left out, since it may quote a secret."""
     if isinstance(failure, InvalidStatus):
         status = failure.response.status_code
+        if b'"reason":"unreachable"' in (failure.response.body or b""):
+            return Broken(f"HTTP {status}: the replica that has the session is down")
         if status >= 500 or status in (408, 429):
             return Broken(f"HTTP {status}")
         hint = ": the token is missing or wrong" if status == 401 else ""

@@ -70,7 +70,7 @@ class Env:
         self, n: int | None = None, *, seeds: Sequence[int] | None = None
     ) -> "VectorEnv":
         """Like fork, with the copies in one vector."""
-        carrier = Env(Link(self._link.endpoint))
+        carrier = Env(Link(self._link.endpoint, near=self.session_id))
         carrier._open()  # first, so that a full server leaves no copies behind
         return self._fork_onto(carrier, n, seeds)
 
