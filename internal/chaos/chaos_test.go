@@ -43,7 +43,7 @@ func randomAction(env string, rng *rand.Rand) any {
 }
 
 // play takes seeded steps, and returns all that it saw: results, forks' results, and the server's trajectories.
-func play(ctx context.Context, c *client.Untyped, env string, rng *rand.Rand, stepped func()) (seen []any, err error) {
+func play(ctx context.Context, c *client.Untyped, env string, rng *rand.Rand, stepped func(step int)) (seen []any, err error) {
 	for left := *stepsEach; left > 0; {
 		res, err := c.Reset(ctx, object{"seed": rng.Uint64(), "episode_id": fmt.Sprint(left), "opponent": "random"})
 		// Short episodes keep each trajectory small enough to pass the proxy.
@@ -56,7 +56,7 @@ func play(ctx context.Context, c *client.Untyped, env string, rng *rand.Rand, st
 				seen = append(seen, branches)
 			}
 			res, err = c.Step(ctx, randomAction(env, rng))
-			stepped()
+			stepped(*stepsEach - left + 1)
 		}
 		if err != nil {
 			return nil, err
@@ -82,7 +82,7 @@ func explore(ctx context.Context, c *client.Untyped, seed uint64, action any) (a
 	return results, group.Close(ctx)
 }
 
-func playAll(t *testing.T, url string, stepped func()) [][]any {
+func playAll(t *testing.T, url string, stepped func(step int)) [][]any {
 	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 	defer cancel()
 	seen := make([][]any, sessions)
@@ -106,7 +106,7 @@ func playAll(t *testing.T, url string, stepped func()) [][]any {
 }
 
 func TestNoStepIsLostOrDoubled(t *testing.T) {
-	want := playAll(t, peer.Gymd(t, environments...), func() {})
+	want := playAll(t, peer.Gymd(t, environments...), func(int) {})
 
 	server := &victim{t: t, store: filepath.Join(t.TempDir(), "episodes.db")}
 	server.start()
@@ -115,7 +115,7 @@ func TestNoStepIsLostOrDoubled(t *testing.T) {
 	var steps atomic.Int64
 	due, finished := make(chan struct{}, *kills+1), make(chan [][]any)
 	go func() {
-		finished <- playAll(t, "http://"+proxy.Addr().String(), func() {
+		finished <- playAll(t, "http://"+proxy.Addr().String(), func(int) {
 			if steps.Add(1)%(total/int64(*kills+1)) == 0 {
 				due <- struct{}{}
 			}
@@ -126,13 +126,13 @@ func TestNoStepIsLostOrDoubled(t *testing.T) {
 	for got == nil {
 		select {
 		case <-due:
-			server.kill()
+			server.Kill()
 			server.start()
 			killed++
 		case got = <-finished:
 		}
 	}
-	server.kill()
+	server.Kill()
 	t.Logf("%d steps, %d kills, %d cuts", steps.Load(), killed, proxy.cuts.Load())
 	require.GreaterOrEqual(t, killed, *kills)
 	require.Greater(t, proxy.cuts.Load(), int64(sessions))
@@ -140,14 +140,24 @@ func TestNoStepIsLostOrDoubled(t *testing.T) {
 		require.Equal(t, want[i], got[i], "session %d", i)
 	}
 
-	db, err := sql.Open("sqlite", server.store)
+	requireAllStored(t, server.store)
+}
+
+// requireAllStored checks that the stores together have each step of playAll once.
+func requireAllStored(t *testing.T, stores ...string) {
+	steps := 0
+	for _, store := range stores {
+		steps += count(t, store, `SELECT count(*) FROM entries JOIN episodes e ON e.id = episode WHERE kind = 'step' AND parent IS NULL`)
+		require.Zero(t, count(t, store, `SELECT count(*) FROM episodes e WHERE parent IS NOT NULL
+			AND (SELECT kind FROM entries WHERE episode = e.id ORDER BY n DESC LIMIT 1) = 'fork'`), "each fork took a step, unless a retry made it twice")
+	}
+	require.Equal(t, sessions**stepsEach, steps)
+}
+
+func count(t *testing.T, store, query string) (n int) {
+	db, err := sql.Open("sqlite", store)
 	require.NoError(t, err)
 	defer db.Close()
-	var stored int64
-	require.NoError(t, db.QueryRow(`SELECT count(*) FROM entries JOIN episodes e ON e.id = episode WHERE kind = 'step' AND parent IS NULL`).Scan(&stored))
-	assert.Equal(t, total, stored)
-	var strays int
-	require.NoError(t, db.QueryRow(`SELECT count(*) FROM episodes e WHERE parent IS NOT NULL
-		AND (SELECT kind FROM entries WHERE episode = e.id ORDER BY n DESC LIMIT 1) = 'fork'`).Scan(&strays))
-	assert.Zero(t, strays, "each fork took a step, unless a retry made it twice")
+	require.NoError(t, db.QueryRow(query).Scan(&n))
+	return n
 }

@@ -1,3 +1,3 @@
-// Package chaos holds the test that no step is lost or doubled, while connections are
-// cut and the server is killed.
+// Package chaos holds the tests of real gymd processes in trouble: cut connections, kills,
+// SIGTERM, too few file descriptors, and replicas that restart behind nginx.
 package chaos

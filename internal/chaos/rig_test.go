@@ -1,14 +1,11 @@
 package chaos_test
 
 import (
-	"bufio"
 	"context"
 	"io"
 	"math/rand/v2"
 	"net"
-	"os"
-	"os/exec"
-	"regexp"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -24,27 +21,18 @@ func TestMain(m *testing.M) { peer.Main(m) }
 type victim struct {
 	t     *testing.T
 	store string
-	cmd   *exec.Cmd
 	addr  atomic.Value
+	*peer.Daemon
 }
-
-var address = regexp.MustCompile(`at http://([0-9.:]+)`)
 
 func (v *victim) start() {
-	args := append([]string{"serve", "--addr", "127.0.0.1:0", "--store", v.store}, environments...)
-	v.cmd = exec.CommandContext(v.t.Context(), peer.Build(v.t, "github.com/gymd-dev/gymd/cmd/gymd"), args...)
-	log, err := v.cmd.StderrPipe()
-	require.NoError(v.t, err)
-	require.NoError(v.t, v.cmd.Start())
-	line, _ := bufio.NewReader(log).ReadString('\n')
-	require.Regexp(v.t, address, line)
-	v.addr.Store(address.FindStringSubmatch(line)[1])
-	go func() { _, _ = io.Copy(io.Discard, log) }()
+	v.Daemon = serve(v.t, append([]string{"--store", v.store}, environments...)...)
+	v.addr.Store(strings.TrimPrefix(v.URL, "http://"))
 }
 
-func (v *victim) kill() {
-	require.NoError(v.t, v.cmd.Process.Signal(os.Kill))
-	_ = v.cmd.Wait() // it reports the signal
+// serve runs gymd serve on a free port, unless args have an --addr.
+func serve(t *testing.T, args ...string) *peer.Daemon {
+	return peer.StartDaemon(t, peer.GymdBinary(t), append([]string{"serve", "--addr", "127.0.0.1:0"}, args...)...)
 }
 
 // A proxy forwards to the victim, and cuts each connection after a random number of bytes.
