@@ -63,7 +63,7 @@ func (e *episode) listTools(ctx context.Context) ([]envcore.ToolInfo, error) {
 	action, _ := envcore.ListToolsAction{}.MarshalJSON() // a constant
 	res, err := e.session.Step(ctx, action)
 	if refusal(err) != nil {
-		return nil, nil
+		return nil, nil //nolint:nilerr // it takes no tool calls
 	} else if err != nil {
 		return nil, fmt.Errorf("listing the tools: %w", err)
 	}

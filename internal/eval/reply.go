@@ -25,20 +25,22 @@ func toolOutcome(observation []byte) (agent.Outcome, error) {
 		Error  *envcore.ToolError `json:"error"`
 	}
 	var result envcore.ToolResult
-	switch err := jsonx.Unmarshal(observation, &call); {
-	case err != nil || (call.Error == nil && call.Result == nil): // an observation of the environment's own
+	switch {
+	case !decodes(observation, &call) || (call.Error == nil && call.Result == nil): // an observation of the environment's own
 		return agent.Outcome{Result: textResult(string(withoutReward(observation)))}, nil
 	case call.Error != nil && call.Error.Type == "transport_error":
 		return agent.Outcome{}, call.Error
 	case call.Error != nil:
-		return agent.Outcome{Failure: call.Error}, nil
+		return agent.Outcome{Failure: call.Error}, nil //nolint:nilerr // the policy's failure is an outcome
 	case jsonx.Kind(call.Result) == '"':
 		return agent.Outcome{Result: textResult(string(jsonx.Unquote(call.Result)))}, nil
-	case jsonx.Unmarshal(call.Result, &result) != nil || (result.Content == nil && !hasMember(call.Result, "structured_content")):
+	case !decodes(call.Result, &result) || (result.Content == nil && !hasMember(call.Result, "structured_content")):
 		return agent.Outcome{Result: textResult(string(call.Result))}, nil
 	}
 	return agent.Outcome{Result: &result}, nil
 }
+
+func decodes(data []byte, v any) bool { return jsonx.Unmarshal(data, v) == nil }
 
 func hasMember(object []byte, wanted string) (found bool) {
 	_ = jsonx.Members(object, func(name, _ []byte) { found = found || string(name) == wanted }) // then it has none
