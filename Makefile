@@ -1,18 +1,21 @@
 # Tools and peers are installed under TOOLS, at the versions pinned here and in internal/interop.
 TOOLS ?= $(CURDIR)/.tools
-FUZZTIME ?= 30s
+FUZZTIME ?= 5m
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 VERSION ?= $(shell git describe --tags --always)
 
 GOLANGCI_LINT_VERSION := v2.15.0
 UV_VERSION := 0.13.15
 NODE_VERSION := 22.22.3
+KUBERNETES_VERSION := 1.34.3
+ETCD_VERSION := 3.4.16
 
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 UV := $(TOOLS)/uv-$(UV_VERSION)/bin/uv
 VENV := $(TOOLS)/python
 MCP2_VENV := $(TOOLS)/python-mcp2
 NPM_PREFIX := $(TOOLS)/npm
+KUBERNETES := $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)
 
 # The conformance suite needs Node 22 or later.
 SYSTEM_NODE := $(shell node -e 'if (parseInt(process.versions.node) >= 22) console.log(process.execPath)' 2>/dev/null)
@@ -23,12 +26,13 @@ NODE := $(or $(SYSTEM_NODE),$(PINNED_NODE))
 GYMD_CHROMIUM ?= chromium
 GYMD_NGINX ?= $(shell command -v nginx || echo /usr/sbin/nginx)
 
-PEERS := $(VENV)/installed $(MCP2_VENV)/installed $(NODE) $(NPM_PREFIX)/installed
+PEERS := $(VENV)/installed $(MCP2_VENV)/installed $(NODE) $(NPM_PREFIX)/installed $(KUBERNETES)/bin/kubectl
 PEER_ENV := GYMD_REQUIRE_PEERS=1 GYMD_PYTHON=$(VENV)/bin/python GYMD_PYTHON_MCP2=$(MCP2_VENV)/bin/python \
 	GYMD_NODE=$(NODE) GYMD_NODE_MODULES=$(NPM_PREFIX)/node_modules \
-	GYMD_CHROMIUM=$(GYMD_CHROMIUM) GYMD_NGINX=$(GYMD_NGINX)
+	GYMD_CHROMIUM=$(GYMD_CHROMIUM) GYMD_NGINX=$(GYMD_NGINX) \
+	GYMD_ETCD=$(KUBERNETES)/bin/etcd GYMD_KUBE_APISERVER=$(KUBERNETES)/bin/kube-apiserver GYMD_KUBECTL=$(KUBERNETES)/bin/kubectl
 
-.PHONY: build dist cross test test-all test-interop lint bench chaos fuzz
+.PHONY: build dist cross test test-all test-interop lint bench chaos soak fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/gymd ./cmd/gymd
@@ -66,16 +70,22 @@ lint: $(GOLANGCI_LINT) $(VENV)/installed $(MCP2_VENV)/installed
 bench: build $(VENV)/installed
 	$(PEER_ENV) go run ./internal/bench/compare
 	go run ./internal/bench/sandbox
+	go run ./internal/bench/mount
+	go run ./internal/bench/scale
 	PYTHONPATH=client/python/src $(VENV)/bin/python internal/bench/python/vector.py bin/gymd
 
 # The test of cut connections and killed servers, at ten times its length in CI.
 chaos:
 	go test ./internal/chaos -v -count 1 -timeout 20m -steps 1600 -kills 100
 
+# Ten minutes with 10,000 sockets, churn and misbehaving clients.
+soak:
+	go test ./internal/soak -v -count 1 -timeout 20m -run TestSoak -sockets 10000 -duration 10m
+
 # Each fuzz target in turn, for FUZZTIME.
 fuzz:
 	@git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
-		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit 1; \
+		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s "./$$(dirname "$$file")" || exit 1; \
 	done
 
 $(GOLANGCI_LINT):
@@ -100,6 +110,10 @@ $(MCP2_VENV)/installed: internal/interop/mcp2/requirements.txt | $(UV)
 $(PINNED_NODE):
 	@command -v micromamba >/dev/null || { echo "put Node 22 or later in PATH, or micromamba to install it with" >&2; exit 1; }
 	micromamba create --yes --quiet --prefix $(TOOLS)/node-$(NODE_VERSION) --override-channels --channel conda-forge nodejs=$(NODE_VERSION)
+
+$(KUBERNETES)/bin/kubectl:
+	micromamba create --yes --quiet --prefix $(KUBERNETES) --override-channels --channel conda-forge \
+		kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) etcd=$(ETCD_VERSION)
 
 $(NPM_PREFIX)/installed: $(addprefix internal/interop/node/,package.json package-lock.json .npmrc) | $(NODE)
 	mkdir -p $(@D)

@@ -109,7 +109,7 @@ func New(config Config) (*Sandbox, error) {
 			failures = append(failures, fmt.Sprintf("\n  %s with %s: %v", config.Tier, config.Python, err))
 		}
 	}
-	return nil, fmt.Errorf("no sandbox can confine Python here:%s\nRun gymd in a Linux container, use a remote Python MCP server, "+
+	return nil, fmt.Errorf("no sandbox can confine Python here:%s\nRun gymd on Linux 5.13 or later with Landlock on, send code to an MCP server by MCP_SERVER_URL, "+
 		"or let code run with the server's own rights by --sandbox none", strings.Join(failures, ""))
 }
 

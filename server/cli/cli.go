@@ -70,6 +70,7 @@ MAX_CONCURRENT_ENVS work too.`,
 			defer stop()
 			context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
+			defer raiseHeapFloor()()
 			opts.config.Logger = opts.logs.logger(cmd.ErrOrStderr())
 			files.Logger = opts.config.Logger
 			opened, err := envfile.OpenAll(ctx, args, kinds, files)
