@@ -29,6 +29,9 @@ func (m *Mount) call(ctx context.Context, t *tool, arguments []byte, asks bool) 
 	if problems != nil {
 		return nil, &envcore.ToolError{Type: envcore.ToolInvalidArgs, Message: problems.String()}
 	}
+	if arguments, err = portable(arguments); err != nil {
+		return nil, &envcore.ToolError{Type: envcore.ToolInvalidArgs, Message: err.Error()}
+	}
 	if asks {
 		if err := m.approve(ctx, t, arguments); err != nil {
 			return nil, failed(ctx, err)

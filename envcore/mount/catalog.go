@@ -25,7 +25,8 @@ type tool struct {
 	server    *mounted
 	input     map[string]any
 	arguments schema.Foreign
-	wraps     bool // its value is under "result"
+	wraps     bool   // its value is under "result"
+	offeredAs string // empty if the agent doesn't get it
 }
 
 func (s *mounted) readCatalog(ctx context.Context) error {
@@ -98,9 +99,6 @@ func (s *mounted) visible() (tools []*tool) {
 func (m *Mount) offerTools() error {
 	var errs []error
 	owners := map[string]string{}
-	for _, name := range m.opts.TakenNames {
-		owners[name] = "the environment"
-	}
 	for _, s := range m.servers {
 		errs = append(errs, m.offer(s, owners)...)
 	}
@@ -142,15 +140,13 @@ func (m *Mount) offer(s *mounted, owners map[string]string) (errs []error) {
 		}
 		def, err := m.define(t, name, t == python)
 		if owner, taken := owners[name]; taken {
-			err = fmt.Errorf("%s has a tool named %q too", owner, name)
+			err = fmt.Errorf("server %q has a tool named %q too", owner, name)
 		}
 		if err != nil {
 			errs = append(errs, s.errorf(field, t.Name, "tool %q can't be offered: %w", t.Name, err))
 		}
-		owners[name] = fmt.Sprintf("server %q", s.Label)
-		if m.tools = append(m.tools, def); t == python {
-			m.python = &def
-		}
+		owners[name], t.offeredAs = s.Label, name
+		m.tools = append(m.tools, def)
 	}
 	return errs
 }

@@ -2,6 +2,7 @@ package mount_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -59,12 +60,23 @@ func TestToolErrorsAreObservations(t *testing.T) {
 		{"refuse", args{"code": -32602}, envcore.ToolInvalidArgs, "^refused$"},
 		{"add", args{"n": 1.5}, envcore.ToolInvalidArgs, "must be an integer"},
 		{"add", args{"m": 1}, envcore.ToolInvalidArgs, "unknown field"},
+		{"echo", args{"n": json.RawMessage(strings.Repeat("9", 4400))}, envcore.ToolInvalidArgs, "4000 digits"},
+		{"echo", args{"n": json.RawMessage(strings.Repeat("[", 190) + strings.Repeat("]", 190))}, envcore.ToolInvalidArgs, "190 levels"},
 		{"add", args{"n": 0}, envcore.ToolInvalidArgs, "minimum"},
 	} {
 		failure := env.Call("up__"+c.tool, c.arguments).Observation.Error
 		require.Equal(t, c.typ, failure.Type, c)
 		require.Regexp(t, c.text, failure.Message)
 	}
+}
+
+func TestArgumentsReachTheUpstreamAsTheyAreButForLoneSurrogates(t *testing.T) {
+	env := envtest.New(t, kindOf(t, overStdio()))
+	seen := env.Call("up__echo", json.RawMessage(`{"\udc00":["\ud83d \ud83d\ude00 \\ud83d",1.0,9007199254740993]}`))
+	require.Equal(t, "{\"\ufffd\":[\"\ufffd \U0001f600 \\\\ud83d\",1.0,9007199254740993]}", seen.Observation.Result.Text())
+
+	long := args{"text": strings.Repeat("[9", 5000)}
+	require.Equal(t, long, value[args](t, env, "up__echo", long))
 }
 
 func TestAFailedCommandIsAFaultUntilTheNextReset(t *testing.T) {
@@ -228,8 +240,8 @@ func TestCodeCallsMountedTools(t *testing.T) {
 
 func TestEachUpstreamHasItsOwnDirectory(t *testing.T) {
 	s := overStdio()
-	s.Files, s.Env = t.TempDir(), map[string]string{"DATA": mount.EpisodeDir + "/data"}
-	require.NoError(t, os.WriteFile(filepath.Join(s.Files, "data"), []byte("original"), 0o600))
+	s.EpisodeFiles, s.Env = t.TempDir(), map[string]string{"DATA": mount.EpisodeDir + "/data"}
+	require.NoError(t, os.WriteFile(filepath.Join(s.EpisodeFiles, "data"), []byte("original"), 0o600))
 	m := open(t, mount.Options{}, s)
 	env := envtest.New(t, define(m, envcore.Spec{}))
 	var paths []string

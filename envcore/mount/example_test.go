@@ -42,7 +42,7 @@ func Example() {
 	servers := must(mount.Open(ctx, mount.Options{}, mount.Server{
 		Label:        "tally",
 		Command:      upstream.Command(), // such as []string{"python3", "server.py"}
-		AllowedTools: &mount.Filter{Names: []string{"add"}},
+		AllowedTools: &mount.Filter{ToolNames: []string{"add"}},
 	}))
 	defer servers.Close()
 	kind := envcore.MustDefine(func(context.Context) (*Tally, error) { return &Tally{servers: servers}, nil }, envcore.Spec{

@@ -26,9 +26,9 @@ func (s *mounted) checkHeaders() (errs []error) {
 			errs = append(errs, s.errorf(field, name, "%s belongs to the connection, and gymd sets it", name))
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.Header)) {
+	for _, name := range slices.Sorted(maps.Keys(s.Headers)) {
 		checkName("headers", name)
-		if strings.ContainsFunc(strings.Join(s.Header[name], ""), func(r rune) bool { return (r < ' ' && r != '\t') || r == 0x7f }) {
+		if strings.ContainsFunc(strings.Join(s.Headers[name], ""), func(r rune) bool { return (r < ' ' && r != '\t') || r == 0x7f }) {
 			errs = append(errs, s.errorf("headers", name, "the value of %s has a line break or another control character", name))
 		}
 	}
@@ -51,7 +51,7 @@ func (s *Server) pick(from http.Header) http.Header {
 
 // fixedHeader returns the headers that go with every request, whoever the caller.
 func (s *Server) fixedHeader() http.Header {
-	fixed := s.Header.Clone()
+	fixed := s.Headers.Clone()
 	for _, name := range s.ForwardHeaders {
 		delete(fixed, name)
 	}

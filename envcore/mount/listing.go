@@ -1,17 +1,15 @@
 package mount
 
-import (
-	"slices"
+import "github.com/gymd-dev/gymd/internal/engine"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-)
-
-// Listing returns any tool of a server, hidden or not, by the server's own name for it.
-// It is nil if there is none. Its schemas must not be changed.
-func (m *Mount) Listing(label, tool string) *mcp.Tool {
-	i := slices.IndexFunc(m.servers, func(s *mounted) bool { return s.Label == label })
-	if i < 0 || m.servers[i].catalog[tool] == nil {
-		return nil
+func init() {
+	engine.MountedTools = func(m any) (all []engine.MountedTool) {
+		for _, s := range m.(*Mount).servers {
+			for _, name := range s.names() {
+				t := s.catalog[name]
+				all = append(all, engine.MountedTool{Tool: t.Tool, Label: s.Label, OfferedAs: t.offeredAs})
+			}
+		}
+		return all
 	}
-	return new(m.servers[i].catalog[tool].Tool)
 }

@@ -33,7 +33,6 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
@@ -53,10 +52,6 @@ type Options struct {
 	// aliases of [envcore.PythonTool]. If several fit, it is the one named python.
 	BuiltinLabels []string
 
-	// TakenNames are the environment's other tools. With them Open reports a clash, and
-	// says which server has it. [envcore.Define] would find it too.
-	TakenNames []string
-
 	// Logger hears what was mounted, and of upstreams that fail outside a step. Nil means [slog.Default].
 	Logger *slog.Logger
 }
@@ -66,7 +61,6 @@ type Mount struct {
 	opts    Options
 	servers []*mounted
 	tools   []envcore.ToolDef
-	python  *envcore.ToolDef
 	crew    *crew
 }
 
@@ -80,7 +74,7 @@ type mounted struct {
 
 // Open checks the servers, starts each once to read its tools, and fills their pools in the
 // background. The tools are fixed from then on. ctx limits only the opening, as does a minute for
-// each start. What is wrong with a server is an [*Error]; if several things are, they are joined.
+// each start. The error names each server and setting that is wrong.
 func Open(ctx context.Context, opts Options, servers ...Server) (*Mount, error) {
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
 	opts.ApprovalTimeout = cmp.Or(opts.ApprovalTimeout, 10*time.Minute)
@@ -141,20 +135,6 @@ func (m *Mount) Call(ctx context.Context, label, tool string, arguments any) (*e
 		return nil, failed(ctx, envcore.Fault(fmt.Errorf("the arguments for %q must be a JSON object: %w", tool, cmp.Or(err, fmt.Errorf("got a %T", arguments)))))
 	}
 	return m.call(ctx, m.servers[i].catalog[tool], object, false)
-}
-
-// BackPython returns a copy of kind whose [envcore.PythonTool] is the mount's python: see [Options.BuiltinLabels].
-// The copy needs a sandbox only if its Spec set RunsCode itself. It lacks what was added through
-// [envcore.Kind.MCPServer]. A kind with no PythonTool is returned as it is.
-func (m *Mount) BackPython(kind *envcore.Kind) (*envcore.Kind, error) {
-	if m.python == nil {
-		return nil, errors.New("no mounted server backs python: one needs the label code_interpreter, listed in the built-in labels")
-	}
-	backed, err := engine.ReplacePython(kind, *m.python)
-	if err != nil {
-		return nil, err
-	}
-	return backed.(*envcore.Kind), nil
 }
 
 // Close ends all upstreams, with their children, and waits for them, which takes under

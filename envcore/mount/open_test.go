@@ -11,10 +11,11 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/mount"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/testenv/upstream"
 )
 
-func only(names ...string) *mount.Filter { return &mount.Filter{Names: names} }
+func only(names ...string) *mount.Filter { return &mount.Filter{ToolNames: names} }
 
 func TestOpenNamesWhatIsWrong(t *testing.T) {
 	first, _ := overHTTP(t)
@@ -29,29 +30,28 @@ func TestOpenNamesWhatIsWrong(t *testing.T) {
 		{mount.Server{Label: "s"}, "command", "", "either"},
 		{mount.Server{Label: "s", Command: upstream.Command("crash")}, "command", "", "exit status 3"},
 		{mount.Server{Label: "s", Command: command, Env: map[string]string{"A=B": ""}}, "env", "A=B", "variable"},
-		{mount.Server{Label: "s", Command: command, Files: "."}, "files", "", "EPISODE_DIR"},
+		{mount.Server{Label: "s", Command: command, EpisodeFiles: "."}, "episode_files", "", "EPISODE_DIR"},
 		{mount.Server{Label: "s", Command: command, ForwardHeaders: []string{"A"}}, "forward_headers", "", "only a URL"},
 		{mount.Server{Label: "s", URL: "localhost"}, "server_url", "", "must look like"},
 		{mount.Server{Label: "s", URL: url, PoolSize: -1}, "pool_size", "", "from 1"},
-		{mount.Server{Label: "s", URL: url, Header: http.Header{"key": {"a\nb"}}}, "headers", "Key", "line break"},
+		{mount.Server{Label: "s", URL: url, Headers: http.Header{"key": {"a\nb"}}}, "headers", "Key", "line break"},
 		{mount.Server{Label: "s", URL: url, ForwardHeaders: []string{"mcp-session-id"}}, "forward_headers", "Mcp-Session-Id", "belongs"},
 		{mount.Server{Label: "s", URL: url, ForwardHeaders: []string{"x-session-ID"}}, "forward_headers", "X-Session-Id", "belongs"},
 		{mount.Server{Label: "s", URL: url, ForwardHeaders: []string{"HOST"}}, "forward_headers", "Host", "belongs"},
 		{mount.Server{Label: "s", URL: url, ForwardHeaders: []string{"A"}, Shared: true}, "shared", "", "can't be shared"},
 		{mount.Server{Label: "s", URL: url, AllowedTools: only("ad")}, "allowed_tools", "ad", `it has ["add"`},
-		{mount.Server{Label: "s", URL: url, AllowedTools: &mount.Filter{Names: []string{"add"}, ReadOnly: new(true)}}, "allowed_tools", "", "no tool is selected"},
+		{mount.Server{Label: "s", URL: url, AllowedTools: &mount.Filter{ToolNames: []string{"add"}, ReadOnly: new(true)}}, "allowed_tools", "", "no tool is selected"},
 		{mount.Server{Label: "s", URL: url, HiddenTools: []string{"grade"}}, "hidden_tools", "grade", "no tool"},
 		{mount.Server{Label: "s", URL: url, RequireApproval: &mount.Approval{Always: only("rm")}}, "require_approval", "rm", "no tool"},
 		{mount.Server{Label: "s", URL: url, RequireApproval: &mount.Approval{}}, "require_approval", "add", "nobody to ask"},
 		{mount.Server{Label: "s", URL: url, Unprefixed: true, AllowedTools: only("reset")}, "unprefixed", "reset", "reserved"},
 		{mount.Server{Label: "s", URL: url, Unprefixed: true, AllowedTools: only("total")}, "unprefixed", "total", `server "first" has`},
-		{mount.Server{Label: "s", URL: url, Unprefixed: true, AllowedTools: only("echo")}, "unprefixed", "echo", "the environment has"},
 		{mount.Server{Label: "code_interpreter", URL: url, AllowedTools: only("add")}, "server_label", "", "a string named code"},
 	} {
-		_, err := mount.Open(t.Context(), mount.Options{TakenNames: []string{"echo"}, BuiltinLabels: []string{"code_interpreter"}}, first, c.server)
+		_, err := mount.Open(t.Context(), mount.Options{BuiltinLabels: []string{"code_interpreter"}}, first, c.server)
 		require.ErrorContains(t, err, c.text)
-		e, _ := errors.AsType[*mount.Error](err)
-		require.Equal(t, &mount.Error{Index: 1, Label: c.server.Label, Field: c.field, Name: c.name, Err: e.Err}, e)
+		e, _ := errors.AsType[*engine.MountError](err)
+		require.Equal(t, &engine.MountError{Index: 1, Label: c.server.Label, Field: c.field, Name: c.name, Err: e.Err}, e)
 	}
 	_, err := mount.Open(t.Context(), mount.Options{BuiltinLabels: []string{"python"}}, first)
 	require.ErrorContains(t, err, "code_interpreter, container, browser")
@@ -73,8 +73,6 @@ func TestLabelsTakeOverBuiltInNamesOnlyIfListed(t *testing.T) {
 	}
 	plain := open(t, mount.Options{}, servers...)
 	require.Equal(t, []string{"browser__total", "code_interpreter__add", "code_interpreter__run", "container__echo"}, namesOf(envtest.New(t, define(plain, envcore.Spec{}))))
-	_, err := plain.BackPython(define(plain, envcore.Spec{}))
-	require.ErrorContains(t, err, "no mounted server backs python")
 
 	env := envtest.New(t, define(open(t, mount.Options{BuiltinLabels: []string{"code_interpreter", "container"}}, servers...), envcore.Spec{}))
 	require.Equal(t, []string{"browser__total", "code_interpreter__add", "container.echo", "python"}, namesOf(env))
@@ -82,12 +80,13 @@ func TestLabelsTakeOverBuiltInNamesOnlyIfListed(t *testing.T) {
 
 func TestAServerBacksThePythonTool(t *testing.T) {
 	s, _ := overHTTP(t)
-	s.Label = "code_interpreter"
+	s.Label, s.AllowedTools = "code_interpreter", only("run")
 	m := open(t, mount.Options{BuiltinLabels: []string{s.Label}}, s)
 	for _, ownCode := range []bool{true, false} {
 		local := envcore.MustDefine(newHost, envcore.Spec{Name: "host", RunsCode: ownCode, Tools: envcore.Tools(envcore.PythonTool())})
-		backed, err := m.BackPython(local)
+		replaced, err := engine.ReplacePython(local, m.Tools()[0])
 		require.NoError(t, err)
+		backed := replaced.(*envcore.Kind)
 		require.True(t, local.Spec().RunsCode)
 		if require.Equal(t, ownCode, backed.Spec().RunsCode); ownCode {
 			continue

@@ -53,7 +53,7 @@ func newPool(s *Server, crew *crew, log *slog.Logger) *pool {
 // survey starts the first upstream, and reads its tools.
 func (p *pool) survey(ctx context.Context) ([]*mcp.Tool, error) {
 	s, id := p.server, rand.Text()
-	ctx, cancel := context.WithTimeout(withEpisode(ctx, s.pick(s.Header), id), startTimeout)
+	ctx, cancel := context.WithTimeout(withEpisode(ctx, s.pick(s.Headers), id), startTimeout)
 	defer cancel()
 	u, err := p.start(ctx)
 	if err != nil {

@@ -94,7 +94,7 @@ func TestAStoredEpisodeIsRecoveredByReplay(t *testing.T) {
 func TestOnlyTheNamedHeadersAreForwarded(t *testing.T) {
 	s, far := overHTTP(t)
 	s.ForwardHeaders = []string{"x-user-key", "Authorization"}
-	s.Header = http.Header{"X-Team": {"fixed"}, "Authorization": {"Bearer for-listing"}}
+	s.Headers = http.Header{"X-Team": {"fixed"}, "Authorization": {"Bearer for-listing"}}
 	var log logBook
 	dir := t.TempDir()
 	config := server.Config{Token: "the-trainers-token", Store: filepath.Join(dir, "db"), Logger: log.logger()}

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gymd-dev/gymd/internal/engine"
 )
 
 // EpisodeDir stands for a new directory of each upstream's own in a server's Command, Dir and Env.
@@ -30,20 +32,23 @@ type Server struct {
 	Dir     string
 	Env     map[string]string
 
-	// Files is a directory of which [EpisodeDir] starts as a copy. Without it that starts empty.
-	Files string
+	// EpisodeFiles is a directory of which [EpisodeDir] starts as a copy. Without it that starts empty.
+	EpisodeFiles string
 
 	// URL is the whole address of a server with Streamable HTTP or SSE, which is detected.
-	// Header goes with each request. No redirect is followed.
-	URL    string
-	Header http.Header
+	// Headers go with each request. No redirect is followed.
+	URL     string
+	Headers http.Header
 
 	// ForwardHeaders names the headers that go from the caller's request to the URL. The session is
 	// opened by the episode's first call, with that call's headers, so there is no pool. A name that
-	// is in Header too has that value only while Open reads the tools, and never stands in for a caller's.
-	//
-	// Header values are hidden in errors, a tool's included. What a tool returns is left as it is.
+	// is in Headers too has that value only while Open reads the tools, and never stands in for a caller's.
 	ForwardHeaders []string
+
+	// Secrets are hidden in errors and logs, a tool's errors included, as header values and the URL's query always
+	// are. Name any that is in Command, Env or the rest of URL. One of under six bytes is too like a word to be hidden.
+	// What a tool returns is left as it is.
+	Secrets []string
 
 	// AllowedTools selects the tools that an agent gets. Nil means all.
 	AllowedTools *Filter
@@ -69,62 +74,42 @@ type Server struct {
 // A Filter selects tools, as in OpenAI's Responses API. A tool must
 // meet each condition that is set. A filter with none selects nothing.
 type Filter struct {
-	Names    []string // the server's own names, each of which must exist
-	ReadOnly *bool    // compared with the tool's readOnlyHint, which is the server's own claim
+	ToolNames []string // the server's own names, each of which must exist
+	ReadOnly  *bool    // compared with the tool's readOnlyHint, which is the server's own claim
 }
 
 func (f *Filter) selects(t *tool) bool {
-	if f == nil || (len(f.Names) == 0 && f.ReadOnly == nil) {
+	if f == nil || (len(f.ToolNames) == 0 && f.ReadOnly == nil) {
 		return false
 	}
 	readOnly := t.Annotations != nil && t.Annotations.ReadOnlyHint
-	return (len(f.Names) == 0 || slices.Contains(f.Names, t.Name)) && (f.ReadOnly == nil || *f.ReadOnly == readOnly)
+	return (len(f.ToolNames) == 0 || slices.Contains(f.ToolNames, t.Name)) && (f.ReadOnly == nil || *f.ReadOnly == readOnly)
 }
 
 func (f *Filter) names() []string {
 	if f == nil {
 		return nil
 	}
-	return f.Names
+	return f.ToolNames
 }
-
-// An Error is something about a [Server] that stops [Open].
-type Error struct {
-	Index int // of the server among Open's arguments
-	Label string
-
-	// Field is the setting to blame, by its name in an environment file: server_label, command, env, files, server_url,
-	// headers, forward_headers, allowed_tools, hidden_tools, unprefixed, require_approval, shared or pool_size.
-	Field string
-
-	// Name is the tool, header or variable within the field, if there is one.
-	Name string
-
-	Err error
-}
-
-// Error names the server, the field and the cause.
-func (e *Error) Error() string { return fmt.Sprintf("MCP server %q: %s: %v", e.Label, e.Field, e.Err) }
-
-// Unwrap returns the cause.
-func (e *Error) Unwrap() error { return e.Err }
 
 func (s *mounted) errorf(field, name, format string, args ...any) error {
-	return &Error{Index: s.index, Label: s.Label, Field: field, Name: name, Err: fmt.Errorf(format, args...)}
+	return &engine.MountError{Index: s.index, Label: s.Label, Field: field, Name: name, Err: fmt.Errorf(format, args...)}
 }
 
 // canonical returns a copy that shares nothing that is read after Open, with header names in their usual form.
 func (s Server) canonical() Server {
 	s.Command, s.Env, s.ForwardHeaders = slices.Clone(s.Command), maps.Clone(s.Env), slices.Clone(s.ForwardHeaders)
+	s.Secrets = slices.Clone(s.Secrets)
 	for i, name := range s.ForwardHeaders {
 		s.ForwardHeaders[i] = http.CanonicalHeaderKey(name)
 	}
 	header := http.Header{}
-	for name, values := range s.Header {
+	for name, values := range s.Headers {
 		name = http.CanonicalHeaderKey(name)
 		header[name] = append(header[name], values...)
 	}
-	s.Header = header
+	s.Headers = header
 	return s
 }
 
@@ -150,15 +135,15 @@ func (s *mounted) check(earlier []*mounted) (errs []error) {
 	refuse(local == remote, "command", "give either a command or a URL")
 	refuse(!local && len(s.Env) > 0, "env", "only a command has variables")
 	refuse(!local && remote && s.Dir != "", "server_url", "only a command has a directory")
-	refuse(!remote && len(s.Header) > 0, "headers", "only a URL has headers")
+	refuse(!remote && len(s.Headers) > 0, "headers", "only a URL has headers")
 	refuse(!remote && forwards, "forward_headers", "only a URL has headers")
 	refuse(s.Shared && forwards, "shared", "a session that is opened with one caller's headers can't be shared")
 	refuse(s.PoolSize < 0 || s.PoolSize > maxPoolSize, "pool_size", fmt.Sprintf("must be from 1 to %d", maxPoolSize))
 	refuse(s.PoolSize > 0 && (s.Shared || forwards), "pool_size", "a server that is shared or gets forwarded headers has no pool")
-	if s.Files != "" {
-		info, err := os.Stat(s.Files)
-		refuse(err != nil || !info.IsDir(), "files", fmt.Sprintf("%q is not a directory", s.Files))
-		refuse(!s.usesEpisodeDir(), "files", "the copy is made in "+EpisodeDir+", which the command, its directory and its variables don't mention")
+	if s.EpisodeFiles != "" {
+		info, err := os.Stat(s.EpisodeFiles)
+		refuse(err != nil || !info.IsDir(), "episode_files", fmt.Sprintf("%q is not a directory", s.EpisodeFiles))
+		refuse(!s.usesEpisodeDir(), "episode_files", "the copy is made in "+EpisodeDir+", which the command, its directory and its variables don't mention")
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		if name == "" || strings.ContainsAny(name, "=\x00") {

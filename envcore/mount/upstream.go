@@ -110,12 +110,15 @@ func (p *pool) start(ctx context.Context) (*upstream, error) {
 // prepare makes the [EpisodeDir] of a new upstream, if it needs one.
 func (p *pool) prepare() (config mcpconn.Config, dir string, err error) {
 	s := p.server
-	config = mcpconn.Config{Command: s.Command, Dir: s.Dir, Env: s.Env, URL: s.URL, Header: s.fixedHeader(), Transport: p.transport, PreferSession: true}
+	config = mcpconn.Config{
+		Command: s.Command, Dir: s.Dir, Env: s.Env, URL: s.URL, Header: s.fixedHeader(),
+		Secrets: s.Secrets, Transport: p.transport, PreferSession: true,
+	}
 	if !s.usesEpisodeDir() {
 		return config, "", nil
 	}
-	if dir, err = os.MkdirTemp("", "gymd-episode-"); err == nil && s.Files != "" {
-		err = os.CopyFS(dir, os.DirFS(s.Files))
+	if dir, err = os.MkdirTemp("", "gymd-episode-"); err == nil && s.EpisodeFiles != "" {
+		err = os.CopyFS(dir, os.DirFS(s.EpisodeFiles))
 	}
 	if err != nil {
 		return config, dir, fmt.Errorf("making the episode's directory: %w", err)

@@ -3,7 +3,6 @@ package envfile
 import (
 	"context"
 	"errors"
-	"os"
 
 	"github.com/gymd-dev/gymd/envcore/mount"
 )
@@ -13,11 +12,7 @@ var ErrNoApprover = errors.New("there is nobody to approve calls")
 
 // LoadAsking is [Load] for a person's own agent: a server that says nothing of approval needs it for every call.
 func LoadAsking(ctx context.Context, path string, opts Options) (*Env, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	f, err := parse(path, data, os.LookupEnv)
+	f, err := read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -30,11 +25,5 @@ func LoadAsking(ctx context.Context, path string, opts Options) (*Env, error) {
 			return nil, ErrNoApprover
 		}
 	}
-	l := &loader{file: f, Options: opts}
-	kind, err := l.define(ctx)
-	env := &Env{Kind: kind, closers: l.closers}
-	if err != nil {
-		return nil, errors.Join(err, env.Close())
-	}
-	return env, nil
+	return f.start(ctx, opts)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/mount"
+	"github.com/gymd-dev/gymd/internal/engine"
 )
 
 const pythonLabel = "code_interpreter"
@@ -39,19 +40,31 @@ func withPythonBackend(ctx context.Context, kind *envcore.Kind, opts Options) (*
 	if err != nil {
 		return nil, err
 	}
-	m, err := mount.Open(ctx, mount.Options{BuiltinLabels: []string{pythonLabel}, Logger: log}, mount.Server{Label: pythonLabel, URL: address.String()})
-	if e, ok := errors.AsType[*mount.Error](err); ok {
+	backend := mount.Server{Label: pythonLabel, URL: address.String(), Secrets: pathsOf(address)}
+	m, err := mount.Open(ctx, mount.Options{BuiltinLabels: []string{pythonLabel}, Logger: log}, backend)
+	if e, ok := errors.AsType[*engine.MountError](err); ok {
 		err = e.Err
 	}
 	if err != nil {
 		return nil, fmt.Errorf("MCP_SERVER_URL is set, and can't back python: %w", err)
 	}
-	backed, err := m.BackPython(kind)
+	backed, err := engine.ReplacePython(kind, offered(m)["python"])
 	if err != nil || backed == kind {
 		return nil, errors.Join(cmp.Or(err, fmt.Errorf("MCP_SERVER_URL is set, but the python of %s is not the built-in tool", kind.Name())), m.Close())
 	}
 	log.Info("python runs on the server at MCP_SERVER_URL", "host", address.Host)
-	return &Env{Kind: backed, closers: []func() error{m.Close}}, nil
+	return &Env{Kind: backed.(*envcore.Kind), closers: []func() error{m.Close}}, nil
+}
+
+// offered returns a mount's tools by the names that an agent sees.
+func offered(m *mount.Mount) map[string]envcore.ToolDef {
+	byName, defs := map[string]envcore.ToolDef{}, m.Tools()
+	for _, t := range engine.MountedTools(m) {
+		if t.OfferedAs != "" {
+			byName[t.OfferedAs], defs = defs[0], defs[1:]
+		}
+	}
+	return byName
 }
 
 // backendURL adds the endpoint to base. The default, /sse, is only for a base that has no path.

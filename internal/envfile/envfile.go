@@ -117,14 +117,22 @@ func (all Envs) Close() error {
 // Load reads a file, and starts what it names. ctx bounds only the start.
 // An error about the file begins with FILE:LINE, and leaves nothing running.
 func Load(ctx context.Context, path string, opts Options) (*Env, error) {
+	f, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	return f.start(ctx, opts)
+}
+
+func read(path string) (*file, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	f, err := parse(path, data, os.LookupEnv)
-	if err != nil {
-		return nil, err
-	}
+	return parse(path, data, os.LookupEnv)
+}
+
+func (f *file) start(ctx context.Context, opts Options) (*Env, error) {
 	l := &loader{file: f, Options: opts}
 	kind, err := l.define(ctx)
 	env := &Env{Kind: kind, closers: l.closers}

@@ -19,7 +19,8 @@ import (
 type grader struct {
 	name string
 	signature
-	call func(ctx context.Context, arguments json.RawMessage) (float64, error)
+	inputSchema any // of a tool
+	call        func(ctx context.Context, arguments json.RawMessage) (float64, error)
 }
 
 // A signature has the names of a grader's parameters.
@@ -32,21 +33,27 @@ type signature struct {
 // A wiring says what a grader is given.
 type wiring struct {
 	place
-	source mention
+	source   mention
+	eachStep bool
 
 	// inputs has the parameters that are not named for their input. Nil leaves one out.
 	inputs map[string]func(*loader) (input, error)
+
+	// answers has the parameters that get the submitted answer, by their own name or through inputs.
+	answers []string
 }
 
 // An input gives one argument.
 type input func(context.Context, *envcore.Transcript) (any, error)
+
+const submittedAnswer = "submitted_answer"
 
 // errNoAnswer scores 0 with no call of the grader, as in package rubric.
 var errNoAnswer = errors.New("the policy gave no answer")
 
 // graderPart is the part whose grader start returns.
 func (p *parser) graderPart(o object, start func(context.Context, *loader) (grader, error)) part {
-	w := wiring{place: o.place(), source: readAnswerSource(o), inputs: map[string]func(*loader) (input, error){}}
+	w := wiring{place: o.place(), source: readAnswerSource(o), eachStep: o.get("each_step").flag(), inputs: map[string]func(*loader) (input, error){}}
 	for _, v := range o.get("inputs").members() {
 		switch {
 		case v.bare() == "null":
@@ -55,11 +62,16 @@ func (p *parser) graderPart(o object, start func(context.Context, *loader) (grad
 			w.inputs[v.name] = p.readToolInput(v)
 		default:
 			name := v.text()
-			w.inputs[v.name] = func(l *loader) (input, error) { return l.namedInput(v.place(), name, w.source) }
+			if name == submittedAnswer {
+				w.answers = append(w.answers, v.name)
+			}
+			w.inputs[v.name] = func(l *loader) (input, error) { return w.namedInput(l, v.place(), name) }
 		}
 	}
-	eachStep := o.get("each_step").flag()
-	return part{final: !eachStep, eachStep: eachStep, build: func(ctx context.Context, l *loader) (envcore.Rubric, error) {
+	if _, given := w.inputs[submittedAnswer]; !given {
+		w.answers = append(w.answers, submittedAnswer)
+	}
+	return part{final: !w.eachStep, eachStep: w.eachStep, build: func(ctx context.Context, l *loader) (envcore.Rubric, error) {
 		g, err := start(ctx, l)
 		if err != nil {
 			return nil, err
@@ -67,7 +79,7 @@ func (p *parser) graderPart(o object, start func(context.Context, *loader) (grad
 		inputs, err := w.connect(g, l)
 		if err != nil {
 			return nil, err
-		} else if eachStep {
+		} else if w.eachStep {
 			return rubric.EachStep(g.scorer(inputs)), nil
 		}
 		return rubric.Final(g.scorer(inputs)), nil
@@ -86,6 +98,11 @@ func (w wiring) connect(g grader, l *loader) (arguments []argument, err error) {
 	if g.TakesAny && len(w.inputs) == 0 {
 		return nil, w.errorf("%s takes any arguments, and would get none of them: name each as a parameter, or under inputs", g.name)
 	}
+	for _, name := range w.answers {
+		if w.source.tool == submitTool && refusesText(g.inputSchema, name) {
+			return nil, w.errorf("%s must take any string for %s, or the policy could void an episode with an answer that doesn't fit", g.name, name)
+		}
+	}
 	names := slices.Concat(g.Names, slices.Collect(maps.Keys(w.inputs)))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -94,7 +111,7 @@ func (w wiring) connect(g grader, l *loader) (arguments []argument, err error) {
 		case !g.TakesAny && !slices.Contains(g.Names, name):
 			err = w.errorf("%s has no parameter %s: it has %q", g.name, name, g.Names)
 		case !given:
-			get, err = l.namedInput(w.place, name, w.source)
+			get, err = w.namedInput(l, w.place, name)
 		case find != nil:
 			get, err = find(l)
 		case slices.Contains(g.Required, name):
@@ -111,14 +128,17 @@ func (w wiring) connect(g grader, l *loader) (arguments []argument, err error) {
 }
 
 // namedInput takes any name that it doesn't know for a field of the tasks.
-func (l *loader) namedInput(at place, name string, source mention) (input, error) {
+func (w wiring) namedInput(l *loader, at place, name string) (input, error) {
 	from := func(get func(*envcore.Transcript) any) input {
 		return func(_ context.Context, t *envcore.Transcript) (any, error) { return get(t), nil }
 	}
 	switch name {
-	case "submitted_answer":
-		answer, err := l.answer(source)
+	case submittedAnswer:
+		answer, err := l.answer(w.source)
 		return func(_ context.Context, t *envcore.Transcript) (any, error) {
+			if w.eachStep { // or one answer would be paid again at each later step
+				t = &envcore.Transcript{Steps: t.Steps[len(t.Steps)-1:]}
+			}
 			if text, found := answer(t); found {
 				return text, nil
 			}

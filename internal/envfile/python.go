@@ -3,12 +3,12 @@ package envfile
 import (
 	"cmp"
 	"context"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/gymd-dev/gymd/internal/envfile/pyreward"
+	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
 
 const (
@@ -29,7 +29,7 @@ func (p *parser) readPython(o object) part {
 		Function:    target[colon+1:],
 		Interpreter: cmp.Or(p.expand(o.get("interpreter"), false), "python3"),
 		Dir:         filepath.Dir(p.file.path),
-		Env:         minimalEnv(p.expandEnv(o.get("env"), false)),
+		Env:         mcpconn.Environ(p.expandEnv(o.get("env"), false)),
 		Workers:     cmp.Or(o.get("workers").count(1024), defaultWorkers),
 		Timeout:     cmp.Or(o.get("timeout").duration(), defaultPythonTimeout),
 	}
@@ -42,17 +42,4 @@ func (p *parser) readPython(o object) part {
 		l.closers = append(l.closers, f.Close)
 		return grader{name: target, signature: signature(f.Signature), call: f.Call}, nil
 	})
-}
-
-// minimalEnv is what a mounted command sees of this process's variables, and the given variables.
-func minimalEnv(given map[string]string) (env []string) {
-	for _, name := range []string{"PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR"} {
-		if value, set := os.LookupEnv(name); set {
-			env = append(env, name+"="+value)
-		}
-	}
-	for name, value := range given {
-		env = append(env, name+"="+value)
-	}
-	return env
 }

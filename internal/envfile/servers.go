@@ -3,6 +3,7 @@ package envfile
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/internal/approve"
+	"github.com/gymd-dev/gymd/internal/engine"
 )
 
 // A server is an entry of mcp_servers.
@@ -24,6 +26,10 @@ type server struct {
 }
 
 func (s server) isUnprefixed() bool { return s.Unprefixed }
+
+func (s server) errorAt(key value, cause string) error {
+	return key.place().errorf("server %.64q: %s: %s", s.Label, key.name, cause)
+}
 
 func (p *parser) readServer(v value) server {
 	v.name = "a server"
@@ -40,6 +46,7 @@ func (p *parser) readServer(v value) server {
 		Shared:          o.get("shared").flag(),
 		PoolSize:        o.get("pool_size").count(1024),
 	}
+	p.filled = nil
 	switch o.choice("server_url", "command").name {
 	case "server_url":
 		o.refuse("goes with command, not with server_url", "env", "episode_files")
@@ -48,17 +55,18 @@ func (p *parser) readServer(v value) server {
 		o.refuse("goes with server_url, not with command", "headers", "authorization", "forward_headers")
 		p.readLocal(o, &s)
 	}
+	s.Secrets = secretsIn(p.filled)
 	return server{s, o}
 }
 
 func (p *parser) readRemote(o object, s *mount.Server) {
 	o.get("server_url").text()
-	s.URL, s.ForwardHeaders, s.Header = p.expand(o.get("server_url"), false), o.get("forward_headers").texts(), http.Header{}
+	s.URL, s.ForwardHeaders, s.Headers = p.expand(o.get("server_url"), false), o.get("forward_headers").texts(), http.Header{}
 	add := func(v value, name, text string) {
-		if s.Header.Values(name) != nil {
+		if s.Headers.Values(name) != nil {
 			v.failf("the header %.60q is given twice", http.CanonicalHeaderKey(name))
 		}
-		s.Header.Set(name, text)
+		s.Headers.Set(name, text)
 	}
 	for _, header := range o.get("headers").members() {
 		add(header, header.name, p.expand(header, false))
@@ -82,13 +90,13 @@ func (p *parser) readLocal(o object, s *mount.Server) {
 	}
 	s.Dir, s.Env = filepath.Dir(p.file.path), p.expandEnv(o.get("env"), true)
 	if v := o.get("episode_files"); v.present() {
-		s.Files = p.file.resolve(v.text())
+		s.EpisodeFiles = p.file.resolve(v.text())
 	}
 }
 
 func readAllowedTools(v value) *mount.Filter {
 	if v.is(yaml.SequenceNode) {
-		return &mount.Filter{Names: v.texts()}
+		return &mount.Filter{ToolNames: v.texts()}
 	} else if !v.is(yaml.MappingNode) {
 		v.must("a list of the server's names for tools, or a map with tool_names or read_only")
 		return nil
@@ -101,13 +109,13 @@ func readFilter(v value) *mount.Filter {
 		return nil
 	}
 	o := v.object("tool_names", "read_only").withoutNulls()
-	filter := &mount.Filter{Names: o.get("tool_names").texts()}
+	filter := &mount.Filter{ToolNames: o.get("tool_names").texts()}
 	if readOnly := o.get("read_only"); readOnly.present() {
 		filter.ReadOnly = new(readOnly.flag())
 	}
 	if len(o.byKey) == 0 {
 		v.must("a map with tool_names or read_only")
-	} else if o.get("tool_names").present() && filter.Names == nil {
+	} else if o.get("tool_names").present() && filter.ToolNames == nil {
 		filter.ReadOnly = nil // no tool is in an empty list, where a Filter would go by ReadOnly alone
 	}
 	return filter
@@ -133,9 +141,6 @@ func (l *loader) openServers(ctx context.Context) (err error) {
 		return nil
 	}
 	opts := mount.Options{Approver: l.Approver, BuiltinLabels: l.BuiltinLabels, Logger: slog.New(rewording{l.logger().Handler(), l.conceal.Replace}).With("env", l.spec.Name)}
-	if l.tasks != nil {
-		opts.TakenNames = []string{"get_task", submitTool}
-	}
 	var servers []mount.Server
 	for _, s := range l.servers {
 		if s.RequireApproval != nil && opts.Approver == nil && l.AskOnTerminal {
@@ -149,7 +154,23 @@ func (l *loader) openServers(ctx context.Context) (err error) {
 		return l.locate(err)
 	}
 	l.closers = append(l.closers, l.mount.Close)
-	return nil
+	return l.checkOffer()
+}
+
+// checkOffer finds what is wrong with the servers' tools only because of the rest of the file.
+func (l *loader) checkOffer() error {
+	var errs []error
+	for _, s := range l.servers {
+		if len(s.ForwardHeaders) > 0 && len(l.mount.Tools()) == 0 {
+			errs = append(errs, s.errorAt(s.entry.get("forward_headers"), "headers are passed on only if the agent has a mounted tool"))
+		}
+		for _, t := range engine.MountedTools(l.mount) {
+			if t.Label == s.Label && l.tasks != nil && (t.OfferedAs == "get_task" || t.OfferedAs == submitTool) {
+				errs = append(errs, s.errorAt(s.entry.get("unprefixed"), fmt.Sprintf("tool %q can't be offered: tasks bring one of that name", t.Name)))
+			}
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // locate gives each of package mount's errors its line.
@@ -161,14 +182,12 @@ func (l *loader) locate(err error) error {
 		}
 		return errors.Join(errs...)
 	}
-	e, ok := errors.AsType[*mount.Error](err)
+	e, ok := errors.AsType[*engine.MountError](err)
 	if !ok {
 		return err
 	}
 	v := l.servers[e.Index].entry.get(e.Field)
 	switch entry := l.servers[e.Index].entry; {
-	case e.Field == "files":
-		v = entry.get("episode_files")
 	case e.Field == "headers" && e.Name == "Authorization" && entry.get("authorization").present():
 		v = entry.get("authorization")
 	case e.Field == "hidden_tools":
@@ -178,7 +197,8 @@ func (l *loader) locate(err error) error {
 	if e.Field == "require_approval" && l.AskOnTerminal && strings.Contains(cause, "nobody to ask") {
 		cause += ": run gymd on a terminal, or say never"
 	}
-	return place{l.path, v.lineOf(e.Name)}.errorf("server %.64q: %s: %s", e.Label, v.name, cause)
+	v.line = v.lineOf(e.Name)
+	return l.servers[e.Index].errorAt(v, cause)
 }
 
 // A serverTool is a server's tool that the reward calls.

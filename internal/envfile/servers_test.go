@@ -2,6 +2,7 @@ package envfile_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -57,6 +58,10 @@ func counter() *mcp.Server {
 	addTool(s, "run", false, func(in struct {
 		Code string `json:"code"`
 	}) (string, error) {
+		if in.Code == "exit" {
+			fmt.Fprintln(os.Stderr, os.Args)
+			os.Exit(1)
+		}
 		return "ran " + in.Code, nil
 	})
 	addTool(s, "grade", true, func(in struct {
@@ -112,6 +117,7 @@ func TestWhatTheServerShowsToBeWrongHasItsLine(t *testing.T) {
 		withTasks + "reward: {sum: [{tool: total}, {called: c__total}]}":    `5: the agent has no tool "c__total"`,
 		withTasks + "reward: {tool: grade, inputs: {country: {tool: x}}}":   `5: the server "c" has no tool "x"`,
 		withTasks + "reward: {tool: grade, inputs: {country: {tool: run}}}": "5: the arguments don't fit run",
+		"  allowed_tools: []\n  forward_headers: [A]\n" + withTasks:         `5: server "c": forward_headers: headers are passed on only if`,
 		"max_steps: 1\nreward: {match: regex, pattern: a}":                  "5: this part scores submit's answer, and only tasks bring submit",
 	} {
 		assert.Contains(t, refusal(t, file+rest), "env.yaml:"+want, rest)
@@ -152,6 +158,43 @@ func TestVariablesReachTheServerAndNoMessage(t *testing.T) {
 
 	t.Setenv("TOKEN", "")
 	assert.Contains(t, refusal(t, file), "env.yaml:4: the variable TOKEN is empty")
+}
+
+func TestNoFaultQuotesAVariableInAURL(t *testing.T) {
+	for _, address := range []string{"${WHOLE}", "http://${HOST}/${KEY}"} {
+		upstream := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return counter() }, nil))
+		host := upstream.Listener.Addr().String()
+		t.Setenv("HOST", host)
+		t.Setenv("KEY", "a private key")
+		t.Setenv("WHOLE", upstream.URL+"/private/mcp?team=1")
+		env := start(t, load(t, "mcp_servers:\n- server_label: c\n  pool_size: 1\n  server_url: "+address))
+		upstream.Close()
+
+		_, err := env.TryCall("c__add", nil)
+		require.ErrorContains(t, err, `MCP server "c" failed in "add"`)
+		assert.NotContains(t, err.Error(), "private")
+		assert.NotContains(t, err.Error(), host)
+	}
+}
+
+func TestNoErrorOfACommandQuotesAVariable(t *testing.T) {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	dir := t.TempDir()
+	t.Setenv("SELF", self)
+	t.Setenv("DATA", dir)
+	t.Setenv("KEY", "private-key")
+	t.Setenv("TOKEN", "private-token")
+	env := start(t, load(t, `
+mcp_servers:
+- server_label: c
+  command: ["${SELF}", "--token=${TOKEN}"]
+  env: {BE_A_SERVER: 1, KEY: "${KEY}", DATA: "${DATA}"}
+  pool_size: 1`))
+	assert.Contains(t, env.Call("c__read", map[string]any{"path": "$DATA/$KEY"}).Observation.Error.Message, dir+"/[hidden]:")
+
+	_, err = env.TryCall("c__run", map[string]any{"code": "exit"})
+	assert.ErrorContains(t, err, "--token=[hidden]")
 }
 
 func TestACommandRunsBesideTheFileWithFilesOfItsOwn(t *testing.T) {
@@ -195,6 +238,28 @@ func TestAToolGivesTheRewardAndIsHidden(t *testing.T) {
 	}
 }
 
+func TestAGraderMustTakeAnyAnswer(t *testing.T) {
+	for property, refused := range map[string]bool{
+		`{"type":"number"}`:                  true,
+		`{"type":"string","enum":["A","B"]}`: true,
+		`{"type":"string","minLength":1}`:    true,
+		`{"type":"string","maxLength":100}`:  true,
+		`{"type":["number","string"]}`:       false,
+		`{}`:                                 false,
+	} {
+		s := mcp.NewServer(&mcp.Implementation{Name: "grader"}, nil)
+		s.AddTool(&mcp.Tool{Name: "grade", InputSchema: json.RawMessage(`{"type":"object","properties":{"x":` + property + `}}`)}, nil)
+		upstream := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s }, nil))
+		t.Cleanup(upstream.Close)
+		file := "mcp_servers: [{server_label: c, server_url: " + strconv.Quote(upstream.URL) + "}]\n" + withTasks + "reward: {tool: grade, inputs: {x: submitted_answer}}"
+		if refused {
+			assert.Contains(t, refusal(t, file), "c__grade must take any string for x", property)
+		} else {
+			load(t, file)
+		}
+	}
+}
+
 func TestAServerMayBeOnlyAGrader(t *testing.T) {
 	assert.Equal(t, 0.25, score(t, load(t, remote(t)+"  allowed_tools: []\n"+withTasks+"reward: {tool: grade}"), "0.25"))
 }
@@ -203,6 +268,12 @@ func TestAnswerFromAMountedToolWithNoTasks(t *testing.T) {
 	env := start(t, load(t, remote(t)+"max_steps: 2\nreward: {match: regex, pattern: ^x, answer_from: {tool: c__run, argument: code}}"))
 	env.Call("c__run", map[string]any{"code": "x = 1"})
 	assert.Equal(t, new(1.0), env.Call("c__add", nil).Reward)
+}
+
+func TestEachStepPaysAnAnswerOnce(t *testing.T) {
+	env := start(t, load(t, remote(t)+withTasks+"reward: {tool: grade, each_step: true, answer_from: {tool: c__run, argument: code}}"))
+	assert.Equal(t, new(1.0), env.Call("c__run", map[string]any{"code": "1"}).Reward)
+	assert.Equal(t, new(0.0), env.Call("c__add", nil).Reward)
 }
 
 func TestPythonReadsTheEpisodesServer(t *testing.T) {

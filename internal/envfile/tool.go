@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
@@ -24,7 +25,7 @@ func (p *parser) readGraderTool(o object) part {
 	if i := slices.IndexFunc(p.file.servers, func(s server) bool { return s.Label == t.label }); i >= 0 {
 		s := &p.file.servers[i]
 		s.HiddenTools = append(s.HiddenTools, t.name)
-		if s.AllowedTools != nil && slices.Contains(s.AllowedTools.Names, t.name) {
+		if s.AllowedTools != nil && slices.Contains(s.AllowedTools.ToolNames, t.name) {
 			t.from.failf("%s gives the reward, so the agent must not have it: take it out of allowed_tools", t.name)
 		}
 	}
@@ -42,16 +43,25 @@ func (p *parser) readGraderTool(o object) part {
 			}
 			return rewardIn(result, l.conceal)
 		}
-		return grader{name: t.label + "__" + t.name, signature: signatureOf(listing.InputSchema), call: call}, nil
+		return grader{name: t.label + "__" + t.name, signature: signatureOf(listing.InputSchema), inputSchema: listing.InputSchema, call: call}, nil
 	})
 }
 
 func (l *loader) describe(t serverTool) (*mcp.Tool, error) {
-	listing := l.mount.Listing(t.label, t.name)
-	if listing == nil {
-		return nil, t.from.place().errorf("the server %q has no tool %q", t.label, t.name)
+	for _, listed := range engine.MountedTools(l.mount) {
+		if listed.Label == t.label && listed.Name == t.name {
+			return &listed.Tool, nil
+		}
 	}
-	return listing, nil
+	return nil, t.from.place().errorf("the server %q has no tool %q", t.label, t.name)
+}
+
+// refusesText reports whether a tool's schema refuses some text for a parameter.
+func refusesText(inputSchema any, parameter string) bool {
+	object, _ := inputSchema.(map[string]any)
+	properties, _ := object["properties"].(map[string]any)
+	property, _ := properties[parameter].(map[string]any)
+	return property != nil && (property["maxLength"] != nil || schema.Rejects(property, []byte(`""`)) || schema.Rejects(property, []byte(`"Any text: 1?"`)))
 }
 
 // signatureOf reads a tool's input schema.

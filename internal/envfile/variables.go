@@ -3,6 +3,10 @@ package envfile
 import (
 	"cmp"
 	"maps"
+	"net/netip"
+	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +26,7 @@ var (
 type variables struct {
 	lookup func(name string) (string, bool)
 	used   map[string]string // from each value to its reference
+	filled []string          // the values since it was last emptied
 }
 
 // expand returns the text of v with each ${NAME} filled in, and $${ as ${.
@@ -53,6 +58,7 @@ func (vars *variables) expand(v value, perEpisode bool) string {
 		if len(filling) >= minSecretLen {
 			vars.used[filling] = ref
 		}
+		vars.filled = append(vars.filled, filling)
 		return filling
 	})
 }
@@ -68,6 +74,28 @@ func (vars *variables) expandEnv(v value, perEpisode bool) map[string]string {
 	}
 	return env
 }
+
+// secretsIn returns the values, and the forms in which an error may quote them. It leaves out
+// paths that exist, such as ${HOME}, since an agent needs those to make sense of a tool's error.
+func secretsIn(values []string) (secrets []string) {
+	for _, value := range values {
+		if _, err := os.Stat(value); err == nil && filepath.IsAbs(value) {
+			continue
+		}
+		secrets = append(secrets, value, (&url.URL{Path: value}).EscapedPath(), url.QueryEscape(value))
+		if u, err := url.Parse(value); err == nil && u.Host != "" {
+			password, _ := u.User.Password()
+			secrets = append(append(secrets, pathsOf(u)...), u.Host, u.RawQuery, password)
+			if _, err := netip.ParseAddr(u.Hostname()); err != nil && u.Hostname() != "localhost" {
+				secrets = append(secrets, u.Hostname())
+			}
+		}
+	}
+	return secrets
+}
+
+// pathsOf returns a URL's path in both spellings. Some hosted servers take their key there.
+func pathsOf(u *url.URL) []string { return []string{u.Path, u.EscapedPath()} }
 
 // concealer turns each value that was filled in back into its reference.
 func (vars *variables) concealer() *strings.Replacer {

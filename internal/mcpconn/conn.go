@@ -55,6 +55,9 @@ type Config struct {
 	Header http.Header
 	TLS    *tls.Config
 
+	// Secrets are more values to hide in errors.
+	Secrets []string
+
 	// Transport is that of the URL. If it is empty, Streamable HTTP is tried and then SSE.
 	Transport Transport
 
@@ -70,7 +73,7 @@ type Conn struct {
 	session   *mcp.ClientSession
 	transport Transport
 	link      link
-	secrets   []string // of the URL and its headers
+	secrets   []string // the Config's, and those of the URL and its headers
 	variables []string
 	progress  progressRoutes
 

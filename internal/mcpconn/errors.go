@@ -58,7 +58,7 @@ func (e *StatusError) Error() string {
 const minSecret = 6
 
 func (config Config) secrets() []string {
-	secrets := headerSecrets(config.Header)
+	secrets := append(headerSecrets(config.Header), config.Secrets...)
 	if u, err := url.Parse(config.URL); err == nil {
 		password, _ := u.User.Password()
 		secrets = append(secrets, u.RawQuery, u.User.Username(), password)
@@ -82,7 +82,7 @@ func headerSecrets(header http.Header) (secrets []string) {
 	return secrets
 }
 
-// RedactHeaders hides the header values, those in ctx too, and the URL's secrets, where a server has echoed them.
+// RedactHeaders hides the Config's Secrets, the header values, those in ctx too, and the URL's secrets, where a server has echoed them.
 func (c *Conn) RedactHeaders(ctx context.Context, text string) string {
 	return hide(text, append(headerSecrets(headerFrom(ctx)), c.secrets...))
 }

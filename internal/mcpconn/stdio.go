@@ -23,7 +23,19 @@ const (
 	pipePatience = 50 * time.Millisecond // for the last output of one that has exited
 )
 
-var inheritedVariables = []string{"PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR"}
+// Environ returns what a child process sees: the few variables of this process that any program needs, and the given ones.
+func Environ(given map[string]string) []string {
+	env := []string{} // nil would mean all of ours
+	for _, name := range []string{"PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR"} {
+		if value, set := os.LookupEnv(name); set {
+			env = append(env, name+"="+value)
+		}
+	}
+	for name, value := range given {
+		env = append(env, name+"="+value)
+	}
+	return env
+}
 
 // A command is a server on the other end of two pipes. The SDK's own transport would
 // wait for the rest of a line of garbage, and for ever on a pipe that is full.
@@ -41,15 +53,7 @@ type command struct {
 
 func openStdio(config Config) (link, mcp.Transport, error) {
 	c := &command{cmd: exec.Command(config.Command[0], config.Command[1:]...), exited: make(chan struct{})}
-	c.cmd.Dir, c.cmd.Env, c.cmd.Stderr, c.cmd.WaitDelay = config.Dir, []string{}, &c.stderr, pipePatience
-	for _, name := range inheritedVariables {
-		if value, ok := os.LookupEnv(name); ok {
-			c.cmd.Env = append(c.cmd.Env, name+"="+value)
-		}
-	}
-	for name, value := range config.Env {
-		c.cmd.Env = append(c.cmd.Env, name+"="+value)
-	}
+	c.cmd.Dir, c.cmd.Env, c.cmd.Stderr, c.cmd.WaitDelay = config.Dir, Environ(config.Env), &c.stderr, pipePatience
 	if err := c.start(); err != nil {
 		c.stdin.Close()
 		c.stdout.Close()
