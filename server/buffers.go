@@ -65,7 +65,7 @@ func (s *Server) readMessage(r io.Reader, conn readDeadliner) (m message, err er
 			err = errTooLarge
 		}
 	}
-	if err != io.EOF { //nolint:errorlint // a reader returns it bare
+	if err != io.EOF {
 		m.release()
 		return message{}, err
 	}

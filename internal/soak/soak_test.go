@@ -156,7 +156,7 @@ const refusedForMemory, slowPeersCut = `gymd_refusals_total{reason="memory"}`, "
 
 // untried says what a slow machine has not got to yet. A soak that reached no limit would prove little.
 func (c *crowd) untried(server *peer.Daemon) error {
-	if c.ctx.Err() != nil {
+	if c.failures.Load() > 0 {
 		return nil
 	}
 	for name, rounds := range c.rounds {
