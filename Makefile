@@ -76,7 +76,7 @@ bench: build $(VENV)/installed
 
 # The test of cut connections and killed servers, at ten times its length in CI.
 chaos:
-	go test ./internal/chaos -v -count 1 -timeout 20m -steps 1600 -kills 100
+	go test ./internal/chaos -v -count 1 -timeout 20m -run TestNoStepIsLostOrDoubled -steps 1600 -kills 100
 
 # Ten minutes with 10,000 sockets, churn and misbehaving clients.
 soak:

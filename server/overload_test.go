@@ -85,3 +85,16 @@ func TestABodyThatNeverEndsIsGivenUp(t *testing.T) {
 		assert.Contains(t, string(reply), http.StatusText(http.StatusRequestTimeout))
 	})
 }
+
+func TestASocketThatIsStuckOnASmallReplyGivesUpTheBudget(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startOnPipes(t, tight)
+		r.dial("/ws").send(padded(stateMessage))
+		time.Sleep(time.Minute)
+
+		ws := r.dial("/ws")
+		assert.Equal(t, "CAPACITY_REACHED", ws.ask(padded(stateMessage)).at("data.code"))
+		synctest.Wait()
+		assert.Equal(t, "state", ws.ask(padded(stateMessage)).at("type"))
+	})
+}

@@ -42,6 +42,7 @@ type socket struct {
 	lastHeard atomic.Int64 // as a duration since opened
 	displaced atomic.Bool
 	writing   sync.Mutex
+	out       outlet
 
 	mu          sync.Mutex
 	room        sync.Cond // signalled when the queue shrinks
@@ -82,6 +83,7 @@ func serveSocket(from caller, w http.ResponseWriter, r *http.Request, p protocol
 	}
 	c := &socket{conn: conn, caller: from, handlePrefix: handlePrefix(r), protocol: p, opened: time.Now()}
 	c.room.L = &c.mu
+	c.out.budget, c.out.cut = c.budget, func() { _ = conn.NetConn().SetWriteDeadline(time.Now()) }
 	if r.URL.RawQuery != "" {
 		query := r.URL.Query()
 		c.attachTo = query.Get("session_id")
@@ -174,6 +176,7 @@ func (c *socket) receive() (in inbound, err error) {
 	c.heard()
 	switch in.message, err = c.readMessage(r, c.conn.NetConn()); {
 	case err == nil:
+		c.out.hold(in.claim)
 	case errors.Is(err, errTooLarge):
 		in.refusal, err = c.errTooLarge(), nil
 	case errors.Is(err, errNoMemory):
@@ -249,13 +252,15 @@ func (c *socket) dequeue() (inbound, bool) {
 // send writes one reply. A peer that takes nothing for the idle timeout loses the socket.
 func (c *socket) send(data []byte) {
 	if len(data) > largeMessage {
-		defer c.budget.claimReply(len(data), func() { _ = c.conn.NetConn().SetWriteDeadline(time.Now()) }).release()
+		defer c.out.claim(len(data)).release()
 	}
 	now := time.Now()
 	c.lastHeard.Store(int64(now.Sub(c.opened))) // the time that a step took is not silence
 	c.writing.Lock()
 	_ = c.conn.SetWriteDeadline(now.Add(c.config.IdleTimeout)) // it only stores the time
+	c.out.begin(len(data))
 	err := c.conn.WriteMessage(websocket.TextMessage, data)
+	c.out.end()
 	c.writing.Unlock()
 	if err != nil && !errors.Is(err, websocket.ErrCloseSent) {
 		c.drop()
