@@ -56,6 +56,13 @@ func (c *Client[A, O, S]) Call(ctx context.Context, tool string, arguments any) 
 	return callTool(ctx, c.link, tool, arguments)
 }
 
+// Truncate ends the episode where the policy has stopped, so that the rubric's final parts score.
+// It is not a step, and the reward is what ending adds. reason is the end reason, or "stopped"
+// if it is empty. Only gymd servers have this.
+func (c *Client[A, O, S]) Truncate(ctx context.Context, reason string) (envcore.Result[envcore.Empty], error) {
+	return observe[envcore.Empty](ctx, c.link, wire.TypeTruncate, wire.TruncateRequest{Reason: reason})
+}
+
 // State reads the session's state.
 func (c *Client[A, O, S]) State(ctx context.Context) (S, error) {
 	return ask[S](ctx, c.link, wire.TypeState, nil)

@@ -133,7 +133,7 @@ func (l *link) request(ctx context.Context, typ string, data any) (reply, error)
 	}
 	return inTurn(ctx, l, func() (reply, error) {
 		var seq uint64
-		if l.info.SessionID != "" && (typ == wire.TypeReset || typ == wire.TypeStep || typ == wire.TypeFork) {
+		if l.info.SessionID != "" && (typ == wire.TypeReset || typ == wire.TypeStep || typ == wire.TypeTruncate || typ == wire.TypeFork) {
 			seq = l.seq + 1
 		}
 		r, err := l.deliver(encodeRequest(typ, seq, encoded))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -99,6 +100,12 @@ func (v *Vector[A, O, S]) Step(ctx context.Context, actions []A) ([]envcore.Resu
 	return batch(ctx, v.link, v.members, wire.TypeStep, actions, readResult[O])
 }
 
+// Truncate is [Client.Truncate] for each session. [Vector.Select] those that are not done first.
+func (v *Vector[A, O, S]) Truncate(ctx context.Context, reason string) ([]envcore.Result[envcore.Empty], error) {
+	requests := slices.Repeat([]wire.TruncateRequest{{Reason: reason}}, len(v.members))
+	return batch(ctx, v.link, v.members, wire.TypeTruncate, requests, readResult[envcore.Empty])
+}
+
 // State reads each session's state.
 func (v *Vector[A, O, S]) State(ctx context.Context) ([]S, error) {
 	return batch(ctx, v.link, v.members, wire.TypeState, make([]any, len(v.members)), func(r reply) (state S, err error) {
@@ -144,7 +151,7 @@ func batch[In, Out any](ctx context.Context, l *link, members []*member, typ str
 func (l *link) exchangeBatch(members []*member, typ string, data [][]byte) (replies []reply, err error) {
 	sent, items := make([]uint64, len(members)), []byte("[")
 	for i, m := range members {
-		if typ == wire.TypeReset || typ == wire.TypeStep {
+		if typ == wire.TypeReset || typ == wire.TypeStep || typ == wire.TypeTruncate {
 			sent[i] = m.seq + 1
 		}
 		if i > 0 {

@@ -52,6 +52,26 @@ func TestVector(t *testing.T) {
 	require.NoError(t, err, "the slots are back")
 }
 
+func TestTruncateEndsOneSessionOrSeveral(t *testing.T) {
+	_, url := serve(t, server.Config{})
+	ctx, c := t.Context(), dial(t, url)
+	_, err := c.Step(ctx, add(1))
+	require.NoError(t, err)
+	group, err := c.Fork(ctx, 2)
+	require.NoError(t, err)
+	res, err := c.Truncate(ctx, "")
+	require.NoError(t, err)
+	assert.Equal(t, []any{true, true, "stopped"}, []any{res.Done, res.Truncated, res.EndReason})
+
+	_, err = group.Select(0).Truncate(ctx, "")
+	require.NoError(t, err)
+	results, err := group.Truncate(ctx, "max_tokens")
+	var partly *client.BatchError
+	require.ErrorAs(t, err, &partly)
+	assert.Equal(t, envcore.ReasonEpisodeDone, serverError(t, partly.Errors[0]).Reason)
+	assert.Equal(t, "max_tokens", results[1].EndReason)
+}
+
 func TestResumingNeverGivesANewSession(t *testing.T) {
 	_, first := handler(t, server.Config{})
 	_, second := handler(t, server.Config{})

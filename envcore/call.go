@@ -254,5 +254,7 @@ func (c *call) observe(out *engine.Outcome, took time.Duration) {
 		if observer.Step(took); out.Done {
 			observer.EpisodeEnd(c.episode.total, out.Truncated)
 		}
+	} else if c.req.Op == engine.OpTruncate {
+		observer.EpisodeEnd(c.episode.total, true)
 	}
 }

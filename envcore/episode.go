@@ -19,6 +19,7 @@ type episode struct {
 	// transcript is kept only for a rubric.
 	transcript      []Step
 	transcriptBytes int
+	lastScore       journal.Score // what the rubric paid for the transcript's last step
 
 	// journal is kept only if forking has to replay.
 	journal      []journal.Entry

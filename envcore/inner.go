@@ -145,7 +145,7 @@ func (in *innerCalls) report(c *call) {
 	}
 	SetMetadata(c, "tool_calls", json.RawMessage(append(in.log, ']')))
 	if c.parts != nil {
-		SetMetadata(c, "reward_components", c.parts)
+		SetMetadata(c, metaParts, c.parts)
 	}
 	if in.cut {
 		SetMetadata(c, "tool_calls_cut", true)

@@ -70,6 +70,12 @@ func (inst *instance) uncount() {
 // another one would change every recorded episode.
 func (inst *instance) seed(seed uint64) { inst.source.Seed(seed, seed^0x9e3779b97f4a7c15) }
 
+// endEpisode frees what only an episode that is under way needs.
+func (inst *instance) endEpisode() {
+	inst.interpreters.close()
+	inst.borrower.swap(nil).giveBack()
+}
+
 func (inst *instance) mayBlockInClose() bool {
 	if inst == nil {
 		return false

@@ -11,6 +11,8 @@ import (
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
+const actTool = "act"
+
 // playTools let an agent play an environment that has actions and no tools.
 func playTools[E Environment[A, O, S], A, O, S any](k *Kind, action *jsonschema.Schema) []ToolDef {
 	observation := k.schemas.Observation.CloneSchemas()
@@ -34,7 +36,7 @@ func playTools[E Environment[A, O, S], A, O, S any](k *Kind, action *jsonschema.
 		},
 	}
 	act := ToolDef{
-		tool: mcp.Tool{Name: "act", Description: "Take an action, and get the next observation.", InputSchema: action, OutputSchema: output},
+		tool: mcp.Tool{Name: actTool, Description: "Take an action, and get the next observation.", InputSchema: action, OutputSchema: output},
 		run: func(_ context.Context, c *call, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			action, err := k.decode(req.Params.Arguments)
 			if err != nil {

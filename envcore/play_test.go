@@ -3,6 +3,7 @@ package envcore_test
 import (
 	"context"
 	"math"
+	"regexp"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/envtest"
+	"github.com/gymd-dev/gymd/envcore/rubric"
 	"github.com/gymd-dev/gymd/envs/connect4"
 )
 
@@ -94,3 +96,38 @@ func TestSDKToolsThatCannotAnswer(t *testing.T) {
 	_, err := env.TryCall("nan", nil)
 	assert.Equal(t, "encoding", asError(t, err).Reason)
 }
+
+func TestARubricSeesTheSameStepThroughAct(t *testing.T) {
+	var seen []envcore.Step
+	kind := envcore.MustDefine(envcore.Zero[parrot], envcore.Spec{Name: "parrot", Rubric: rubric.Sum(
+		rubric.Regex(rubric.Argument("", "word"), regexp.MustCompile("hello")),
+		rubric.EachStep(func(_ context.Context, t *envcore.Transcript) (float64, error) {
+			seen = append(seen, t.Last())
+			return 0, nil
+		}),
+	)})
+	assert.Equal(t, new(1.0), envtest.New(t, kind).Step(object{"word": "hello"}).Reward)
+	acted := envtest.New(t, kind)
+	acted.Call("act", object{"wrod": "hello"})
+	assert.Equal(t, new(1.0), acted.Call("act", object{"word": "hello"}).Reward)
+	require.Len(t, seen, 3)
+	assert.Equal(t, "act", seen[1].Tool, "a refused move is a failed call")
+	assert.Equal(t, seen[0], seen[2])
+}
+
+// A parrot repeats one word, and is done.
+type parrot struct{}
+
+type spoken struct {
+	Word string `json:"word"`
+}
+
+func (*parrot) Reset(context.Context, envcore.ResetOptions) (res envcore.Result[spoken], _ error) {
+	return res, nil
+}
+
+func (*parrot) Step(_ context.Context, in spoken) (envcore.Result[spoken], error) {
+	return envcore.Result[spoken]{Observation: in, Done: true}, nil
+}
+
+func (*parrot) State() envcore.Empty { return envcore.Empty{} }

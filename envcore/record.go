@@ -18,7 +18,7 @@ func (s *session) keepsJournal() bool {
 
 func (s *session) wantsEntries() bool { return s.opts.Recorder != nil || s.keepsJournal() }
 
-// note adds a reset or a step that has succeeded to what the call will record.
+// note adds a reset, a step or a truncation that has succeeded to what the call will record.
 func (c *call) note(entry journal.Entry, out *engine.Outcome) {
 	e := &c.episode
 	entry.Observation, entry.Metadata = out.Observation, out.Metadata
@@ -26,7 +26,7 @@ func (c *call) note(entry journal.Entry, out *engine.Outcome) {
 		entry.Reward = new(out.Reward)
 	}
 	entry.Done, entry.Truncated, entry.EndReason = e.done, e.truncated, e.endReason
-	entry.StepCount, entry.Total, entry.RanPython = e.steps, e.total, e.ranPython
+	entry.StepCount, entry.Total, entry.RanPython, entry.LastScore = e.steps, e.total, e.ranPython, e.lastScore
 	entry.Began = c.began()
 	entry.Took = time.Since(entry.Began)
 	if c.session.keepsJournal() {

@@ -94,6 +94,8 @@ func (s *session) replay(ctx context.Context, entry *journal.Entry) error {
 		return nil
 	case entry.Kind == journal.Reset:
 		req.Op = engine.OpReset
+	case entry.Kind == journal.Truncate:
+		req.Op = engine.OpTruncate
 	case entry.Direct:
 		req.Op = engine.OpCallTool
 		_ = jsonx.Members(entry.Request, func(name, value []byte) { // a bad one shows as a difference

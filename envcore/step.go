@@ -36,6 +36,8 @@ func (c *call) run(req *request) (engine.Outcome, error) {
 		return c.listTools()
 	case engine.OpCallTool:
 		return c.callTool(req.Tool, req.Data)
+	case engine.OpTruncate:
+		return c.truncate(req.Data)
 	case opRead:
 		return engine.Outcome{}, c.read(req.exchange)
 	}
@@ -174,8 +176,7 @@ func conclude[O any](c *call, res *Result[O], step Step) (out engine.Outcome, er
 	if res.Done {
 		e.done, e.truncated, e.endReason = true, res.Truncated, res.EndReason
 		if c.inner.depth == 0 {
-			c.instance.interpreters.close()
-			c.instance.borrower.swap(nil).giveBack()
+			c.instance.endEpisode()
 		}
 	}
 	if out.Metadata, err = encodeMetadata(e, res.Metadata); err != nil {
@@ -185,8 +186,9 @@ func conclude[O any](c *call, res *Result[O], step Step) (out engine.Outcome, er
 }
 
 // settle folds into res what was said through the context, and the step limit.
-func settle[O any](c *call, res *Result[O]) {
-	said := c.takeEffects()
+func settle[O any](c *call, res *Result[O]) { fold(c, res, c.takeEffects()) }
+
+func fold[O any](c *call, res *Result[O], said effects) {
 	if said.rewarded {
 		if res.Reward != nil {
 			said.reward += *res.Reward

@@ -72,6 +72,9 @@ func (c *call) callTool(name string, arguments []byte) (engine.Outcome, error) {
 		if step.Action, err = argumentObject(arguments); err != nil {
 			step.Action = appendObject(nil, arguments)
 		}
+		if step.Tool == actTool && !c.session.kind.usesTools && c.ownTool && res.Observation.Error == nil {
+			step.Tool, step.Output = "", string(c.episode.observation) // as if the move had come as a step
+		}
 	}
 	return conclude(c, &res, step)
 }

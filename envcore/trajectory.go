@@ -18,7 +18,7 @@ type Trajectory struct {
 	EpisodeID string `json:"episode_id"`
 	Seed      uint64 `json:"seed"`
 
-	// TotalReward sums the rewards of all steps, kept or not. After a fault it is nil.
+	// TotalReward sums the rewards of all steps, kept or not, and of a truncation. After a fault it is nil.
 	TotalReward *float64 `json:"total_reward"`
 
 	Done      bool   `json:"done"`

@@ -1,99 +1,103 @@
 package envcore
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"math"
 
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/journal"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/schema"
 )
 
-func init() {
-	engine.Truncate = func(ctx context.Context, s engine.Session, reason string) (engine.Ending, error) {
-		return s.(*session).truncate(ctx, reason)
-	}
+// endStopped is a truncation's end reason unless the trainer gives one. A rubric sees no other,
+// or a trainer's word that happens to be the environment's own, such as "finished", would be paid for.
+const endStopped = "stopped"
+
+type truncateOptions struct {
+	Reason string `json:"reason,omitempty" validate:"max=64"`
 }
 
-func (s *session) truncate(ctx context.Context, reason string) (engine.Ending, error) {
-	replies := make(chan error, 1)
-	c, err := s.begin(ctx, &request{Request: engine.Request{Abandoned: func(err error) { replies <- err }}})
+var truncateOptionsDecoder = schema.MustDecoder[truncateOptions]()
+
+func parseTruncateReason(data []byte) (string, error) {
+	var opts truncateOptions
+	if !jsonx.Absent(data) {
+		if problems := truncateOptionsDecoder.Decode(data, &opts, nil); problems != nil {
+			return "", invalid(problems...)
+		}
+	}
+	if opts.Reason == "fault" {
+		return "", Invalid("reason", `"fault" is kept for episodes that have one`)
+	}
+	return cmp.Or(opts.Reason, endStopped), nil
+}
+
+// truncate ends the episode where its policy has stopped. It is not a step.
+func (c *call) truncate(data []byte) (engine.Outcome, error) {
+	reason, err := parseTruncateReason(data)
+	if err == nil {
+		err = c.startDefaultEpisode()
+	}
 	if err != nil {
-		return engine.Ending{}, err
-	}
-	var ending engine.Ending
-	go func() {
-		var err error = fault(ReasonPanic, "the rubric called runtime.Goexit") // unless it returns
-		defer func() {
-			if r := recover(); r != nil {
-				err = s.panicked(r)
-			}
-			if err = c.finish(new(engine.Outcome), err); !errors.Is(err, engine.ErrAbandoned) {
-				replies <- err
-			}
-		}()
-		ending, err = c.truncate(reason)
-	}()
-	if err := <-replies; err != nil {
-		return engine.Ending{}, err
-	}
-	return ending, nil
-}
-
-// truncate pays the difference between the last step's score as an ending and as an ordinary
-// step. So final parts score, and parts for each step are not paid twice.
-func (c *call) truncate(reason string) (engine.Ending, error) {
-	if err := c.makeEpisode(); err != nil {
-		return engine.Ending{}, err
+		return engine.Outcome{}, err
 	}
 	e := &c.episode
-	ending := engine.Ending{Parts: map[string]float64{}}
-	if c.session.kind.spec.Rubric != nil && c.session.mode == Simulation {
-		steps := e.transcript
-		if len(steps) == 0 { // a rubric may rely on a last step
-			steps = []Step{{Action: []byte("{}"), Output: "{}"}}
-		}
-		if err := c.addScore(&ending, -1, &Transcript{Task: e.task, Steps: steps}); err != nil {
-			return engine.Ending{}, err
-		}
-		if err := c.addScore(&ending, 1, &Transcript{Task: e.task, Steps: steps, Done: true, Truncated: true, EndReason: reason}); err != nil {
-			return engine.Ending{}, err
+	if e.done {
+		return engine.Outcome{}, e.overError()
+	}
+	var added effects
+	if c.session.hasRubric() && c.callsRubric() {
+		if added, err = c.scoreEnding(); err != nil {
+			return engine.Outcome{}, err
 		}
 	}
-	e.total += ending.Reward
+	if e.total += added.reward; math.IsNaN(e.total) || math.IsInf(e.total, 0) {
+		return engine.Outcome{}, fault(ReasonBadReward, "the reward is %v and the episode's total is %v: both must be finite", added.reward, e.total)
+	}
 	e.done, e.truncated, e.endReason = true, true, reason
-	c.instance.interpreters.close()
-	return ending, nil
-}
+	c.instance.endEpisode()
 
-// makeEpisode makes sure that there is an episode to end.
-func (c *call) makeEpisode() error {
-	if c.instance == nil {
-		if err := c.makeInstance(); err != nil {
-			return err
+	out := engine.Outcome{Observation: []byte("{}"), Reward: added.reward, Rewarded: added.rewarded, Done: true, Truncated: true}
+	if out.Metadata, err = encodeMetadata(e, added.metadata); err != nil {
+		return engine.Outcome{}, fault(ReasonEncoding, "the metadata has no JSON form: %v", err)
+	}
+	if c.req.replay != nil {
+		if err := c.verify(&out); err != nil {
+			return engine.Outcome{}, err
 		}
 	}
-	return c.admitStep()
+	if c.session.wantsEntries() {
+		c.note(journal.Entry{Kind: journal.Truncate, Request: appendObject(nil, data)}, &out)
+	}
+	return out, nil
 }
 
-func (c *call) addScore(ending *engine.Ending, sign float64, t *Transcript) error {
-	s, err := c.session.kind.spec.Rubric.Score(c, t)
+// scoreEnding scores the last step as one that met the step limit, and takes off what
+// the rubric has paid for it. So final parts score, and the others are paid once.
+func (c *call) scoreEnding() (effects, error) {
+	steps, paid := c.episode.transcript, c.episode.lastScore
+	if len(steps) == 0 { // a rubric may rely on a last step, but this one must earn nothing
+		steps = []Step{{Action: []byte("{}"), Output: "{}"}}
+		said, parts, err := c.askRubric(&Transcript{Task: c.episode.task, Steps: steps})
+		if err != nil {
+			return effects{}, err
+		}
+		paid = journal.Score{Value: said.reward, Parts: parts}
+	}
+	added, parts, err := c.askRubric(&Transcript{Task: c.episode.task, Steps: steps, Done: true, Truncated: true, EndReason: endStopped})
 	if err != nil {
-		return asFault(err)
+		return effects{}, err
 	}
-	said := c.takeEffects()
-	ending.Reward += sign * said.reward
-	ending.Rewarded = ending.Rewarded || said.rewarded || s != nil
-	if s != nil {
-		ending.Reward += sign * s.Value
-		for name, part := range s.Parts {
-			if math.IsNaN(part) || math.IsInf(part, 0) {
-				return fault(ReasonBadReward, "the reward's part %q is %v: it must be finite", name, part)
-			}
-			ending.Parts[name] += sign * part
-		}
+	added.reward, added.rewarded = added.reward-paid.Value, added.rewarded || paid.Value != 0
+	if parts == nil {
+		parts = map[string]float64{}
 	}
-	if total := c.episode.total + ending.Reward; math.IsNaN(total) || math.IsInf(total, 0) {
-		return fault(ReasonBadReward, "the episode's total is %v: it must be finite", total)
+	for name, part := range paid.Parts {
+		parts[name] -= part
 	}
-	return nil
+	if len(parts) > 0 {
+		added.setMetadata(metaParts, parts)
+	}
+	return added, nil
 }

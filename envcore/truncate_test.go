@@ -3,45 +3,76 @@ package envcore_test
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"math"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/rubric"
-	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/testenv"
 )
 
-func playAdds(t *testing.T, r envcore.Rubric, steps, maxSteps int) engine.Session {
-	lab := testenv.New(t, func(spec *envcore.Spec) { spec.Rubric = r })
-	s := engine.NewSession(lab.Kind, engine.Options{MaxSteps: maxSteps, Logger: slog.New(slog.DiscardHandler)})
-	t.Cleanup(func() { assert.NoError(t, s.Close()) })
-	for range steps {
-		_, err := s.Do(t.Context(), engine.Request{Op: engine.OpCallTool, Tool: "add", Data: []byte(`{"n":1}`)})
-		require.NoError(t, err)
-	}
-	return s
+func labWithRubric(t *testing.T, r envcore.Rubric, maxSteps int) *envcore.Kind {
+	return testenv.New(t, func(spec *envcore.Spec) { spec.Rubric, spec.MaxSteps = r, maxSteps }).Kind
 }
 
-func TestTruncatingPaysWhatTheStepLimitWould(t *testing.T) {
-	r := rubric.Sum(
-		rubric.Named("step", rubric.EachStep(func(context.Context, *envcore.Transcript) (float64, error) { return -0.25, nil })),
-		rubric.Named("added", rubric.Discounted(0.5, rubric.Called("add"))),
-	)
-	limited, stopped := playAdds(t, r, 3, 3), playAdds(t, r, 3, 0)
-	ending, err := engine.Truncate(t.Context(), stopped, "answered")
-	require.NoError(t, err)
-	assert.Equal(t, engine.Ending{Reward: 0.25, Rewarded: true, Parts: map[string]float64{"step": 0, "added": 0.25}}, ending)
-	assert.Equal(t, limited.Status().Total, stopped.Status().Total)
-	assert.Equal(t, "answered", stopped.Status().EndReason)
+func rollTimes(env *envtest.Env[object], steps int) (total float64) {
+	for range steps {
+		total += *env.Call("roll", nil).Reward
+	}
+	return total
+}
 
-	_, err = engine.Truncate(t.Context(), stopped, "answered")
-	assert.ErrorContains(t, err, "the episode is over")
+// costPerStep takes 0.25 for each step, half of it through the context.
+var costPerStep = rubric.Named("step", rubric.EachStep(func(ctx context.Context, _ *envcore.Transcript) (float64, error) {
+	envcore.Reward(ctx, -0.125)
+	return -0.125, nil
+}))
+
+func TestTruncatingPaysWhatTheStepLimitWould(t *testing.T) {
+	r := rubric.Sum(costPerStep, rubric.Named("rolled", rubric.Discounted(0.5, rubric.Called("roll"))))
+	want := rollTimes(envtest.New(t, labWithRubric(t, r, 3)), 3)
+	direct, coded := envtest.New(t, labWithRubric(t, r, 0)), inCodeMode(t, labWithRubric(t, r, 0))
+	assert.Equal(t, []float64{-0.5, -0.75, -0.75}, []float64{want, rollTimes(direct, 3), *coded.Code("roll()\nroll()\nroll()").Reward})
+
+	for _, env := range []*envtest.Env[object]{direct.Fork(1)[0], direct, coded} {
+		assert.Equal(t, envcore.Result[envcore.Empty]{Reward: new(0.25), Done: true, Truncated: true, EndReason: "answered", Metadata: object{
+			"end_reason": "answered", "reward_components": object{"step": 0.0, "rolled": 0.25}, "step_credit": []any{0.25, 0.5, 1.0},
+		}}, env.Truncate("answered"))
+		assert.EqualValues(t, 3, env.State()["step_count"])
+		_, err := env.TryTruncate("")
+		assert.ErrorContains(t, err, "the episode is over")
+	}
+}
+
+func TestTruncatingTakesBackWhatWasReallyPaid(t *testing.T) {
+	verdict := 0.0
+	fickle := rubric.EachStep(func(context.Context, *envcore.Transcript) (float64, error) {
+		verdict = 2*verdict + 1 // 1, 3, 7
+		return verdict, nil
+	})
+	env := envtest.New(t, labWithRubric(t, fickle, 0))
+	assert.Equal(t, 1.0+7, rollTimes(env, 2)+*env.Truncate("").Reward, "one verdict for each step")
+}
+
+func TestTruncatingBeforeAnyStepPaysOnlyFinalParts(t *testing.T) {
+	final := rubric.Final(func(_ context.Context, transcript *envcore.Transcript) (float64, error) {
+		assert.Equal(t, "stopped", transcript.EndReason, "the trainer's reason earns nothing")
+		return 10, nil
+	})
+	env := envtest.New(t, labWithRubric(t, rubric.Sum(costPerStep, final), 0))
+	rollTimes(env, 1)
+	env.Reset(nil)
+	for _, reason := range []string{"fault", strings.Repeat("x", 65)} {
+		_, err := env.TryTruncate(reason)
+		require.ErrorContains(t, err, "reason")
+	}
+	assert.Equal(t, new(10.0), env.Truncate("finished").Reward)
 }
 
 func TestARubricThatFailsAtATruncationIsAFault(t *testing.T) {
@@ -50,11 +81,13 @@ func TestARubricThatFailsAtATruncationIsAFault(t *testing.T) {
 		envcore.ReasonBadReward:   func() (float64, error) { return math.NaN(), nil },
 		envcore.ReasonPanic:       func() (float64, error) { runtime.Goexit(); return 0, nil },
 	} {
-		s := playAdds(t, rubric.Final(func(context.Context, *envcore.Transcript) (float64, error) { return final() }), 1, 0)
-		_, err := engine.Truncate(t.Context(), s, "answered")
+		env := envtest.New(t, labWithRubric(t, rubric.Final(func(context.Context, *envcore.Transcript) (float64, error) { return final() }), 0))
+		env.Call("roll", nil)
+		_, err := env.TryTruncate("")
 		e, ok := errors.AsType[*envcore.Error](err)
 		require.True(t, ok, reason)
-		assert.Equal(t, reason, e.Reason)
-		assert.True(t, s.Status().Fault)
+		assert.Equal(t, []any{reason, true}, []any{e.Reason, e.Fault})
+		_, err = env.TryTruncate("")
+		assert.ErrorContains(t, err, "after a fault")
 	}
 }

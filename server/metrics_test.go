@@ -96,4 +96,6 @@ func TestTheSandboxGaugeFollowsEpisodes(t *testing.T) {
 	assert.Equal(t, 1.0, r.metric("gymd_sandboxes"))
 	ws.ask(resetMessage)
 	assert.Zero(t, r.metric("gymd_sandboxes"))
+	ws.play(`{"type":"step","data":{"type":"code","code":"add(1)"}}`, `{"type":"truncate"}`)
+	assert.Zero(t, r.metric("gymd_sandboxes"))
 }

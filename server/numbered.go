@@ -80,6 +80,8 @@ func (c caller) perform(s *session, req *wire.Request, deliver func(r reply, aba
 		return true
 	case req.Type == wire.TypeReset:
 		op = engine.OpReset
+	case req.Type == wire.TypeTruncate:
+		op = engine.OpTruncate
 	case req.Type == wire.TypeState:
 		op, replyType = engine.OpState, wire.TypeState
 	case req.Type == wire.TypeTrajectory:

@@ -33,7 +33,7 @@ func (p trainerProtocol) answer(c *socket, data []byte) bool {
 		return true
 	}
 	switch {
-	case req.Malformed != nil, req.Type == wire.TypeStep, req.Type == wire.TypeReset,
+	case req.Malformed != nil, req.Type == wire.TypeStep, req.Type == wire.TypeReset, req.Type == wire.TypeTruncate,
 		req.Type == wire.TypeState, req.Type == wire.TypeFork, req.Type == wire.TypeTrajectory:
 		return c.perform(s, &req, func(r reply, abandoned bool) {
 			if c.reply(r); abandoned {
@@ -50,7 +50,7 @@ func (p trainerProtocol) answer(c *socket, data []byte) bool {
 	default:
 		p.refuse(c, &envcore.Error{
 			Code:    envcore.CodeUnknownType,
-			Message: fmt.Sprintf("unknown message type %.60q: use reset, step, state, session, trajectory, fork, batch, mcp or close", req.Type),
+			Message: fmt.Sprintf("unknown message type %.60q: use reset, step, truncate, state, session, trajectory, fork, batch, mcp or close", req.Type),
 		})
 	}
 	return true

@@ -125,6 +125,20 @@ func (e *Env[O]) Code(code string) envcore.Result[envcore.CodeObservation] {
 	return res
 }
 
+// Truncate ends the episode as a trainer does when its policy stops early. The reward is
+// what ending adds. reason is the end reason, or "stopped" if it is empty.
+func (e *Env[O]) Truncate(reason string) envcore.Result[envcore.Empty] {
+	e.t.Helper()
+	res, err := e.TryTruncate(reason)
+	e.must("truncating", err)
+	return res
+}
+
+// TryTruncate is Truncate for a test that expects an [*envcore.Error].
+func (e *Env[O]) TryTruncate(reason string) (envcore.Result[envcore.Empty], error) {
+	return result[envcore.Empty](e.session, engine.OpTruncate, wire.TruncateRequest{Reason: reason})
+}
+
 // Tools lists the tools of the session's mode.
 func (e *Env[O]) Tools() []envcore.ToolInfo {
 	e.t.Helper()

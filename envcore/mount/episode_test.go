@@ -172,6 +172,15 @@ func TestTheUpstreamLastsUntilTheRubricHasScored(t *testing.T) {
 	eventually(t, func() bool { return !upstream.Running(pid) })
 }
 
+func TestTruncatingScoresWithTheUpstreamAndThenEndsIt(t *testing.T) {
+	m := open(t, mount.Options{}, overStdio())
+	env := envtest.New(t, define(m, envcore.Spec{Rubric: finalTotal(m)}))
+	pid := pidOf(t, env)
+	env.Call("up__add", args{"n": 7})
+	require.Equal(t, new(7.0), env.Truncate("").Reward)
+	eventually(t, func() bool { return !upstream.Running(pid) })
+}
+
 func TestAMountWithNoVisibleToolsIsTiedToTheEpisodeToo(t *testing.T) {
 	s := overStdio()
 	s.AllowedTools = &mount.Filter{}

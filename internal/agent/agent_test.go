@@ -320,6 +320,7 @@ func TestABadConfigIsRefused(t *testing.T) {
 		"--temperature": func(c *agent.Config) { c.Temperature = new(-1.0) },
 		"negative":      func(c *agent.Config) { c.Retries = -1 },
 		`"stream"`:      func(c *agent.Config) { c.Extra = map[string]any{"stream": true} },
+		"results files": func(c *agent.Config) { c.Extra = map[string]any{"api_key": "secret"} },
 		`"messages.0"`:  func(c *agent.Config) { c.Extra = map[string]any{"messages.0": 1} },
 	} {
 		config := agent.Config{Sampling: agent.Sampling{Model: "m", BaseURL: "http://127.0.0.1/v1", API: agent.Chat}}

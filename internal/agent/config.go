@@ -47,8 +47,9 @@ func KeyFor(baseURL string, getenv func(string) string) string {
 }
 
 var (
-	memberName = regexp.MustCompile(`^[A-Za-z]\w*$`)
-	ownMembers = []string{"model", "messages", "input", "instructions", "tools", "n", "stream", "background", "conversation", "previous_response_id"}
+	memberName   = regexp.MustCompile(`^[A-Za-z]\w*$`)
+	secretMember = regexp.MustCompile(`(?i)api_?key|secret|password|authorization|headers$|(access|auth|session)_?token$`)
+	ownMembers   = []string{"model", "messages", "input", "instructions", "tools", "n", "stream", "background", "conversation", "previous_response_id"}
 )
 
 // check names flags, and never quotes a value, which could be a secret in the wrong place.
@@ -73,6 +74,8 @@ func (c Config) check() error {
 	for name := range c.Extra {
 		if !memberName.MatchString(name) || slices.Contains(ownMembers, name) {
 			return fmt.Errorf("--extra-body can't set %.40q", name)
+		} else if secretMember.MatchString(name) {
+			return fmt.Errorf("--extra-body can't set %.40q, as results files and reports show it: put a key in GYMD_API_KEY", name)
 		}
 	}
 	return nil

@@ -13,6 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gymd-dev/gymd/client"
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/rubric"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs/catch"
 	"github.com/gymd-dev/gymd/envs/connect4"
@@ -252,6 +255,25 @@ func TestEpisodesArePlottedFilteredAndForked(t *testing.T) {
 	assert.Eventually(t, func() bool {
 		return strings.Contains(request(s, http.MethodGet, "/sessions", "").Body.String(), `"lab":5`)
 	}, patience, pause, "the fork's session ends when the user moves on")
+}
+
+func TestATruncationIsShownAndCanBeForkedAround(t *testing.T) {
+	base, _ := serve(t, stored(t), testenv.New(t, func(spec *envcore.Spec) {
+		spec.Rubric = rubric.Weight(10, rubric.Called("add"))
+	}).Kind)
+	env, err := client.Dial(t.Context(), base)
+	require.NoError(t, err)
+	defer env.Close()
+	_, err = env.Call(t.Context(), "add", map[string]int{"n": 2})
+	require.NoError(t, err)
+	_, err = env.Truncate(t.Context(), "")
+	require.NoError(t, err)
+
+	b := open(t, base, "/web#/episodes/lab/1")
+	b.see("#steps", "truncated by the trainer +10")
+	b.click(`[name=step][value="1"]`)
+	b.click("#fork")
+	b.see("#summary", "Status playing Steps 1 Total reward +2")
 }
 
 func TestALongHistoryIsPagedAndSampled(t *testing.T) {

@@ -18,7 +18,7 @@ const root = "../.."
 // notCovered are the pages whose blocks have not been marked yet.
 var notCovered = []string{
 	"README.md", "docs/serving.md", "docs/code.md", "docs/check.md", "docs/rewards.md", "docs/protocol.md", "docs/mounting.md",
-	"docs/eval.md", "docs/console.md", "docs/operations.md", "docs/performance.md", "docs/developing.md",
+	"docs/console.md", "docs/operations.md", "docs/performance.md", "docs/developing.md",
 }
 
 func TestMain(m *testing.M) { peer.Main(m) }

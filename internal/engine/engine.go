@@ -104,6 +104,7 @@ const (
 	OpListTools                // lists the tools of the session's mode
 	OpCallTool                 // calls Tool with the arguments in Data
 	OpTrajectory               // reads the episode's trajectory
+	OpTruncate                 // ends the episode where its policy stopped; Data may hold a reason
 )
 
 // A Request asks a session to do one thing.

@@ -120,6 +120,30 @@ func TestExportMarksHowEpisodesEndedAndHasNoSessionID(t *testing.T) {
 	}
 }
 
+func TestATruncationIsExportedShownAndReplayed(t *testing.T) {
+	paying := func(final float64) *envcore.Kind {
+		return testenv.New(t, func(spec *envcore.Spec) {
+			spec.Rubric = rubric.Weight(final, rubric.Called("add"))
+		}).Kind
+	}
+	r := newRecording(t)
+	_, err := r.play(paying(10), `{}`, add).Do(t.Context(), engine.Request{Op: engine.OpTruncate})
+	require.NoError(t, err)
+	for _, format := range []episodes.Format{episodes.Raw, episodes.Chat} {
+		text, _ := r.export(format)
+		assert.Contains(t, text, `"status":"finished","steps":1,"total_reward":12.0,"truncated":true,"end_reason":"stopped"`)
+		assert.Equal(t, format == episodes.Raw, strings.Contains(text, `"kind":"truncate"`))
+	}
+	var shown strings.Builder
+	require.NoError(t, episodes.Show(t.Context(), &shown, r.reader, 1))
+	assert.Regexp(t, `(?s)\n1 truncate .*reward +10\n$`, shown.String())
+
+	tally, _ := r.replay(paying(10))
+	assert.Equal(t, episodes.Tally{Same: 1}, tally)
+	_, differences := r.replay(paying(3))
+	assert.Contains(t, differences, "the reward was 10 and is now 3")
+}
+
 func TestChatHasThePromptAndEachCallWithItsResult(t *testing.T) {
 	r := newRecording(t)
 	r.play(math.Kind, `{"task":{"question":"1+1?","answer":"2"}}`, `{"tool_name":"guess"}`, `{"tool_name":"submit","arguments":"{\"answer\":2}"}`)

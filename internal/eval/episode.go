@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -162,15 +163,7 @@ func (e *episode) refused(err error) (agent.Outcome, error) {
 
 func (e *episode) count(res result) {
 	e.Steps++
-	if res.Reward != nil {
-		e.Reward, e.Rewarded = e.Reward+*res.Reward, true
-	}
-	parts, _ := res.Metadata["reward_components"].(map[string]any)
-	for name, part := range parts {
-		if value, ok := part.(float64); ok {
-			e.addPart(name, value)
-		}
-	}
+	e.add(res.Reward, res.Metadata)
 	e.done, e.EndReason = res.Done, res.EndReason
 }
 
@@ -180,19 +173,15 @@ func (e *episode) finish(ctx context.Context, stop string) error {
 		e.Ending, e.EndReason = byEnvironment, cmp.Or(e.EndReason, "done")
 		return nil
 	}
-	e.Ending, e.EndReason = leftOpen, stop
-	s, ok := e.session.(truncater)
-	if !ok {
+	res, err := e.session.Truncate(ctx, stop)
+	if refused, ok := errors.AsType[*envcore.Error](err); ok && refused.Code == envcore.CodeUnknownType { // OpenEnv's answer
+		e.Ending, e.EndReason = leftOpen, stop
 		return nil
+	} else if err != nil {
+		return fmt.Errorf("truncate: %w", err)
 	}
-	ending, err := s.truncate(ctx, stop)
-	if err != nil {
-		return err
-	}
-	e.Ending, e.Reward, e.Rewarded = byPolicy, e.Reward+ending.Reward, e.Rewarded || ending.Rewarded
-	for name, value := range ending.Parts {
-		e.addPart(name, value)
-	}
+	e.Ending, e.EndReason = byPolicy, stop
+	e.add(res.Reward, res.Metadata)
 	return nil
 }
 

@@ -165,12 +165,13 @@ func TestWhatThePolicyCausesIsScoredWithTheFinalReward(t *testing.T) {
 	}
 }
 
-func TestAnEpisodeLeftOpenOnAServerIsScoredWithAWarning(t *testing.T) {
+func TestAServerTruncatesAnEpisodeThatThePolicyLeft(t *testing.T) {
 	o := options(t, 1, 1)
 	o.script(t, agent.Chat, agenttest.Replies(calling("add", `{"n":2}`), calling("add", `{`), reply{}))
 	r := mustRun(t, served(t, lab(t), server.Config{}), o)
-	assert.Equal(t, []End{{leftOpen, agent.StopAnswered, 1, 1.5}}, r.Ends)
-	assert.Contains(t, r.String(), "no final reward")
+	assert.Equal(t, []End{{byPolicy, agent.StopAnswered, 1, 11.5}}, r.Ends)
+	assert.Equal(t, map[string]float64{"end": 10, "failed": 1}, r.Parts)
+	assert.Empty(t, r.Warnings)
 }
 
 func TestGivingUpThatPaysIsPointedOut(t *testing.T) {

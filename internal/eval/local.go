@@ -36,21 +36,22 @@ func (s localSession) Reset(ctx context.Context, options any) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	return s.observe(ctx, engine.OpReset, data)
+	return observe[json.RawMessage](ctx, s, engine.OpReset, data)
 }
 
 func (s localSession) Step(ctx context.Context, action json.RawMessage) (result, error) {
-	return s.observe(ctx, engine.OpStep, action)
+	return observe[json.RawMessage](ctx, s, engine.OpStep, action)
 }
 
-func (s localSession) observe(ctx context.Context, op engine.Op, data []byte) (result, error) {
+func (s localSession) Truncate(ctx context.Context, reason string) (ending, error) {
+	data, _ := jsonx.Marshal(wire.TruncateRequest{Reason: reason}) // only a string
+	return observe[envcore.Empty](ctx, s, engine.OpTruncate, data)
+}
+
+func observe[O any](ctx context.Context, s localSession, op engine.Op, data []byte) (envcore.Result[O], error) {
 	out, err := s.Do(ctx, engine.Request{Op: op, Data: data})
 	if err != nil {
-		return result{}, err
+		return envcore.Result[O]{}, err
 	}
-	return wire.DecodeResult[json.RawMessage](out.AppendJSON(nil))
-}
-
-func (s localSession) truncate(ctx context.Context, reason string) (engine.Ending, error) {
-	return engine.Truncate(ctx, s.Session, reason)
+	return wire.DecodeResult[O](out.AppendJSON(nil))
 }

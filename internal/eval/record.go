@@ -8,7 +8,7 @@ import (
 const (
 	byEnvironment = "environment"
 	byPolicy      = "policy"    // it stopped first, and the episode was truncated there
-	leftOpen      = "left_open" // it stopped first, and a server can't be asked to end an episode
+	leftOpen      = "left_open" // it stopped first, and the server can't truncate an episode
 )
 
 // A record is one attempt at a sample: a line of the results file. It has a score or a fault.
@@ -38,11 +38,20 @@ type score struct {
 	Unattributed int `json:"unattributed_errors,omitempty"`
 }
 
-func (s *score) addPart(name string, value float64) {
-	if s.Parts == nil {
+// add counts a result's reward and its named parts.
+func (s *score) add(reward *float64, metadata map[string]any) {
+	if reward != nil {
+		s.Reward, s.Rewarded = s.Reward+*reward, true
+	}
+	parts, _ := metadata["reward_components"].(map[string]any)
+	if s.Parts == nil && len(parts) > 0 {
 		s.Parts = map[string]float64{}
 	}
-	s.Parts[name] += value
+	for name, part := range parts {
+		if value, ok := part.(float64); ok {
+			s.Parts[name] += value
+		}
+	}
 }
 
 type fault struct {

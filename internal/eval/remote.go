@@ -133,3 +133,9 @@ func (s remoteSession) Step(ctx context.Context, action json.RawMessage) (result
 	defer cancel()
 	return s.session.Step(ctx, action)
 }
+
+func (s remoteSession) Truncate(ctx context.Context, reason string) (ending, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	return s.session.Truncate(ctx, reason)
+}

@@ -180,7 +180,7 @@ func (r *Report) addWarnings(scores []*score, models []string) {
 	rewarded := count(scores, func(s *score) bool { return s.Rewarded })
 
 	warn(!r.Complete, "The figures leave out %d of %d episodes, which may be the longer or harder ones.", r.Episodes.Planned-r.Episodes.Scored, r.Episodes.Planned)
-	warn(open > 0, "In %s the policy stopped before the end, and a server can't be asked to end one. They have the rewards of their steps, and no final reward or penalty.", of(open))
+	warn(open > 0, "In %s the policy stopped before the end, and this server can't truncate an episode. They have the rewards of their steps, and no final reward or penalty.", of(open))
 	warn(idle > 0, "In %s the policy took no step. Check that the endpoint has tool calling turned on.", of(idle))
 	warn(unattributed > 0, "In %s the server failed a step without saying who is to blame. That was taken for the policy's failure.", of(unattributed))
 	warn(rewarded == 0, "The environment gave no reward in any episode, so each counts as 0.")

@@ -5,21 +5,19 @@ import (
 	"encoding/json"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/engine"
 )
 
-type result = envcore.Result[json.RawMessage]
+type (
+	result = envcore.Result[json.RawMessage]
+	ending = envcore.Result[envcore.Empty]
+)
 
 // A session is a trainer's. An error that the environment's side sent is an [*envcore.Error].
 type session interface {
 	Reset(ctx context.Context, options any) (result, error)
 	Step(ctx context.Context, action json.RawMessage) (result, error)
+	Truncate(ctx context.Context, reason string) (ending, error)
 	Close() error
-}
-
-// A truncater is a session that can end an episode where the policy left it.
-type truncater interface {
-	truncate(ctx context.Context, reason string) (engine.Ending, error)
 }
 
 // A Target is an environment to evaluate a policy on.

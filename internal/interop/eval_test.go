@@ -183,6 +183,7 @@ func TestEvalWorksAgainstOpenEnv(t *testing.T) {
 		agenttest.Calling("echo_message", `{"message":"hi"}`), agenttest.Calling("echo_message", `{`), agenttest.Calling("nothing", ""), agenttest.Reply{}))
 	report := startDetached(t, withModel(endpoint, "eval", url, "-n", "2", "--json")...).expect(t, 0).report(t)
 	assert.Equal(t, []eval.End{{By: "left_open", Reason: agent.StopAnswered, Episodes: 2}}, report.Ends)
+	assert.Contains(t, report.String(), "no final reward")
 	assert.Regexp(t, `^hi .*invalid_args.*"ok":false`, strings.Join(endpoint.Requests()[7].Outputs, " "))
 
 	// The seventh disc doesn't fit in the column.

@@ -6,19 +6,20 @@ import "time"
 // A Kind is a kind of [Entry]. The values are stored.
 type Kind string
 
-// The kinds. An episode is a Reset, then any number of Steps and Forks, and perhaps a Fault.
+// The kinds. An episode is a Reset, then any number of Steps and Forks, and perhaps a Truncate or a Fault.
 const (
-	Reset Kind = "reset"
-	Step  Kind = "step"
-	Fork  Kind = "fork"
-	Fault Kind = "fault"
+	Reset    Kind = "reset"
+	Step     Kind = "step"
+	Fork     Kind = "fork"
+	Truncate Kind = "truncate"
+	Fault    Kind = "fault"
 )
 
 // An Entry is one event of an episode. Its byte slices are JSON, and must not be changed.
 type Entry struct {
 	Kind Kind
 
-	// Request is a reset's options, or an action. It is nil for a reset that nobody asked for.
+	// Request is the options of a reset or a truncation, or an action. It is nil for a reset that nobody asked for.
 	Request []byte
 	// Direct says that the action is a tool call which came over MCP, and not as a step.
 	Direct bool
@@ -33,6 +34,7 @@ type Entry struct {
 	StepCount int
 	Total     float64
 	RanPython bool
+	LastScore Score
 
 	// Seed is set for a Reset, and for a Fork that got new randomness.
 	Seed *uint64
@@ -43,6 +45,13 @@ type Entry struct {
 
 	Began time.Time
 	Took  time.Duration
+}
+
+// A Score is what a rubric paid for one step. A truncation takes it back, and a
+// recovery calls no rubric, so it has to be recorded.
+type Score struct {
+	Value float64            `json:"value"`
+	Parts map[string]float64 `json:"parts,omitempty"`
 }
 
 // A Mark is a place in a stored episode.

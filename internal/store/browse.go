@@ -78,11 +78,11 @@ func (r *Reader) Entries(e Episode, offset, limit, maxBytes int) (entries []jour
 	return entries, offset+len(entries) < e.entries, err
 }
 
-// EntriesThrough returns an episode's entries up to and with a step, less any fault.
+// EntriesThrough returns an episode's entries up to and with a step, less any fault or truncation after it.
 // whole is false if their JSON is past maxBytes, and some were left unread.
 func (r *Reader) EntriesThrough(e Episode, step, maxBytes int) (entries []journal.Entry, whole bool, err error) {
 	var count int
-	err = r.db.QueryRow(`SELECT count(*) FROM entries WHERE episode = ? AND n < ? AND step_count <= ? AND kind != 'fault'`, e.ID, e.entries, step).Scan(&count)
+	err = r.db.QueryRow(`SELECT count(*) FROM entries WHERE episode = ? AND n < ? AND step_count <= ? AND (kind IN ('reset', 'step') OR NOT done)`, e.ID, e.entries, step).Scan(&count)
 	if err == nil {
 		entries, _, err = r.Entries(e, 0, count, maxBytes)
 	}

@@ -15,7 +15,7 @@ func filled(t testing.TB, n int) (*Store, *Reader) {
 	t.Cleanup(func() { assert.NoError(t, s.Close()) })
 	_, err = s.db.Exec(`WITH RECURSIVE ids(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM ids WHERE i < ?)
 		INSERT INTO episodes SELECT i, 'e', 'env', '', 'simulation', 0, NULL, i FROM ids;
-		INSERT INTO entries SELECT id, 0, 'reset', '{}', 0, '{}', NULL, NULL, 0, 0, '', 0, id, 0, '1', 'e', NULL, id, 0 FROM episodes`, n)
+		INSERT INTO entries SELECT id, 0, 'reset', '{}', 0, '{}', NULL, NULL, 0, 0, '', 0, id, 0, '1', 'e', NULL, id, 0, NULL FROM episodes`, n)
 	require.NoError(t, err)
 	r, err := s.NewReader()
 	require.NoError(t, err)

@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/internal/journal"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
 const entryColumns = `kind, request, direct, observation, metadata, reward, done, truncated, end_reason,
-	step_count, total, ran_python, seed, episode_id, task, began, took`
+	step_count, total, ran_python, seed, episode_id, task, began, took, last_score`
 
 type statements struct{ addEpisode, addEntry, copyEntries, putSession, putReceipt *sql.Stmt }
 
@@ -22,7 +23,7 @@ func (s *statements) prepare(db *sql.DB) (err error) {
 		return stmt
 	}
 	s.addEpisode = prepare(`INSERT INTO episodes (episode_id, env, version, mode, max_steps, parent, started) VALUES (?, ?, ?, ?, ?, ?, ?)`)
-	s.addEntry = prepare(`INSERT INTO entries (episode, n, ` + entryColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+	s.addEntry = prepare(`INSERT INTO entries (episode, n, ` + entryColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
 	s.copyEntries = prepare(`INSERT INTO entries SELECT ?, n, ` + entryColumns + ` FROM entries WHERE episode = ? AND n < ?`)
 	s.putSession = prepare(`INSERT INTO sessions (id, env, source, by_agent, episode, updated, handle) VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''))
 		ON CONFLICT (id) DO UPDATE SET episode = excluded.episode, updated = excluded.updated, handle = excluded.handle`)
@@ -52,9 +53,13 @@ func (t *txn) addEntry(at journal.Mark, e *journal.Entry) error {
 	if e.Reward != nil {
 		reward = *e.Reward
 	}
+	var lastScore []byte
+	if e.LastScore.Value != 0 || len(e.LastScore.Parts) > 0 {
+		lastScore, _ = jsonx.Marshal(&e.LastScore) // only finite numbers
+	}
 	_, err := t.exec(t.stmt.addEntry, at.Episode, int64(at.Entries), string(e.Kind), text(e.Request), e.Direct, text(e.Observation), text(e.Metadata),
 		reward, e.Done, e.Truncated, e.EndReason, int64(e.StepCount), e.Total, e.RanPython, seed, e.EpisodeID, text(e.Task),
-		e.Began.UnixMicro(), e.Took.Microseconds())
+		e.Began.UnixMicro(), e.Took.Microseconds(), text(lastScore))
 	return err
 }
 
@@ -85,9 +90,15 @@ func readEntryRange(q querier, episode int64, from, to, maxBytes int) (entries [
 	for size := 0; size <= maxBytes && rows.Next(); {
 		var e journal.Entry
 		var began, took int64
+		var lastScore []byte
 		if err := rows.Scan(&e.Kind, &e.Request, &e.Direct, &e.Observation, &e.Metadata, &e.Reward, &e.Done, &e.Truncated, &e.EndReason,
-			&e.StepCount, &e.Total, &e.RanPython, &e.Seed, &e.EpisodeID, &e.Task, &began, &took); err != nil {
+			&e.StepCount, &e.Total, &e.RanPython, &e.Seed, &e.EpisodeID, &e.Task, &began, &took, &lastScore); err != nil {
 			return nil, err
+		}
+		if lastScore != nil {
+			if err := jsonx.Unmarshal(lastScore, &e.LastScore); err != nil {
+				return nil, err
+			}
 		}
 		e.Began, e.Took = time.UnixMicro(began), time.Duration(took)*time.Microsecond
 		entries = append(entries, e)

@@ -16,7 +16,7 @@ CREATE TABLE episodes (
 CREATE TABLE entries (
     episode     INTEGER NOT NULL,
     n           INTEGER NOT NULL,
-    kind        TEXT NOT NULL, -- reset, step, fork or fault
+    kind        TEXT NOT NULL, -- reset, step, fork, truncate or fault
     request     TEXT,          -- JSON: the options or the action
     direct      INTEGER NOT NULL,
     observation TEXT,          -- JSON; of a fault, the error
@@ -33,6 +33,7 @@ CREATE TABLE entries (
     task        TEXT,          -- JSON
     began       INTEGER NOT NULL,
     took        INTEGER NOT NULL,
+    last_score  TEXT,          -- JSON: what the rubric paid for the last step, if anything
     UNIQUE (episode, n)
 ) STRICT;
 

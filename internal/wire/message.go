@@ -16,6 +16,7 @@ import (
 const (
 	TypeReset       = "reset"
 	TypeStep        = "step"
+	TypeTruncate    = "truncate"
 	TypeState       = "state"
 	TypeMCP         = "mcp"
 	TypeSession     = "session"
@@ -49,6 +50,11 @@ type SessionInfo struct {
 	AgentURL    string  `json:"agent_url"`
 	StepTimeout float64 `json:"step_timeout_s"`
 	LastSeq     uint64  `json:"last_seq"`
+}
+
+// TruncateRequest is the data of a truncate message.
+type TruncateRequest struct {
+	Reason string `json:"reason,omitempty"`
 }
 
 // ForkRequest is the data of a fork message. N defaults to the number of seeds, or else 1.
@@ -112,11 +118,11 @@ func (r *Request) check(isItem bool, problems *schema.Problems) {
 	case r.Type != TypeBatch && !absent && jsonx.Kind(r.Data) != '{':
 		problems.Add(schema.Mistyped("object", r.Data, "data"))
 	}
-	changes := r.Type == TypeStep || r.Type == TypeReset
+	changes := r.Type == TypeStep || r.Type == TypeReset || r.Type == TypeTruncate
 	if !isItem {
 		if r.Seq != 0 && !changes && r.Type != TypeFork {
 			r.Seq = 0
-			refuse("seq", "is only for reset, step and fork, and for the items of a batch")
+			refuse("seq", "is only for reset, step, truncate and fork, and for the items of a batch")
 		}
 		return
 	}
@@ -124,7 +130,7 @@ func (r *Request) check(isItem bool, problems *schema.Problems) {
 		problems.Add(schema.Missing("session_id"))
 	}
 	if !changes && r.Type != TypeState && r.Type != TypeClose {
-		refuse("type", "must be reset, step, state or close")
+		refuse("type", "must be reset, step, truncate, state or close")
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
-// DecodeResult reads the reply to a reset or a step. Metadata moves out of the
+// DecodeResult reads the reply to a reset, a step or a truncation. Metadata moves out of the
 // observation, so that O needs no field for it.
 func DecodeResult[O any](data []byte) (envcore.Result[O], error) {
 	var reply struct {

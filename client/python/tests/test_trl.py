@@ -21,7 +21,7 @@ from gymd.trl import (
 
 @pytest.fixture
 def url(serve):
-    return serve("wordle", "connect4", "math").url
+    return serve("wordle", "connect4", "math", "shop").url
 
 
 @pytest.fixture
@@ -207,6 +207,24 @@ def test_a_call_that_the_server_cannot_read_is_no_fault(wordle):
     with pytest.raises(ToolError):
         rollout.guess(word=nested)
     assert episode_reward([rollout]) == [0]
+
+
+def test_stopping_early_escapes_no_penalty(url):
+    with EnvironmentFactory(f"{url}/shop") as factory:
+        rollout = started(factory)
+        with pytest.raises(ToolError):
+            rollout.finish(unknown=1)
+        assert episode_reward([rollout]) == episode_reward([rollout]) == [-0.05]
+        episode = episode_of(rollout)
+        assert (episode.steps, episode.done, episode.truncated) == (1, True, True)
+        assert episode.metadata["reward_components"]["wasted_calls"] == 1
+
+
+def test_a_rollout_that_cannot_be_truncated_is_never_scored(url, opened, wordle):
+    rollout = started(wordle)
+    gymd.connect(f"{url}/wordle", session_id=opened[-1].session_id).close()
+    with pytest.raises(RolloutFault):
+        episode_reward([rollout])
 
 
 def test_a_fault_is_never_scored(lab):

@@ -19,6 +19,17 @@ def test_results_come_in_the_order_asked_for(api, lab_url):
         assert totals(vector) == [12, 0, 31]
 
 
+def test_truncate_ends_one_session_or_several(api, lab_url):
+    with api.connect(lab_url) as env:
+        env.step(add(1))
+        with env.fork_vector(3) as vector:
+            ended = vector.truncate("max_tokens", only=[2, 0])
+            assert [r.metadata["end_reason"] for r in ended] == ["max_tokens"] * 2
+            with pytest.raises(gymd.BatchError, match="2 of 3"):
+                vector.step([add(1)] * 3)
+        assert env.truncate() == gymd.Result({}, None, True, True, {"end_reason": "stopped"})
+
+
 def test_one_failure_hides_no_other_result(api, lab_url):
     with api.connect_vector(lab_url, 4) as vector:
         api.connect(lab_url, session_id=vector.session_ids[0]).close()

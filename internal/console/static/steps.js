@@ -1,6 +1,6 @@
 // A step has one shape, whether it was just played or comes from the store:
 // {kind, number, request, observation, metadata, reward, done, error, seed}.
-// kind is reset, step, fork or fault. reward is null if there was none.
+// kind is reset, step, fork, truncate or fault. reward is null if there was none.
 
 import { parse } from "./json.js";
 
@@ -25,6 +25,9 @@ export function stepOfEntry(entry) {
   };
 }
 
+/** Whether a step's reward is in the episode's total. */
+export const isPaid = ({ kind }) => kind === "step" || kind === "truncate";
+
 /** Sums an episode up in the terms of /episodes. */
 export function summaryOf(steps) {
   const last = steps.at(-1);
@@ -32,7 +35,7 @@ export function summaryOf(steps) {
   return {
     status: !last ? "new" : faulted ? "fault" : last.done ? "finished" : "unfinished",
     steps: last?.number ?? 0,
-    total_reward: faulted ? null : steps.reduce((sum, step) => sum + (step.kind === "step" ? step.reward ?? 0 : 0), 0),
+    total_reward: faulted ? null : steps.reduce((sum, step) => sum + (isPaid(step) ? step.reward ?? 0 : 0), 0),
     end_reason: last?.done && !faulted ? last.metadata.end_reason : "",
   };
 }

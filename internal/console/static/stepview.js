@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 import { clip, count } from "./format.js";
 import { isObject, pretty } from "./json.js";
+import { isPaid } from "./steps.js";
 import { reward } from "./widgets.js";
 
 const maxShown = 100_000; // characters; more would stall the page
@@ -11,11 +12,11 @@ const maxShown = 100_000; // characters; more would stall the page
 export function stepLine(step, board) {
   const warning = warningOf(step);
   return [
-    h("span", { class: "step-number" }, step.kind === "fault" ? "!" : step.kind === "fork" ? "↳" : step.number),
+    h("span", { class: "step-number" }, { fault: "!", fork: "↳", truncate: "■" }[step.kind] ?? step.number),
     h("span", { class: "step-title" }, clip(titleOf(step, board), 200)),
     warning && h("span", { class: "badge warning" }, clip(warning, 40)),
     step.kind === "fault" && h("span", { class: "badge fault" }, "fault"),
-    step.kind === "step" && reward(step.reward),
+    isPaid(step) && reward(step.reward),
   ];
 }
 
@@ -28,6 +29,7 @@ function warningOf({ observation, metadata }) {
 function titleOf({ kind, request, seed }, board) {
   if (kind === "reset") return seed ? `reset with seed ${seed}` : "reset";
   if (kind === "fork") return seed ? `forked with seed ${seed}` : "forked";
+  if (kind === "truncate") return "truncated by the trainer";
   if (request === undefined) return "no action";
   if (typeof request?.tool_name === "string") return `${request.tool_name}(${argumentsOf(request.arguments ?? {})})`;
   if (typeof request?.code === "string") return request.code;
@@ -47,7 +49,7 @@ export function stepDetail(step) {
     step.kind === "fork" && h("p", { class: "muted" }, "The steps up to here are a copy of another episode's."),
     scores("Reward parts", parts),
     scores("Reward signals", signals),
-    part(step.kind === "reset" ? "Options" : "Action", step.request),
+    part(step.kind === "reset" || step.kind === "truncate" ? "Options" : "Action", step.request),
     outcomeOf(step.observation),
     part("Metadata", metadata));
 }

@@ -45,6 +45,10 @@ class AsyncEnv:
         """Call a tool as a step. The observation has result, or error if the call failed."""
         return await self._driver.run(_episode.call(self._link, tool, arguments))
 
+    async def truncate(self, reason: str = "stopped") -> Result:
+        """End the episode where the policy stopped. The reward is what ending adds."""
+        return await self._driver.run(_episode.truncate(self._link, reason))
+
     async def list_tools(self) -> list[Json]:
         """Return the name, description and input_schema of each tool."""
         return await self._driver.run(_episode.list_tools(self._link))
@@ -135,6 +139,10 @@ class AsyncVectorEnv:
     async def step(self, actions: Items, *, only: Indices = None) -> list[Result]:
         """Take one action in each session. An episode that is done is not reset."""
         return await self._driver.run(self._batch.step(actions, only))
+
+    async def truncate(self, reason: str = "stopped", *, only: Indices = None) -> list[Result]:
+        """End each episode where its policy stopped. Leave out those that are done."""
+        return await self._driver.run(self._batch.truncate(reason, only))
 
     async def state(self, *, only: Indices = None) -> list[Json]:
         """Return the state of each session."""

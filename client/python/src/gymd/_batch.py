@@ -28,6 +28,10 @@ class Batch:
     def step(self, actions: Items, only: Indices) -> Operation[list[Result]]:
         return self._send("step", actions, only, result_of)
 
+    def truncate(self, reason: str, only: Indices) -> Operation[list[Result]]:
+        items = [{"reason": reason}] * len(self._select(only))
+        return self._send("truncate", items, only, result_of)
+
     def state(self, only: Indices) -> Operation[list[Json]]:
         return self._send("state", None, only, state_of)
 

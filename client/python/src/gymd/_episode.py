@@ -20,6 +20,10 @@ def call(link: Link, tool: str, arguments: Mapping[str, Any] | None) -> Operatio
     return step(link, {"type": "call_tool", "tool_name": tool, "arguments": arguments or {}})
 
 
+def truncate(link: Link, reason: str) -> Operation[Result]:
+    return result_of((yield from link.change("truncate", {"reason": reason})))
+
+
 def list_tools(link: Link) -> Operation[list[Json]]:
     result = yield from step(link, {"type": "list_tools"})
     if "tools" not in result.observation:

@@ -12,7 +12,7 @@ Json = dict[str, Any]
 
 @dataclass(slots=True)
 class Result:
-    """The outcome of a reset or a step. When a limit ends an episode, done is true too."""
+    """The outcome of a reset, a step or a truncation. With truncated, done is true too."""
 
     observation: Json
     reward: float | None

@@ -63,7 +63,7 @@ class ToolError(gymd.Error):
 
 @dataclass
 class Episode:
-    """What a rollout has earned so far. `metadata` is that of its last result."""
+    """What a rollout has earned. `metadata` is its last result's, with a truncation's added."""
 
     reward: float = 0.0
     steps: int = 0
@@ -106,7 +106,9 @@ class Rollout:
             self._fault, self._fault_reported = error, True
             self._release()
             raise
-        self._episode.metadata = result.metadata
+        self._episode.metadata, self._episode.done = result.metadata, result.done
+        if result.done:
+            self._release()
         return _prompt_suffix(row.get("prompt"), result.metadata.get("prompt"))
 
     def _reset_options(self, row: Mapping[str, Any]) -> dict[str, Any]:
@@ -139,16 +141,34 @@ class Rollout:
             self._release()
             return _EPISODE_OVER
 
+        self._episode.steps += 1
+        self._count(result)
+        if failure := result.observation["error"]:
+            raise ToolError(failure["message"])
+        return _text_of(result.observation["result"])
+
+    def _count(self, result: gymd.Result) -> None:
         episode = self._episode
         episode.reward += result.reward or 0.0
-        episode.steps += 1
         episode.done, episode.truncated = result.done, result.truncated
         episode.metadata = result.metadata
         if result.done:
             self._release()
-        if failure := result.observation["error"]:
-            raise ToolError(failure["message"])
-        return _text_of(result.observation["result"])
+
+    def _finish(self) -> None:
+        """Truncate an episode that the model has left, or it would escape the final rewards."""
+        if self._env is None:
+            return
+        try:
+            ending = self._env.truncate()
+        except Exception as error:
+            # OpenEnv's servers can't truncate.
+            if not isinstance(error, gymd.ServerError) or error.code != "UNKNOWN_TYPE":
+                self._fault = error
+        else:
+            ending.metadata = _merged_metadata(self._episode.metadata, ending.metadata)
+            self._count(ending)
+        self._release()
 
     def _raise_fault(self) -> None:
         if self._fault is not None:
@@ -212,22 +232,32 @@ class EnvironmentFactory:
 
 
 def episode_of(rollout: Rollout) -> Episode:
-    """End the rollout's session and return its episode. Raises RolloutFault after a fault."""
-    rollout._release()
+    """Return the rollout's episode, truncated if unfinished. Raises RolloutFault after a fault."""
+    rollout._finish()
     rollout._raise_fault()
     return rollout._episode
 
 
 def episode_reward(environments: Sequence[object], **_: Any) -> list[float | None]:
-    """A reward function for TRL: the sum of each rollout's step rewards.
+    """A reward function for TRL: the sum of each rollout's rewards.
 
     A fault raises RolloutFault. None would not do: TRL counts it as 0 if another reward function
     has a value. An environment that is not gymd's does get None, TRL's "does not apply".
     """
     for environment in environments:
         if isinstance(environment, Rollout):
-            environment._release()  # all of them, before a fault can cut the scoring short
+            environment._finish()  # all of them, before a fault can cut the scoring short
     return [episode_of(each).reward if isinstance(each, Rollout) else None for each in environments]
+
+
+def _merged_metadata(last: Mapping[str, Any], ending: Mapping[str, Any]) -> dict[str, Any]:
+    """The last result's metadata, as if that result had ended the episode."""
+    merged = {**last, **ending}
+    if added := ending.get("reward_components"):
+        parts = merged["reward_components"] = dict(last.get("reward_components", {}))
+        for name, value in added.items():
+            parts[name] = parts.get(name, 0) + value
+    return merged
 
 
 def _prompt_suffix(messages: Sequence[Mapping[str, Any]] | None, task: str | None) -> str | None:

@@ -43,16 +43,16 @@ export async function episodeView(env, id) {
 
   function show(i) {
     const step = steps[(chosen = i)];
-    title.textContent = { reset: "The reset", fork: "The fork", fault: "The fault" }[step.kind] ?? `After step ${step.number}`;
+    title.textContent = { reset: "The reset", fork: "The fork", truncate: "The truncation", fault: "The fault" }[step.kind] ?? `After step ${step.number}`;
     forkButton.hidden = step.done;
-    board?.draw(steps.slice(0, i + 1));
+    board?.draw(steps.slice(0, i + 1).filter(({ kind }) => kind !== "truncate"));
     fill(detail, stepDetail(step));
     fill(error);
   }
 
   async function fork() {
     const { number } = steps[chosen];
-    const past = steps.filter((step) => step.number <= number && step.kind !== "fault");
+    const past = steps.filter((step) => step.number <= number && !step.done);
     forkButton.disabled = true;
     try {
       const { session_id: sessionID } = await post(`${path}/fork`, { step: number });

@@ -97,6 +97,7 @@ func TestAnAgentHarness(t *testing.T) {
 			return err
 		}
 		runAgent(session.AgentURL)
+		_, _ = env.Truncate(ctx, "") // the trajectory says how the episode ended
 		trajectory, err := env.Trajectory(ctx)
 		assert.Len(t, trajectory.Steps, 1)
 		return err

@@ -1,0 +1,61 @@
+package server_test
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/rubric"
+	"github.com/gymd-dev/gymd/internal/journal"
+)
+
+func TestATruncationIsPaidOnceAcrossRestartsAndForks(t *testing.T) {
+	var judged atomic.Int64
+	judge := func(s *envcore.Spec) { // its verdicts are 100, 200 and so on
+		s.Rubric = rubric.Named("judge", rubric.EachStep(func(context.Context, *envcore.Transcript) (float64, error) {
+			return 100 * float64(judged.Add(1)), nil
+		}))
+	}
+	const truncate = `{"type":"truncate","seq":1,"data":{"reason":"max_tokens"}}`
+	config := stored(t)
+	r := start(t, config, judge)
+	ws := r.dial("/ws")
+	attach := "/ws?session_id=" + ws.play(resetMessage, step("add", `{"n":1}`), sessionMessage).text("data.session_id")
+	r.stop(ws)
+
+	r = start(t, config, judge)
+	ws = r.dial(attach)
+	assert.Equal(t, "VALIDATION_ERROR", ws.ask(`{"type":"truncate","data":{"raeson":"x"}}`).at("data.code"))
+	ended := ws.ask(truncate)
+	assert.Subset(t, ended.at("data"), object{
+		"reward": 100.0, "done": true, "truncated": true,
+		"metadata": object{"end_reason": "max_tokens", "reward_components": object{"judge": 100.0}},
+	})
+	assert.Equal(t, ended, ws.ask(truncate))
+	for series, want := range map[string]float64{
+		`gymd_steps_total{env="lab"}`: 0, `gymd_episodes_total{ending="truncated",env="lab"}`: 1, `gymd_episode_reward_sum{env="lab"}`: 201,
+	} {
+		assert.Equal(t, want, r.metric(series), series)
+	}
+	r.stop(ws)
+
+	r = start(t, config, judge)
+	ws = r.dial(attach)
+	assert.Equal(t, ended, ws.ask(truncate))
+	finished := r.dial("/ws?session_id=" + ws.ask(`{"type":"fork"}`).text("data.session_ids.0"))
+	for _, ws := range []socket{ws, finished} {
+		assert.Equal(t, "episode_done", ws.ask(`{"type":"truncate"}`).at("data.reason"))
+		assert.Subset(t, ws.ask(`{"type":"trajectory"}`).at("data"), object{"total_reward": 201.0, "truncated": true, "end_reason": "max_tokens", "cut": false})
+	}
+	open := r.dial("/ws?session_id=" + r.request("POST /episodes/2/fork", `{"step":1}`).text("session_id"))
+	assert.EqualValues(t, 300-100, open.ask(truncate).at("data.reward"), "a fork from the last step is before the truncation")
+	r.stop(ws, finished, open)
+	assert.Equal(t, [][]journal.Kind{
+		{journal.Reset, journal.Step, journal.Truncate},
+		{journal.Reset, journal.Step, journal.Truncate, journal.Fork},
+		{journal.Reset, journal.Step, journal.Fork, journal.Truncate},
+	}, storedKinds(t, config.Store))
+}
