@@ -34,7 +34,7 @@ func (p *peer) forward(w http.ResponseWriter, r *http.Request, body io.ReadClose
 		switch {
 		case dialect != nil:
 			writeRPCError(w, http.StatusOK, dialect.ID, rpcError(err))
-		case strings.Contains(r.Pattern, "/mcp"):
+		case strings.Contains(r.Pattern+"/", "/mcp/"):
 			refuseStandard(w, nil, err)
 		default:
 			writeError(w, err)

@@ -86,7 +86,11 @@ func (t *table) share(s *session) (string, *envcore.Error) {
 		g = t.newGrant(s, t.newID())
 	}
 	t.mu.Unlock()
-	return g.handle, s.makeRecoverable(g.handle)
+	err := s.makeRecoverable(g.handle)
+	if err == nil && s.recorder != nil && g.agent.Revoked() && !t.isClosed() { // a reset may have been recorded first
+		err = errNotRecorded(s.recorder.DropHandle(g.handle))
+	}
+	return g.handle, err
 }
 
 // acquireHandle returns a handle's grant. The caller must release its session.

@@ -28,10 +28,15 @@ func (s *session) makeRecoverable(handle string) *envcore.Error {
 	if s.recorder == nil {
 		return nil
 	}
-	if err := s.recorder.KeepHandle(handle); err != nil {
-		return &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonStore, Fault: true, Message: "the session could not be recorded: " + err.Error()}
+	return errNotRecorded(s.recorder.KeepHandle(handle))
+}
+
+// errNotRecorded returns nil for nil.
+func errNotRecorded(cause error) *envcore.Error {
+	if cause == nil {
+		return nil
 	}
-	return nil
+	return &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonStore, Fault: true, Message: "the session could not be recorded: " + cause.Error()}
 }
 
 // forget must come before a client is told that its session has ended, or a crash could bring it back.

@@ -40,6 +40,9 @@ func (p *peer) relay(w http.ResponseWriter, r *http.Request, refuse func(*envcor
 	}
 	if errors.Is(err, websocket.ErrBadHandshake) && res != nil {
 		refusal, _ := io.ReadAll(res.Body) // the dialer has kept its start in memory
+		if hint := res.Header.Get("Retry-After"); hint != "" {
+			w.Header().Set("Retry-After", hint)
+		}
 		writeJSON(w, res.StatusCode, refusal)
 		return
 	} else if err != nil {

@@ -1,6 +1,8 @@
 package server_test
 
 import (
+	"errors"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -9,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envs/echo"
 	"github.com/gymd-dev/gymd/server"
 )
@@ -121,4 +124,58 @@ func TestBadReplicaSettings(t *testing.T) {
 		_, err := server.New(config, echo.Kind)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestAHandleThatIsSharedDuringAResetStaysRevoked(t *testing.T) {
+	config := stored(t)
+	r := start(t, config)
+	var revoked []string
+	for i := range 100 {
+		id := r.request("POST /reset", "").text("session_id")
+		sharer, idle := r.dial("/ws?session_id="+id), r.dial("/ws")
+		if i%2 == 0 {
+			sharer.ask(sessionMessage)
+		}
+		reset := make(chan struct{})
+		go func() {
+			defer close(reset)
+			r.request("POST /reset?session_id="+id, "")
+		}()
+		for range i % 5 { // each delays the sharing a little
+			idle.ask(stateMessage)
+		}
+		path := strings.TrimPrefix(sharer.ask(sessionMessage).text("data.agent_url"), r.url)
+		if <-reset; r.post(path, initialize).status == 404 {
+			revoked = append(revoked, path)
+		}
+		require.NoError(t, errors.Join(sharer.Close(), idle.Close()))
+	}
+	r.stop()
+
+	r = start(t, config)
+	for _, path := range revoked {
+		require.Equal(t, 404, r.post(path, initialize).status)
+	}
+}
+
+func TestAForwardingErrorHasTheFormOfItsRoute(t *testing.T) {
+	lost := httptest.NewServer(nil)
+	lost.Close()
+	r := start(t, server.Config{Replica: "b", Peers: map[string]string{"a": lost.URL}}, func(s *envcore.Spec) { s.Name = "mcp_lab" })
+	assert.Equal(t, "unreachable", r.request("GET /mcp_lab/state?session_id=a.X", "").at("reason"))
+	assert.Equal(t, "unreachable", r.post("/mcp_lab/mcp/a.X", initialize).at("error.data.reason"))
+	assert.Equal(t, "unreachable", r.post("/mcp_lab/mcp", initialize, "Mcp-Session-Id", "a.X").at("error.data.reason"))
+}
+
+func TestAForwardedSocketKeepsTheOwnersRetryHint(t *testing.T) {
+	full := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "1")
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	defer full.Close()
+	r := start(t, server.Config{Replica: "b", Peers: map[string]string{"a": full.URL}})
+	_, res, err := r.dialer.Dial("ws"+strings.TrimPrefix(r.url, "http")+"/ws?session_id=a.X", nil)
+	require.ErrorIs(t, err, websocket.ErrBadHandshake)
+	defer res.Body.Close()
+	assert.Equal(t, []any{503, "1"}, []any{res.StatusCode, res.Header.Get("Retry-After")})
 }

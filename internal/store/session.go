@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 	"time"
@@ -31,8 +32,9 @@ type Session struct {
 	done      bool
 	staged    []journal.Entry
 	handle    string
-	newHandle bool // its row doesn't have the handle yet
-	listed    bool // it has a row in sessions
+	revoked   string // the last handle that a reset took
+	newHandle bool   // its row doesn't have the handle yet
+	listed    bool   // it has a row in sessions
 	forgotten bool
 	behind    bool // the store has missed something since the last reset
 }
@@ -105,9 +107,22 @@ func (s *Session) Keep(receipt *journal.Receipt, forks ...*Session) error {
 }
 
 // KeepHandle makes the session recoverable, also through a handle until its next reset.
+// It ignores a handle that a reset has just revoked, which its caller may not have seen yet.
 func (s *Session) KeepHandle(handle string) error {
 	s.mu.Lock()
-	s.handle, s.newHandle = handle, s.newHandle || handle != s.handle
+	if handle != s.revoked {
+		s.handle, s.newHandle = handle, s.newHandle || handle != s.handle
+	}
+	s.mu.Unlock()
+	return s.Keep(nil)
+}
+
+// DropHandle undoes KeepHandle, for a handle that was made before the last reset and kept after it.
+func (s *Session) DropHandle(handle string) error {
+	s.mu.Lock()
+	if handle == s.handle {
+		s.handle, s.newHandle = "", true
+	}
 	s.mu.Unlock()
 	return s.Keep(nil)
 }
@@ -123,7 +138,7 @@ type write struct {
 
 func (s *Session) plan(entries []journal.Entry, receipt *journal.Receipt) *write {
 	if len(entries) > 0 && entries[0].Kind == journal.Reset && entries[0].Request != nil { // one that was asked for
-		s.handle = ""
+		s.handle, s.revoked = "", cmp.Or(s.handle, s.revoked)
 	}
 	lagging := s.behind && (len(entries) == 0 || entries[0].Kind != journal.Reset)
 	return &write{Session: s, entries: entries, receipt: receipt, lagging: lagging, reachable: s.info.ID != "" && !s.forgotten && !lagging}
