@@ -37,19 +37,22 @@ type message struct {
 	*claim
 }
 
-// A readDeadliner is the connection that a message comes over.
-type readDeadliner interface{ SetReadDeadline(time.Time) error }
+// A deadliner is the connection that a message comes over. A socket's deadline
+// must cover writing too, since its reader may be stuck in answering a ping.
+type deadliner interface{ SetDeadline(time.Time) error }
 
 // readMessage returns the content of r in memory of its own. After errNoMemory, r has been read to its end.
-func (s *Server) readMessage(r io.Reader, conn readDeadliner) (m message, err error) {
+func (s *Server) readMessage(r io.Reader, conn deadliner) (m message, err error) {
 	limit := s.config.MaxMessageBytes
 	buf := getBuffer()
 	defer buf.put()
 	for err == nil {
 		if len(buf.b) == cap(buf.b) {
 			size := min(2*int64(cap(buf.b)), limit+1)
-			if size > largeMessage && m.claim == nil {
-				m.claim = s.budget.claim(func() { _ = conn.SetReadDeadline(time.Now()) })
+			if cap(buf.b) < largeMessage { // a buffer from the pool may have any size
+				size = min(size, largeMessage)
+			} else if m.claim == nil {
+				m.claim = s.budget.claim(func() { _ = conn.SetDeadline(time.Now()) })
 			}
 			if m.claim != nil && !m.grow(min(size, limit), false) {
 				m.release()

@@ -25,8 +25,10 @@ var (
 
 // metrics are one server's. docs/operations.md lists them.
 type metrics struct {
-	make    promauto.Factory
-	handler http.Handler
+	make promauto.Factory
+
+	// Each limits its own scrapes, so that the main port's clients can't fail a probe of the admin's.
+	forAdmins, forTrainers http.Handler
 
 	resets, steps, episodes, toolErrors, faults *prometheus.CounterVec
 	forwarded, unreachable                      *prometheus.CounterVec
@@ -39,7 +41,8 @@ type metrics struct {
 func newMetrics() *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m := &metrics{make: promauto.With(registry), handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})}
+	scrapes := promhttp.HandlerOpts{MaxRequestsInFlight: 8}
+	m := &metrics{make: promauto.With(registry), forAdmins: promhttp.HandlerFor(registry, scrapes), forTrainers: promhttp.HandlerFor(registry, scrapes)}
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return m.make.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
@@ -87,10 +90,11 @@ func (m *metrics) watch(s *Server) {
 
 // MetricsHandler returns the server's Prometheus metrics, for a listener of their own. It asks
 // for no token. Simulation mode also serves them to trainers, at /metrics.
-func (s *Server) MetricsHandler() http.Handler { return s.metrics.handler }
+func (s *Server) MetricsHandler() http.Handler { return s.metrics.forAdmins }
 
 func (c caller) serveMetrics(w http.ResponseWriter, r *http.Request) {
-	c.metrics.handler.ServeHTTP(w, r)
+	setWriteDeadline(w, transferPatience)
+	c.metrics.forTrainers.ServeHTTP(w, r)
 }
 
 // An observer counts what the sessions of one environment do.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -96,5 +98,84 @@ func TestASocketThatIsStuckOnASmallReplyGivesUpTheBudget(t *testing.T) {
 		assert.Equal(t, "CAPACITY_REACHED", ws.ask(padded(stateMessage)).at("data.code"))
 		synctest.Wait()
 		assert.Equal(t, "state", ws.ask(padded(stateMessage)).at("type"))
+	})
+}
+
+func TestASlowWriterIsCutWhileItLeavesAPongUnread(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startOnPipes(t, tight)
+		hog := r.dial("/ws")
+		w, err := hog.NextWriter(websocket.TextMessage)
+		require.NoError(t, err)
+		_, err = io.WriteString(w, padded(""))
+		require.NoError(t, err)
+		require.NoError(t, hog.WriteControl(websocket.PingMessage, nil, time.Time{}))
+		time.Sleep(time.Minute)
+
+		ws := r.dial("/ws")
+		assert.Equal(t, "CAPACITY_REACHED", ws.ask(padded(stateMessage)).at("data.code"))
+		synctest.Wait()
+		assert.Equal(t, "state", ws.ask(padded(stateMessage)).at("type"))
+	})
+}
+
+func TestASmallMessageNeedsNoBudgetWhateverBufferItGets(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startOnPipes(t, tight)
+		hog, ws := r.dial("/ws"), r.dial("/ws")
+		hog.send(padded(step("wait", "{}")))
+		<-r.Blocked
+		for n := 5000; n < 30_000; n += 1000 {
+			ws.ask(step("pad", fmt.Sprintf(`{"n":%d}`, n))) // leaves a buffer of an odd size in the pool
+			require.Equal(t, "state", ws.ask(strings.Repeat(" ", 65_000)+stateMessage).at("type"))
+			runtime.GC() // two collections empty the pool
+			runtime.GC()
+		}
+		r.Unblock <- struct{}{}
+		hog.receive()
+	})
+}
+
+func TestNotificationsBehindAnUnreadReplyCountAgainstTheBudget(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startOnPipes(t, server.Config{MaxMessageBytes: mib, MaxBufferedBytes: 4 * mib})
+		conn, err := r.dialer.NetDialContext(t.Context(), "", "")
+		require.NoError(t, err)
+		defer conn.Close()
+		_, err = fmt.Fprint(conn, "GET /mcp/sse HTTP/1.1\r\nHost: localhost\r\n\r\n")
+		require.NoError(t, err)
+		first := make([]byte, 4096)
+		n, err := conn.Read(first)
+		require.NoError(t, err)
+		endpoint := regexp.MustCompile(`/mcp/sse\?sessionid=\w+`).FindString(string(first[:n]))
+		require.Equal(t, 202, r.post(endpoint, initialize).status) // the SDK runs nothing else until this is answered
+
+		notification := fmt.Sprintf(`{"jsonrpc":"2.0","method":"notifications/progress","params":{"message":%q}}`, padded(""))
+		accepted := 0
+		for accepted < 20 && r.post(endpoint, notification).status == 202 {
+			accepted++
+		}
+		assert.Less(t, accepted, 8)
+
+		require.NoError(t, conn.Close())
+		synctest.Wait()
+		assert.Zero(t, r.metric("gymd_buffered_bytes"))
+	})
+}
+
+func TestStalledScrapesOfTheMainPortSpareTheAdminsAndEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startOnPipes(t, server.Config{})
+		for range 8 {
+			conn, err := r.dialer.NetDialContext(t.Context(), "", "")
+			require.NoError(t, err)
+			defer conn.Close()
+			_, err = fmt.Fprint(conn, "GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n")
+			require.NoError(t, err)
+		}
+		synctest.Wait()
+		assert.Contains(t, r.metrics(), "gymd_sessions", "a liveness probe reads these")
+		time.Sleep(2 * time.Minute)
+		assert.Equal(t, 200, r.request("GET /metrics", "").status)
 	})
 }

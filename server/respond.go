@@ -51,9 +51,10 @@ func decodeBody[R any](c caller, w http.ResponseWriter, r *http.Request) (req R,
 	return req, problems == nil
 }
 
+// A bodyDeadline leaves writing alone, so that the client can be told why.
 type bodyDeadline struct{ http.ResponseWriter }
 
-func (w bodyDeadline) SetReadDeadline(t time.Time) error {
+func (w bodyDeadline) SetDeadline(t time.Time) error {
 	return http.NewResponseController(w.ResponseWriter).SetReadDeadline(t)
 }
 

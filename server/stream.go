@@ -12,6 +12,9 @@ import (
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 
+// queueEntryBytes is about what the SDK keeps for a queued message, beside its text.
+const queueEntryBytes = 512
+
 // A stream connects the SDK's server to one client over SSE or stdio. The SDK's own
 // transports for these end the session on a malformed line, and never answer an unknown method.
 type stream struct {
@@ -51,6 +54,8 @@ func (s *stream) deliver(ctx context.Context, m message, header http.Header) *wi
 		if call, m.claim = req.ID, nil; header != nil {
 			req.Extra = &mcp.RequestExtra{Header: header}
 		}
+	} else if ok && s.outlet != nil {
+		s.countNotification(len(m.data))
 	}
 	select {
 	case s.incoming <- decoded:
@@ -78,6 +83,17 @@ func (s *stream) await(id jsonrpc.ID, m message) *wire.RPCError {
 	}
 	s.pending[id] = m.claim
 	return nil
+}
+
+// countNotification adds a notification to the claim of any call that awaits its reply. The SDK
+// queues notifications without limit behind a call whose reply the client doesn't take.
+func (s *stream) countNotification(size int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, held := range s.pending {
+		held.grow(held.size+int64(size)+queueEntryBytes, true)
+		return
+	}
 }
 
 // settle ends the wait for a call's reply.
