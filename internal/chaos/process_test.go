@@ -233,4 +233,5 @@ func TestTheJSONLogHasNothingElse(t *testing.T) {
 	assert.Subset(t, messages, []string{"serving", "metrics and profiles", "draining", "the time to drain is up"})
 	assert.NotContains(t, server.Output(), "for-agents")
 	assert.NotContains(t, server.Output(), reply.Result.ID)
+	assert.NotContains(t, server.Output(), filepath.Base(reply.Result.AgentURL))
 }

@@ -37,8 +37,9 @@ const (
 	// the collector lets the heap double, so the budget counts many times.
 	residentAtRest, residentPerSocket, budgetCopies = 64 * mebibyte, 48 << 10, 12
 
-	// heapSlack is for what is built once on first use, and for maps and the runtime's records of
-	// goroutines, which never shrink.
+	// heapSlack is for what is built once on first use, and for what measuring allocates. The rest is room
+	// that the next socket uses again: about 500 bytes for the runtime's record of a goroutine, which it
+	// never frees, 110 in the table's two maps, and 70 in the runtime's heaps of timers.
 	heapSlack, heapSlackPerSocket = 2 * mebibyte, 1 << 10
 
 	// patience bounds a request that hangs.
