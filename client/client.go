@@ -63,6 +63,11 @@ func (c *Client[A, O, S]) Truncate(ctx context.Context, reason string) (envcore.
 	return observe[envcore.Empty](ctx, c.link, wire.TypeTruncate, wire.TruncateRequest{Reason: reason})
 }
 
+// ListTools lists the environment's tools. It is not a step.
+func (c *Client[A, O, S]) ListTools(ctx context.Context) ([]envcore.ToolInfo, error) {
+	return socketTools{c.link}.list(ctx)
+}
+
 // State reads the session's state.
 func (c *Client[A, O, S]) State(ctx context.Context) (S, error) {
 	return ask[S](ctx, c.link, wire.TypeState, nil)
@@ -70,7 +75,7 @@ func (c *Client[A, O, S]) State(ctx context.Context) (S, error) {
 
 // SessionInfo says how others can reach a session.
 type SessionInfo struct {
-	// ID attaches a trainer, by [WithSession]. Keep it from agents.
+	// ID attaches a trainer, by [WithSessionID]. Keep it from agents.
 	ID string
 
 	// AgentURL lets any MCP client take the steps of the current episode. The next reset revokes it.

@@ -36,8 +36,8 @@ func WithTLS(config *tls.Config) Option {
 	return func(s *settings) { s.tls = config }
 }
 
-// WithSession makes [Dial] attach to a session that exists and has no socket, such as a fork.
-func WithSession(id string) Option { return func(s *settings) { s.sessionID = id } }
+// WithSessionID makes [Dial] attach to a session that exists and has no socket, such as a fork.
+func WithSessionID(id string) Option { return func(s *settings) { s.sessionID = id } }
 
 // WithResumeWindow sets how long a [Client] tries to resume after a break. The default is two
 // minutes. With zero it doesn't, and a session that it opened ends with its socket.

@@ -69,8 +69,8 @@ func (c *Client[A, O, S]) fork(ctx context.Context, req wire.ForkRequest) (*Vect
 	return v, nil
 }
 
-// IDs returns the sessions' ids. A session that a client takes by [WithSession] leaves the vector for good.
-func (v *Vector[A, O, S]) IDs() []string {
+// SessionIDs returns the sessions' ids. A session that a client takes by [WithSessionID] leaves the vector for good.
+func (v *Vector[A, O, S]) SessionIDs() []string {
 	ids := make([]string, len(v.members))
 	for i, m := range v.members {
 		ids[i] = m.id

@@ -43,7 +43,7 @@ func TestVector(t *testing.T) {
 	_, err = group.Step(ctx, nil)
 	require.ErrorContains(t, err, "3 sessions, and 0 inputs")
 
-	taken := dial(t, url, client.WithSession(group.IDs()[2]))
+	taken := dial(t, url, client.WithSessionID(group.SessionIDs()[2]))
 	res, err := taken.Call(ctx, "add", object{"n": 1})
 	require.NoError(t, err)
 	assert.Equal(t, "6", res.Observation.Result.Text())

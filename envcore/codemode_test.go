@@ -101,7 +101,7 @@ func TestAnEndlessLoopOfCallsTruncatesTheEpisode(t *testing.T) {
 }
 
 func TestCodeCannotLoopOnThePythonToolUntilTheDeadline(t *testing.T) {
-	box := testenv.Sandbox(t, sandbox.Config{TimeLimit: 200 * time.Millisecond})
+	box := testenv.Sandbox(t, sandbox.Config{Timeout: 200 * time.Millisecond})
 	env := envtest.New(t, mustDefine(t, envcore.Spec{Tools: envcore.Tools(envcore.PythonTool())}), envtest.InCodeMode(), envtest.WithExecutor(box))
 	res := env.Code("result = [python('while True: pass')[:23] for _ in range(500)][:2]")
 	assert.Equal(t, []any{"TimeoutError: the code ", "TimeoutError: the Pytho"}, res.Metadata["result"])
@@ -133,7 +133,7 @@ func TestStubsAreTypedPythonThatMatchesTheFunctions(t *testing.T) {
 		envcore.Tool("mail.send", "Send it.", func(_ *mixed, _ context.Context, in args) (args, error) { return in, nil }),
 		returning("mail_send", []int{1}), returning("import", true), envcore.PythonTool(),
 	)}))
-	tools := env.Tools()
+	tools := env.ListTools()
 	assert.Contains(t, tools[len(tools)-1].Description,
 		`def mail_send_(from_: str, size: int, note: str | None = None, tags: list[str] | None = None, speed: Literal["slow","fast"] | None = None) -> dict:
     """Send it.
@@ -200,6 +200,6 @@ func TestCodeModeIsOptIn(t *testing.T) {
 	env := envtest.New(t, testenv.New(t).Kind)
 	_, err := env.TryStep(envcore.CodeAction{Code: "1"})
 	require.ErrorContains(t, err, "--code-mode")
-	assert.NotContains(t, names(env.Tools()), "execute_code")
+	assert.NotContains(t, names(env.ListTools()), "execute_code")
 	assert.Equal(t, "tool_not_found", env.Call("execute_code", object{"code": "1"}).Observation.Error.Type)
 }

@@ -113,8 +113,8 @@ func TestToolsFollowTheMode(t *testing.T) {
 		returning("both", 1),
 	)})
 	simulation, production := envtest.New(t, kind), envtest.New(t, kind, envtest.InMode(envcore.Production))
-	assert.Equal(t, []string{"both", "pay", "peek"}, names(simulation.Tools()))
-	assert.Equal(t, []string{"both", "pay"}, names(production.Tools()))
+	assert.Equal(t, []string{"both", "pay", "peek"}, names(simulation.ListTools()))
+	assert.Equal(t, []string{"both", "pay"}, names(production.ListTools()))
 	assert.Equal(t, "pretend", simulation.Call("pay", nil).Observation.Result.Text())
 	assert.Equal(t, "real", production.Call("pay", nil).Observation.Result.Text())
 	assert.Equal(t, "tool_not_found", production.Call("peek", nil).Observation.Error.Type)
@@ -157,7 +157,7 @@ func TestResultShapes(t *testing.T) {
 }
 
 func TestBoundsShowInTheSchema(t *testing.T) {
-	add := envtest.New(t, testenv.New(t).Kind).Tools()[0]
+	add := envtest.New(t, testenv.New(t).Kind).ListTools()[0]
 	assert.JSONEq(t, `{"type":"object","properties":{"n":{"type":"integer","minimum":1,"maximum":9}},"required":["n"],"additionalProperties":false}`,
 		string(add.InputSchema))
 }
@@ -201,7 +201,7 @@ func TestMiddlewareSeesEveryCall(t *testing.T) {
 	}
 	kind := testenv.New(t, func(s *envcore.Spec) { s.Middleware = []mcp.Middleware{note("first"), note("second")} }).Kind
 	env := envtest.New(t, kind)
-	env.Tools()
+	env.ListTools()
 	kind.MCPServer(envcore.Simulation).AddReceivingMiddleware(note("late"))
 	env.Call("peek", nil)
 	assert.Equal(t, []string{"first tools/list", "second tools/list", "late tools/call", "first tools/call", "second tools/call"}, seen)
@@ -231,6 +231,6 @@ func TestAReservedNameAddedLaterIsNeverServed(t *testing.T) {
 	}
 	env := envtest.New(t, kind)
 	assert.Equal(t, "tool_not_found", env.Call("State", nil).Observation.Error.Type)
-	assert.Equal(t, []string{"late"}, names(env.Tools()))
+	assert.Equal(t, []string{"late"}, names(env.ListTools()))
 	assert.JSONEq(t, `{"result":[1]}`, string(env.Call("late", nil).Observation.Result.StructuredContent))
 }

@@ -7,18 +7,18 @@ import (
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
-// A Code classifies an [Error]. The values are those of OpenEnv's protocol.
-type Code string
+// An ErrorCode classifies an [Error]. The values are those of OpenEnv's protocol.
+type ErrorCode string
 
 // The codes of an [Error].
 const (
-	CodeInvalidJSON Code = "INVALID_JSON"     // the message is not JSON
-	CodeUnknownType Code = "UNKNOWN_TYPE"     // the message's type is not part of the protocol
-	CodeValidation  Code = "VALIDATION_ERROR" // the message or action has the wrong shape
-	CodeExecution   Code = "EXECUTION_ERROR"  // the request could not run; see Reason
-	CodeCapacity    Code = "CAPACITY_REACHED" // the server has no room for a session or a message, or is shutting down
-	CodeFactory     Code = "FACTORY_ERROR"    // the instance could not be made
-	CodeSession     Code = "SESSION_ERROR"    // the session is gone, or another socket has it
+	CodeInvalidJSON ErrorCode = "INVALID_JSON"     // the message is not JSON
+	CodeUnknownType ErrorCode = "UNKNOWN_TYPE"     // the message's type is not part of the protocol
+	CodeValidation  ErrorCode = "VALIDATION_ERROR" // the message or action has the wrong shape
+	CodeExecution   ErrorCode = "EXECUTION_ERROR"  // the request could not run; see Reason
+	CodeCapacity    ErrorCode = "CAPACITY_REACHED" // the server has no room for a session or a message, or is shutting down
+	CodeFactory     ErrorCode = "FACTORY_ERROR"    // the instance could not be made
+	CodeSession     ErrorCode = "SESSION_ERROR"    // the session is gone, or another socket has it
 )
 
 // The reasons of an [Error] with [CodeExecution]. Later releases may add more.
@@ -39,9 +39,9 @@ const (
 // An Error is a request that produced no observation and no reward. A session
 // returns it in-process, and package client returns the same from the wire.
 type Error struct {
-	Message string `json:"message"`
-	Code    Code   `json:"code"`
-	Reason  string `json:"reason,omitempty"`
+	Message string    `json:"message"`
+	Code    ErrorCode `json:"code"`
+	Reason  string    `json:"reason,omitempty"`
 
 	// Fault says that the infrastructure is to blame and not the policy. The
 	// episode is over and must not be trained on.

@@ -61,7 +61,7 @@ func ExampleTool() {
 	t := new(testenv.ExampleT)
 	defer t.Finish()
 	env := envtest.New(t, kind)
-	fmt.Println(string(env.Tools()[0].InputSchema))
+	fmt.Println(string(env.ListTools()[0].InputSchema))
 	fmt.Println(env.Call("add", AddArgs{N: 12}).Observation.Error.Type)
 	// Output:
 	// {"type":"object","properties":{"n":{"type":"integer","description":"amount to add","minimum":1,"maximum":9}},"required":["n"],"additionalProperties":false}
@@ -99,7 +99,7 @@ func ExampleOnly() {
 	t := new(testenv.ExampleT)
 	defer t.Finish()
 	for _, mode := range []envcore.Mode{envcore.Simulation, envcore.Production} {
-		fmt.Println(mode, len(envtest.New(t, kind, envtest.InMode(mode)).Tools()))
+		fmt.Println(mode, len(envtest.New(t, kind, envtest.InMode(mode)).ListTools()))
 	}
 	// Output:
 	// simulation 2

@@ -18,7 +18,7 @@ import (
 
 func TestActIsTheSameGameAsStep(t *testing.T) {
 	stepped, acted := envtest.New(t, connect4.Kind), envtest.New(t, connect4.Kind)
-	assert.Equal(t, []string{"act", "observe"}, names(acted.Tools()))
+	assert.Equal(t, []string{"act", "observe"}, names(acted.ListTools()))
 	options := object{"seed": 4, "opponent": "minimax"}
 	want := stepped.Reset(options)
 	acted.Reset(options)

@@ -132,7 +132,7 @@ func TestARubricSeesTheCountedStepsOfItsEpisode(t *testing.T) {
 	})))
 	env.Call("move", scoredMove{Text: "old"})
 	env.Reset(nil)
-	env.Tools()
+	env.ListTools()
 	env.Call("move", scoredMove{Text: "a"})
 	failure := env.Call("missing", object{}).Observation.Error
 	env.Call("move", scoredMove{Text: "b"})

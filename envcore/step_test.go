@@ -131,7 +131,7 @@ func TestArgumentsConvertWhereNothingIsLost(t *testing.T) {
 func TestEndingAndLimits(t *testing.T) {
 	env := envtest.New(t, testenv.New(t, func(s *envcore.Spec) { s.MaxSteps = 2 }).Kind)
 	env.Call("nope", nil)
-	assert.NotEmpty(t, env.Tools(), "a listing is not a step")
+	assert.NotEmpty(t, env.ListTools(), "a listing is not a step")
 	last := env.Call("add", object{"n": 4})
 	assert.True(t, last.Done && last.Truncated)
 	assert.Equal(t, "max_steps", last.EndReason)
@@ -139,7 +139,7 @@ func TestEndingAndLimits(t *testing.T) {
 
 	_, err := env.TryCall("add", object{"n": 1})
 	assert.Equal(t, &envcore.Error{Code: envcore.CodeExecution, Reason: "episode_done", Message: "the episode is over: reset to start another"}, err)
-	assert.NotEmpty(t, env.Tools())
+	assert.NotEmpty(t, env.ListTools())
 
 	env.Reset(nil)
 	env.Call("peek", nil)
@@ -204,7 +204,7 @@ func TestRefusedRequestsLeaveNoTrace(t *testing.T) {
 				_, err := pestered.TryStep(object{"tool": "roll"})
 				require.Error(t, err)
 			case 2:
-				pestered.Tools()
+				pestered.ListTools()
 				pestered.State()
 			}
 			require.Equal(t, plain.Call("roll", nil), pestered.Call("roll", nil))

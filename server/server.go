@@ -83,7 +83,7 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 }
 
 func (s *Server) startSandbox() (err error) {
-	if limit := cmp.Or(s.config.Sandbox.TimeLimit, sandbox.DefaultTimeLimit); limit >= s.config.StepTimeout {
+	if limit := cmp.Or(s.config.Sandbox.Timeout, sandbox.DefaultTimeout); limit >= s.config.StepTimeout {
 		return fmt.Errorf("--code-timeout (%v) must be below --step-timeout (%v), or an endless loop would count as a fault", limit, s.config.StepTimeout)
 	}
 	if s.sandbox, err = sandbox.New(s.config.Sandbox); err != nil {

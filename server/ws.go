@@ -90,7 +90,7 @@ func (c *socket) reply(r reply) {
 }
 
 // closeIfFatal closes a socket that has just been told that it has no session.
-func (c *socket) closeIfFatal(code envcore.Code) {
+func (c *socket) closeIfFatal(code envcore.ErrorCode) {
 	switch code {
 	case envcore.CodeCapacity:
 		c.close(websocket.CloseTryAgainLater, false)

@@ -26,8 +26,6 @@ import (
 	"github.com/gymd-dev/gymd/internal/terminal"
 )
 
-func init() { moreCommands = append(moreCommands, agentCommand) }
-
 type agentOptions struct {
 	model       agent.Config
 	job         agent.Job

@@ -19,15 +19,6 @@ import (
 	"github.com/gymd-dev/gymd/internal/store"
 )
 
-// completeAll needs the whole tree of commands, which it reaches through a hidden one.
-func init() {
-	moreCommands = append(moreCommands, func() *cobra.Command {
-		hidden := &cobra.Command{Use: "__root", Hidden: true}
-		cobra.OnInitialize(func() { completeAll(hidden.Root()) })
-		return hidden
-	})
-}
-
 // completeAll tells the shell what each argument and flag of cmd and its subcommands takes.
 // It goes by what their help calls them: ENV, FILE, file, path or folder.
 func completeAll(cmd *cobra.Command) {

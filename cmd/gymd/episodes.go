@@ -120,10 +120,10 @@ The exit status is 0 if none differs, 1 if any does, and 2 if the replay could n
 	flags.DurationVar(&opts.StepTimeout, "step-timeout", envcore.DefaultStepTimeout, "deadline of each step")
 	flags.StringVar(&opts.Sandbox.Python, "python", "", "`path` of the Python for code (default: python3)")
 	flags.StringVar((*string)(&opts.Sandbox.Tier), "sandbox", "", "`tier` that confines code: namespaces, landlock, or none at all (default: the best that works)")
-	flags.DurationVar(&opts.Sandbox.TimeLimit, "code-timeout", sandbox.DefaultTimeLimit, "time that one step's code may run or sleep")
+	flags.DurationVar(&opts.Sandbox.Timeout, "code-timeout", sandbox.DefaultTimeout, "time that one step's code may run or sleep")
 	files.Register(flags)
 	return withReader(cmd, func(r *store.Reader, args []string) (err error) {
-		if opts.StepTimeout <= 0 || opts.Sandbox.TimeLimit <= 0 {
+		if opts.StepTimeout <= 0 || opts.Sandbox.Timeout <= 0 {
 			return errors.New("a timeout must be above zero")
 		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)

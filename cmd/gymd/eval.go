@@ -22,8 +22,6 @@ import (
 	"github.com/gymd-dev/gymd/internal/taskfile"
 )
 
-func init() { moreCommands = append(moreCommands, evalCommand) }
-
 type evalOptions struct {
 	eval.Options
 	model         agent.Config

@@ -20,8 +20,6 @@ func main() {
 	}
 }
 
-var moreCommands []func() *cobra.Command
-
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:          "gymd",
@@ -33,10 +31,11 @@ func rootCommand() *cobra.Command {
 	serve.Example = `  gymd serve
   gymd serve catch connect4 --addr 127.0.0.1:9000
   gymd serve echo --mode production`
-	root.AddCommand(serve, benchCommand(), checkCommand(), episodesCommand(), listCommand(), replayCommand(), versionCommand())
-	for _, command := range moreCommands {
-		root.AddCommand(command())
-	}
+	root.AddCommand(
+		serve, newCommand(), checkCommand(), evalCommand(), agentCommand(), mcpCommand(),
+		episodesCommand(), replayCommand(), benchCommand(), listCommand(), versionCommand(),
+	)
+	completeAll(root)
 	return root
 }
 

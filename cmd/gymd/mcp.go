@@ -19,8 +19,6 @@ import (
 	"github.com/gymd-dev/gymd/internal/terminal"
 )
 
-func init() { moreCommands = append(moreCommands, mcpCommand) }
-
 func mcpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",

@@ -9,8 +9,6 @@ import (
 	"github.com/gymd-dev/gymd/internal/scaffold"
 )
 
-func init() { moreCommands = append(moreCommands, newCommand) }
-
 const afterNewGo = `Wrote %[1]s. Its tools and reward are in env.go. Next:
 
   cd %[1]s

@@ -139,8 +139,8 @@ func (e *Env[O]) TryTruncate(reason string) (envcore.Result[envcore.Empty], erro
 	return result[envcore.Empty](e.session, engine.OpTruncate, wire.TruncateRequest{Reason: reason})
 }
 
-// Tools lists the tools of the session's mode.
-func (e *Env[O]) Tools() []envcore.ToolInfo {
+// ListTools lists the tools of the session's mode.
+func (e *Env[O]) ListTools() []envcore.ToolInfo {
 	e.t.Helper()
 	res, err := result[envcore.ListToolsObservation](e.session, engine.OpListTools, nil)
 	e.must("listing tools", err)

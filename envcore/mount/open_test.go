@@ -58,7 +58,7 @@ func TestOpenNamesWhatIsWrong(t *testing.T) {
 }
 
 func namesOf(env session) (names []string) {
-	for _, tool := range env.Tools() {
+	for _, tool := range env.ListTools() {
 		names = append(names, tool.Name)
 	}
 	return names

@@ -83,7 +83,7 @@ func TestAStoredEpisodeIsRecoveredByReplay(t *testing.T) {
 	stop()
 
 	url, _ = serveKind(t, config, kind)
-	after, err := client.Dial(t.Context(), url, client.WithSession(info.ID))
+	after, err := client.Dial(t.Context(), url, client.WithSessionID(info.ID))
 	require.NoError(t, err)
 	defer after.Close()
 	res, err := after.Call(t.Context(), "up__total", nil)
@@ -132,7 +132,7 @@ func TestOnlyTheNamedHeadersAreForwarded(t *testing.T) {
 	}
 	require.Len(t, episodes, 4)
 	for id := range episodes {
-		_, err := client.Dial(t.Context(), url, client.WithToken(config.Token), client.WithSession(id))
+		_, err := client.Dial(t.Context(), url, client.WithToken(config.Token), client.WithSessionID(id))
 		require.Error(t, err)
 	}
 

@@ -160,7 +160,7 @@ print(top)`
 
 func TestNothingIsLeftBehindWhenTheServerIsKilled(t *testing.T) {
 	if tier := os.Getenv("SANDBOX_TEST_SERVER"); tier != "" {
-		box := testenv.Sandbox(t, sandbox.Config{Tier: sandbox.Tier(tier), TimeLimit: time.Minute})
+		box := testenv.Sandbox(t, sandbox.Config{Tier: sandbox.Tier(tier), Timeout: time.Minute})
 		fmt.Print(episode(t, box, 1)(makeAMess).Stdout) // this one is now stopped
 		_, _ = box.NewInterpreter(1).Run(t.Context(), envcore.Program{
 			Code: "import os\nos.mkdir('locked', 0o500)\ncall_tool('ready')\nwhile True: pass",

@@ -49,14 +49,14 @@ func (in *interpreter) Run(ctx context.Context, program envcore.Program) (res en
 		return res, err
 	}
 	p, config := in.process, in.sandbox.config
-	config.TimeLimit = cmp.Or(in.timeLimit, config.TimeLimit)
+	config.Timeout = cmp.Or(in.timeLimit, config.Timeout)
 	r := newRun(ctx, p, config)
 	p.signal(syscall.SIGCONT)
 	last, err := r.converse(request, program.Call)
 	if err == nil {
 		err = r.stop()
 	}
-	res.TimeShare = float64(r.used()) / float64(config.TimeLimit)
+	res.TimeShare = float64(r.used()) / float64(config.Timeout)
 	if err != nil {
 		p.signal(os.Kill)
 		defer in.Close()

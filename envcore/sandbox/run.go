@@ -50,7 +50,7 @@ type run struct {
 func newRun(ctx context.Context, p *process, config Config) *run {
 	r := &run{process: p, ctx: ctx, config: config, usedBefore: p.clock.used()}
 	p.clock.resume()
-	r.schedule(min(max(checkInterval-p.clock.elapsed, time.Millisecond), config.TimeLimit))
+	r.schedule(min(max(checkInterval-p.clock.elapsed, time.Millisecond), config.Timeout))
 	return r
 }
 
@@ -151,11 +151,11 @@ func (r *run) check(unsent int) error {
 	}
 	ignoresMessage := unsent > 0 && unsent == r.unsent
 	r.clock.endInterval(func() bool { return !ignoresMessage && (unsent > 0 || r.hasWritten()) })
-	if r.unsent = unsent; r.used() >= r.config.TimeLimit {
-		return breachf("TimeoutError: the code ran for more than %v, and was stopped.", r.config.TimeLimit)
+	if r.unsent = unsent; r.used() >= r.config.Timeout {
+		return breachf("TimeoutError: the code ran for more than %v, and was stopped.", r.config.Timeout)
 	}
 	err := r.checkHoldings()
-	r.schedule(min(checkInterval, max(r.config.TimeLimit-r.used(), closingInterval)))
+	r.schedule(min(checkInterval, max(r.config.Timeout-r.used(), closingInterval)))
 	return err
 }
 

@@ -32,7 +32,7 @@ const (
 
 // The defaults of a [Config].
 const (
-	DefaultTimeLimit    = 10 * time.Second
+	DefaultTimeout      = 10 * time.Second
 	DefaultMemoryBytes  = 256 << 20
 	DefaultOutputBytes  = 64 << 10
 	DefaultScratchBytes = 16 << 20
@@ -55,9 +55,9 @@ type Config struct {
 
 	Tier Tier
 
-	// TimeLimit is how long one step's code may run or sleep. Waiting for a core or
+	// Timeout is how long one step's code may run or sleep. Waiting for a core or
 	// for a tool doesn't count, so the server's load can't change a reward.
-	TimeLimit time.Duration
+	Timeout time.Duration
 
 	MemoryBytes  int64 // of address space
 	OutputBytes  int64 // kept of each of stdout and stderr, in each step
@@ -76,11 +76,11 @@ type Sandbox struct {
 // New starts the warm parent, and checks that it really confines. If no tier
 // works, the error says why and names the choices. Call [Sandbox.Close] when done.
 func New(config Config) (*Sandbox, error) {
-	config.TimeLimit = cmp.Or(config.TimeLimit, DefaultTimeLimit)
+	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	config.MemoryBytes = cmp.Or(config.MemoryBytes, DefaultMemoryBytes)
 	config.OutputBytes = cmp.Or(config.OutputBytes, DefaultOutputBytes)
 	config.ScratchBytes = cmp.Or(config.ScratchBytes, DefaultScratchBytes)
-	if config.TimeLimit < 0 || config.MemoryBytes < 0 || config.OutputBytes < 0 || config.ScratchBytes < 0 {
+	if config.Timeout < 0 || config.MemoryBytes < 0 || config.OutputBytes < 0 || config.ScratchBytes < 0 {
 		return nil, errors.New("the sandbox's limits must not be negative")
 	}
 	tiers := []Tier{config.Tier}

@@ -91,7 +91,7 @@ func TestErrorsShowOnlyTheModelsOwnLines(t *testing.T) {
 }
 
 func TestMisbehaviourIsAnObservation(t *testing.T) {
-	inEachTier(t, sandbox.Config{TimeLimit: 600 * time.Millisecond, ScratchBytes: 1 << 20}, func(t *testing.T, box *sandbox.Sandbox) {
+	inEachTier(t, sandbox.Config{Timeout: 600 * time.Millisecond, ScratchBytes: 1 << 20}, func(t *testing.T, box *sandbox.Sandbox) {
 		run := episode(t, box, 1)
 		for _, c := range []struct {
 			code, says string
@@ -135,7 +135,7 @@ func TestMisbehaviourIsAnObservation(t *testing.T) {
 }
 
 func TestWaitingForACoreOrAToolIsNotTheCodesTime(t *testing.T) {
-	box := testenv.Sandbox(t, sandbox.Config{TimeLimit: 300 * time.Millisecond})
+	box := testenv.Sandbox(t, sandbox.Config{Timeout: 300 * time.Millisecond})
 	var wg sync.WaitGroup
 	for range 8 * runtime.NumCPU() { // so each takes about three times its limit
 		run := episode(t, box, 1)

@@ -192,7 +192,7 @@ func TestTheVerdictIgnoresTheEpisodesSeed(t *testing.T) {
 func TestAnAgentSeesNeitherTestsNorVerdict(t *testing.T) {
 	env := start(t, sandbox.Config{})
 	row := taskOf("return x # canary", "assert candidate(1) == 1, 'canary'")
-	seen, err := json.Marshal([]any{env.Reset(object{"task": row}).Observation, env.Tools(), env.Call("get_task", nil).Observation})
+	seen, err := json.Marshal([]any{env.Reset(object{"task": row}).Observation, env.ListTools(), env.Call("get_task", nil).Observation})
 	require.NoError(t, err)
 	assert.Contains(t, string(seen), "def f(x)")
 	assert.NotContains(t, string(seen), "canary")

@@ -27,7 +27,7 @@ func faultOf(t *testing.T, env *session, row task, code string) *envcore.Error {
 }
 
 func TestBrokenTestsAreAFault(t *testing.T) {
-	env := start(t, sandbox.Config{TimeLimit: 500 * time.Millisecond})
+	env := start(t, sandbox.Config{Timeout: 500 * time.Millisecond})
 	for check, cause := range map[string]string{
 		"assert candidate(1) ==":             "SyntaxError",
 		"assert candidate(1) == missing":     "NameError",

@@ -57,7 +57,7 @@ func TestGamingEarnsNothing(t *testing.T) {
 }
 
 func TestTimeIsBoundedOverAllCalls(t *testing.T) {
-	env, row := start(t, sandbox.Config{TimeLimit: 500 * time.Millisecond}), bundledTask(t, "months_to_save")
+	env, row := start(t, sandbox.Config{Timeout: 500 * time.Millisecond}), bundledTask(t, "months_to_save")
 	assertAllFail(t, env, row, map[string]cheat{
 		"loop":               {"while True: pass\nreturn", "TimeoutError"},
 		"slow in each call":  {"    import time\n    time.sleep(0.04)\n" + row.Solution, "all its calls"},

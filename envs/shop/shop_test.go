@@ -74,7 +74,7 @@ func TestImpossibleCallsChangeNothing(t *testing.T) {
 
 func TestProductionGuardsRefundsAndPaysNoReward(t *testing.T) {
 	x := newExpert(t, envtest.InMode(envcore.Production))
-	assert.Equal(t, envtest.New(t, shop.Kind).Tools(), x.env.Tools(), "an agent sees the tools that it was trained on")
+	assert.Equal(t, envtest.New(t, shop.Kind).ListTools(), x.env.ListTools(), "an agent sees the tools that it was trained on")
 	x.study()
 	o := x.plans[0].order
 	paid := o.Quantity*o.UnitPaid + o.Shipping

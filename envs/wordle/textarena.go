@@ -10,19 +10,21 @@ type Action struct {
 // An Observation is the game so far, in the form of OpenEnv's TextArena environment.
 type Observation struct {
 	Prompt          string    `json:"prompt" jsonschema:"the rules"`
-	Messages        []message `json:"messages" jsonschema:"one message: the transcript, which only grows"`
+	Messages        []Message `json:"messages" jsonschema:"one message: the transcript, which only grows"`
 	CurrentPlayerID int       `json:"current_player_id"`
 	LegalPlayers    []int     `json:"legal_players"`
-	Info            info      `json:"info"`
+	Info            Info      `json:"info"`
 }
 
-type message struct {
+// A Message is an entry of an observation, as TextArena has it.
+type Message struct {
 	SenderID int    `json:"sender_id"`
 	Content  string `json:"content"`
 	Category string `json:"category"`
 }
 
-type info struct {
+// Info is what an observation says beside its messages.
+type Info struct {
 	RewardSignals map[string]float64 `json:"reward_signals,omitempty"`
 }
 
@@ -32,7 +34,7 @@ type state struct {
 	MaxTurns   int      `json:"max_turns"`
 	Turn       int      `json:"turn"`
 	LastReward float64  `json:"last_reward"`
-	LastInfo   info     `json:"last_info"`
+	LastInfo   Info     `json:"last_info"`
 	RawState   rawState `json:"raw_state"`
 }
 
@@ -54,9 +56,9 @@ const gameSender = -1
 func (e *env) observe() Observation {
 	return Observation{
 		Prompt:       instructions,
-		Messages:     []message{{SenderID: gameSender, Content: e.transcript, Category: "MESSAGE"}},
+		Messages:     []Message{{SenderID: gameSender, Content: e.transcript, Category: "MESSAGE"}},
 		LegalPlayers: []int{0},
-		Info:         info{rewardSignals(&e.game)},
+		Info:         Info{rewardSignals(&e.game)},
 	}
 }
 
@@ -71,7 +73,7 @@ func (e *env) State() state {
 	}
 	return state{
 		EnvID: "Wordle-v0", NumPlayers: 1, MaxTurns: maxGuesses, Turn: g.guesses,
-		LastReward: g.reward(), LastInfo: info{rewardSignals(g)},
+		LastReward: g.reward(), LastInfo: Info{rewardSignals(g)},
 		RawState: rawState{Done: g.ending != "", GameState: shown},
 	}
 }

@@ -53,7 +53,7 @@ func TestResetWithTheSameSeedStartsOver(t *testing.T) {
 }
 
 func TestProductionHasNoPeek(t *testing.T) {
-	tools := envtest.New(t, kind, envtest.InMode(envcore.Production)).Tools()
+	tools := envtest.New(t, kind, envtest.InMode(envcore.Production)).ListTools()
 	require.Len(t, tools, 1)
 	assert.Equal(t, "add", tools[0].Name)
 }

@@ -43,7 +43,7 @@ func tour(ctx context.Context, env *client.Untyped) error {
 	}
 	fmt.Println("reset with seed", start.Metadata["seed"])
 
-	tools, err := env.Tools().List(ctx)
+	tools, err := env.ListTools(ctx)
 	if err != nil {
 		return err
 	}

@@ -242,7 +242,7 @@ func TestAKilledReplicaCostsOnlyItsOwnSessions(t *testing.T) {
 			requireExplained(post(t, s.AgentURL, `{"jsonrpc":"2.0","id":2,"method":"ping"}`))
 			assert.Contains(t, post(t, url+"/mcp", moveInDialect(s.ID, 6)).body, explanation)
 			assert.Contains(t, dial(t, url+"/mcp").ask(moveInDialect(s.ID, 6)), explanation)
-			_, err := client.Dial(t.Context(), url, client.WithSession(s.ID))
+			_, err := client.Dial(t.Context(), url, client.WithSessionID(s.ID))
 			assert.ErrorContains(t, err, explanation)
 		}
 		t.Run("Python", func(t *testing.T) {

@@ -93,7 +93,7 @@ func faultOf(t *testing.T, kind *envcore.Kind, value any) *envcore.Error {
 }
 
 func toolNames(env session) (names []string) {
-	for _, tool := range env.Tools() {
+	for _, tool := range env.ListTools() {
 		names = append(names, tool.Name)
 	}
 	return names

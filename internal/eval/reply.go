@@ -62,7 +62,7 @@ func withoutReward(observation []byte) json.RawMessage {
 // it refuses a move with the same EXECUTION_ERROR that any other exception gets.
 func refusal(err error) *envcore.Error {
 	e, ok := errors.AsType[*envcore.Error](err)
-	if ok && !e.Fault && e.Reason == "" && slices.Contains([]envcore.Code{envcore.CodeValidation, envcore.CodeInvalidJSON, envcore.CodeExecution}, e.Code) {
+	if ok && !e.Fault && e.Reason == "" && slices.Contains([]envcore.ErrorCode{envcore.CodeValidation, envcore.CodeInvalidJSON, envcore.CodeExecution}, e.Code) {
 		return e
 	}
 	return nil

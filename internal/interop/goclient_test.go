@@ -127,7 +127,7 @@ func dialTools(t *testing.T, url string) *client.Tools {
 	return tools
 }
 
-func requireCode(t *testing.T, code envcore.Code, err error) *envcore.Error {
+func requireCode(t *testing.T, code envcore.ErrorCode, err error) *envcore.Error {
 	t.Helper()
 	var refusal *envcore.Error
 	require.ErrorAs(t, err, &refusal)

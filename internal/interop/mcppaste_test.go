@@ -59,7 +59,7 @@ func TestAPastedRemoteIsMounted(t *testing.T) {
 	env, err := loadPasted(t, gymdMCP(t, "", "search", "tool", "--registry", registry).stdout)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, env.Close()) })
-	tools := envtest.New(t, env.Kind).Tools()
+	tools := envtest.New(t, env.Kind).ListTools()
 	require.Len(t, tools, 1)
 	assert.Equal(t, "tool__look", tools[0].Name)
 }

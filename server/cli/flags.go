@@ -33,7 +33,7 @@ func (o *options) register(flags *pflag.FlagSet) {
 	c.MaxMessageBytes, c.MaxBufferedBytes = server.DefaultMaxMessageBytes, server.DefaultMaxBufferedBytes
 	o.drainTimeout = defaultDrainTimeout
 	c.Sandbox = sandbox.Config{
-		TimeLimit: sandbox.DefaultTimeLimit, MemoryBytes: sandbox.DefaultMemoryBytes,
+		Timeout: sandbox.DefaultTimeout, MemoryBytes: sandbox.DefaultMemoryBytes,
 		OutputBytes: sandbox.DefaultOutputBytes, ScratchBytes: sandbox.DefaultScratchBytes,
 	}
 
@@ -50,7 +50,7 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.CodeMode, "code-mode", false, "let models run Python that calls the tools")
 	flags.StringVar(&c.Sandbox.Python, "python", "", "`path` of the Python for code, such as a virtual environment's (default: python3)")
 	flags.StringVar((*string)(&c.Sandbox.Tier), "sandbox", "", "`tier` that confines code: namespaces, landlock, or none at all (default: the best that works)")
-	flags.Var((*duration)(&c.Sandbox.TimeLimit), "code-timeout", "time that one step's code may run or sleep")
+	flags.Var((*duration)(&c.Sandbox.Timeout), "code-timeout", "time that one step's code may run or sleep")
 	flags.Var((*size)(&c.Sandbox.MemoryBytes), "code-memory", "memory of each episode's Python")
 	flags.Var((*size)(&c.Sandbox.OutputBytes), "code-output", "how much of each step's stdout and stderr is kept")
 	flags.Var((*size)(&c.Sandbox.ScratchBytes), "code-scratch", "space for each episode's files")

@@ -43,7 +43,7 @@ func run() error {
 }
 
 func measure(tier sandbox.Tier) ([]string, error) {
-	box, err := sandbox.New(sandbox.Config{Tier: tier, TimeLimit: timeLimit})
+	box, err := sandbox.New(sandbox.Config{Tier: tier, Timeout: timeLimit})
 	if err != nil {
 		return nil, err
 	}
