@@ -4,7 +4,7 @@ package math
 import (
 	"context"
 	_ "embed"
-	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/gymd-dev/gymd/envcore"
@@ -33,8 +33,19 @@ var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 type env struct{ envcore.MCPEnvironment }
 
 type submitArgs struct {
-	// Raw, since a float would round the number.
-	Answer json.RawMessage `json:"answer" jsonschema:"a number, or a string that ends with one, such as \"The answer is 18.\""`
+	Answer answer `json:"answer" jsonschema:"a number, or a string that ends with one, such as \"The answer is 18.\""`
+}
+
+// An answer is a JSON string or number as it was sent, since a float would round the number.
+type answer string
+
+// UnmarshalJSON refuses any other value.
+func (a *answer) UnmarshalJSON(value []byte) error {
+	if first := value[0]; first != '"' && first != '-' && (first < '0' || first > '9') {
+		return errors.New("must be a number or a string")
+	}
+	*a = answer(value)
+	return nil
 }
 
 func (*env) Reset(context.Context, envcore.ResetOptions) (envcore.Result[envcore.Empty], error) {
@@ -42,16 +53,9 @@ func (*env) Reset(context.Context, envcore.ResetOptions) (envcore.Result[envcore
 }
 
 // submit says the same of every answer: only the trainer learns whether it was right.
-func (*env) submit(ctx context.Context, in submitArgs) (string, error) {
-	if !isNumberOrString(in.Answer) {
-		return "", envcore.Invalid("answer", "must be a number or a string")
-	}
+func (*env) submit(ctx context.Context, _ submitArgs) (string, error) {
 	envcore.End(ctx, "submitted")
 	return "Submitted.", nil
-}
-
-func isNumberOrString(value json.RawMessage) bool {
-	return len(value) > 0 && (value[0] == '"' || value[0] == '-' || '0' <= value[0] && value[0] <= '9')
 }
 
 func checkTask(task envcore.Task) error {

@@ -2,7 +2,6 @@ package envfile
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -99,15 +98,23 @@ var taskTools = envcore.Tools(
 )
 
 type submitArgs struct {
-	// Raw, since a float would round a number.
-	Answer json.RawMessage `json:"answer" jsonschema:"a string or a number"`
+	Answer submission `json:"answer" jsonschema:"a string or a number"`
+}
+
+// A submission is a JSON string or number as it was sent, since a float would round the number.
+type submission string
+
+// UnmarshalJSON refuses any other value.
+func (s *submission) UnmarshalJSON(value []byte) error {
+	if kind := jsonx.Kind(value); kind != '"' && kind != '0' {
+		return errors.New("must be a string or a number")
+	}
+	*s = submission(value)
+	return nil
 }
 
 // submit says the same of every answer: only the trainer learns whether it was right.
-func submit(_ any, ctx context.Context, in submitArgs) (string, error) {
-	if kind := jsonx.Kind(in.Answer); kind != '"' && kind != '0' {
-		return "", envcore.Invalid("answer", "must be a string or a number")
-	}
+func submit(_ any, ctx context.Context, _ submitArgs) (string, error) {
 	envcore.End(ctx, "submitted")
 	return "Submitted.", nil
 }

@@ -40,6 +40,8 @@ func customSchema(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "number"}
 	case t.PkgPath() == "time" && t.Name() == "Time":
 		return &jsonschema.Schema{Type: "string", Format: "date-time"}
+	case t.Kind() == reflect.String && p.Implements(reflect.TypeFor[json.Unmarshaler]()) && !p.Implements(reflect.TypeFor[json.Marshaler]()):
+		return &jsonschema.Schema{Types: []string{"string", "number"}} // text that may come without quotes
 	case p.Implements(reflect.TypeFor[json.Marshaler]()), p.Implements(reflect.TypeFor[json.Unmarshaler]()):
 		return &jsonschema.Schema{Types: []string{"object", "array", "string", "number", "boolean", "null"}}
 	case p.Implements(reflect.TypeFor[encoding.TextMarshaler]()), p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
