@@ -13,6 +13,7 @@ export function chart({ label, from, to, line = [], dots = [], faults = [], area
   const x = (time) => (to > from ? (100 * (time - from)) / (to - from) : 50);
   const y = (value) => (100 * (ticks.at(-1) - value)) / (ticks.at(-1) - ticks[0]);
   const points = line.map(({ time, value }) => `${x(time)},${y(value)}`).join(" ");
+  const crowded = dots.length > 200;
   const linked = ({ href, title }, mark) => svg("a", { href, tabindex: -1 }, svg("title", {}, title), mark);
 
   return h("div", { class: "chart", role: "img", "aria-label": label },
@@ -21,7 +22,7 @@ export function chart({ label, from, to, line = [], dots = [], faults = [], area
         svg("line", { class: tick === 0 ? "axis" : "grid", x2: "100%", y1: `${y(tick)}%`, y2: `${y(tick)}%` }),
         svg("text", { class: "tick", x: -10, y: `${y(tick)}%` }, number(tick)),
       ]),
-      dots.map((dot) => linked(dot, svg("circle", { class: "dot", cx: `${x(dot.time)}%`, cy: `${y(dot.value)}%`, r: dots.length > 200 ? 2.5 : 3.5 }))),
+      dots.map((dot) => linked(dot, svg("circle", { class: crowded ? "dot faint" : "dot", cx: `${x(dot.time)}%`, cy: `${y(dot.value)}%`, r: crowded ? 2.5 : 3.5 }))),
       line.length > 1 && svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
         area && svg("polygon", { class: "area", points: `${x(line[0].time)},${y(0)} ${points} ${x(line.at(-1).time)},${y(0)}` }),
         svg("polyline", { class: "line", points }))),
