@@ -3,7 +3,6 @@ package doctest
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -14,12 +13,6 @@ import (
 )
 
 const root = "../.."
-
-// notCovered are the pages whose blocks have not been marked yet.
-var notCovered = []string{
-	"README.md", "docs/serving.md", "docs/code.md", "docs/check.md", "docs/rewards.md", "docs/protocol.md", "docs/mounting.md",
-	"docs/console.md", "docs/operations.md", "docs/performance.md", "docs/developing.md",
-}
 
 func TestMain(m *testing.M) { peer.Main(m) }
 
@@ -75,11 +68,7 @@ func forEachPage(t *testing.T, test func(t *testing.T, path string, p page)) {
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
 	for _, path := range append(paths, root+"/README.md", root+"/examples/README.md") {
-		name := strings.TrimPrefix(path, root+"/")
-		t.Run(name, func(t *testing.T) {
-			if slices.Contains(notCovered, name) {
-				t.Skip("this page is not covered yet")
-			}
+		t.Run(strings.TrimPrefix(path, root+"/"), func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(path)
 			require.NoError(t, err)

@@ -1,4 +1,4 @@
-// The Go of docs/environments.md.
+// The Go of docs/environments.md and docs/check.md.
 package main
 
 import (
@@ -53,6 +53,10 @@ func TestTheCounter(t *testing.T) {
 	res := env.Call("add", map[string]any{"n": 4})
 	assert.Equal(t, "4", res.Observation.Result.Text())
 	assert.Equal(t, new(1.0), env.Call("add", addArgs{N: 6}).Reward)
+}
+
+func TestTheChecks(t *testing.T) {
+	require.NoError(t, envtest.Check(t.Context(), Kind, envtest.CheckOptions{Logf: t.Logf}))
 }
 
 var withExtras = envcore.MustDefine(envcore.Zero[Counter], envcore.Spec{
