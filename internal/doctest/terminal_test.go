@@ -56,7 +56,8 @@ eval "$2"
 export -p >"$1/env"
 printf %s "$PWD" >"$1/dir"`
 
-var startUpLine = regexp.MustCompile(`^serving .* at https?://([^\s/]+)`)
+// startUpLine matches in either format of the log.
+var startUpLine = regexp.MustCompile(`(?:^serving .* at |"msg":"serving",.*"url":")https?://([^\s/"]+)`)
 
 // run waits until command ends, or says that it serves. A server then runs until the test ends.
 func (term *terminal) run(command string) (*server, error) {
