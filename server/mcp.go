@@ -39,6 +39,11 @@ func (c caller) readMCP(w http.ResponseWriter, r *http.Request) (req mcpRequest,
 	if req.body, ok = c.readBody(w, r); ok {
 		req.rpc, req.rpcError = wire.ParseRPC(req.body.data)
 	}
+	if ok && req.isStream() && req.body.claim != nil { // it would hold the budget for as long as it is open
+		req.body.release()
+		writeRPCError(w, http.StatusRequestEntityTooLarge, req.rpc.ID, wire.RPCErrorf(wire.RPCInvalidRequest, "a subscription must be smaller than 64 KiB"))
+		return req, false
+	}
 	return req, ok
 }
 

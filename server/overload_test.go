@@ -179,3 +179,10 @@ func TestStalledScrapesOfTheMainPortSpareTheAdminsAndEnd(t *testing.T) {
 		assert.Equal(t, 200, r.request("GET /metrics", "").status)
 	})
 }
+
+func TestASubscriptionCannotHoldTheBudget(t *testing.T) {
+	r := start(t, tight)
+	res := r.post("/echo/mcp", padded(rpc("subscriptions/listen", "{}")), "Mcp-Protocol-Version", "2026-07-28")
+	assert.Equal(t, http.StatusRequestEntityTooLarge, res.status)
+	assert.Zero(t, r.metric("gymd_buffered_bytes"))
+}
