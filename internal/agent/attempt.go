@@ -1,14 +1,10 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"regexp"
 	"strings"
@@ -16,6 +12,7 @@ import (
 	"github.com/openai/openai-go/v3/option"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/modelapi"
 )
 
 const maxResponseBytes = 16 << 20
@@ -29,39 +26,18 @@ var (
 	unreadable = regexp.MustCompile(`(?i)failed to parse (input at pos|tool call)|does not match the expected .{0,40}format|error parsing tool call|tool_use_failed`)
 )
 
-// An attempt is the last response to a request, as it came. Compatible servers
-// don't all shape errors as the SDK expects, and its own errors quote them whole.
-type attempt struct {
-	status int // 0 unless the whole response came
-	body   []byte
-}
+type attempt struct{ modelapi.Attempt }
 
-// record reads the body within the attempt, so that the SDK retries one that is cut off.
 func (a *attempt) record(req *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-	*a = attempt{}
-	res, err := next(req)
-	if err != nil {
-		return nil, err
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(nil, res.Body, maxResponseBytes))
-	_ = res.Body.Close()
-	if err != nil {
-		return nil, err
-	}
-	*a = attempt{res.StatusCode, body}
-	if a.unreadable() {
+	res, err := a.Record(req, next, maxResponseBytes)
+	if err == nil && a.unreadable() {
 		res.Header.Set("X-Should-Retry", "false") // that would give the policy a second try
 	}
-	res.Body = io.NopCloser(bytes.NewReader(body))
-	return res, nil
-}
-
-func (a *attempt) refused() bool {
-	return a.status == http.StatusBadRequest || a.status == http.StatusUnprocessableEntity
+	return res, err
 }
 
 func (a *attempt) unreadable() bool {
-	return (a.refused() || a.status == http.StatusInternalServerError) && unreadable.Match(a.body)
+	return (a.Refused() || a.Status == http.StatusInternalServerError) && unreadable.Match(a.Body)
 }
 
 // failure returns nil if a response came with status 200. err is the SDK's.
@@ -69,24 +45,24 @@ func (a *attempt) failure(ctx context.Context, err error, key string) error {
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return ctx.Err()
-	case a.status == 0:
+	case a.Status == 0:
 		return connectionError(err)
-	case a.status == http.StatusOK:
+	case a.Status == http.StatusOK:
 		return nil
 	case a.unreadable():
 		return errUnreadableReply
-	case a.status == http.StatusRequestEntityTooLarge, a.refused() && overflow.Match(a.body):
+	case a.Status == http.StatusRequestEntityTooLarge, a.Refused() && overflow.Match(a.Body):
 		return errContextFull
-	case a.status == http.StatusUnauthorized, a.status == http.StatusForbidden:
-		return fmt.Errorf("HTTP %d %s: check GYMD_API_KEY", a.status, http.StatusText(a.status))
+	case a.Status == http.StatusUnauthorized, a.Status == http.StatusForbidden:
+		return fmt.Errorf("HTTP %d %s: check GYMD_API_KEY", a.Status, http.StatusText(a.Status))
 	}
-	return fmt.Errorf("HTTP %d %s%s", a.status, http.StatusText(a.status), a.explanation(key))
+	return fmt.Errorf("HTTP %d %s%s", a.Status, http.StatusText(a.Status), a.explanation(key))
 }
 
 // explanation is the message of an error in the body, if it has one, after a colon.
 func (a *attempt) explanation(key string) string {
 	var body, inner object
-	_ = jsonx.Unmarshal(a.body, &body) // the status is enough
+	_ = jsonx.Unmarshal(a.Body, &body) // the status is enough
 	message := cmp.Or(body.text("error"), body.text("message"), body.text("detail"))
 	if jsonx.Unmarshal(body["error"], &inner) == nil {
 		message = cmp.Or(inner.text("message"), message)
@@ -111,16 +87,10 @@ func withoutKey(text, key string) string {
 	return strings.Join(words, " ")
 }
 
-// connectionError keeps only causes that can't quote a response.
 func connectionError(err error) error {
-	if cause, ok := errors.AsType[*net.OpError](err); ok {
-		return cause
-	}
-	if cause, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return cause
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
+	cause := modelapi.ConnectionError(err)
+	if errors.Is(cause, modelapi.ErrNoResponse) && errors.Is(err, context.DeadlineExceeded) {
 		return errors.New("no reply within --model-timeout")
 	}
-	return errors.New("the response was missing, cut off, too large or not HTTP")
+	return cause
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/modelapi"
 )
 
 // A Model is the [Policy] behind an endpoint. It is safe for concurrent use. Each request
@@ -32,14 +33,8 @@ func NewModel(c Config) (*Model, error) {
 		return nil, err
 	}
 	c.BaseURL = strings.TrimRight(c.BaseURL, "/")
-	transport := &http.Transport{MaxIdleConnsPerHost: 1024, ForceAttemptHTTP2: true}
-	if strings.HasPrefix(c.BaseURL, "https:") { // over plain HTTP a proxy would read the key
-		transport.Proxy = http.ProxyFromEnvironment
-	}
-	client := &http.Client{
-		Transport: transport, Timeout: c.Timeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+	client := modelapi.NewClient(c.BaseURL, &http.Transport{MaxIdleConnsPerHost: 1024})
+	client.Timeout = c.Timeout
 	opts := []option.RequestOption{option.WithBaseURL(c.BaseURL), option.WithAPIKey(c.APIKey), option.WithHTTPClient(client), option.WithMaxRetries(c.Retries)}
 	for _, name := range slices.Sorted(maps.Keys(c.Extra)) {
 		opts = append(opts, option.WithJSONSet(name, c.Extra[name]))

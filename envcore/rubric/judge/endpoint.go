@@ -1,20 +1,17 @@
 package judge
 
 import (
-	"bytes"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
+
+	"github.com/gymd-dev/gymd/internal/modelapi"
 )
 
 const maxResponseBytes = 4 << 20
@@ -27,11 +24,7 @@ type endpoint struct {
 }
 
 func newEndpoint(c Config) *endpoint {
-	transport := &http.Transport{MaxIdleConnsPerHost: c.Concurrency, IdleConnTimeout: 90 * time.Second, ForceAttemptHTTP2: true}
-	if strings.HasPrefix(c.BaseURL, "https:") { // over plain HTTP a proxy would read the key
-		transport.Proxy = http.ProxyFromEnvironment
-	}
-	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := modelapi.NewClient(c.BaseURL, &http.Transport{MaxIdleConnsPerHost: c.Concurrency, IdleConnTimeout: 90 * time.Second})
 	e := &endpoint{
 		// Not openai.NewClient, which would add the keys and headers in the process's environment.
 		chat: openai.NewChatCompletionService(option.WithBaseURL(c.BaseURL), option.WithAPIKey(c.APIKey),
@@ -55,12 +48,12 @@ func (e *endpoint) complete(ctx context.Context, p prompt) (string, error) {
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return "", fmt.Errorf("no verdict in time: %w", ctx.Err())
-	case last.status == 0:
-		return "", connectionError(err)
+	case last.Status == 0:
+		return "", modelapi.ConnectionError(err)
 	case last.contextFull():
 		return "", errContextFull
-	case last.status != http.StatusOK:
-		return "", fmt.Errorf("the endpoint answered %d %s", last.status, http.StatusText(last.status))
+	case last.Status != http.StatusOK:
+		return "", fmt.Errorf("the endpoint answered %d %s", last.Status, http.StatusText(last.Status))
 	case err != nil || completion == nil || len(completion.Choices) == 0:
 		return "", errors.New("the response is not a chat completion")
 	}
@@ -73,43 +66,14 @@ func (e *endpoint) complete(ctx context.Context, p prompt) (string, error) {
 	return "", errors.New("the reply was filtered or stopped early")
 }
 
-// connectionError keeps only causes that can't quote a response.
-func connectionError(err error) error {
-	if cause, ok := errors.AsType[*net.OpError](err); ok {
-		return cause
-	}
-	if cause, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return cause
-	}
-	return errors.New("the response was missing, cut off, too large or not HTTP")
-}
+type attempt struct{ modelapi.Attempt }
 
-// An attempt is a response as it came, since compatible servers don't all shape errors as the SDK expects.
-type attempt struct {
-	status int // 0 unless the whole response came
-	body   []byte
-}
-
-// record reads the body within the attempt, so that the SDK retries one that is cut off.
 func (a *attempt) record(req *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-	*a = attempt{}
-	res, err := next(req)
-	if err != nil {
-		return nil, err
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(nil, res.Body, maxResponseBytes))
-	_ = res.Body.Close()
-	if err != nil {
-		return nil, err
-	}
-	*a = attempt{res.StatusCode, body}
-	res.Body = io.NopCloser(bytes.NewReader(body))
-	return res, nil
+	return a.Record(req, next, maxResponseBytes)
 }
 
 var overflow = regexp.MustCompile(`(?i)context[ _](length|window|size)|maximum model length|too long|too many tokens`)
 
 func (a *attempt) contextFull() bool {
-	refused := a.status == http.StatusBadRequest || a.status == http.StatusUnprocessableEntity
-	return a.status == http.StatusRequestEntityTooLarge || refused && overflow.Match(a.body)
+	return a.Status == http.StatusRequestEntityTooLarge || a.Refused() && overflow.Match(a.Body)
 }
