@@ -17,10 +17,10 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/mount"
-	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/internal/approve"
 	"github.com/gymd-dev/gymd/internal/envfile"
+	"github.com/gymd-dev/gymd/internal/inproc"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/mcpprobe"
 	"github.com/gymd-dev/gymd/internal/terminal"
@@ -113,18 +113,6 @@ func printable(err error) error {
 	return nil
 }
 
-// executorFor returns a default sandbox if the kind runs code, and what closes it.
-func executorFor(kind *envcore.Kind) (envcore.Executor, func() error, error) {
-	if !kind.Spec().RunsCode {
-		return nil, func() error { return nil }, nil
-	}
-	box, err := sandbox.New(sandbox.Config{})
-	if err != nil {
-		return nil, nil, err
-	}
-	return box, box.Close, nil
-}
-
 func printJSON(w io.Writer, value any) error {
 	data, err := jsonx.Marshal(value)
 	if err == nil {
@@ -181,11 +169,11 @@ func (o *agentOptions) askFile(ctx context.Context, model *agent.Model, stdout, 
 		return err
 	}
 	defer env.Close()
-	executor, closeExecutor, err := executorFor(env.Kind)
+	executor, stop, err := inproc.Executor(nil, env.Kind.Spec().RunsCode)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = closeExecutor() }()
+	defer stop()
 	return o.ask(ctx, model, agent.Host(env.Kind, executor, o.stepTimeout), stdout, stderr)
 }
 

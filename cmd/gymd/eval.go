@@ -18,6 +18,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/eval"
+	"github.com/gymd-dev/gymd/internal/inproc"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/taskfile"
 )
@@ -131,11 +132,11 @@ func (o *evalOptions) run(ctx context.Context, arg string, stdout, stderr io.Wri
 	if err != nil {
 		return fmt.Errorf("--tasks: %w", err)
 	}
-	executor, closeExecutor, err := executorFor(kind)
+	executor, stop, err := inproc.Executor(nil, kind.Spec().RunsCode)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = closeExecutor() }()
+	defer stop()
 	target := eval.Local(kind, executor, o.stepTimeout)
 	if envfile.IsPath(arg) {
 		if target.Source, err = os.ReadFile(arg); err != nil {

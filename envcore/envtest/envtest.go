@@ -13,9 +13,8 @@ import (
 	"testing"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/engine"
-	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/inproc"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 
@@ -31,7 +30,10 @@ type Env[O any] struct {
 // An Option adjusts the session of an [Env].
 type Option func(*settings)
 
-type settings struct{ engine.Options }
+type settings struct {
+	engine.Options
+	executor envcore.Executor
+}
 
 // InMode runs the session in a mode other than simulation.
 func InMode(mode envcore.Mode) Option {
@@ -43,7 +45,7 @@ func InCodeMode() Option { return func(o *settings) { o.CodeMode = true } }
 
 // WithExecutor runs the session's Python. Without it, a session that needs Python starts a default sandbox.
 func WithExecutor(executor envcore.Executor) Option {
-	return func(o *settings) { o.Executor = executor }
+	return func(o *settings) { o.executor = executor }
 }
 
 // New starts a session whose observations are maps. It ends with the test.
@@ -57,14 +59,12 @@ func NewTyped[O any](t testing.TB, kind *envcore.Kind, opts ...Option) *Env[O] {
 	for _, opt := range opts {
 		opt(&options)
 	}
-	if options.Executor == nil && (options.CodeMode || kind.Spec().RunsCode) {
-		box, err := sandbox.New(sandbox.Config{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { _ = box.Close() })
-		options.Executor = box
+	executor, stop, err := inproc.Executor(options.executor, options.CodeMode || kind.Spec().RunsCode)
+	if err != nil {
+		t.Fatal(err)
 	}
+	t.Cleanup(stop)
+	options.Executor = executor
 	return start[O](t, kind, options.Options)
 }
 
@@ -150,10 +150,8 @@ func (e *Env[O]) ListTools() []envcore.ToolInfo {
 // State returns the state, with episode_id and step_count.
 func (e *Env[O]) State() map[string]any {
 	e.t.Helper()
-	data, err := exchange(e.session, engine.OpState, nil)
+	state, err := inproc.State[map[string]any](context.Background(), e.session)
 	e.must("state", err)
-	var state map[string]any
-	e.must("state", jsonx.Unmarshal(data, &state))
 	return state
 }
 
@@ -188,21 +186,5 @@ func (e *Env[O]) must(what string, err error) {
 }
 
 func result[O any](s engine.Session, op engine.Op, input any) (envcore.Result[O], error) {
-	data, err := exchange(s, op, input)
-	if err != nil {
-		return envcore.Result[O]{}, err
-	}
-	return wire.DecodeResult[O](data)
-}
-
-func exchange(s engine.Session, op engine.Op, input any) ([]byte, error) {
-	data, err := jsonx.Marshal(input)
-	if err != nil {
-		return nil, err
-	}
-	out, err := s.Do(context.Background(), engine.Request{Op: op, Data: data})
-	if err != nil {
-		return nil, err
-	}
-	return out.AppendJSON(nil), nil
+	return inproc.ObserveValue[O](context.Background(), s, op, input)
 }

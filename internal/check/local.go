@@ -7,23 +7,18 @@ import (
 	"log/slog"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/engine"
-	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/wire"
+	"github.com/gymd-dev/gymd/internal/inproc"
 )
 
 // RunKind is [Run] for an environment in this process. With no executor, one that
 // runs code gets a default sandbox.
 func RunKind(ctx context.Context, kind *envcore.Kind, executor envcore.Executor, opts Options) (*Report, error) {
-	if executor == nil && kind.Spec().RunsCode {
-		box, err := sandbox.New(sandbox.Config{})
-		if err != nil {
-			return nil, err
-		}
-		defer box.Close()
-		executor = box
+	executor, stop, err := inproc.Executor(executor, kind.Spec().RunsCode)
+	if err != nil {
+		return nil, err
 	}
+	defer stop()
 	open := func() localSession {
 		// The faults are in the report, and shrinking would log each many times.
 		return localSession{engine.NewSession(kind, engine.Options{Executor: executor, Logger: slog.New(slog.DiscardHandler)})}
@@ -54,29 +49,16 @@ func outputSchemas(ctx context.Context, s localSession) map[string]json.RawMessa
 	return schemas
 }
 
-// A localSession passes everything through JSON, so the checks see what a trainer would.
 type localSession struct{ engine.Session }
 
 func (s localSession) Reset(ctx context.Context, options any) (result, error) {
-	return s.observe(ctx, engine.OpReset, options)
+	return inproc.Observe[object](ctx, s.Session, engine.OpReset, encode(options))
 }
 
 func (s localSession) Step(ctx context.Context, action any) (result, error) {
-	return s.observe(ctx, engine.OpStep, action)
+	return inproc.Observe[object](ctx, s.Session, engine.OpStep, encode(action))
 }
 
-func (s localSession) State(ctx context.Context) (state object, err error) {
-	out, err := s.Do(ctx, engine.Request{Op: engine.OpState})
-	if err == nil {
-		err = jsonx.Unmarshal(out.AppendJSON(nil), &state)
-	}
-	return state, err
-}
-
-func (s localSession) observe(ctx context.Context, op engine.Op, input any) (result, error) {
-	out, err := s.Do(ctx, engine.Request{Op: op, Data: encode(input)})
-	if err != nil {
-		return result{}, err
-	}
-	return wire.DecodeResult[object](out.AppendJSON(nil))
+func (s localSession) State(ctx context.Context) (object, error) {
+	return inproc.State[object](ctx, s.Session)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/engine"
-	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/inproc"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 
@@ -28,30 +28,16 @@ func Local(kind *envcore.Kind, executor envcore.Executor, stepTimeout time.Durat
 	return t
 }
 
-// A localSession passes everything through JSON, so that a policy sees what it would see of a server.
 type localSession struct{ engine.Session }
 
 func (s localSession) Reset(ctx context.Context, options any) (result, error) {
-	data, err := jsonx.Marshal(options)
-	if err != nil {
-		return result{}, err
-	}
-	return observe[json.RawMessage](ctx, s, engine.OpReset, data)
+	return inproc.ObserveValue[json.RawMessage](ctx, s.Session, engine.OpReset, options)
 }
 
 func (s localSession) Step(ctx context.Context, action json.RawMessage) (result, error) {
-	return observe[json.RawMessage](ctx, s, engine.OpStep, action)
+	return inproc.Observe[json.RawMessage](ctx, s.Session, engine.OpStep, action)
 }
 
 func (s localSession) Truncate(ctx context.Context, reason string) (ending, error) {
-	data, _ := jsonx.Marshal(wire.TruncateRequest{Reason: reason}) // only a string
-	return observe[envcore.Empty](ctx, s, engine.OpTruncate, data)
-}
-
-func observe[O any](ctx context.Context, s localSession, op engine.Op, data []byte) (envcore.Result[O], error) {
-	out, err := s.Do(ctx, engine.Request{Op: op, Data: data})
-	if err != nil {
-		return envcore.Result[O]{}, err
-	}
-	return wire.DecodeResult[O](out.AppendJSON(nil))
+	return inproc.ObserveValue[envcore.Empty](ctx, s.Session, engine.OpTruncate, wire.TruncateRequest{Reason: reason})
 }
