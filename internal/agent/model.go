@@ -74,15 +74,7 @@ func (o object) set(name string, value any) {
 	o[name], _ = jsonx.Marshal(value) // only text and decoded JSON come here
 }
 
-// text returns a string's text, nothing for null, and any other value as JSON.
-func (o object) text(name string) string {
-	if value := o[name]; jsonx.Kind(value) == '"' {
-		return string(jsonx.Unquote(value))
-	} else if !jsonx.Absent(value) {
-		return string(value)
-	}
-	return ""
-}
+func (o object) text(name string) string { return jsonx.Text(o[name]) }
 
 func asParam[T param.ParamStruct, P param.InferPtr[T]](o object) T {
 	data, _ := jsonx.Marshal(o) // only text and decoded JSON come here

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gymd-dev/gymd/internal/journal"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // A message is in the form of OpenAI's chat completions.
@@ -32,7 +33,8 @@ const actTool, codeTool = "act", "execute_code"
 
 // messagesOf returns what the policy saw and did. Of the metadata it has only the prompt.
 func messagesOf(entries []journal.Entry) []message {
-	messages := []message{{Role: "user", Content: opening(entries[0])}}
+	prompt := jsonx.Text(jsonx.Member(entries[0].Metadata, "prompt"))
+	messages := []message{{Role: "user", Content: wire.Opening(prompt, entries[0].Observation)}}
 	for _, step := range entries {
 		if step.Kind != journal.Step {
 			continue
@@ -45,37 +47,24 @@ func messagesOf(entries []journal.Entry) []message {
 	return messages
 }
 
-// opening returns the prompt, and the first observation unless that is empty or repeats the prompt.
-func opening(reset journal.Entry) string {
-	var parts []string
-	prompt := textOf(member(reset.Metadata, "prompt"))
-	if prompt != "" {
-		parts = append(parts, prompt)
-	}
-	if len(reset.Observation) > len("{}") && (prompt == "" || textOf(member(reset.Observation, "prompt")) != prompt) {
-		parts = append(parts, string(reset.Observation))
-	}
-	return strings.Join(parts, "\n\n")
-}
-
 func isToolCall(step journal.Entry) bool {
-	return member(step.Request, "tool_name") != nil && member(step.Observation, "tool_name") != nil
+	return jsonx.Member(step.Request, "tool_name") != nil && jsonx.Member(step.Observation, "tool_name") != nil
 }
 
 func isCodeAction(step journal.Entry) bool {
-	return step.RanPython && textOf(member(step.Request, "type")) == "code"
+	return step.RanPython && jsonx.Text(jsonx.Member(step.Request, "type")) == "code"
 }
 
 func functionOf(step journal.Entry) function {
 	switch {
 	case isToolCall(step):
-		arguments := textOf(member(step.Request, "arguments"))
+		arguments := jsonx.Text(jsonx.Member(step.Request, "arguments"))
 		if arguments == "" {
 			arguments = "{}"
 		}
-		return function{textOf(member(step.Request, "tool_name")), arguments}
+		return function{jsonx.Text(jsonx.Member(step.Request, "tool_name")), arguments}
 	case isCodeAction(step):
-		return function{codeTool, fmt.Sprintf(`{"code":%s}`, member(step.Request, "code"))}
+		return function{codeTool, fmt.Sprintf(`{"code":%s}`, jsonx.Member(step.Request, "code"))}
 	}
 	return function{actTool, string(step.Request)}
 }
@@ -84,38 +73,18 @@ func resultOf(step journal.Entry) string {
 	if !isToolCall(step) {
 		return string(step.Observation)
 	}
-	if failure := member(step.Observation, "error"); !jsonx.Absent(failure) {
-		return textOf(member(failure, "message"))
+	if failure := jsonx.Member(step.Observation, "error"); !jsonx.Absent(failure) {
+		return jsonx.Text(jsonx.Member(failure, "message"))
 	}
 	var texts []string
-	result := member(step.Observation, "result")
-	_ = jsonx.Elements(member(result, "content"), func(content []byte) { // with none, the data stands in
-		if text := member(content, "text"); text != nil {
-			texts = append(texts, textOf(text))
+	result := jsonx.Member(step.Observation, "result")
+	_ = jsonx.Elements(jsonx.Member(result, "content"), func(content []byte) { // with none, the data stands in
+		if text := jsonx.Member(content, "text"); text != nil {
+			texts = append(texts, jsonx.Text(text))
 		}
 	})
 	if texts == nil {
-		return textOf(member(result, "data"))
+		return jsonx.Text(jsonx.Member(result, "data"))
 	}
 	return strings.Join(texts, "\n")
-}
-
-// member returns a member of a JSON object, or nil if it has none or is no object.
-func member(object []byte, name string) (value []byte) {
-	_ = jsonx.Members(object, func(key, v []byte) {
-		if string(key) == name {
-			value = v
-		}
-	})
-	return value
-}
-
-// textOf returns a string's text, nothing for null, and any other value as JSON.
-func textOf(value []byte) string {
-	if jsonx.Absent(value) {
-		return ""
-	} else if jsonx.Kind(value) == '"' {
-		return string(jsonx.Unquote(value))
-	}
-	return string(value)
 }

@@ -116,7 +116,7 @@ func rawEntryOf(e journal.Entry) rawEntry {
 	if e.Kind == journal.Fault {
 		raw.Observation, raw.Error = "", raw.Observation
 	}
-	if e.Kind == journal.Reset && member(e.Request, "session_id") != nil {
+	if e.Kind == journal.Reset && jsonx.Member(e.Request, "session_id") != nil {
 		raw.Request = withoutSessionID(e.Request)
 	}
 	return raw

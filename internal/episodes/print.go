@@ -9,12 +9,11 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/gymd-dev/gymd/internal/journal"
 	"github.com/gymd-dev/gymd/internal/store"
+	"github.com/gymd-dev/gymd/internal/terminal"
 )
 
 // List writes a line for each episode. The columns have fixed widths, so that it can stream.
@@ -79,16 +78,7 @@ func rewardText(reward *float64) string {
 	return strconv.FormatFloat(*reward, 'g', 6, 64)
 }
 
-// printLine writes one line, with escapes for whatever a terminal would obey or hide.
 func printLine(w io.Writer, format string, args ...any) error {
-	var line strings.Builder
-	for _, r := range fmt.Sprintf(format, args...) {
-		if unicode.IsGraphic(r) {
-			line.WriteRune(r)
-		} else {
-			line.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	_, err := fmt.Fprintln(w, line.String())
+	_, err := fmt.Fprintln(w, terminal.Line(fmt.Sprintf(format, args...)))
 	return err
 }

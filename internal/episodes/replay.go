@@ -13,6 +13,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/journal"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/store"
 )
 
@@ -99,7 +100,7 @@ func (p *replayer) rerun(ctx context.Context, kind *envcore.Kind, e store.Episod
 // usedCodeMode reports whether a step shows that its server had code mode on, which is not stored.
 func usedCodeMode(step journal.Entry) bool {
 	if isToolCall(step) && functionOf(step).Name == codeTool {
-		return textOf(member(member(step.Observation, "error"), "error_type")) != envcore.ToolNotFound
+		return jsonx.Text(jsonx.Member(jsonx.Member(step.Observation, "error"), "error_type")) != envcore.ToolNotFound
 	}
 	return isCodeAction(step)
 }

@@ -8,11 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // The tools through which an environment with none of its own is played.
@@ -98,21 +98,7 @@ func styleOf(listed []envcore.ToolInfo, actionSchema []byte) style {
 	return playTools
 }
 
-// opening is the first message: the prompt, and the observation unless that is empty or repeats the prompt.
-func (e *episode) opening() string {
-	var parts []string
-	var shown struct {
-		Prompt string `json:"prompt"`
-	}
-	_ = jsonx.Unmarshal(e.observation, &shown) // then it has none
-	if e.prompt != "" {
-		parts = append(parts, e.prompt)
-	}
-	if len(e.observation) > len("{}") && (e.prompt == "" || shown.Prompt != e.prompt) {
-		parts = append(parts, string(e.observation))
-	}
-	return cmp.Or(strings.Join(parts, "\n\n"), "Begin.")
-}
+func (e *episode) opening() string { return cmp.Or(wire.Opening(e.prompt, e.observation), "Begin.") }
 
 // Call takes a step. A move goes as the environment's own action, so that it earns what it would for a
 // trainer. One that is refused then goes as a tool call, if the environment takes those, to be scored.

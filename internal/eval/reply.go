@@ -34,18 +34,13 @@ func toolOutcome(observation []byte) (agent.Outcome, error) {
 		return agent.Outcome{Failure: call.Error}, nil //nolint:nilerr // the policy's failure is an outcome
 	case jsonx.Kind(call.Result) == '"':
 		return agent.Outcome{Result: textResult(string(jsonx.Unquote(call.Result)))}, nil
-	case !decodes(call.Result, &result) || (result.Content == nil && !hasMember(call.Result, "structured_content")):
+	case !decodes(call.Result, &result) || (result.Content == nil && jsonx.Member(call.Result, "structured_content") == nil):
 		return agent.Outcome{Result: textResult(string(call.Result))}, nil
 	}
 	return agent.Outcome{Result: &result}, nil
 }
 
 func decodes(data []byte, v any) bool { return jsonx.Unmarshal(data, v) == nil }
-
-func hasMember(object []byte, wanted string) (found bool) {
-	_ = jsonx.Members(object, func(name, _ []byte) { found = found || string(name) == wanted }) // then it has none
-	return found
-}
 
 // withoutReward drops the reward that some servers repeat within an observation.
 func withoutReward(observation []byte) json.RawMessage {

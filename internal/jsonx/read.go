@@ -1,0 +1,21 @@
+package jsonx
+
+// Member returns a member of an object, or nil if it has none or is no object.
+func Member(object []byte, name string) (value []byte) {
+	_ = Members(object, func(key, v []byte) {
+		if string(key) == name {
+			value = v
+		}
+	})
+	return value
+}
+
+// Text returns a string's text, nothing for a value that is absent or null, and any other value as JSON.
+func Text(value []byte) string {
+	if Absent(value) {
+		return ""
+	} else if Kind(value) == '"' {
+		return string(Unquote(value))
+	}
+	return string(value)
+}
