@@ -5,23 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
-	"os"
-	"os/signal"
-	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/internal/approve"
 	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/inproc"
-	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/mcpprobe"
 	"github.com/gymd-dev/gymd/internal/terminal"
 )
@@ -62,63 +55,10 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if th
 	flags.StringArrayVar(&o.headers, "header", nil, "`'Name: value'` to send to the URL, with ${VAR} filled in; may be repeated")
 	o.files.Register(flags)
 	flags.StringVar(&o.job.System, "system", "", "`text` of the system prompt")
-	flags.DurationVar(&o.stepTimeout, "step-timeout", envcore.DefaultStepTimeout, "how long a tool may take")
+	addDurationFlag(flags, &o.stepTimeout, "step-timeout", envcore.DefaultStepTimeout, "how long a tool may take")
 	flags.BoolVarP(&o.yes, "yes", "y", false, "run every call without asking")
 	flags.BoolVar(&o.asJSON, "json", false, "print the answer, stop reason, usage and trace as JSON")
 	return cmd
-}
-
-// addLoopFlags adds the flags that agent and eval share. limits holds the defaults.
-func addLoopFlags(cmd *cobra.Command, model *agent.Config, limits *agent.Limits) {
-	flags := cmd.Flags()
-	flags.StringVar(&model.Model, "model", "", "`name` of the model")
-	flags.StringVar(&model.BaseURL, "base-url", "", "`URL` of an OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1")
-	flags.StringVar(&model.API, "api", agent.Chat, "the endpoint's `API`: chat or responses")
-	flags.Func("temperature", "sampling temperature, a `number` (default: the endpoint's)", func(text string) error {
-		value, err := strconv.ParseFloat(text, 64)
-		model.Temperature = &value
-		return errors.Unwrap(err)
-	})
-	flags.IntVar(&model.MaxTokens, "max-tokens", 0, "most tokens of each reply (default: the endpoint's)")
-	flags.Func("extra-body", "more members for each request, as a `JSON` object", func(text string) error {
-		return jsonx.Unmarshal([]byte(text), &model.Extra)
-	})
-	flags.IntVar(&model.Retries, "retries", 4, "tries after a lost connection, a 429 or a 5xx")
-	flags.DurationVar(&model.Timeout, "model-timeout", 10*time.Minute, "how long a reply may take")
-	flags.IntVar(&limits.Rounds, "max-rounds", limits.Rounds, "most replies of the model")
-	flags.IntVar(&limits.ToolCalls, "max-tool-calls", limits.ToolCalls, "most tool calls, over all rounds")
-	_ = cmd.RegisterFlagCompletionFunc("api", cobra.FixedCompletions([]string{agent.Chat, agent.Responses}, cobra.ShellCompDirectiveNoFileComp))
-	cmd.SetFlagErrorFunc(withoutFlagValue)
-}
-
-func newModel(config agent.Config) (*agent.Model, error) {
-	config.APIKey = agent.KeyFor(config.BaseURL, os.Getenv)
-	return agent.NewModel(config)
-}
-
-// interruptible returns a context that the first signal ends. A second ends the process at once.
-func interruptible(parent context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
-}
-
-// printable keeps what a server put in an error from steering the terminal.
-func printable(err error) error {
-	if errors.Is(err, context.Canceled) {
-		return errors.New("interrupted")
-	} else if err != nil {
-		return errors.New(terminal.Text(err.Error()))
-	}
-	return nil
-}
-
-func printJSON(w io.Writer, value any) error {
-	data, err := jsonx.Marshal(value)
-	if err == nil {
-		_, err = fmt.Fprintln(w, terminal.JSON(data))
-	}
-	return err
 }
 
 func (o *agentOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
@@ -131,8 +71,6 @@ func (o *agentOptions) run(ctx context.Context, stdout, stderr io.Writer) error 
 	switch {
 	case strings.TrimSpace(o.job.Prompt) == "":
 		return errors.New("the question is empty")
-	case o.stepTimeout <= 0:
-		return errors.New("--step-timeout must be positive")
 	case !isFile && !strings.Contains(o.mcp, "://"):
 		return errors.New("--mcp must be FILE.yaml, or a URL such as http://127.0.0.1:8000/mcp")
 	case isFile && o.headers != nil:
@@ -177,13 +115,7 @@ func (o *agentOptions) askFile(ctx context.Context, model *agent.Model, stdout, 
 	return o.ask(ctx, model, agent.Host(env.Kind, executor, o.stepTimeout), stdout, stderr)
 }
 
-func warnings(stderr io.Writer) *slog.Logger {
-	return slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-}
-
 var errNoTerminal = errors.New("there is no terminal on which to ask for approval: give --yes to run every call without asking")
-
-func approveAll(context.Context, mount.ApprovalRequest) (bool, error) { return true, nil }
 
 // ask closes the source.
 func (o *agentOptions) ask(ctx context.Context, model *agent.Model, source agent.Source, stdout, stderr io.Writer) (err error) {

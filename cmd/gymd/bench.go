@@ -1,18 +1,14 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/gymd-dev/gymd/internal/bench"
+	"github.com/gymd-dev/gymd/internal/units"
 )
 
 func benchCommand() *cobra.Command {
@@ -31,14 +27,8 @@ func benchCommand() *cobra.Command {
 			if len(args) == 1 {
 				opts.URL = args[0]
 			}
-			if !cmd.Flags().Changed("token") {
-				opts.Token = os.Getenv("GYMD_TOKEN") // not the flag's default, which the help would show
-			} else if opts.Token == "" { // such as an unset shell variable
-				return errors.New("--token is empty")
-			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+			ctx, stop := interruptible(cmd.Context())
 			defer stop()
-			context.AfterFunc(ctx, stop) // a second signal ends the process at once
 			report, err := bench.Run(ctx, opts)
 			if err != nil {
 				return err
@@ -56,20 +46,11 @@ func benchCommand() *cobra.Command {
 	flags.Lookup("action").DefValue = "" // the help shows it without escapes
 	flags.IntVarP(&opts.Connections, "connections", "c", opts.Connections, "how many connections to use at once")
 	flags.IntVar(&opts.BatchSize, "batch-size", opts.BatchSize, "how many sessions each connection steps, in the batch scenario")
-	flags.DurationVarP(&opts.Duration, "duration", "d", opts.Duration, "how long to keep up the load")
-	flags.DurationVar(&opts.Timeout, "timeout", opts.Timeout, "how long to wait for a connection or a reply")
-	flags.StringVar(&opts.Token, "token", "", "bearer `token` to send; GYMD_TOKEN keeps it out of the process list")
+	flags.VarP((*units.Duration)(&opts.Duration), "duration", "d", "how long to keep up the load")
+	addDurationFlag(flags, &opts.Timeout, "timeout", opts.Timeout, "how long to wait for a connection or a reply")
+	addTokenFlag(cmd, &opts.Token)
 	flags.BoolVar(&asJSON, "json", false, "print the report as JSON")
-	cmd.SetFlagErrorFunc(withoutFlagValue)
 	return cmd
-}
-
-// withoutFlagValue rewords the error that would quote all of a mistyped -token=SECRET.
-func withoutFlagValue(_ *cobra.Command, err error) error {
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
-		return fmt.Errorf("unknown shorthand flag: -%s", unknown.GetSpecifiedName())
-	}
-	return err
 }
 
 func benchHelp(defaultURL string) string {

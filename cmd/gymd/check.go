@@ -6,29 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"os/signal"
-	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"github.com/gymd-dev/gymd/envs"
 	"github.com/gymd-dev/gymd/internal/check"
 	"github.com/gymd-dev/gymd/internal/check/remote"
 	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/units"
 )
-
-var errFindings = errors.New("the checks have findings")
-
-// exitStatus lets a script tell what failed a check or a replay from what could not be tried.
-func exitStatus(cmd *cobra.Command, err error) int {
-	if (cmd.Name() == "check" || cmd.Name() == "replay" || strings.HasPrefix(cmd.CommandPath(), "gymd mcp")) && !errors.Is(err, errFindings) {
-		return 2
-	}
-	return 1
-}
 
 func checkCommand() *cobra.Command {
 	var opts check.Options
@@ -52,14 +38,8 @@ The exit status is 0 with no findings, 1 with findings, and 2 if the checks coul
   gymd check http://127.0.0.1:8000 --example '{"message":"[crane]"}' --json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !cmd.Flags().Changed("token") {
-				token = os.Getenv("GYMD_TOKEN") // not the flag's default, which the help would show
-			} else if token == "" {
-				return errors.New("--token is empty")
-			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			ctx, stop := interruptible(cmd.Context())
 			defer stop()
-			context.AfterFunc(ctx, stop) // a second signal ends the process at once
 			files.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			report, err := runCheck(ctx, args[0], token, files, opts)
 			if err != nil {
@@ -83,25 +63,21 @@ The exit status is 0 with no findings, 1 with findings, and 2 if the checks coul
 		opts.Examples = append(opts.Examples, json.RawMessage(text))
 		return jsonx.Valid([]byte(text))
 	})
-	flags.Func("reset", "options for every reset, as a `JSON` object", func(text string) error {
-		return jsonx.Unmarshal([]byte(text), &opts.Reset)
-	})
-	flags.DurationVar(&opts.Timeout, "timeout", check.DefaultTimeout, "how long the checks may take; a request may take a quarter")
-	flags.StringVar(&token, "token", "", "bearer `token` to send; GYMD_TOKEN keeps it out of the process list")
+	addResetFlag(flags, &opts.Reset)
+	opts.Timeout = check.DefaultTimeout
+	flags.Var((*units.DurationOrZero)(&opts.Timeout), "timeout", "how long the checks may take; a request may take a quarter")
+	addTokenFlag(cmd, &token)
 	flags.BoolVar(&asJSON, "json", false, "print the report as JSON")
 	files.Register(flags)
-	cmd.SetFlagErrorFunc(withoutFlagValue)
-	return cmd
+	return reportsFindings(cmd)
 }
 
 func runCheck(ctx context.Context, target, token string, files envfile.Options, opts check.Options) (*check.Report, error) {
-	if strings.Contains(target, ":") && !envfile.IsPath(target) {
+	if isURL(target) {
 		return remote.Run(ctx, target, token, opts)
 	}
-	env, err := envfile.Open(ctx, target, envs.All(), files)
-	if errors.Is(err, envfile.ErrUnknown) {
-		return nil, fmt.Errorf("%w, or a URL", err)
-	} else if err != nil {
+	env, err := openLocal(ctx, target, files)
+	if err != nil {
 		return nil, err
 	}
 	report, err := check.RunKind(ctx, env.Kind, nil, opts)

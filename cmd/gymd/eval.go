@@ -1,25 +1,21 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/envs"
 	"github.com/gymd-dev/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/eval"
 	"github.com/gymd-dev/gymd/internal/inproc"
-	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/taskfile"
 )
 
@@ -66,14 +62,12 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if ev
 	flags.StringVar(&o.Split, "split", "", "`name` of the tasks' split (default: the environment's first)")
 	flags.StringArrayVar(&o.taskFiles, "tasks", nil, "`[SPLIT=]FILE` of tasks, in place of the environment's own; may be repeated")
 	flags.Uint64Var(&o.Seed, "seed", 0, "decides the tasks and their seeds")
-	flags.Func("reset", "options for every reset, as a `JSON` object", func(text string) error {
-		return jsonx.Unmarshal([]byte(text), &o.Reset)
-	})
+	addResetFlag(flags, &o.Reset)
 	flags.Float64Var(&o.PassThreshold, "pass-threshold", 1, "the least reward of an episode that passes")
 	flags.IntVarP(&o.Concurrency, "concurrency", "c", 8, "episodes at a time")
 	flags.StringVarP(&o.Path, "out", "o", "", "results `file` to write, or to resume")
-	flags.DurationVar(&o.stepTimeout, "step-timeout", 0, fmt.Sprintf("how long a step may take (default: %v, or 2m for a URL)", envcore.DefaultStepTimeout))
-	flags.StringVar(&o.token, "token", "", "bearer `token` for URL; GYMD_TOKEN keeps it out of the process list")
+	addDurationFlag(flags, &o.stepTimeout, "step-timeout", 0, fmt.Sprintf("how long a step may take (default: %v, or 2m for a URL)", envcore.DefaultStepTimeout))
+	addTokenFlag(cmd, &o.token)
 	o.files.Register(flags)
 	flags.BoolVarP(&o.yes, "yes", "y", false, "approve every call for which FILE.yaml requires approval")
 	flags.BoolVar(&o.asJSON, "json", false, "print the report as JSON")
@@ -90,8 +84,6 @@ func (o *evalOptions) check(cmd *cobra.Command) error {
 		return errors.New("give --model and --base-url, or --policy random")
 	case changed("num-tasks") && o.Tasks < 1:
 		return errors.New("-n must be at least 1")
-	case changed("step-timeout") && o.stepTimeout <= 0:
-		return errors.New("--step-timeout must be positive")
 	}
 	for _, name := range []string{"model", "base-url", "api", "temperature", "max-tokens", "extra-body", "system"} {
 		if o.policy == "random" && changed(name) {
@@ -108,11 +100,11 @@ func (o *evalOptions) run(ctx context.Context, arg string, stdout, stderr io.Wri
 		}
 		defer o.Model.Close()
 	}
-	if strings.Contains(arg, ":") && !envfile.IsPath(arg) {
+	if isURL(arg) {
 		if o.taskFiles != nil {
 			return errors.New("a server has its own tasks: give --tasks to gymd serve")
 		}
-		target, err := eval.Remote(ctx, arg, cmp.Or(o.token, os.Getenv("GYMD_TOKEN")), o.stepTimeout)
+		target, err := eval.Remote(ctx, arg, o.token, o.stepTimeout)
 		if err != nil {
 			return err
 		}
@@ -121,10 +113,8 @@ func (o *evalOptions) run(ctx context.Context, arg string, stdout, stderr io.Wri
 	if o.files.Logger, o.files.AskOnTerminal = warnings(stderr), true; o.yes {
 		o.files.Approver = approveAll
 	}
-	env, err := envfile.Open(ctx, arg, envs.All(), o.files)
-	if errors.Is(err, envfile.ErrUnknown) {
-		return fmt.Errorf("%w, or a URL", err)
-	} else if err != nil {
+	env, err := openLocal(ctx, arg, o.files)
+	if err != nil {
 		return err
 	}
 	defer env.Close()

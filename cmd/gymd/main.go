@@ -35,6 +35,7 @@ func rootCommand() *cobra.Command {
 		serve, newCommand(), checkCommand(), evalCommand(), agentCommand(), mcpCommand(),
 		episodesCommand(), replayCommand(), benchCommand(), listCommand(), versionCommand(),
 	)
+	root.SetFlagErrorFunc(withoutFlagValue)
 	completeAll(root)
 	return root
 }

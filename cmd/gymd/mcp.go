@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,8 +29,7 @@ and 2 if there was no answer or the command line is wrong.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.PersistentFlags().Duration("timeout", time.Minute, "how long the whole command may take")
-	cmd.SetFlagErrorFunc(withoutFlagValue)
+	addDurationFlag(cmd.PersistentFlags(), new(time.Duration), "timeout", time.Minute, "how long the whole command may take")
 	cmd.AddCommand(mcpSearchCommand(), mcpCallCommand(),
 		withMCPServer(&cobra.Command{
 			Use:   "tools {URL | -- COMMAND...}",
@@ -46,7 +42,7 @@ and 2 if there was no answer or the command line is wrong.`,
 			Short:   "Check that a server answers, and show the transport and revision agreed",
 			Example: `  gymd mcp ping http://127.0.0.1:8000/mcp --header 'Authorization: Bearer ${GYMD_AGENT_TOKEN}'`,
 		}, withNoArguments(mcpprobe.Ping)))
-	return cmd
+	return reportsFindings(cmd)
 }
 
 func mcpSearchCommand() *cobra.Command {
@@ -153,10 +149,10 @@ func withMCPServer(cmd *cobra.Command, parse mcpRequestParser) *cobra.Command {
 func withMCPTimeout(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		timeout, err := cmd.Flags().GetDuration("timeout")
-		if err != nil || timeout <= 0 {
-			return errors.New("--timeout must be above zero")
+		if err != nil {
+			return err
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		ctx, stop := interruptible(cmd.Context())
 		defer stop()
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()

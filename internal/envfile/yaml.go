@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/gymd-dev/gymd/internal/units"
 )
 
 // Aliases can make a short file endless, so reading is bounded.
@@ -188,10 +190,8 @@ func (v value) number() float64 {
 // duration takes a bare number for seconds, as the flags do.
 func (v value) duration() time.Duration {
 	if v.is(yaml.ScalarNode) {
-		for _, unit := range []string{"", "s"} {
-			if d, err := time.ParseDuration(v.node.Value + unit); err == nil && d > 0 {
-				return d
-			}
+		if d, err := units.ParseDuration(v.node.Value); err == nil {
+			return d
 		}
 	}
 	v.must("a time above zero, such as 500ms or 30s")

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// errFindings ends a command that has run, and has printed what it found wrong.
+var errFindings = errors.New("the command has findings")
+
+const findingsAnnotation = "findings"
+
+// reportsFindings gives cmd and its subcommands the exit status 1 for errFindings and 2
+// for any other error, so that a script can tell what failed from what could not be tried.
+func reportsFindings(cmd *cobra.Command) *cobra.Command {
+	cmd.Annotations = map[string]string{findingsAnnotation: "yes"}
+	return cmd
+}
+
+func exitStatus(cmd *cobra.Command, err error) int {
+	for ; cmd != nil && !errors.Is(err, errFindings); cmd = cmd.Parent() {
+		if cmd.Annotations[findingsAnnotation] != "" {
+			return 2
+		}
+	}
+	return 1
+}
+
+// interruptible returns a context that the first signal ends. A second ends the process at once.
+func interruptible(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
