@@ -23,7 +23,7 @@ func TestTasksBringGetTaskAndSubmit(t *testing.T) {
 	assert.Equal(t, []string{"get_task", "submit"}, toolNames(env))
 	assert.Equal(t, "Capital of Peru?", env.Call("get_task", nil).Observation.Result.Text())
 
-	assert.Contains(t, string(env.Tools()[1].InputSchema), `"type":["string","number"]`)
+	assert.Contains(t, string(env.ListTools()[1].InputSchema), `"type":["string","number"]`)
 	res := env.Call("submit", answer([]string{"Lima"}))
 	assert.Equal(t, envcore.ToolInvalidArgs, res.Observation.Error.Type)
 	assert.False(t, res.Done)
