@@ -5,34 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/internal/engine"
 )
-
-// This is the step path's side of package mount.
-func init() {
-	engine.DefineTool = func(tool engine.OutsideTool) any { return outsideTool(&tool) }
-	engine.ReplacePython = func(k engine.Kind, def any) (engine.Kind, error) { return k.(*Kind).withPython(def.(ToolDef)) }
-	engine.CheckToolName = func(name string) error { return checkToolNames([]string{name}) }
-	engine.MarkWrapped = func(result any) { result.(*ToolResult).wrapped = true }
-	engine.Pause = func(ctx context.Context, limit time.Duration) func() { return mustCall(ctx).pause(limit) }
-	engine.Fail = func(ctx context.Context, err error) {
-		if c := mustCall(ctx); c.isFault(err) {
-			c.fail(asFault(err))
-		}
-	}
-	engine.ErrandOf = func(ctx context.Context, lender engine.Lender) (engine.Errand, error) {
-		c := mustCall(ctx)
-		loan, err := c.borrow(ctx, lender)
-		if err != nil {
-			return engine.Errand{}, err
-		}
-		return engine.Errand{Loan: loan, Header: c.req.Header, Progress: c.progress(ctx)}, nil
-	}
-}
 
 func outsideTool(tool *engine.OutsideTool) ToolDef {
 	d := ToolDef{tool: tool.Tool, outside: tool}

@@ -15,11 +15,6 @@ import (
 // DefaultStepTimeout is below the 60 s that OpenEnv's client waits for a reply.
 const DefaultStepTimeout = 50 * time.Second
 
-func init() {
-	engine.NewSession = func(k engine.Kind, opts engine.Options) engine.Session { return k.(*Kind).newSession(opts) }
-	engine.ForwardedHeaders = func(k engine.Kind) []string { return k.(*Kind).forwardedHeaders }
-}
-
 // A session is the [engine.Session] behind every transport.
 type session struct {
 	kind *Kind

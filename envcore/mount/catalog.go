@@ -178,9 +178,9 @@ func (m *Mount) define(t *tool, name string, python bool) (envcore.ToolDef, erro
 	shown.Meta = nil // it may point to resources, which are not mounted
 	outside := engine.OutsideTool{Tool: shown, Lender: lender{m}, Python: python, Pauses: asks}
 	outside.Run = func(ctx context.Context, arguments []byte) (any, error) { return m.call(ctx, t, arguments, asks) }
-	def := engine.DefineTool(outside).(envcore.ToolDef)
+	def, err := engine.DefineTool(outside)
 	if t.input["type"] != "object" {
-		return def, errors.New("its arguments are not an object")
+		err = errors.New("its arguments are not an object")
 	}
-	return def, engine.CheckToolName(name)
+	return def.(envcore.ToolDef), err
 }

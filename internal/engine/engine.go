@@ -14,15 +14,6 @@ import (
 // A Kind is an *envcore.Kind.
 type Kind interface{ Name() string }
 
-// Package envcore sets these when it is loaded.
-var (
-	// NewSession returns a session of a kind. Its instance is made by the first request.
-	NewSession func(Kind, Options) Session
-
-	// ForwardedHeaders returns the canonical names of the caller's headers that a kind's tools pass on.
-	ForwardedHeaders func(Kind) []string
-)
-
 // Options configure a [Session]. The zero value is ready to use.
 type Options struct {
 	Production  bool

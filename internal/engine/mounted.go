@@ -34,7 +34,3 @@ type MountedTool struct {
 	Label     string
 	OfferedAs string // empty if the agent doesn't get it
 }
-
-// MountedTools lists all tools of a *mount.Mount. Those that are offered come in the
-// order of its Tools. Package mount sets it when it is loaded.
-var MountedTools func(mount any) []MountedTool

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -40,28 +39,3 @@ type Errand struct {
 	Header   map[string][]string                           // may hold more than is to be forwarded
 	Progress func(progress, total float64, message string) // nil if nobody asked
 }
-
-// Package envcore sets these when it is loaded. A ctx comes from a tool call, Step, Reset or a rubric.
-var (
-	// DefineTool returns an envcore.ToolDef.
-	DefineTool func(OutsideTool) any
-
-	// CheckToolName refuses a name that is reserved or malformed.
-	CheckToolName func(name string) error
-
-	// ReplacePython returns a copy of a kind with def, an envcore.ToolDef, in place of
-	// its envcore.PythonTool. A kind that has none is returned as it is.
-	ReplacePython func(kind Kind, def any) (Kind, error)
-
-	// ErrandOf finds the episode's loan, and borrows it if the reset has not.
-	ErrandOf func(ctx context.Context, lender Lender) (Errand, error)
-
-	// Fail makes a fault end the episode even if the environment drops it, unless it is the agent's own cancellation.
-	Fail func(ctx context.Context, fault error)
-
-	// Pause stops the step's clock for at most limit.
-	Pause func(ctx context.Context, limit time.Duration) (resume func())
-
-	// MarkWrapped says that the value of an *envcore.ToolResult is under "result".
-	MarkWrapped func(result any)
-)
