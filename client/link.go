@@ -1,0 +1,114 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"sync"
+
+	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/wire"
+)
+
+// A link is a session on a server, over whichever connection works. It sends one request
+// at a time. On a gymd server it numbers them, so that it can send one again after a break.
+type link struct {
+	url      *url.URL
+	settings settings
+	turn     chan struct{}
+
+	// lifetime ends with close, and so does all that is still being tried.
+	lifetime context.Context
+	cancel   context.CancelFunc
+
+	// The turn guards these.
+	info wire.SessionInfo // with no id, the link doesn't resume
+	seq  uint64
+
+	mu   sync.Mutex
+	conn *conn // nil after a break
+}
+
+func (l *link) urlFor(sessionID string, takeover bool) string {
+	u, query := *l.url, l.url.Query()
+	if sessionID != "" {
+		query.Set("session_id", sessionID)
+	}
+	if takeover {
+		query.Set("takeover", "1")
+	}
+	u.RawQuery = query.Encode()
+	return u.String()
+}
+
+func encodeRequest(typ string, seq uint64, data []byte) []byte {
+	message := jsonx.AppendString([]byte(`{"type":`), typ)
+	if seq != 0 {
+		message = fmt.Appendf(message, `,"seq":%d`, seq)
+	}
+	if !jsonx.Absent(data) {
+		message = append(jsonx.AppendName(message, "data"), data...)
+	}
+	return append(message, '}')
+}
+
+// request sends a message of the given type, and returns its reply.
+func (l *link) request(ctx context.Context, typ string, data any) (reply, error) {
+	encoded, err := jsonx.Marshal(data)
+	if err != nil {
+		return reply{}, fmt.Errorf("encoding the %s: %w", typ, err)
+	}
+	return inTurn(ctx, l, func() (reply, error) {
+		var seq uint64
+		if l.info.SessionID != "" && (typ == wire.TypeReset || typ == wire.TypeStep || typ == wire.TypeTruncate || typ == wire.TypeFork) {
+			seq = l.seq + 1
+		}
+		r, err := l.deliver(encodeRequest(typ, seq, encoded))
+		if err == nil {
+			err = r.advance(&l.seq, seq)
+		}
+		return r, err
+	})
+}
+
+// inTurn runs work in the link's turn. If ctx ends first, work still runs to its end, so that the
+// next request finds the numbering in step.
+func inTurn[T any](ctx context.Context, l *link, work func() (T, error)) (zero T, _ error) {
+	if err := ctx.Err(); err != nil {
+		return zero, err
+	}
+	select {
+	case l.turn <- struct{}{}:
+	case <-ctx.Done():
+		return zero, ctx.Err()
+	}
+	if ctx.Done() == nil {
+		defer func() { <-l.turn }()
+		return work()
+	}
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		defer func() { <-l.turn }()
+		var err error
+		value, err = work()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return zero, ctx.Err()
+	}
+}
+
+func (l *link) close() error {
+	l.cancel()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.conn != nil {
+		l.conn.close()
+		l.conn = nil
+	}
+	return nil
+}
