@@ -99,8 +99,8 @@ func (o *agentOptions) run(ctx context.Context, stdout, stderr io.Writer) error 
 }
 
 func (o *agentOptions) askFile(ctx context.Context, model *agent.Model, stdout, stderr io.Writer) error {
-	o.files.Logger = warnings(stderr)
-	env, err := envfile.LoadAsking(ctx, o.mcp, o.files)
+	o.files.Logger, o.files.AskByDefault = warnings(stderr), true
+	env, err := envfile.Load(ctx, o.mcp, o.files)
 	if errors.Is(err, envfile.ErrNoApprover) {
 		return errNoTerminal
 	} else if err != nil {

@@ -26,6 +26,9 @@ type Options struct {
 	// AskOnTerminal makes the process's terminal, if it has one, stand in for a nil Approver.
 	AskOnTerminal bool
 
+	// AskByDefault is for a person's own agent: a server that says nothing of approval needs it for every call.
+	AskByDefault bool
+
 	// BuiltinLabels are the labels whose servers may take over a built-in tool's name.
 	BuiltinLabels []string
 
@@ -117,22 +120,17 @@ func (all Envs) Close() error {
 // Load reads a file, and starts what it names. ctx bounds only the start.
 // An error about the file begins with FILE:LINE, and leaves nothing running.
 func Load(ctx context.Context, path string, opts Options) (*Env, error) {
-	f, err := read(path)
-	if err != nil {
-		return nil, err
-	}
-	return f.start(ctx, opts)
-}
-
-func read(path string) (*file, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	return parse(path, data, os.LookupEnv)
-}
-
-func (f *file) start(ctx context.Context, opts Options) (*Env, error) {
+	f, err := parse(path, data, os.LookupEnv)
+	if err == nil && opts.AskByDefault {
+		err = f.askByDefault(opts.Approver)
+	}
+	if err != nil {
+		return nil, err
+	}
 	l := &loader{file: f, Options: opts}
 	kind, err := l.define(ctx)
 	env := &Env{Kind: kind, closers: l.closers}
@@ -140,4 +138,20 @@ func (f *file) start(ctx context.Context, opts Options) (*Env, error) {
 		return nil, errors.Join(err, env.Close())
 	}
 	return env, nil
+}
+
+// ErrNoApprover is what [Load] returns with AskByDefault, if a server needs approval and there is no Approver.
+var ErrNoApprover = errors.New("there is nobody to approve calls")
+
+func (f *file) askByDefault(approver mount.Approver) error {
+	for i := range f.servers {
+		s := &f.servers[i]
+		if !s.entry.get("require_approval").present() {
+			s.RequireApproval = new(mount.Approval)
+		}
+		if s.RequireApproval != nil && approver == nil {
+			return ErrNoApprover
+		}
+	}
+	return nil
 }

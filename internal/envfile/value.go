@@ -1,12 +1,7 @@
 package envfile
 
 import (
-	"bytes"
-	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -24,58 +19,6 @@ const (
 	maxDepth    = 50
 	maxProblems = 20
 )
-
-// A place is where a file says something. It makes errors that lead there.
-type place struct {
-	path string
-	line int
-}
-
-func (p place) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %w", p.path, p.line, fmt.Errorf(format, args...))
-}
-
-// A document collects the problems of one file, so that one run shows them all.
-type document struct {
-	path     string
-	values   int
-	problems []problem
-}
-
-type problem struct {
-	line  int
-	cause string
-}
-
-func (d *document) err() error {
-	slices.SortStableFunc(d.problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
-	var errs []error
-	for _, p := range d.problems {
-		errs = append(errs, place{d.path, p.line}.errorf("%s", p.cause))
-	}
-	return errors.Join(errs...)
-}
-
-// root returns the file's only YAML document.
-func (d *document) root(data []byte) (value, error) {
-	var first *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var next yaml.Node
-		switch err := decoder.Decode(&next); {
-		case errors.Is(err, io.EOF) && first == nil:
-			return value{}, place{d.path, 1}.errorf("the file is empty")
-		case errors.Is(err, io.EOF):
-			return value{doc: d}.child("the file", first.Line, first), nil
-		case err != nil:
-			return value{}, d.syntaxError(data, err)
-		case next.Content[0].ShortTag() == "!!null":
-		case first != nil:
-			return value{}, place{d.path, next.Line}.errorf("a second document starts here: a file has one environment")
-		default:
-			first = next.Content[0]
-		}
-	}
-}
 
 // A value is part of a document. Reading it as the wrong type notes a problem and gives
 // a zero, and reading one that is absent just gives a zero. No problem quotes a value
@@ -284,77 +227,4 @@ func (v value) members() (members []value) {
 		}
 	}
 	return members
-}
-
-// An object is a map with fixed keys.
-type object struct {
-	value
-	byKey map[string]value
-}
-
-// object refuses any key but the given ones.
-func (v value) object(keys ...string) object {
-	o := object{value: v, byKey: map[string]value{}}
-	for _, member := range v.members() {
-		if slices.Contains(keys, member.name) {
-			o.byKey[member.name] = member
-		} else {
-			member.failf("unknown key %.60q in %s: use %s", member.name, v.name, joinOr(keys))
-		}
-	}
-	return o
-}
-
-func (o object) get(key string) value {
-	if v, ok := o.byKey[key]; ok {
-		return v
-	}
-	return value{doc: o.doc, name: key, line: o.line}
-}
-
-func (o object) require(key string) value {
-	v := o.get(key)
-	if !v.present() && o.is(yaml.MappingNode) {
-		o.failf("%s needs %s", o.name, key)
-	}
-	return v
-}
-
-// choice returns the only one of the keys that the object has.
-func (o object) choice(keys ...string) (chosen value) {
-	for _, key := range keys {
-		if v := o.get(key); v.present() && chosen.present() {
-			v.failf("%s and %s don't go together", chosen.name, key)
-		} else if v.present() {
-			chosen = v
-		}
-	}
-	if !chosen.present() && o.is(yaml.MappingNode) {
-		o.failf("%s needs %s", o.name, joinOr(keys))
-	}
-	return chosen
-}
-
-// refuse notes each of the keys that the object has, since it would be ignored.
-func (o object) refuse(because string, keys ...string) {
-	for _, key := range keys {
-		if v := o.get(key); v.present() {
-			v.failf("%s %s", key, because)
-		}
-	}
-}
-
-// withoutNulls drops the keys that say null, as an API's JSON does for what is unset.
-// A key with nothing after it stays, and is a mistake.
-func (o object) withoutNulls() object {
-	maps.DeleteFunc(o.byKey, func(_ string, v value) bool { return v.bare() == "null" })
-	return o
-}
-
-func joinOr(words []string) string {
-	last := len(words) - 1
-	if last < 1 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:last], ", ") + " or " + words[last]
 }

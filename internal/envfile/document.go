@@ -1,0 +1,64 @@
+package envfile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// A place is where a file says something. It makes errors that lead there.
+type place struct {
+	path string
+	line int
+}
+
+func (p place) errorf(format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %w", p.path, p.line, fmt.Errorf(format, args...))
+}
+
+// A document collects the problems of one file, so that one run shows them all.
+type document struct {
+	path     string
+	values   int
+	problems []problem
+}
+
+type problem struct {
+	line  int
+	cause string
+}
+
+func (d *document) err() error {
+	slices.SortStableFunc(d.problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
+	var errs []error
+	for _, p := range d.problems {
+		errs = append(errs, place{d.path, p.line}.errorf("%s", p.cause))
+	}
+	return errors.Join(errs...)
+}
+
+// root returns the file's only YAML document.
+func (d *document) root(data []byte) (value, error) {
+	var first *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var next yaml.Node
+		switch err := decoder.Decode(&next); {
+		case errors.Is(err, io.EOF) && first == nil:
+			return value{}, place{d.path, 1}.errorf("the file is empty")
+		case errors.Is(err, io.EOF):
+			return value{doc: d}.child("the file", first.Line, first), nil
+		case err != nil:
+			return value{}, d.syntaxError(data, err)
+		case next.Content[0].ShortTag() == "!!null":
+		case first != nil:
+			return value{}, place{d.path, next.Line}.errorf("a second document starts here: a file has one environment")
+		default:
+			first = next.Content[0]
+		}
+	}
+}
