@@ -67,7 +67,7 @@ func (t *tool) send(ctx context.Context, errand engine.Errand, arguments []byte)
 	res, err := up.conn.Call(ctx, t.Name, arguments)
 	if err == nil && res.IsError {
 		text := (&envcore.ToolResult{Content: res.Content}).Text()
-		return nil, t.toolError(arguments, up.conn.RedactHeaders(ctx, text), res.Meta["gymd/error_type"] == envcore.ToolInvalidArgs)
+		return nil, t.toolError(arguments, up.conn.Redact(ctx, text), res.Meta["gymd/error_type"] == envcore.ToolInvalidArgs)
 	} else if err == nil {
 		return t.result(res)
 	}

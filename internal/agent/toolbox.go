@@ -93,7 +93,7 @@ func (s *server) Call(ctx context.Context, tool, arguments string) (Outcome, err
 	result := &envcore.ToolResult{Content: res.Content}
 	if res.IsError {
 		kind, _ := res.Meta["gymd/error_type"].(string)
-		return Failed(cmp.Or(kind, envcore.ToolExecutionError), s.conn.RedactHeaders(ctx, cmp.Or(result.Text(), "the tool failed"))), nil
+		return Failed(cmp.Or(kind, envcore.ToolExecutionError), s.conn.Redact(ctx, cmp.Or(result.Text(), "the tool failed"))), nil
 	}
 	if res.StructuredContent != nil {
 		result.StructuredContent, err = jsonx.Marshal(res.StructuredContent)

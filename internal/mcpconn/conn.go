@@ -140,7 +140,7 @@ func connect(ctx context.Context, config Config, transport Transport, revision s
 		c.link, carrier, err = openHTTP(config, transport)
 	}
 	if err != nil {
-		return nil, c.redacted(ctx, err)
+		return nil, c.redactError(ctx, err)
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "gymd", Version: version.String()}, &mcp.ClientOptions{
 		Capabilities:                &mcp.ClientCapabilities{}, // by default the SDK offers roots, and a server may drop its own for them
@@ -152,7 +152,7 @@ func connect(ctx context.Context, config Config, transport Transport, revision s
 		}
 		err = c.link.explain(err)
 		c.link.close(func() {})
-		return nil, c.redacted(ctx, err)
+		return nil, c.redactError(ctx, err)
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	go func() {
@@ -238,7 +238,7 @@ func (c *Conn) do(ctx context.Context, request func(context.Context) error) erro
 	case err == nil:
 		return nil
 	case answer != nil:
-		err = answered{&jsonrpc.Error{Code: answer.Code, Message: c.RedactHeaders(ctx, answer.Message), Data: answer.Data}}
+		err = answered{&jsonrpc.Error{Code: answer.Code, Message: c.Redact(ctx, answer.Message), Data: answer.Data}}
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case c.Ended() && errors.Is(err, context.Canceled):
@@ -246,7 +246,7 @@ func (c *Conn) do(ctx context.Context, request func(context.Context) error) erro
 	default:
 		err = c.link.explain(err)
 	}
-	return c.redacted(ctx, err)
+	return c.redactError(ctx, err)
 }
 
 // Close ends the session within a second, and with it the command and what that has started.
@@ -256,7 +256,7 @@ func (c *Conn) Close() (err error) {
 		c.end(errClosed)
 		c.link.close(func() {
 			if err = c.session.Close(); err != nil {
-				err = c.redacted(context.Background(), err)
+				err = c.redactError(context.Background(), err)
 			}
 		})
 	})

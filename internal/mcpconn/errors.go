@@ -82,8 +82,8 @@ func headerSecrets(header http.Header) (secrets []string) {
 	return secrets
 }
 
-// RedactHeaders hides the Config's Secrets, the header values, those in ctx too, and the URL's secrets, where a server has echoed them.
-func (c *Conn) RedactHeaders(ctx context.Context, text string) string {
+// Redact hides the Config's Secrets, the header values, those in ctx too, and the URL's secrets, where a server has echoed them.
+func (c *Conn) Redact(ctx context.Context, text string) string {
 	return hide(text, append(headerSecrets(headerFrom(ctx)), c.secrets...))
 }
 
@@ -99,7 +99,7 @@ func hide(text string, secrets []string) string {
 
 var urlParts = regexp.MustCompile(`(https?://)(?:[^\s"/?]*@)?([^\s"?]*)(?:\?(?:\\.|[^"\n])*)?`)
 
-func (c *Conn) redacted(ctx context.Context, err error) error {
+func (c *Conn) redactError(ctx context.Context, err error) error {
 	secrets := slices.Concat(headerSecrets(headerFrom(ctx)), c.secrets, c.variables)
 	return &reworded{hide(urlParts.ReplaceAllString(err.Error(), "$1$2"), secrets), err}
 }

@@ -19,8 +19,8 @@ import (
 // Official is the base URL of the Model Context Protocol's own registry.
 const Official = "https://registry.modelcontextprotocol.io"
 
-// MaxLimit is the most servers that one search returns.
-const MaxLimit = 1000
+// maxLimit is the most servers that one search returns.
+const maxLimit = 1000
 
 const (
 	maxPageLen   = 100 // the official registry refuses more
@@ -47,8 +47,8 @@ func Search(ctx context.Context, registry, term string, limit int) (*Results, er
 		return nil, errors.New("the registry must be an http or https URL")
 	case strings.TrimSpace(term) == "":
 		return nil, errors.New("the term is empty")
-	case limit < 1 || limit > MaxLimit:
-		return nil, fmt.Errorf("the limit must be from 1 to %d", MaxLimit)
+	case limit < 1 || limit > maxLimit:
+		return nil, fmt.Errorf("the limit must be from 1 to %d", maxLimit)
 	}
 	endpoint, query := base.JoinPath("v0.1", "servers"), base.Query()
 	query.Set("search", strings.TrimSpace(term))
