@@ -130,6 +130,7 @@ class AsyncVectorEnv:
 
     @property
     def session_ids(self) -> list[str]:
+        """The id of each session, in the order of the indices."""
         return list(self._batch.session_ids)
 
     async def reset(self, options: Items | None = None, *, only: Indices = None) -> list[Result]:

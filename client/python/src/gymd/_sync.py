@@ -126,6 +126,7 @@ class VectorEnv:
 
     @property
     def session_ids(self) -> list[str]:
+        """The id of each session, in the order of the indices."""
         return list(self._batch.session_ids)
 
     def reset(self, options: Items | None = None, *, only: Indices = None) -> list[Result]:
