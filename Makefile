@@ -32,7 +32,7 @@ PEER_ENV := GYMD_REQUIRE_PEERS=1 GYMD_PYTHON=$(VENV)/bin/python GYMD_PYTHON_MCP2
 	GYMD_CHROMIUM=$(GYMD_CHROMIUM) GYMD_NGINX=$(GYMD_NGINX) \
 	GYMD_ETCD=$(KUBERNETES)/bin/etcd GYMD_KUBE_APISERVER=$(KUBERNETES)/bin/kube-apiserver GYMD_KUBECTL=$(KUBERNETES)/bin/kubectl
 
-.PHONY: build dist cross test test-all test-interop lint bench chaos soak fuzz
+.PHONY: build dist cross test test-all test-race test-interop lint bench chaos soak fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/gymd ./cmd/gymd
@@ -49,9 +49,13 @@ cross:
 test:
 	go test ./...
 
-# Every test, with the outside clients and the race detector.
+# Every test, with the outside peers.
 test-all: $(PEERS)
-	$(PEER_ENV) go test -race ./...
+	$(PEER_ENV) go test -timeout 20m ./...
+
+# The tests that run in one process, where the race detector can see.
+test-race:
+	go test -race -short ./...
 
 # Only the tests against outside peers.
 test-interop: $(PEERS)

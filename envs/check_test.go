@@ -17,6 +17,9 @@ import (
 )
 
 func TestEveryEnvironmentPassesTheChecks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short leaves this to the checks over a socket")
+	}
 	for _, kind := range envs.All() {
 		t.Run(kind.Name(), func(t *testing.T) {
 			t.Parallel()

@@ -49,7 +49,7 @@ func TestSubmitIsGradedAndEndsTheEpisode(t *testing.T) {
 func TestOtherJSONIsNoAnswer(t *testing.T) {
 	env := envtest.New(t, math.Kind)
 	env.Reset(inline("How many?", "18"))
-	assert.Contains(t, string(env.Tools()[1].InputSchema), `"type":["string","number"]`)
+	assert.Contains(t, string(env.ListTools()[1].InputSchema), `"type":["string","number"]`)
 	for _, answer := range []any{[]int{18}, object{"n": 18}, true, nil} {
 		res := env.Call("submit", object{"answer": answer})
 		require.NotNil(t, res.Observation.Error, "%v", answer)

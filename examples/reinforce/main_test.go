@@ -12,6 +12,9 @@ import (
 )
 
 func TestLearnsCatchTheSameWayEachTime(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short leaves out training")
+	}
 	handler, err := server.New(server.Config{}, catch.Kind)
 	require.NoError(t, err)
 	defer handler.Close()

@@ -33,6 +33,9 @@ func Main(m *testing.M) {
 // tests, and returns the binary.
 func Build(t testing.TB, importPath string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out tests of separate programs")
+	}
 	builds.Lock()
 	defer builds.Unlock()
 	if builds.dir == "" {
