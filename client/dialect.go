@@ -155,6 +155,6 @@ func typedError(rpc *wire.RPCError) error {
 		e.Code = envcore.CodeCapacity
 	}
 	e.Reason, e.Fault, e.ActiveSessions, e.MaxSessions = data.Reason, data.Fault, data.ActiveSessions, data.MaxSessions
-	e.RetryAfter = data.RetryAfter
+	e.RetryAfterSeconds = data.RetryAfterSeconds
 	return e
 }

@@ -38,10 +38,9 @@ func openLink(ctx context.Context, baseURL string, s settings) (*link, error) {
 	return l, err
 }
 
-// shuttingDown tells such a server's refusal from a full one's, which gives its limit.
 func shuttingDown(err error) bool {
 	if refused, ok := errors.AsType[*envcore.Error](err); ok {
-		return refused.Code == envcore.CodeCapacity && refused.MaxSessions == 0
+		return refused.Reason == envcore.ReasonDraining
 	}
 	closed, ok := errors.AsType[*websocket.CloseError](err)
 	return ok && closed.Code == websocket.CloseGoingAway

@@ -21,10 +21,11 @@ const (
 	CodeSession     ErrorCode = "SESSION_ERROR"    // the session is gone, or another socket has it
 )
 
-// The reasons of an [Error] with [CodeExecution]. Later releases may add more.
+// The reasons of an [Error], most with [CodeExecution]. Later releases may add more.
 const (
 	ReasonEpisodeDone = "episode_done" // a step came after the end; not a fault
 	ReasonNotForkable = "not_forkable" // a copy would not be the same episode; not a fault
+	ReasonDraining    = "draining"     // with CodeCapacity: the server is shutting down
 	ReasonUnreachable = "unreachable"  // the replica that has the session did not answer; not a fault
 	ReasonStore       = "store"        // the episode could not be recorded
 	ReasonTimeout     = "timeout"      // the step deadline passed
@@ -54,8 +55,8 @@ type Error struct {
 	ActiveSessions int `json:"active_sessions,omitempty"`
 	MaxSessions    int `json:"max_sessions,omitempty"`
 
-	// RetryAfter is set if the request did not run, and may succeed after this many seconds.
-	RetryAfter float64 `json:"retry_after_s,omitempty"`
+	// RetryAfterSeconds is set if the request did not run, and may succeed after that long.
+	RetryAfterSeconds float64 `json:"retry_after_s,omitempty"`
 
 	cause error
 }

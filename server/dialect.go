@@ -218,7 +218,7 @@ func errNoJSON() *wire.RPCError {
 func rpcError(err *envcore.Error) *wire.RPCError {
 	err = err.Redacted()
 	rpc := &wire.RPCError{Code: wire.RPCInternalError, Message: err.Message, Data: &wire.RPCErrorData{
-		Code: err.Code, Reason: err.Reason, Fault: err.Fault, ActiveSessions: err.ActiveSessions, MaxSessions: err.MaxSessions, RetryAfter: err.RetryAfter,
+		Code: err.Code, Reason: err.Reason, Fault: err.Fault, ActiveSessions: err.ActiveSessions, MaxSessions: err.MaxSessions, RetryAfterSeconds: err.RetryAfterSeconds,
 	}}
 	switch err.Code {
 	case envcore.CodeCapacity, envcore.CodeFactory:

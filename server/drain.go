@@ -78,7 +78,9 @@ func (t *table) admitEpisode(s *session) *envcore.Error {
 
 func (t *table) errDraining() *envcore.Error {
 	t.metrics.refusedDraining.Inc()
-	return errCapacity("the server is shutting down: try again in a second, on a new connection")
+	err := errCapacity("the server is shutting down: try again in a second, on a new connection")
+	err.Reason = envcore.ReasonDraining
+	return err
 }
 
 // A departing connection is told that the server is going away.

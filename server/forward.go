@@ -23,8 +23,6 @@ const (
 	// forwardedHeader marks a request that has had its one hop.
 	forwardedHeader = "Gymd-Forwarded-By"
 	protoHeader     = "X-Forwarded-Proto"
-
-	reasonUnreachable = "unreachable"
 )
 
 // forward passes a request to the replica that has its session, and the reply back.
@@ -41,7 +39,7 @@ func (p *peer) forward(w http.ResponseWriter, r *http.Request, body io.ReadClose
 		}
 	}
 	if r.Header.Get(forwardedHeader) != "" {
-		refuse(&envcore.Error{Code: envcore.CodeExecution, Reason: reasonUnreachable, Message: fmt.Sprintf(
+		refuse(&envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonUnreachable, Message: fmt.Sprintf(
 			"a request for replica %s was forwarded to %s: correct --peer", p.name, p.config.Replica)})
 		return
 	}
@@ -115,7 +113,7 @@ func (p *peer) unreachable(cause error) *envcore.Error {
 	if op, ok := errors.AsType[*net.OpError](cause); ok && op.Op == "dial" {
 		outcome = "it did not run"
 	}
-	return &envcore.Error{Code: envcore.CodeExecution, Reason: reasonUnreachable, Message: fmt.Sprintf(
+	return &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonUnreachable, Message: fmt.Sprintf(
 		"replica %s, which has this session, did not answer the request, and %s: the session is back if that replica restarts on its store", p.name, outcome)}
 }
 

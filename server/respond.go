@@ -130,7 +130,7 @@ func statusOf(err *envcore.Error) int {
 		return http.StatusUnprocessableEntity
 	case err.Code == envcore.CodeSession:
 		return http.StatusNotFound
-	case err.Code == envcore.CodeCapacity, err.Reason == reasonUnreachable:
+	case err.Code == envcore.CodeCapacity, err.Reason == envcore.ReasonUnreachable:
 		return http.StatusServiceUnavailable
 	case err.Reason == envcore.ReasonEpisodeDone, err.Reason == envcore.ReasonNotForkable:
 		return http.StatusConflict

@@ -149,7 +149,7 @@ func (t *table) errFull(what string, active, limit int, fix string) *envcore.Err
 }
 
 func errCapacity(message string) *envcore.Error {
-	return &envcore.Error{Code: envcore.CodeCapacity, Message: message, RetryAfter: 1}
+	return &envcore.Error{Code: envcore.CodeCapacity, Message: message, RetryAfterSeconds: 1}
 }
 
 // evict ends one HTTP session: one that is done, or else one that has been left alone.

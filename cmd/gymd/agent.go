@@ -41,7 +41,7 @@ The answer goes to standard output. The calls and a summary go to standard error
 
 GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if the model answered.`,
 		Example: `  gymd agent "Echo hello." --mcp http://127.0.0.1:8000/mcp --model my-model --base-url http://127.0.0.1:8080/v1`,
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArg,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.job.Prompt = args[0]
 			ctx, stop := interruptible(cmd.Context())

@@ -36,7 +36,7 @@ The exit status is 0 with no findings, 1 with findings, and 2 if the checks coul
 		Example: `  gymd check catch
   gymd check connect4 --reset '{"opponent":"random"}'
   gymd check http://127.0.0.1:8000 --example '{"message":"[crane]"}' --json`,
-		Args: cobra.ExactArgs(1),
+		Args: oneArg,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()

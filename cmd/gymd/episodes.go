@@ -37,7 +37,7 @@ func listEpisodesCommand() *cobra.Command {
 }
 
 func showEpisodeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show ID", Short: "Show each step of an episode", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "show ID", Short: "Show each step of an episode", Args: oneArg}
 	return withReader(cmd, func(r *store.Reader, args []string) error {
 		id, err := parseEpisodeID(args[0])
 		if err != nil {

@@ -43,7 +43,7 @@ The same command with the same --out plays only the episodes that have no score 
 GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if every episode was scored.`,
 		Example: `  gymd eval catch --policy random
   gymd eval math --model my-model --base-url http://127.0.0.1:8080/v1 --split test -n 200 -k 4 --out math.jsonl`,
-		Args: cobra.ExactArgs(1),
+		Args: oneArg,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := o.check(cmd); err != nil {
 				return err

@@ -49,3 +49,10 @@ func withoutFlagValue(_ *cobra.Command, err error) error {
 	}
 	return err
 }
+
+func oneArg(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("give one argument: %s", cmd.UseLine())
+	}
+	return nil
+}

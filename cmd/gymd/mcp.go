@@ -50,7 +50,7 @@ func mcpSearchCommand() *cobra.Command {
 		Use:     "search TERM",
 		Short:   "Search the MCP registry by name, and print entries for an environment file",
 		Example: "  gymd mcp search filesystem --limit 5",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArg,
 	}
 	registry := cmd.Flags().String("registry", mcpregistry.Official, "base `URL` of the registry")
 	limit := cmd.Flags().Int("limit", 20, "most servers to print")

@@ -38,7 +38,7 @@ with, or else the clone that you are in.
 
 With --python it is a Python MCP server, tasks and an environment file, and needs no Go.`,
 		Example: "  gymd new guess\n  gymd new prices --python",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArg,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			next := afterNewGo
 			if python {

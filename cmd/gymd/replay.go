@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs"
 	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/episodes"
+	"github.com/gymd-dev/gymd/internal/sandboxflags"
 	"github.com/gymd-dev/gymd/internal/store"
 )
 
@@ -32,9 +32,7 @@ The exit status is 0 if none differs, 1 if any does, and 2 if the replay could n
 	addFilterFlags(cmd, &opts.Filter)
 	flags := cmd.Flags()
 	addDurationFlag(flags, &opts.StepTimeout, "step-timeout", envcore.DefaultStepTimeout, "deadline of each step")
-	flags.StringVar(&opts.Sandbox.Python, "python", "", "`path` of the Python for code (default: python3)")
-	flags.StringVar((*string)(&opts.Sandbox.Tier), "sandbox", "", "`tier` that confines code: namespaces, landlock, or none at all (default: the best that works)")
-	addDurationFlag(flags, &opts.Sandbox.Timeout, "code-timeout", sandbox.DefaultTimeout, "time that one step's code may run or sleep")
+	sandboxflags.Register(flags, &opts.Sandbox)
 	files.Register(flags)
 	return withReader(reportsFindings(cmd), func(r *store.Reader, args []string) (err error) {
 		ctx, stop := interruptible(cmd.Context())

@@ -82,6 +82,9 @@ func Open(ctx context.Context, arg string, kinds []*envcore.Kind, opts Options) 
 		}
 		names = append(names, kind.Name())
 	}
+	if info, err := os.Stat(arg); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder: name its YAML file, or serve a Go environment with go run . inside it", arg)
+	}
 	return nil, fmt.Errorf("%w %q: use %s", ErrUnknown, arg, joinOr(append(names, "FILE.yaml")))
 }
 

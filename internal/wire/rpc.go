@@ -42,13 +42,13 @@ type RPCError struct {
 
 // RPCErrorData lets a client rebuild a typed error: a tool's if ErrorType is set, else an envcore.Error.
 type RPCErrorData struct {
-	ErrorType      string            `json:"error_type,omitempty"`
-	Code           envcore.ErrorCode `json:"code,omitempty"`
-	Reason         string            `json:"reason,omitempty"`
-	Fault          bool              `json:"fault,omitempty"`
-	ActiveSessions int               `json:"active_sessions,omitempty"`
-	MaxSessions    int               `json:"max_sessions,omitempty"`
-	RetryAfter     float64           `json:"retry_after_s,omitempty"`
+	ErrorType         string            `json:"error_type,omitempty"`
+	Code              envcore.ErrorCode `json:"code,omitempty"`
+	Reason            string            `json:"reason,omitempty"`
+	Fault             bool              `json:"fault,omitempty"`
+	ActiveSessions    int               `json:"active_sessions,omitempty"`
+	MaxSessions       int               `json:"max_sessions,omitempty"`
+	RetryAfterSeconds float64           `json:"retry_after_s,omitempty"`
 
 	// These come with MCP's error for a revision that is not supported.
 	Supported []string `json:"supported,omitempty"`

@@ -13,6 +13,8 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/sandboxflags"
+	"github.com/gymd-dev/gymd/internal/units"
 	"github.com/gymd-dev/gymd/server"
 )
 
@@ -32,28 +34,19 @@ func (o *options) register(flags *pflag.FlagSet) {
 	c.StepTimeout, c.IdleTimeout = envcore.DefaultStepTimeout, server.DefaultIdleTimeout
 	c.MaxMessageBytes, c.MaxBufferedBytes = server.DefaultMaxMessageBytes, server.DefaultMaxBufferedBytes
 	o.drainTimeout = defaultDrainTimeout
-	c.Sandbox = sandbox.Config{
-		Timeout: sandbox.DefaultTimeout, MemoryBytes: sandbox.DefaultMemoryBytes,
-		OutputBytes: sandbox.DefaultOutputBytes, ScratchBytes: sandbox.DefaultScratchBytes,
-	}
 
 	flags.SortFlags = false
 	flags.StringVar(&o.addr, "addr", "127.0.0.1:8000", "`host:port` to listen on; port 0 picks a free one")
 	flags.TextVar(&c.Mode, "mode", envcore.Simulation, "`mode`: simulation, or production (also spelled mcp_only)")
 	flags.IntVar(&c.MaxSessions, "max-sessions", server.DefaultMaxSessions, "most sessions at once, over all transports")
-	flags.Var((*duration)(&c.StepTimeout), "step-timeout", "deadline of a request that has no timeout_s")
-	flags.Var((*duration)(&c.IdleTimeout), "idle-timeout", "end a session or socket that is silent for this long")
-	flags.Var((*size)(&c.MaxMessageBytes), "max-message", "largest message or body")
-	flags.Var((*size)(&c.MaxBufferedBytes), "max-buffered", "most that the large messages in flight may hold together")
+	flags.Var((*units.Duration)(&c.StepTimeout), "step-timeout", "deadline of a request that has no timeout_s")
+	flags.Var((*units.Duration)(&c.IdleTimeout), "idle-timeout", "end a session or socket that is silent for this long")
+	flags.Var((*units.Size)(&c.MaxMessageBytes), "max-message", "largest message or body")
+	flags.Var((*units.Size)(&c.MaxBufferedBytes), "max-buffered", "most that the large messages in flight may hold together")
 	flags.IntVar(&c.MaxSteps, "max-steps", 0, "truncate episodes at this many steps (default: the environment's limit)")
 	o.tasks.register(flags)
 	flags.BoolVar(&c.CodeMode, "code-mode", false, "let models run Python that calls the tools")
-	flags.StringVar(&c.Sandbox.Python, "python", "", "`path` of the Python for code, such as a virtual environment's (default: python3)")
-	flags.StringVar((*string)(&c.Sandbox.Tier), "sandbox", "", "`tier` that confines code: namespaces, landlock, or none at all (default: the best that works)")
-	flags.Var((*duration)(&c.Sandbox.Timeout), "code-timeout", "time that one step's code may run or sleep")
-	flags.Var((*size)(&c.Sandbox.MemoryBytes), "code-memory", "memory of each episode's Python")
-	flags.Var((*size)(&c.Sandbox.OutputBytes), "code-output", "how much of each step's stdout and stderr is kept")
-	flags.Var((*size)(&c.Sandbox.ScratchBytes), "code-scratch", "space for each episode's files")
+	sandboxflags.Register(flags, &c.Sandbox)
 	flags.StringVar(&c.Token, "token", "", "bearer `token` that opens every route; GYMD_TOKEN keeps it out of the process list")
 	flags.StringVar(&c.AgentToken, "agent-token", "", "bearer `token` that opens only /mcp")
 	flags.StringVar(&c.Store, "store", "", "SQLite `file` that records every episode, and lets sessions outlive a restart")
@@ -63,7 +56,7 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&c.AllowedOrigins, "allow-origin", nil, "web `origin` whose pages may call the server, or *; may be repeated")
 	flags.StringSliceVar(&c.AllowedHosts, "allow-host", nil, "Host `name` to accept on loopback, for a proxy, or *; may be repeated")
 	flags.StringVar(&o.adminAddr, "admin-addr", "", "`host:port` for /metrics and /debug/pprof, with no token")
-	flags.Var((*grace)(&o.drainTimeout), "drain-timeout", "how long running episodes may go on after SIGTERM")
+	flags.Var((*units.DurationOrZero)(&o.drainTimeout), "drain-timeout", "how long running episodes may go on after SIGTERM")
 	flags.StringVar(&c.Replica, "replica", "", "this server's `name` among several behind a load balancer")
 	flags.StringSliceVar(&o.peers, "peer", nil, "`[NAME=]URL` of a replica, in which {0..7} expands; may be repeated (default name: the host's first label)")
 	flags.StringVar(&o.logs.format, "log-format", "text", "`format` of the log: text or json")

@@ -163,7 +163,7 @@ async def connect_async(
     token: str | None = None,
     headers: Mapping[str, str] | None = None,
     ssl: SSLContext | None = None,
-    resume_window: float = 60,
+    resume_window: float = 120,
     silence_timeout: float = 30,
     session_id: str | None = None,
 ) -> AsyncEnv:
@@ -186,7 +186,7 @@ async def connect_vector_async(
     token: str | None = None,
     headers: Mapping[str, str] | None = None,
     ssl: SSLContext | None = None,
-    resume_window: float = 60,
+    resume_window: float = 120,
     silence_timeout: float = 30,
 ) -> AsyncVectorEnv:
     """Open n sessions, which take n + 1 of the server's slots. The rest is as in connect_async."""

@@ -157,19 +157,14 @@ class Link:
     def _wait_for_room(self, reply: Json) -> None:
         """Retry a request that a server had no room for. It is still in doubt.
 
-        A new session is retried only if the server is shutting down. A full one gives its limit.
+        A new session is retried only if the server is shutting down.
         """
         refused = reply["type"] == "error" and reply["data"].get("code") == "CAPACITY_REACHED"
         if not refused or "seq" in reply:
             return
-        full = "max_sessions" in reply["data"]
-        if self._last_seq is not None or not full:
+        if self._last_seq is not None or reply["data"].get("reason") == "draining":
             self._ready = False
-            raise Broken(
-                "the server has no room for the session"
-                if full
-                else "the server is shutting down, or has no memory for so large a message"
-            )
+            raise Broken(reply["data"].get("message", "the server has no room"))
 
     def _attach(self) -> Operation[None]:
         if self._ended:

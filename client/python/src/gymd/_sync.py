@@ -159,7 +159,7 @@ def connect(
     token: str | None = None,
     headers: Mapping[str, str] | None = None,
     ssl: SSLContext | None = None,
-    resume_window: float = 60,
+    resume_window: float = 120,
     silence_timeout: float = 30,
     session_id: str | None = None,
 ) -> Env:
@@ -180,7 +180,7 @@ def connect_vector(
     token: str | None = None,
     headers: Mapping[str, str] | None = None,
     ssl: SSLContext | None = None,
-    resume_window: float = 60,
+    resume_window: float = 120,
     silence_timeout: float = 30,
 ) -> VectorEnv:
     """Open n sessions, which take n + 1 of the server's slots. The rest is as in connect."""
