@@ -49,9 +49,9 @@ cross:
 test:
 	go test ./...
 
-# Every test, with the outside peers.
+# Every test, with the outside peers. The slowest package starts first.
 test-all: $(PEERS)
-	$(PEER_ENV) go test -timeout 20m ./...
+	$(PEER_ENV) go test -timeout 20m ./internal/interop ./...
 
 # The tests that run in one process, where the race detector can see.
 test-race:

@@ -88,7 +88,7 @@ def test_a_full_server_leaves_a_request_in_doubt_not_refused(api, serve, proxy_t
         server.close()
         server.start()
         proxy.target = server.url
-        with api.connect(server.url), pytest.raises(gymd.ConnectionFailed, match="no room"):
+        with api.connect(server.url), pytest.raises(gymd.ConnectionFailed, match="capacity"):
             env.step({"action_id": 1})
         assert env.state()["step_count"] == 1
 
