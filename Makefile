@@ -4,13 +4,14 @@ FUZZTIME ?= 5m
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 VERSION ?= $(shell git describe --tags --always)
 
-GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT_VERSION := 2.12.2
 UV_VERSION := 0.13.15
 NODE_VERSION := 22.22.3
 KUBERNETES_VERSION := 1.34.3
 ETCD_VERSION := 3.4.16
 
-GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+CONDA_CREATE := micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
+GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 UV := $(TOOLS)/uv-$(UV_VERSION)/bin/uv
 VENV := $(TOOLS)/python
 MCP2_VENV := $(TOOLS)/python-mcp2
@@ -49,13 +50,13 @@ cross:
 test:
 	go test ./...
 
-# Every test, with the outside peers. The slowest package starts first.
+# Every test, with the outside peers. The slowest package starts first, and lint does the vetting.
 test-all: $(PEERS)
-	$(PEER_ENV) go test -timeout 20m ./internal/interop ./...
+	$(PEER_ENV) go test -vet=off -timeout 20m ./internal/interop ./...
 
 # The tests that run in one process, where the race detector can see.
 test-race:
-	go test -race -short ./...
+	go test -vet=off -race -short ./...
 
 # Only the tests against outside peers.
 test-interop: $(PEERS)
@@ -93,7 +94,7 @@ fuzz:
 	done
 
 $(GOLANGCI_LINT):
-	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	$(CONDA_CREATE) $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION) golangci-lint=$(GOLANGCI_LINT_VERSION)
 
 $(UV):
 	python3 -m venv $(TOOLS)/uv-$(UV_VERSION)
@@ -113,11 +114,10 @@ $(MCP2_VENV)/installed: internal/interop/mcp2/requirements.txt | $(UV)
 
 $(PINNED_NODE):
 	@command -v micromamba >/dev/null || { echo "put Node 22 or later in PATH, or micromamba to install it with" >&2; exit 1; }
-	micromamba create --yes --quiet --prefix $(TOOLS)/node-$(NODE_VERSION) --override-channels --channel conda-forge nodejs=$(NODE_VERSION)
+	$(CONDA_CREATE) $(TOOLS)/node-$(NODE_VERSION) nodejs=$(NODE_VERSION)
 
 $(KUBERNETES)/bin/kubectl:
-	micromamba create --yes --quiet --prefix $(KUBERNETES) --override-channels --channel conda-forge \
-		kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) etcd=$(ETCD_VERSION)
+	$(CONDA_CREATE) $(KUBERNETES) kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) etcd=$(ETCD_VERSION)
 
 $(NPM_PREFIX)/installed: $(addprefix internal/interop/node/,package.json package-lock.json .npmrc) | $(NODE)
 	mkdir -p $(@D)

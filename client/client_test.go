@@ -150,7 +150,7 @@ func TestConcurrentCallersGetTheirOwnReplies(t *testing.T) {
 }
 
 var toolDialers = map[string]func(*testing.T, string, ...client.Option) (*client.Tools, error){
-	"ws": func(t *testing.T, url string, opts ...client.Option) (*client.Tools, error) {
+	"ws": func(t *testing.T, url string, opts ...client.Option) (*client.Tools, error) { //nolint:unparam // the map fixes the signature
 		return dial(t, url, opts...).Tools(), nil
 	},
 	"standard": func(t *testing.T, url string, opts ...client.Option) (*client.Tools, error) {

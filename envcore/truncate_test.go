@@ -78,7 +78,7 @@ func TestTruncatingBeforeAnyStepPaysOnlyFinalParts(t *testing.T) {
 func TestARubricThatFailsAtATruncationIsAFault(t *testing.T) {
 	for reason, final := range map[string]func() (float64, error){
 		envcore.ReasonEnvironment: func() (float64, error) { return 0, errors.New("down") },
-		envcore.ReasonBadReward:   func() (float64, error) { return math.NaN(), nil },
+		envcore.ReasonBadReward:   func() (float64, error) { return math.NaN(), nil }, //nolint:unparam // the map fixes the signature
 		envcore.ReasonPanic:       func() (float64, error) { runtime.Goexit(); return 0, nil },
 	} {
 		env := envtest.New(t, labWithRubric(t, rubric.Final(func(context.Context, *envcore.Transcript) (float64, error) { return final() }), 0))

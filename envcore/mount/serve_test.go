@@ -106,7 +106,7 @@ func TestOnlyTheNamedHeadersAreForwarded(t *testing.T) {
 	episodes := map[string]bool{}
 	for way, dial := range map[string]func(context.Context, string, ...client.Option) (*client.Tools, error){
 		"/mcp": client.DialMCP, "/mcp/sse": client.DialMCP, "/": client.DialTools,
-		"/ws": func(ctx context.Context, url string, opts ...client.Option) (*client.Tools, error) {
+		"/ws": func(ctx context.Context, url string, opts ...client.Option) (*client.Tools, error) { //nolint:unparam // the map fixes the signature
 			trainer, err := client.Dial(ctx, url, opts...)
 			require.NoError(t, err)
 			t.Cleanup(func() { trainer.Close() })
