@@ -15,6 +15,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/approve"
 	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/inproc"
+	"github.com/gymd-dev/gymd/internal/interrupt"
 	"github.com/gymd-dev/gymd/internal/mcpprobe"
 	"github.com/gymd-dev/gymd/internal/terminal"
 )
@@ -44,7 +45,7 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if th
 		Args:    oneArg,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.job.Prompt = args[0]
-			ctx, stop := interruptible(cmd.Context())
+			ctx, stop := interrupt.Context(cmd.Context())
 			defer stop()
 			return printable(o.run(ctx, cmd.OutOrStdout(), cmd.ErrOrStderr()))
 		},

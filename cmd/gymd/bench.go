@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gymd-dev/gymd/internal/bench"
+	"github.com/gymd-dev/gymd/internal/interrupt"
 	"github.com/gymd-dev/gymd/internal/units"
 )
 
@@ -27,7 +28,7 @@ func benchCommand() *cobra.Command {
 			if len(args) == 1 {
 				opts.URL = args[0]
 			}
-			ctx, stop := interruptible(cmd.Context())
+			ctx, stop := interrupt.Context(cmd.Context())
 			defer stop()
 			report, err := bench.Run(ctx, opts)
 			if err != nil {

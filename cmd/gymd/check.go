@@ -12,6 +12,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/check"
 	"github.com/gymd-dev/gymd/internal/check/remote"
 	"github.com/gymd-dev/gymd/internal/envfile"
+	"github.com/gymd-dev/gymd/internal/interrupt"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/units"
 )
@@ -38,7 +39,7 @@ The exit status is 0 with no findings, 1 with findings, and 2 if the checks coul
   gymd check http://127.0.0.1:8000 --example '{"message":"[crane]"}' --json`,
 		Args: oneArg,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, stop := interruptible(cmd.Context())
+			ctx, stop := interrupt.Context(cmd.Context())
 			defer stop()
 			files.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 			report, err := runCheck(ctx, args[0], token, files, opts)

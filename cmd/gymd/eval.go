@@ -16,6 +16,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/eval"
 	"github.com/gymd-dev/gymd/internal/inproc"
+	"github.com/gymd-dev/gymd/internal/interrupt"
 	"github.com/gymd-dev/gymd/internal/taskfile"
 )
 
@@ -48,7 +49,7 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if ev
 			if err := o.check(cmd); err != nil {
 				return err
 			}
-			ctx, stop := interruptible(cmd.Context())
+			ctx, stop := interrupt.Context(cmd.Context())
 			defer stop()
 			return printable(o.run(ctx, args[0], cmd.OutOrStdout(), cmd.ErrOrStderr()))
 		},

@@ -1,11 +1,7 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 )
@@ -29,11 +25,4 @@ func exitStatus(cmd *cobra.Command, err error) int {
 		}
 	}
 	return 1
-}
-
-// interruptible returns a context that the first signal ends. A second ends the process at once.
-func interruptible(parent context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
 }

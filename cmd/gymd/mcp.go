@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gymd-dev/gymd/internal/interrupt"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 	"github.com/gymd-dev/gymd/internal/mcpprobe"
 	"github.com/gymd-dev/gymd/internal/mcpregistry"
@@ -152,7 +153,7 @@ func withMCPTimeout(run func(ctx context.Context, args []string) error) func(*co
 		if err != nil {
 			return err
 		}
-		ctx, stop := interruptible(cmd.Context())
+		ctx, stop := interrupt.Context(cmd.Context())
 		defer stop()
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()

@@ -11,6 +11,7 @@ import (
 	"github.com/gymd-dev/gymd/envs"
 	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/episodes"
+	"github.com/gymd-dev/gymd/internal/interrupt"
 	"github.com/gymd-dev/gymd/internal/sandboxflags"
 	"github.com/gymd-dev/gymd/internal/store"
 )
@@ -35,7 +36,7 @@ The exit status is 0 if none differs, 1 if any does, and 2 if the replay could n
 	sandboxflags.Register(flags, &opts.Sandbox)
 	files.Register(flags)
 	return withReader(reportsFindings(cmd), func(r *store.Reader, args []string) (err error) {
-		ctx, stop := interruptible(cmd.Context())
+		ctx, stop := interrupt.Context(cmd.Context())
 		defer stop()
 		files.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 		opened, err := envfile.OpenAll(ctx, args, envs.All(), files)

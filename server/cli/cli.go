@@ -4,18 +4,16 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/envfile"
+	"github.com/gymd-dev/gymd/internal/interrupt"
 )
 
 // Main serves the given environments as the command line says, until SIGINT or SIGTERM.
@@ -66,9 +64,8 @@ MAX_CONCURRENT_ENVS work too.`,
 			if len(args) == 0 {
 				args = names[:min(len(names), 1)]
 			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			ctx, stop := interrupt.Context(cmd.Context())
 			defer stop()
-			context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 			defer raiseHeapFloor()()
 			opts.config.Logger = opts.logs.logger(cmd.ErrOrStderr())
