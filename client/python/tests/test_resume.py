@@ -2,8 +2,11 @@ import asyncio
 import random
 import signal
 import threading
+from contextlib import nullcontext
 
 import pytest
+import websockets.asyncio.client
+import websockets.sync.client
 
 import gymd
 
@@ -180,3 +183,21 @@ def test_cuts_and_kills_change_no_trajectory(api, url, serve, proxy_to, tmp_path
     assert play_2048(api, proxy.url, disturb) == play_2048(api, url + "/2048", lambda _: None)
     assert len(restarts) == 4
     assert proxy.connections > 15
+
+
+def test_a_first_socket_that_closes_just_after_its_handshake_is_retried(api, url, monkeypatch):
+    def closed_once(*args, **options):
+        monkeypatch.undo()
+        with websockets.sync.client.connect(*args, **options) as ws:
+            return nullcontext(ws)
+
+    async def closed_once_async(*args, **options):
+        monkeypatch.undo()
+        async with websockets.asyncio.client.connect(*args, **options) as ws:
+            return ws
+
+    monkeypatch.setattr("gymd._sync_driver.connect", closed_once)
+    monkeypatch.setattr("gymd._async_driver.connect", closed_once_async)
+    with api.connect(url + "/catch") as env:
+        env.reset(seed=1)
+        assert env.state()["step_count"] == 0

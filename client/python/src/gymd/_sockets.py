@@ -1,6 +1,7 @@
 """What the two drivers share about the websockets package."""
 
 import socket
+from contextlib import suppress
 from typing import Any
 
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
@@ -26,11 +27,12 @@ def dial_options(endpoint: Endpoint) -> dict[str, Any]:
     return options | {"ssl": endpoint.ssl} if endpoint.ssl else options
 
 
-def limit_stalled_sends(sock: socket.socket, endpoint: Endpoint) -> None:
+def limit_stalled_sends(sock: socket.socket | None, endpoint: Endpoint) -> None:
     """No ping gets past a send that is stuck, so ask the kernel to give up, where it can."""
-    if option := getattr(socket, "TCP_USER_TIMEOUT", None):
+    if sock and (option := getattr(socket, "TCP_USER_TIMEOUT", None)):
         milliseconds = int(min(endpoint.silence_timeout * 1000, 2**31 - 1))
-        sock.setsockopt(socket.IPPROTO_TCP, option, milliseconds)
+        with suppress(OSError):  # it may be closed already, which the next exchange reports
+            sock.setsockopt(socket.IPPROTO_TCP, option, milliseconds)
 
 
 def translate(failure: Exception, endpoint: Endpoint) -> Broken | ConnectionFailed:
