@@ -33,7 +33,7 @@ PEER_ENV := GYMD_REQUIRE_PEERS=1 GYMD_PYTHON=$(VENV)/bin/python GYMD_PYTHON_MCP2
 	GYMD_CHROMIUM=$(GYMD_CHROMIUM) GYMD_NGINX=$(GYMD_NGINX) \
 	GYMD_ETCD=$(KUBERNETES)/bin/etcd GYMD_KUBE_APISERVER=$(KUBERNETES)/bin/kube-apiserver GYMD_KUBECTL=$(KUBERNETES)/bin/kubectl
 
-.PHONY: build dist cross test test-all test-race test-interop lint bench chaos soak fuzz
+.PHONY: build dist cross test test-all test-race test-interop lint lint-go lint-python bench chaos soak fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/gymd ./cmd/gymd
@@ -62,11 +62,15 @@ test-race:
 test-interop: $(PEERS)
 	$(PEER_ENV) go test $(TESTFLAGS) ./internal/interop/...
 
-lint: $(GOLANGCI_LINT) $(VENV)/installed $(MCP2_VENV)/installed
+lint: lint-go lint-python
+
+lint-go: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
 	go mod tidy -diff
 	go vet ./...
 	$(GOLANGCI_LINT) run
+
+lint-python: $(VENV)/installed $(MCP2_VENV)/installed
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
