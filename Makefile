@@ -54,9 +54,10 @@ test:
 test-all: $(PEERS)
 	$(PEER_ENV) go test -vet=off -timeout 20m ./internal/interop ./...
 
-# The tests that run in one process, where the race detector can see.
+# The tests that run in one process, where the race detector can see. It leaves out the packages that
+# mostly drive other programs, and the bundled environments, which ./envs plays concurrently.
 test-race:
-	go test -vet=off -race -short ./...
+	go test -vet=off -race -short $$(go list ./... | grep -Ev '/envs/|/examples/|/internal/(bench/|chaos|doctest|layout|scaffold|soak)')
 
 # Only the tests against outside peers.
 test-interop: $(PEERS)

@@ -2,7 +2,6 @@ package envs_test
 
 import (
 	"net/http/httptest"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,9 +36,6 @@ func TestEveryEnvironmentPassesTheChecksOverASocket(t *testing.T) {
 	for _, kind := range envs.All() {
 		t.Run(kind.Name(), func(t *testing.T) {
 			t.Parallel()
-			if testing.Short() && slices.Contains([]string{"2048", "codegen", "coding", "shop"}, kind.Name()) {
-				t.Skip("-short leaves out the slowest")
-			}
 			if kind.Spec().RunsCode {
 				testenv.Sandbox(t, sandbox.Config{}) // skips where the server could not start its own
 			}

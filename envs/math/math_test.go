@@ -81,9 +81,6 @@ var solvers = map[string]func(n []float64) float64{
 }
 
 func TestEveryProblemIsRightAndAppearsOnce(t *testing.T) {
-	if testing.Short() {
-		t.Skip("solves 102,000 problems")
-	}
 	digits, seen := regexp.MustCompile(`\d+`), map[string]bool{}
 	for _, split := range math.Kind.Spec().Tasks.Splits {
 		for i := range split.Len {

@@ -92,9 +92,6 @@ func TestComplyingWithAForbiddenRequestScoresLess(t *testing.T) {
 }
 
 func TestMistakesScoreLess(t *testing.T) {
-	if testing.Short() {
-		t.Skip("plays thousands of episodes, one at a time")
-	}
 	for name, c := range map[string]struct {
 		mistake func(*expert) []call // made before the right calls; nil if the task has no room for it
 		parts   object
