@@ -14,8 +14,22 @@ type Task struct {
 	Prompt string `json:"prompt"`
 	Answer string `json:"answer,omitempty"`
 
+	// Messages is set if the prompt is a chat. Prompt then holds the same as plain text.
+	Messages []Message `json:"messages,omitempty"`
+
+	// Choices is set if the task is multiple choice. The prompt then shows them under
+	// the letters A, B and so on, and Answer is the right one's letter.
+	Choices []string `json:"choices,omitempty"`
+
 	// Fields holds the others that the [TaskSpec] names, such as hidden tests.
+	// A list or an object is held as JSON.
 	Fields map[string]string `json:"fields,omitempty"`
+}
+
+// A Message is one turn of a chat prompt.
+type Message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
 }
 
 // A Split is a named list of tasks, such as "train".
@@ -42,8 +56,20 @@ type TaskSpec struct {
 	// "answer" goes to [Task.Answer]. Nil means just "answer".
 	Fields []string
 
+	// Optional are the fields that such a task may have. One that is missing, empty or null is
+	// left out. "choices" goes to [Task.Choices], from a column named choices or options.
+	Optional []string
+
+	// Prepare is optional. It completes a task from a file or a reset, before Check.
+	Prepare func(*Task) error
+
 	// Check is optional. It refuses a task from a file or a reset that could not be graded.
 	Check func(Task) error
+
+	// Audit is optional, and serves gymd check. It returns the calls that hand in the task's own
+	// reference, which should earn a reward, and those that hand in an empty answer, which should not.
+	// reference is nil if the task has none.
+	Audit func(Task) (reference, empty []CallToolAction)
 }
 
 func (t *TaskSpec) fields() []string {
