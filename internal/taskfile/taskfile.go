@@ -1,7 +1,7 @@
 // Package taskfile reads tasks from JSONL, a JSON array, CSV or TSV, gzipped or not.
 //
 // Content decides the format, never the name. A row that can't become a task is an
-// error with its file and line. Errors name the flags of package cli that would help.
+// error with its file and line. Errors name the [Flags] that would help.
 package taskfile
 
 import (

@@ -75,7 +75,7 @@ MAX_CONCURRENT_ENVS work too.`,
 				return err
 			}
 			defer func() { err = errors.Join(err, opened.Close()) }()
-			chosen, err := opts.tasks.apply(opened.Kinds(), opts.config.Logger)
+			chosen, err := opts.tasks.Apply(opened.Kinds(), opts.config.Logger)
 			if err != nil {
 				return err
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/sandboxflags"
+	"github.com/gymd-dev/gymd/internal/taskfile"
 	"github.com/gymd-dev/gymd/internal/units"
 	"github.com/gymd-dev/gymd/server"
 )
@@ -25,7 +26,7 @@ type options struct {
 	logs            logOptions
 	stdio           bool
 	tlsCert, tlsKey string
-	tasks           taskOptions
+	tasks           taskfile.Flags
 	config          server.Config
 }
 
@@ -44,7 +45,7 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.Var((*units.Size)(&c.MaxMessageBytes), "max-message", "largest message or body")
 	flags.Var((*units.Size)(&c.MaxBufferedBytes), "max-buffered", "most that the large messages in flight may hold together")
 	flags.IntVar(&c.MaxSteps, "max-steps", 0, "truncate episodes at this many steps (default: the environment's limit)")
-	o.tasks.register(flags)
+	o.tasks.Register(flags)
 	flags.BoolVar(&c.CodeMode, "code-mode", false, "let models run Python that calls the tools")
 	sandboxflags.Register(flags, &c.Sandbox)
 	flags.StringVar(&c.Token, "token", "", "bearer `token` that opens every route; GYMD_TOKEN keeps it out of the process list")

@@ -1,4 +1,4 @@
-package cli
+package taskfile
 
 import (
 	"errors"
@@ -12,16 +12,17 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/columns"
-	"github.com/gymd-dev/gymd/internal/taskfile"
 )
 
-type taskOptions struct {
+// Flags are the task flags of every command that opens an environment.
+type Flags struct {
 	files          []string
 	prompt, answer string
-	reading        taskfile.Options
+	reading        Options
 }
 
-func (o *taskOptions) register(flags *pflag.FlagSet) {
+// Register adds them to a command's flags.
+func (o *Flags) Register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.files, "tasks", nil, "`[SPLIT=]FILE` of tasks: JSONL, JSON, CSV or TSV, gzipped or not; may be repeated (default split: train)")
 	flags.StringVar(&o.prompt, "prompt-column", "", "`name` of the tasks' prompt (default: question, prompt or problem)")
 	flags.StringVar(&o.answer, "answer-column", "", "`name` of the tasks' answer (default: answer, solution or target)")
@@ -31,8 +32,11 @@ func (o *taskOptions) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.reading.Encoding, "tasks-encoding", "", "`encoding` of task files that are not Unicode, such as windows-1252")
 }
 
-// apply returns kinds with the files' tasks given to the one that takes tasks.
-func (o *taskOptions) apply(kinds []*envcore.Kind, log *slog.Logger) ([]*envcore.Kind, error) {
+// Given reports whether there are files to load.
+func (o *Flags) Given() bool { return len(o.files) > 0 }
+
+// Apply returns kinds with the files' tasks given to the one that takes tasks.
+func (o *Flags) Apply(kinds []*envcore.Kind, log *slog.Logger) ([]*envcore.Kind, error) {
 	reading := o.reading
 	reading.Logger, reading.Columns = log, map[string]string{}
 	maps.Copy(reading.Columns, o.reading.Columns)
@@ -41,7 +45,7 @@ func (o *taskOptions) apply(kinds []*envcore.Kind, log *slog.Logger) ([]*envcore
 			reading.Columns[field] = column
 		}
 	}
-	if len(o.files) == 0 {
+	if !o.Given() {
 		if len(reading.Columns) > 0 || reading.SplitColumn != "" || reading.Encoding != "" {
 			return nil, errors.New("the flags for columns and --tasks-encoding need --tasks")
 		}
@@ -51,15 +55,15 @@ func (o *taskOptions) apply(kinds []*envcore.Kind, log *slog.Logger) ([]*envcore
 	if err != nil {
 		return nil, err
 	}
-	var files []taskfile.File
+	var files []File
 	for _, arg := range o.files {
-		file := taskfile.ParseFile(arg)
+		file := ParseFile(arg)
 		if file.Path == "" {
 			return nil, fmt.Errorf("--tasks %q names no file", arg)
 		}
 		files = append(files, file)
 	}
-	splits, err := taskfile.Load(kinds[i].Spec().Tasks, reading, files...)
+	splits, err := Load(kinds[i].Spec().Tasks, reading, files...)
 	if err != nil {
 		return nil, fmt.Errorf("--tasks: %w", err)
 	}
