@@ -4,6 +4,8 @@ import (
 	"context"
 	"math/rand/v2"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/engine"
 )
 
 // Reward adds r to the reward of the step that ctx belongs to. It counts even if the
@@ -109,6 +111,8 @@ func (c *call) Err() error            { return c.cancellable().Err() }
 func (c *call) Value(key any) any {
 	if key == (callKey{}) {
 		return c
+	} else if key == (engine.GraderKey{}) {
+		return c.session.opts.Grader
 	}
 	c.session.mu.Lock()
 	ctx := c.ctx

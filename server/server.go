@@ -16,6 +16,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/mathverify"
 	"github.com/gymd-dev/gymd/internal/store"
 )
 
@@ -27,6 +28,7 @@ type Server struct {
 	store    *store.Store     // nil if nothing is recorded
 	sandbox  *sandbox.Sandbox // nil if nothing runs code
 	executor envcore.Executor // the sandbox, counted
+	grader   *mathverify.Grader
 	budget   *budget
 	metrics  *metrics
 	peers    *peers
@@ -56,6 +58,7 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 	s.sessions = newTable(s.config, s.metrics)
 	s.budget = &budget{limit: s.config.MaxBufferedBytes, onCut: s.metrics.slowPeers.Inc, inTransit: map[*claim]struct{}{}}
 	s.peers = newPeers(s)
+	s.grader = mathverify.New(config.Sandbox, s.config.Logger)
 	if config.CodeMode || slices.ContainsFunc(kinds, func(k *envcore.Kind) bool { return k.Spec().RunsCode }) {
 		if err := s.startSandbox(); err != nil {
 			return nil, err
@@ -102,7 +105,7 @@ func (env *environment) sessionOptions() engine.Options {
 	c := &env.config
 	return engine.Options{
 		Production: c.Mode == envcore.Production, StepTimeout: c.StepTimeout, MaxSteps: c.MaxSteps,
-		CodeMode: c.CodeMode, Executor: env.executor, Logger: c.Logger, Observer: env.observer,
+		CodeMode: c.CodeMode, Executor: env.executor, Grader: env.grader, Logger: c.Logger, Observer: env.observer,
 	}
 }
 
@@ -138,6 +141,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Server) Close() error {
 	err := s.sessions.shutDown()
 	s.peers.close()
+	s.grader.Close()
 	if s.sandbox != nil {
 		err = errors.Join(err, s.sandbox.Close())
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/inproc"
+	"github.com/gymd-dev/gymd/internal/mathverify"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 
@@ -33,6 +34,7 @@ type Option func(*settings)
 type settings struct {
 	engine.Options
 	executor envcore.Executor
+	python   string
 }
 
 // InMode runs the session in a mode other than simulation.
@@ -47,6 +49,10 @@ func InCodeMode() Option { return func(o *settings) { o.CodeMode = true } }
 func WithExecutor(executor envcore.Executor) Option {
 	return func(o *settings) { o.executor = executor }
 }
+
+// WithPython names the interpreter that grades symbolic answers and, with no executor, runs code.
+// It is the counterpart of the flag --python.
+func WithPython(path string) Option { return func(o *settings) { o.python = path } }
 
 // New starts a session whose observations are maps. It ends with the test.
 func New(t testing.TB, kind *envcore.Kind, opts ...Option) *Env[map[string]any] {
@@ -64,7 +70,7 @@ func NewTyped[O any](t testing.TB, kind *envcore.Kind, opts ...Option) *Env[O] {
 		t.Fatal(err)
 	}
 	t.Cleanup(stop)
-	options.Executor = executor
+	options.Executor, options.Grader = executor, mathverify.Shared(options.python)
 	return start[O](t, kind, options.Options)
 }
 

@@ -14,9 +14,9 @@ import (
 const nobody = 65534
 
 // confine sets how the parent starts, and adds to its settings what it needs to confine its children.
-func confine(tier Tier, attr *syscall.SysProcAttr, settings map[string]any) error {
+func confine(tier Tier, keepUser bool, attr *syscall.SysProcAttr, settings map[string]any) error {
 	uid, gid, root := os.Geteuid(), os.Getegid(), os.Geteuid() == 0
-	if root {
+	if root && !keepUser {
 		uid, gid = nobody, nobody
 		attr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}

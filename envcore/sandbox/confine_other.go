@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-func confine(Tier, *syscall.SysProcAttr, map[string]any) error {
+func confine(Tier, bool, *syscall.SysProcAttr, map[string]any) error {
 	return errors.New("it needs Linux on amd64 or arm64")
 }
 

@@ -54,9 +54,9 @@ type exit struct {
 	status syscall.WaitStatus
 }
 
-func startParent(config Config) (*parent, error) {
+func startParent(config Config, setup setup) (*parent, error) {
 	settings := map[string]any{
-		"tier": config.Tier, "temp": os.TempDir(),
+		"tier": config.Tier, "temp": os.TempDir(), "preload": setup.code,
 		"limits": map[string]int64{
 			"memory": config.MemoryBytes, "scratch": config.ScratchBytes,
 			"threads": maxThreads, "descriptors": maxDescriptors, "files": maxScratchFiles,
@@ -67,7 +67,7 @@ func startParent(config Config) (*parent, error) {
 	cmd.Dir, cmd.Env = "/", variables
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // a signal to the server's group must leave it time to clean up
 	if config.Tier != Unconfined {
-		if err := confine(config.Tier, cmd.SysProcAttr, settings); err != nil {
+		if err := confine(config.Tier, setup.keepUser, cmd.SysProcAttr, settings); err != nil {
 			return nil, err
 		}
 	}
@@ -96,8 +96,14 @@ func startParent(config Config) (*parent, error) {
 		_ = control.Close()
 		_ = cmd.Process.Kill()
 		ended := cmd.Wait()
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return nil, fmt.Errorf("its Python was not ready within %v: %w", startTimeout, os.ErrDeadlineExceeded)
+		}
 		complaint := strings.TrimSpace(stderr.String())
-		return nil, errors.New(cmp.Or(complaint[strings.LastIndexByte(complaint, '\n')+1:], fmt.Sprint("Python ended with ", ended)))
+		if complaint == "" && ended != nil {
+			return nil, fmt.Errorf("its Python ended with %w", ended)
+		}
+		return nil, errors.New(cmp.Or(complaint[strings.LastIndexByte(complaint, '\n')+1:], "its Python ended"))
 	}
 	_ = control.SetReadDeadline(time.Time{})
 	p := &parent{control: control, folder: hello.Folder, gone: make(chan struct{}), episodes: map[uint64]*exit{}}

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -67,15 +66,38 @@ type Config struct {
 // A Sandbox starts confined interpreters. It is an [envcore.Executor], and is safe for concurrent use.
 type Sandbox struct {
 	config Config // with the interpreter and tier that passed the self-test
+	setup  setup
 
 	mu     sync.Mutex
 	parent *parent
 	closed bool
 }
 
+// A setup says how the warm parent of a library's sandbox starts.
+type setup struct {
+	code     string
+	keepUser bool // even under root
+}
+
 // New starts the warm parent, and checks that it really confines. If no tier
 // works, the error says why and names the choices. Call [Sandbox.Close] when done.
-func New(config Config) (*Sandbox, error) {
+func New(config Config) (*Sandbox, error) { return start(config, setup{}) }
+
+// NewPreloaded is [New] for a library that handles a model's text, such as a grader. The warm parent
+// runs code once, unconfined. Every interpreter starts with what it imported and defined, and can
+// read the folders that it added to sys.path.
+//
+// Under root, if uid 65534 can't run the code, as with a Python in root's home, the interpreters
+// keep uid 0 without its capabilities. So don't run a model's own code in them.
+func NewPreloaded(config Config, code string) (*Sandbox, error) {
+	if os.Geteuid() != 0 || config.Tier == Unconfined {
+		return start(config, setup{code: code})
+	}
+	return start(config, setup{code: code}, setup{code: code, keepUser: true})
+}
+
+// start returns the first sandbox that passes its self-test.
+func start(config Config, setups ...setup) (*Sandbox, error) {
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	config.MemoryBytes = cmp.Or(config.MemoryBytes, DefaultMemoryBytes)
 	config.OutputBytes = cmp.Or(config.OutputBytes, DefaultOutputBytes)
@@ -95,22 +117,24 @@ func New(config Config) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	var failures []string
+	var failures []error
 	for _, config.Tier = range tiers {
 		for _, config.Python = range pythons {
-			s := &Sandbox{config: config}
-			if err = s.selfTest(); err == nil {
-				return s, nil
+			for _, setup := range setups {
+				s := &Sandbox{config: config, setup: setup}
+				if err = s.selfTest(); err == nil {
+					return s, nil
+				}
+				_ = s.Close() // the test's error says more
+				if errors.Is(err, fs.ErrPermission) && os.Geteuid() == 0 && !setup.keepUser {
+					err = fmt.Errorf("%w (code runs as uid 65534, who must be able to read this Python)", err)
+				}
 			}
-			_ = s.Close() // the test's error says more
-			if errors.Is(err, fs.ErrPermission) && os.Geteuid() == 0 {
-				err = fmt.Errorf("%w (code runs as uid 65534, who must be able to read this Python)", err)
-			}
-			failures = append(failures, fmt.Sprintf("\n  %s with %s: %v", config.Tier, config.Python, err))
+			failures = append(failures, fmt.Errorf("  %s with %s: %w", config.Tier, config.Python, err))
 		}
 	}
-	return nil, fmt.Errorf("no sandbox can confine Python here:%s\nRun gymd on Linux 5.13 or later with Landlock on, send code to an MCP server by MCP_SERVER_URL, "+
-		"or let code run with the server's own rights by --sandbox none", strings.Join(failures, ""))
+	return nil, fmt.Errorf("no sandbox can confine Python here:\n%w\nRun gymd on Linux 5.13 or later with Landlock on, send code to an MCP server by MCP_SERVER_URL, "+
+		"or let code run with the server's own rights by --sandbox none", errors.Join(failures...))
 }
 
 // Tier returns the tier in use.
@@ -144,7 +168,7 @@ func (s *Sandbox) warmParent() (p *parent, err error) {
 		return nil, errors.New("it is closed")
 	}
 	if s.parent == nil || s.parent.isGone() {
-		s.parent, err = startParent(s.config)
+		s.parent, err = startParent(s.config, s.setup)
 	}
 	return s.parent, err
 }
@@ -162,6 +186,9 @@ refuses("read /proc", lambda: open("/proc/version"))
 refuses("open a socket", socket.socket)
 refuses("start a process", lambda: os.fork() or os._exit(0))
 refuses("signal other processes", lambda: os.kill(-1, 0))
+`
+
+const userTest = `
 assert os.getuid() != 0, "code runs as root"
 `
 
@@ -175,9 +202,11 @@ print("passed")
 `
 
 func (s *Sandbox) selfTest() error {
-	code := confinementTest + usabilityTest
+	code := confinementTest + userTest + usabilityTest
 	if s.config.Tier == Unconfined {
 		code = usabilityTest
+	} else if s.setup.keepUser {
+		code = confinementTest + usabilityTest
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()

@@ -20,6 +20,7 @@ type Options struct {
 	StepTimeout time.Duration // zero means envcore.DefaultStepTimeout
 	MaxSteps    int           // zero means the limit in the kind's Spec
 	Executor    any           // an envcore.Executor, for code mode and for a kind with RunsCode
+	Grader      any           // a *mathverify.Grader; nil means that of the default interpreter
 	CodeMode    bool
 	Logger      *slog.Logger // receives faults; nil means slog.Default
 
@@ -29,6 +30,9 @@ type Options struct {
 	// Observer is optional.
 	Observer Observer
 }
+
+// GraderKey is the key under which a step's context holds [Options.Grader].
+type GraderKey struct{}
 
 // A Session runs episodes, one after another, on its own instance of an environment.
 // It is safe for concurrent use: requests take turns.

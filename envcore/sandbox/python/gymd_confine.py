@@ -25,12 +25,12 @@ DEVICES = ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"]
 SCRATCH = "/scratch"
 
 
-def readable_paths() -> list[str]:
+def readable_paths(libraries: set[str]) -> list[str]:
     """Returns what Python needs to import modules: libraries, and nothing else of the host's."""
     prefixes = {"/", "/usr", "/usr/local", sys.prefix, sys.base_prefix, sys.base_exec_prefix}
     wanted = {os.path.join(prefix, lib) for prefix in prefixes for lib in ("lib", "lib64")}
     paths: list[str] = []
-    for path in sorted(wanted | {"/etc/ld.so.cache", "/usr/share/zoneinfo"}):
+    for path in sorted(wanted | libraries | {"/etc/ld.so.cache", "/usr/share/zoneinfo"}):
         if os.path.exists(path) and not any(path.startswith(outer + "/") for outer in paths):
             paths.append(path)
     return paths
@@ -39,7 +39,7 @@ def readable_paths() -> list[str]:
 class Jail:
     """Prepared once in the warm parent, and entered by each episode's process."""
 
-    def __init__(self, settings: dict[str, Any]) -> None:
+    def __init__(self, settings: dict[str, Any], libraries: set[str]) -> None:
         self.tier: str = settings["tier"]
         self.limits: dict[str, int] = settings["limits"]
         if self.tier == "none":
@@ -51,7 +51,7 @@ class Jail:
         self.pid_offsets = [4 * i for i, w in enumerate(words) if w == settings["own_pid_mark"]]
         self.raw_syscall = ctypes.CDLL(None, use_errno=True).syscall
         self.raw_syscall.restype = ctypes.c_long
-        self.readable = readable_paths()
+        self.readable = readable_paths(libraries)
         self.rules = [(p, READ_FILE | READ_DIR * os.path.isdir(p)) for p in self.readable]
         self.rules += [(path, READ_FILE | WRITE_FILE) for path in DEVICES]
         try:

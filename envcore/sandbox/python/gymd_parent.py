@@ -16,6 +16,7 @@ import select
 import signal
 import socket
 import struct
+import sys
 from typing import Any, NoReturn
 
 import gymd_confine
@@ -32,7 +33,9 @@ def serve(settings: dict[str, Any]) -> None:
     for name in PRELOADED.split():
         importlib.import_module(name)
     runner = gymd_runner.Runner()
-    jail = gymd_confine.Jail(settings)
+    standard = set(sys.path)
+    exec(compile(settings["preload"], "<preload>", "exec", dont_inherit=True), vars(runner.main))
+    jail = gymd_confine.Jail(settings, set(sys.path) - standard)
     folder = "" if jail.tier == "namespaces" else make_folder(settings["temp"])
     parent = Parent(jail, runner, folder)
     try:

@@ -1,0 +1,129 @@
+package mathverify
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/gymd-dev/gymd/envcore/sandbox"
+)
+
+//go:embed grader.py
+var graderSource string
+
+//go:embed locate.py
+var locateSource string
+
+const (
+	testedVersion = "0.9.0"
+	locateTimeout = time.Minute
+)
+
+// start returns the sandbox, and first starts it if there is none. Whether the grader is missing
+// is settled once, so that an answer earns the same all through a run. After a fault it tries again.
+func (g *Grader) start() (*sandbox.Sandbox, error) {
+	g.starting.Lock()
+	defer g.starting.Unlock()
+	if g.closed {
+		return nil, fault(errors.New("the grader is closed"))
+	} else if g.box != nil || g.missing != nil {
+		return g.box, g.missing
+	}
+	found, err := locate(g.config.Python)
+	if err == nil {
+		g.box, err = found.start(g.config)
+	}
+	switch {
+	case isTransient(err):
+		return nil, fault(err)
+	case err != nil:
+		g.missing = missingError{err}
+	case g.box.Tier() == sandbox.Unconfined:
+		g.log.Warn("symbolic answers are graded by math-verify, unconfined", "version", found.Version, "python", found.Python)
+	default:
+		g.log.Info("symbolic answers are graded by math-verify", "version", found.Version, "python", found.Python, "tier", g.box.Tier())
+	}
+	return g.box, g.missing
+}
+
+type missingError struct{ error }
+
+func (missingError) Is(target error) bool { return target == ErrMissing } //nolint:errorlint // errors.Is does the unwrapping
+
+// isTransient reports whether err comes of the machine's state, and not of what is installed on it.
+func isTransient(err error) bool {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && !exit.Exited() {
+		return true // it was killed
+	}
+	causes := []error{os.ErrDeadlineExceeded, syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE}
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
+}
+
+// An installation is what locate.py prints.
+type installation struct {
+	Python  string
+	TooOld  bool     `json:"too_old"`
+	Version string   // of math-verify; empty if there is none
+	Folders []string // that hold it and what it imports
+}
+
+// locate finds math-verify in the named interpreter, or else in the first of the sandbox's usual ones that has it.
+func locate(named string) (installation, error) {
+	names := []string{named}
+	if named == "" {
+		names = []string{"python3", "/usr/local/bin/python3", "/usr/bin/python3"}
+	}
+	var lacking string
+	for _, name := range names {
+		found, err := ask(name)
+		switch {
+		case err != nil && (named != "" || isTransient(err)):
+			return found, fmt.Errorf("%s could not be asked for math-verify: %w", name, err)
+		case err != nil || found.TooOld:
+		case found.Version != "":
+			return found, nil
+		default:
+			lacking = cmp.Or(lacking, found.Python)
+		}
+	}
+	if lacking == "" {
+		return installation{}, fmt.Errorf("math-verify needs Python 3.10 or later: name one with --python, and run: %s", installCommand("python3"))
+	}
+	return installation{}, fmt.Errorf("math-verify is not installed: name a Python that has it with --python, or run: %s", installCommand(lacking))
+}
+
+func installCommand(python string) string {
+	return python + " -m pip install math-verify==" + testedVersion
+}
+
+// ask runs an interpreter with the user's variables, which a shim or pip install --user depends on.
+func ask(python string) (found installation, _ error) {
+	ctx, cancel := context.WithTimeout(context.Background(), locateTimeout)
+	defer cancel()
+	out, err := exec.CommandContext(ctx, python, "-c", locateSource).Output()
+	if err != nil {
+		return found, err
+	}
+	return found, json.Unmarshal(out, &found)
+}
+
+func (found installation) start(config sandbox.Config) (*sandbox.Sandbox, error) {
+	code := "import sys\n"
+	for _, folder := range found.Folders {
+		code += fmt.Sprintf("if %+q not in sys.path: sys.path.insert(0, %+[1]q)\n", folder)
+	}
+	config.Python = found.Python
+	box, err := sandbox.NewPreloaded(config, code+graderSource)
+	if err != nil {
+		return nil, fmt.Errorf("math-verify %s did not start: %w", found.Version, err)
+	}
+	return box, nil
+}
