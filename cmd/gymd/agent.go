@@ -44,7 +44,7 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if th
 		Example: `  gymd agent "Echo hello." --mcp http://127.0.0.1:8000/mcp --model my-model --base-url http://127.0.0.1:8080/v1`,
 		Args:    oneArg,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			o.job.Prompt = args[0]
+			o.job.Prompt = []envcore.Message{{Role: "user", Content: args[0]}}
 			ctx, stop := interrupt.Context(cmd.Context())
 			defer stop()
 			return printable(o.run(ctx, cmd.OutOrStdout(), cmd.ErrOrStderr()))
@@ -70,7 +70,7 @@ func (o *agentOptions) run(ctx context.Context, stdout, stderr io.Writer) error 
 	defer model.Close()
 	isFile := envfile.IsPath(o.mcp)
 	switch {
-	case strings.TrimSpace(o.job.Prompt) == "":
+	case strings.TrimSpace(o.job.Prompt[0].Content) == "":
 		return errors.New("the question is empty")
 	case !isFile && !strings.Contains(o.mcp, "://"):
 		return errors.New("--mcp must be FILE.yaml, or a URL such as http://127.0.0.1:8000/mcp")

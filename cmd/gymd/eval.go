@@ -8,7 +8,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"github.com/gymd-dev/gymd/envcore"
@@ -17,7 +16,6 @@ import (
 	"github.com/gymd-dev/gymd/internal/eval"
 	"github.com/gymd-dev/gymd/internal/inproc"
 	"github.com/gymd-dev/gymd/internal/interrupt"
-	"github.com/gymd-dev/gymd/internal/taskfile"
 )
 
 type evalOptions struct {
@@ -25,7 +23,7 @@ type evalOptions struct {
 	model         agent.Config
 	policy, token string
 	files         envfile.Options
-	taskFiles     []string
+	tasks         taskFlags
 	stepTimeout   time.Duration
 	yes, asJSON   bool
 }
@@ -61,7 +59,7 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if ev
 	flags.IntVarP(&o.Tasks, "num-tasks", "n", 0, fmt.Sprintf("how many tasks, or seeds if there are none (default: %d, or a smaller split whole)", eval.DefaultTasks))
 	flags.IntVarP(&o.Samples, "samples", "k", 1, "episodes of each task")
 	flags.StringVar(&o.Split, "split", "", "`name` of the tasks' split (default: the environment's first)")
-	flags.StringArrayVar(&o.taskFiles, "tasks", nil, "`[SPLIT=]FILE` of tasks, in place of the environment's own; may be repeated")
+	o.tasks.register(flags)
 	flags.Uint64Var(&o.Seed, "seed", 0, "decides the tasks and their seeds")
 	addResetFlag(flags, &o.Reset)
 	flags.Float64Var(&o.PassThreshold, "pass-threshold", 1, "the least reward of an episode that passes")
@@ -102,8 +100,8 @@ func (o *evalOptions) run(ctx context.Context, arg string, stdout, stderr io.Wri
 		defer o.Model.Close()
 	}
 	if isURL(arg) {
-		if o.taskFiles != nil {
-			return errors.New("a server has its own tasks: give --tasks to gymd serve")
+		if err := o.tasks.refuseForURL(); err != nil {
+			return err
 		}
 		target, err := eval.Remote(ctx, arg, o.token, o.stepTimeout)
 		if err != nil {
@@ -119,9 +117,9 @@ func (o *evalOptions) run(ctx context.Context, arg string, stdout, stderr io.Wri
 		return err
 	}
 	defer env.Close()
-	kind, err := o.withTasks(env.Kind, stderr)
+	kind, err := o.tasks.applyTo(env.Kind, logs(stderr))
 	if err != nil {
-		return fmt.Errorf("--tasks: %w", err)
+		return err
 	}
 	executor, stop, err := inproc.Executor(nil, kind.Spec().RunsCode)
 	if err != nil {
@@ -137,30 +135,11 @@ func (o *evalOptions) run(ctx context.Context, arg string, stdout, stderr io.Wri
 	return o.measure(ctx, target, stdout, stderr)
 }
 
-func (o *evalOptions) withTasks(kind *envcore.Kind, stderr io.Writer) (*envcore.Kind, error) {
-	if o.taskFiles == nil {
-		return kind, nil
-	} else if kind.Spec().Tasks == nil {
-		return nil, fmt.Errorf("%s takes no tasks", kind.Name())
-	}
-	var files []taskfile.File
-	for _, arg := range o.taskFiles {
-		files = append(files, taskfile.ParseFile(arg))
-	}
-	splits, err := taskfile.Load(kind.Spec().Tasks, taskfile.Options{Logger: warnings(stderr)}, files...)
-	if err != nil {
-		return nil, err
-	}
-	return kind.WithSplits(splits...)
-}
-
 func (o *evalOptions) measure(ctx context.Context, target *eval.Target, stdout, stderr io.Writer) error {
-	bar := eval.Bar{Terminal: stderr}
-	if file, ok := stderr.(*os.File); ok && isatty.IsTerminal(file.Fd()) && os.Getenv("TERM") != "dumb" {
-		o.Progress = bar.Update
-	}
+	bar := newProgressBar(stderr)
+	o.Progress = func(p eval.Progress) { bar.update(time.Now(), p.Scored+p.Faults, p.Total, p.Faults, "with a fault") }
 	report, err := eval.Run(ctx, target, o.Options)
-	bar.Clear()
+	bar.clear()
 	if report == nil {
 		return err
 	}

@@ -10,6 +10,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -49,7 +51,7 @@ func Failed(kind, message string) Outcome {
 // A Policy decides the calls. [Model] is one.
 type Policy interface {
 	// Start opens a conversation. The tools have names that a function may have.
-	Start(system, prompt string, tools []envcore.ToolInfo) Conversation
+	Start(system string, prompt []envcore.Message, tools []envcore.ToolInfo) Conversation
 }
 
 // A Conversation is one run's history.
@@ -74,16 +76,28 @@ func (l Limits) Check() error {
 
 // A Job is what a run starts from.
 type Job struct {
-	System, Prompt string
-	Tools          []envcore.ToolInfo
-	Toolbox        Toolbox
-	Limits         Limits
+	System  string
+	Prompt  []envcore.Message
+	Tools   []envcore.ToolInfo
+	Toolbox Toolbox
+	Limits  Limits
 
 	// LastWord gives the model one more round after a call past the limit, to answer with what it has.
 	LastWord bool
 
 	// OnCall is optional. It sees each call once it has its output.
 	OnCall func(Call)
+}
+
+// opening moves the system messages that lead the prompt to the front of the job's own,
+// as many chat templates take only one.
+func (j Job) opening() (system string, prompt []envcore.Message) {
+	var parts []string
+	for prompt = j.Prompt; len(prompt) > 0 && prompt[0].Role == "system"; prompt = prompt[1:] {
+		parts = append(parts, prompt[0].Content)
+	}
+	parts = slices.DeleteFunc(append(parts, j.System), func(text string) bool { return text == "" })
+	return strings.Join(parts, "\n\n"), prompt
 }
 
 // A Result is a run as far as it got.
@@ -141,7 +155,8 @@ func Run(ctx context.Context, policy Policy, job Job) (Result, error) {
 	r := &run{Job: job, Result: Result{Trace: []Round{}}}
 	var functions []envcore.ToolInfo
 	functions, r.names = asFunctions(job.Tools)
-	stop, err := r.converse(ctx, policy.Start(job.System, job.Prompt, functions))
+	system, prompt := job.opening()
+	stop, err := r.converse(ctx, policy.Start(system, prompt, functions))
 	if r.Stop = stop; err != nil {
 		r.Stop = StopError
 	}

@@ -49,7 +49,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, api string) *fixture {
 	f := &fixture{t: t, config: agent.Config{Sampling: agent.Sampling{Model: "m", API: api}, Retries: 2}}
-	f.job = agent.Job{System: "Be brief.", Prompt: "Go.", Toolbox: &f.box, Limits: agent.Limits{Rounds: 5, ToolCalls: 10}}
+	f.job = agent.Job{System: "Be brief.", Prompt: []envcore.Message{{Role: "user", Content: "Go."}}, Toolbox: &f.box, Limits: agent.Limits{Rounds: 5, ToolCalls: 10}}
 	for _, name := range []string{"echo", "end", "fail", "crash"} {
 		f.job.Tools = append(f.job.Tools, envcore.ToolInfo{Name: name})
 	}

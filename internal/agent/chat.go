@@ -22,13 +22,15 @@ type chatConversation struct {
 	ids    callIDs
 }
 
-func (m *Model) startChat(system, prompt string, tools []envcore.ToolInfo) *chatConversation {
+func (m *Model) startChat(system string, prompt []envcore.Message, tools []envcore.ToolInfo) *chatConversation {
 	params := openai.ChatCompletionNewParams{Model: m.config.Model}
 	params.Temperature, params.MaxCompletionTokens = m.limits()
 	if system != "" {
-		params.Messages = append(params.Messages, openai.SystemMessage(system))
+		prompt = append([]envcore.Message{{Role: "system", Content: system}}, prompt...)
 	}
-	params.Messages = append(params.Messages, openai.UserMessage(prompt))
+	for _, turn := range prompt {
+		params.Messages = append(params.Messages, asParam[openai.ChatCompletionMessageParamUnion](message(turn)))
+	}
 	for _, tool := range tools {
 		described := object{"type": []byte(`"function"`)}
 		described.set("function", function(tool))
@@ -93,13 +95,13 @@ func (c *chatConversation) read(completion *openai.ChatCompletion) (Round, error
 		round.stop = StopUnreadable
 	}
 
-	message := object{"role": []byte(`"assistant"`), "content": []byte(`""`)}
-	message.set("tool_calls", calls) // with none, the conversation is over
+	reply := object{"role": []byte(`"assistant"`), "content": []byte(`""`)}
+	reply.set("tool_calls", calls) // with none, the conversation is over
 	for _, name := range append([]string{"content"}, reasoningMembers...) {
 		if !jsonx.Absent(sent[name]) {
-			message[name] = sent[name]
+			reply[name] = sent[name]
 		}
 	}
-	c.params.Messages = append(c.params.Messages, asParam[openai.ChatCompletionMessageParamUnion](message))
+	c.params.Messages = append(c.params.Messages, asParam[openai.ChatCompletionMessageParamUnion](reply))
 	return round, nil
 }

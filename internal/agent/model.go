@@ -50,7 +50,7 @@ func (m *Model) Sampling() Sampling { return m.config.Sampling }
 func (m *Model) Close() { m.http.CloseIdleConnections() }
 
 // Start opens a conversation in the config's API.
-func (m *Model) Start(system, prompt string, tools []envcore.ToolInfo) Conversation {
+func (m *Model) Start(system string, prompt []envcore.Message, tools []envcore.ToolInfo) Conversation {
 	if m.config.API == Responses {
 		return m.startResponses(system, prompt, tools)
 	}
@@ -79,6 +79,14 @@ func (o object) text(name string) string { return jsonx.Text(o[name]) }
 func asParam[T param.ParamStruct, P param.InferPtr[T]](o object) T {
 	data, _ := jsonx.Marshal(o) // only text and decoded JSON come here
 	return param.Override[T, P](json.RawMessage(data))
+}
+
+// message has the same form in both APIs.
+func message(m envcore.Message) object {
+	o := object{}
+	o.set("role", m.Role)
+	o.set("content", m.Content)
+	return o
 }
 
 // function describes a tool. OpenAI refuses parameters that lack a type or properties.

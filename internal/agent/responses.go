@@ -18,13 +18,15 @@ type responsesConversation struct {
 	ids    callIDs
 }
 
-func (m *Model) startResponses(system, prompt string, tools []envcore.ToolInfo) *responsesConversation {
+func (m *Model) startResponses(system string, prompt []envcore.Message, tools []envcore.ToolInfo) *responsesConversation {
 	c := &responsesConversation{m, responses.ResponseNewParams{Model: m.config.Model, Store: openai.Bool(false)}, callIDs{}}
 	c.params.Temperature, c.params.MaxOutputTokens = m.limits()
 	if system != "" {
 		c.params.Instructions = openai.String(system)
 	}
-	c.add(responses.ResponseInputItemParamOfMessage(prompt, responses.EasyInputMessageRoleUser))
+	for _, turn := range prompt {
+		c.add(asParam[responses.ResponseInputItemUnionParam](message(turn)))
+	}
 	for _, tool := range tools {
 		f := function(tool)
 		f.set("type", "function")

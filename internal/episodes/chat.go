@@ -33,8 +33,10 @@ const actTool, codeTool = "act", "execute_code"
 
 // messagesOf returns what the policy saw and did. Of the metadata it has only the prompt.
 func messagesOf(entries []journal.Entry) []message {
-	prompt := jsonx.Text(jsonx.Member(entries[0].Metadata, "prompt"))
-	messages := []message{{Role: "user", Content: wire.Opening(prompt, entries[0].Observation)}}
+	var messages []message
+	for _, m := range wire.OpeningChat(entries[0].Metadata, entries[0].Observation) {
+		messages = append(messages, message{Role: m.Role, Content: m.Content})
+	}
 	for _, step := range entries {
 		if step.Kind != journal.Step {
 			continue

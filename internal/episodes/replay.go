@@ -23,23 +23,35 @@ type ReplayOptions struct {
 	Kinds       []*envcore.Kind
 	StepTimeout time.Duration
 	Sandbox     sandbox.Config // started only if an episode needs it
+
+	// NewTasks is optional, and is one of Kinds. Its episodes get its task of the same prompt, in place of the stored one.
+	NewTasks *envcore.Kind
 }
 
 // A Tally counts the episodes of a [Replay].
 type Tally struct {
 	Same, Different int
+	Retasked        int // those of them that ran with a task of NewTasks
 
 	// These were skipped.
-	Faults, UnknownEnv int
+	Faults, UnknownEnv, UnknownTask int
 }
 
 func (t Tally) String() string {
-	return fmt.Sprintf("%d the same, %d different; skipped %d with a fault and %d of unknown environments", t.Same, t.Different, t.Faults, t.UnknownEnv)
+	text := fmt.Sprintf("%d the same, %d different; skipped %d with a fault and %d of unknown environments", t.Same, t.Different, t.Faults, t.UnknownEnv)
+	if t.UnknownTask > 0 {
+		text += fmt.Sprintf(", and %d whose prompt matches no single task of --tasks", t.UnknownTask)
+	}
+	return text
 }
 
 // Replay runs stored episodes again, and writes a line for the first difference in each.
 func Replay(ctx context.Context, w io.Writer, r *store.Reader, opts ReplayOptions) (tally Tally, err error) {
 	p := replayer{ReplayOptions: opts}
+	var tasks taskFinder
+	if opts.NewTasks != nil {
+		tasks = newTaskFinder(opts.NewTasks.Spec().Tasks.Splits)
+	}
 	err = r.EachWithEntries(ctx, opts.Filter, func(e store.Episode, entries []journal.Entry) error {
 		i := slices.IndexFunc(opts.Kinds, func(k *envcore.Kind) bool { return k.Name() == e.Env })
 		if e.Status == store.Faulted {
@@ -48,6 +60,14 @@ func Replay(ctx context.Context, w io.Writer, r *store.Reader, opts ReplayOption
 		} else if i < 0 {
 			tally.UnknownEnv++
 			return nil
+		}
+		if opts.Kinds[i] == opts.NewTasks {
+			var found bool
+			if entries, found = tasks.retask(entries); !found {
+				tally.UnknownTask++
+				return nil
+			}
+			tally.Retasked++
 		}
 		difference, err := p.rerun(ctx, opts.Kinds[i], e, entries)
 		if err != nil {

@@ -33,7 +33,7 @@ type episode struct {
 	tools   []envcore.ToolInfo
 
 	style       style
-	prompt      string
+	opening     []envcore.Message
 	observation json.RawMessage // the latest that is not a tool's
 
 	ignoredOptions []any // of the reset
@@ -54,7 +54,11 @@ func (t *Target) start(ctx context.Context, options map[string]any) (*episode, e
 		return nil, fmt.Errorf("reset: %w", explained(err))
 	}
 	e := &episode{session: s, observation: withoutReward(res.Observation), done: res.Done, score: score{EndReason: res.EndReason}}
-	e.prompt, _ = res.Metadata["prompt"].(string)
+	metadata, _ := jsonx.Marshal(res.Metadata) // it was JSON
+	e.opening = wire.OpeningChat(metadata, e.observation)
+	if len(e.opening) == 1 && e.opening[0].Content == "" {
+		e.opening[0].Content = "Begin."
+	}
 	e.ignoredOptions, _ = res.Metadata["ignored_options"].([]any)
 	return e, nil
 }
@@ -97,8 +101,6 @@ func styleOf(listed []envcore.ToolInfo, actionSchema []byte) style {
 	}
 	return playTools
 }
-
-func (e *episode) opening() string { return cmp.Or(wire.Opening(e.prompt, e.observation), "Begin.") }
 
 // Call takes a step. A move goes as the environment's own action, so that it earns what it would for a
 // trainer. One that is refused then goes as a tool call, if the environment takes those, to be scored.

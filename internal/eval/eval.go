@@ -76,7 +76,7 @@ func (p *plan) playAll(parent context.Context, results *resultsFile, opts Option
 	ctx, cancel := context.WithCancel(parent)
 	defer cancel()
 	pending := results.pending()
-	progress := Progress{Total: p.Tasks * p.Samples, Resumed: results.scored, Scored: results.scored}
+	progress := Progress{Total: p.Tasks * p.Samples, Scored: results.scored}
 	if opts.Progress != nil {
 		opts.Progress(progress)
 	}
@@ -159,7 +159,7 @@ func (p *plan) playOut(ctx context.Context, e *episode, r *record) (err error) {
 	}
 	if e.done {
 		r.Stop = agent.StopEpisodeDone
-	} else if r.Result, err = agent.Run(ctx, policy, agent.Job{System: p.System, Prompt: e.opening(), Tools: e.tools, Toolbox: e, Limits: p.Limits}); err != nil {
+	} else if r.Result, err = agent.Run(ctx, policy, agent.Job{System: p.System, Prompt: e.opening, Tools: e.tools, Toolbox: e, Limits: p.Limits}); err != nil {
 		return err
 	}
 	if err := e.finish(ctx, r.Stop); err != nil {

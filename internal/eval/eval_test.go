@@ -342,10 +342,22 @@ func TestBadOptionsStopTheStart(t *testing.T) {
 	}
 }
 
-func TestTheBarStaysOnOneLine(t *testing.T) {
-	var terminal strings.Builder
-	bar := Bar{Terminal: &terminal}
-	bar.Update(Progress{Total: 8, Resumed: 4, Scored: 4})
-	bar.Clear()
-	assert.Equal(t, "\r\x1b[K[============            ] 4/8\r\x1b[K", terminal.String())
+func TestAChatReachesTheModelWithItsRoles(t *testing.T) {
+	kind, err := mathenv.Kind.WithSplits(envcore.SplitOf("test", []envcore.Task{{Prompt: "Box it.\n\nSay 1\n\n1\n\nSay 2", Answer: "2", Messages: []envcore.Message{
+		{Role: "system", Content: "Box it."}, {Role: "user", Content: "Say 1"}, {Role: "assistant", Content: "1"}, {Role: "user", Content: "Say 2"},
+	}}}))
+	require.NoError(t, err)
+	for _, api := range []string{agent.Chat, agent.Responses} {
+		for _, target := range []*Target{local(kind), served(t, kind, server.Config{})} {
+			o := options(t, 1, 1)
+			o.System = "Use the tools."
+			o.script(t, api, func(r agenttest.Request) reply {
+				assert.Equal(t, "Box it.\n\nUse the tools.", r.System)
+				assert.Equal(t, []string{"user: Say 1", "assistant: 1", "user: Say 2"}, r.Turns)
+				assert.Equal(t, 1, strings.Count(r.Body, "Box it."))
+				return say(r)
+			})
+			assert.Equal(t, 1.0, mustRun(t, target, o).Reward.Mean)
+		}
+	}
 }

@@ -49,6 +49,9 @@ type Options struct {
 	Progress func(Progress)
 }
 
+// Progress counts a run's episodes. Scored includes those that were resumed.
+type Progress struct{ Total, Scored, Faults int }
+
 func (o Options) check() error {
 	switch {
 	case o.Tasks < 0 || o.Samples < 1 || o.Concurrency < 1:

@@ -17,7 +17,7 @@ type randomPolicy struct {
 	player  *check.Random
 }
 
-func (p *randomPolicy) Start(_, _ string, tools []envcore.ToolInfo) agent.Conversation {
+func (p *randomPolicy) Start(_ string, _ []envcore.Message, tools []envcore.ToolInfo) agent.Conversation {
 	if p.episode.style != ownTools {
 		tools = slices.DeleteFunc(slices.Clone(tools), func(t envcore.ToolInfo) bool { return t.Name == observeTool })
 	}
@@ -36,7 +36,7 @@ func (p *randomPolicy) Next(_ context.Context, answered []agent.Call) (agent.Rou
 	case p.episode.style != ownTools:
 		seen = decoded(string(p.episode.observation))
 	default:
-		seen = p.episode.opening()
+		seen = p.episode.opening[len(p.episode.opening)-1].Content
 	}
 	tool, arguments := p.player.Next(seen)
 	return agent.Round{Calls: []agent.Call{{Tool: tool, Arguments: string(arguments)}}}, nil

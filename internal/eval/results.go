@@ -123,6 +123,9 @@ func checkHeader(line, settings []byte) error {
 			differences = append(differences, fmt.Sprintf("%s was %.80s and is %.80s", name, cmp.Or(string(then[name]), "unset"), cmp.Or(string(now[name]), "unset")))
 		}
 	}
+	if !bytes.Equal(then["tasks_digest"], now["tasks_digest"]) {
+		differences = append(differences, "the tasks are other ones, or the task flags read them differently")
+	}
 	if differences != nil {
 		return fmt.Errorf("it was made with other settings, so use those or another file: %s", terminal.Line(strings.Join(differences, "; ")))
 	}

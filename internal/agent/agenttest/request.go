@@ -13,6 +13,7 @@ import (
 // A Request is a conversation so far, in either API.
 type Request struct {
 	System, Prompt string
+	Turns          []string // the messages with text, as "role: text", after System
 	Tools          []string // the functions' names
 	Outputs        []string // of all calls, in order
 	Reasoning      []string // that was passed back
@@ -94,6 +95,9 @@ func (h *history) add(it item) error {
 	_ = json.Unmarshal(it.Content, &text) // only the model's own messages have parts
 	if reasoning := cmp.Or(it.ReasoningContent, it.EncryptedContent); reasoning != "" {
 		h.Reasoning = append(h.Reasoning, reasoning)
+	}
+	if text != "" && it.Role != "system" {
+		h.Turns = append(h.Turns, it.Role+": "+text)
 	}
 	switch {
 	case it.Role == "system":
