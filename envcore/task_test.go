@@ -102,7 +102,7 @@ func TestARefusedTaskLeavesTheEpisodeAlone(t *testing.T) {
 		"not both":                        {"task_index": 0, "task": object{}},
 		"must be an object":               {"task": "q"},
 		"needs hint":                      {"task": object{"question": "q", "answer": 1}},
-		"could each be the answer":        {"task": object{"question": "q", "answer": 1, "solution": 2}},
+		"could each be the answer":        {"task": object{"question": "q", "answer": 1, "target": 2}},
 		"must be text or a number":        {"task": object{"question": []string{"q"}}},
 		"can't be graded":                 {"task": object{"question": "q", "answer": "bad", "hint": "h"}},
 	} {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gymd-dev/gymd/internal/columns"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/taskrow"
 )
 
 type taskOptions struct {
@@ -30,7 +31,7 @@ func (c *call) setTask(opts ResetOptions) error {
 }
 
 // pickTask sets the episode's task from the options or the seed, and tells the trainer which it is.
-func (c *call) pickTask(spec *TaskSpec, opts ResetOptions) (err error) {
+func (c *call) pickTask(spec *TaskSpec, opts ResetOptions) error {
 	var o taskOptions
 	if err := opts.Decode(&o); err != nil {
 		return fromAuthor(err)
@@ -42,9 +43,7 @@ func (c *call) pickTask(spec *TaskSpec, opts ResetOptions) (err error) {
 		if o.Index != nil {
 			return Invalid("task", "give task or task_index, not both")
 		}
-		c.episode.task, err = spec.readInline(o.Task)
-		SetMetadata(c, "prompt", c.episode.task.Prompt)
-		return err
+		return c.readInlineTask(spec, o.Task)
 	}
 	split, err := spec.Split(o.Split)
 	if err != nil {
@@ -59,11 +58,19 @@ func (c *call) pickTask(spec *TaskSpec, opts ResetOptions) (err error) {
 	} else if *o.Index < 0 || *o.Index >= split.Len {
 		return Invalid("task_index", fmt.Sprintf("must be 0 to %d for split %q", split.Len-1, split.Name))
 	}
-	c.episode.task = split.Task(*o.Index)
-	SetMetadata(c, "prompt", c.episode.task.Prompt)
+	c.showTask(split.Task(*o.Index))
 	SetMetadata(c, "split", split.Name)
 	SetMetadata(c, "task_index", *o.Index)
 	return nil
+}
+
+// showTask makes task the episode's, and gives the trainer its prompt.
+func (c *call) showTask(task Task) {
+	c.episode.task = task
+	SetMetadata(c, "prompt", task.Prompt)
+	if len(task.Messages) > 0 {
+		SetMetadata(c, "messages", task.Messages)
+	}
 }
 
 // refuseLooseTask catches a data set's row in the options. A prompt alone passes, since trainers always send theirs.
@@ -72,61 +79,36 @@ func refuseLooseTask(opts ResetOptions) error {
 		return nil
 	}
 	for _, name := range *opts.unread {
-		if columns.Matches(columns.Answer, name) || (columns.Matches(columns.Prompt, name) && !strings.EqualFold(name, "prompt")) {
+		if columns.Among([]string{"question", "problem", "answer", "solution", "target"}, name) {
 			return Invalid(name, `would be ignored, and another problem graded: add task_index, or send the whole task as "task":{"question":...,"answer":...}`)
 		}
 	}
 	return nil
 }
 
-func (t *TaskSpec) readInline(data []byte) (Task, error) {
+func (c *call) readInlineTask(spec *TaskSpec, data []byte) error {
 	if jsonx.Kind(data) != '{' {
-		return Task{}, Invalid("task", "must be an object with a question and "+strings.Join(t.fields(), ", "))
+		return Invalid("task", "must be an object with a question and "+strings.Join(spec.fields(), ", "))
 	}
-	var task Task
-	for _, field := range append([]string{columns.Prompt}, t.fields()...) {
-		value, err := inlineField(data, field)
-		switch {
-		case err != nil:
-			return Task{}, err
-		case field == columns.Prompt:
-			task.Prompt = value
-		case field == columns.Answer:
-			task.Answer = value
-		case task.Fields == nil:
-			task.Fields = map[string]string{field: value}
-		default:
-			task.Fields[field] = value
-		}
+	row, unread, err := taskrow.ReadInline(spec.Fields, spec.Optional, data)
+	task := Task{Prompt: row.Prompt, Answer: row.Answer, Choices: row.Choices, Fields: row.Fields}
+	for _, m := range row.Messages {
+		task.Messages = append(task.Messages, Message(m))
 	}
-	if t.Check != nil {
-		if err := t.Check(task); err != nil {
-			return Task{}, Invalid("task", err.Error())
-		}
+	if err == nil && spec.Prepare != nil {
+		err = spec.Prepare(&task)
 	}
-	return task, nil
-}
-
-func inlineField(data []byte, field string) (string, error) {
-	var names []string
-	var value []byte
-	_ = jsonx.Members(data, func(name, member []byte) { // the options' syntax is checked
-		if columns.Matches(field, string(name)) && !jsonx.Absent(member) {
-			names, value = append(names, string(name)), member
-		}
-	})
-	switch kind := jsonx.Kind(value); {
-	case len(names) > 1:
-		return "", Invalid("task", fmt.Sprintf("%.200q could each be the %s: send one", names, field))
-	case kind == '{' || kind == '[':
-		return "", Invalid("task", fmt.Sprintf("%s must be text or a number", names[0]))
-	case kind == '"':
-		value = jsonx.Unquote(value)
+	if err == nil && spec.Check != nil {
+		err = spec.Check(task)
 	}
-	if strings.TrimSpace(string(value)) == "" {
-		return "", Invalid("task", "needs "+strings.Join(columns.Names(field), " or "))
+	if err != nil {
+		return Invalid("task", err.Error())
 	}
-	return string(value), nil
+	c.showTask(task)
+	if len(unread) > 0 {
+		SetMetadata(c, "ignored_columns", unread)
+	}
+	return nil
 }
 
 // refuseTaskIndex stops a group of rollouts that would share an index, and each get another problem.

@@ -131,5 +131,11 @@ func (c caller) writeTasks(w http.ResponseWriter, buf []byte, split envcore.Spli
 func appendTask(dst []byte, split envcore.Split, index int) []byte {
 	dst = jsonx.AppendString(append(dst, `{"split":`...), split.Name)
 	dst = strconv.AppendInt(append(dst, `,"task_index":`...), int64(index), 10)
-	return append(jsonx.AppendString(append(dst, `,"prompt":`...), split.Task(index).Prompt), '}')
+	task := split.Task(index)
+	dst = jsonx.AppendString(append(dst, `,"prompt":`...), task.Prompt)
+	if len(task.Messages) > 0 {
+		messages, _ := jsonx.Marshal(task.Messages) // text always encodes
+		dst = append(append(dst, `,"messages":`...), messages...)
+	}
+	return append(dst, '}')
 }

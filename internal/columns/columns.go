@@ -4,26 +4,52 @@ package columns
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
-// Prompt and Answer are the two fields that go by several names.
+// Prompt, Answer and Choices are the fields that go by several names.
 const (
-	Prompt = "prompt"
-	Answer = "answer"
+	Prompt  = "prompt"
+	Answer  = "answer"
+	Choices = "choices"
 )
 
-// Names returns the names that a field may have, in lower case.
-func Names(field string) []string {
+// Names returns the names that a field's column may have, in groups of equal standing.
+// A group counts only where those before it have no value.
+func Names(field string) [][]string {
 	switch field {
 	case Prompt:
-		return []string{"question", "prompt", "problem"}
+		return [][]string{{"question", "prompt", "problem"}, {"text"}}
 	case Answer:
-		return []string{"answer", "solution", "target"}
+		return [][]string{{"answer", "target"}, {"reward_model.ground_truth"}, {"solution"}, {"ground_truth"}}
 	}
-	return []string{strings.ToLower(field)}
+	return [][]string{{field}}
 }
 
-// Matches reports whether name is one of the field's, in any letter case.
-func Matches(field, name string) bool {
-	return slices.Contains(Names(field), strings.ToLower(strings.TrimSpace(name)))
+// ChoiceLists are the names of a column that lists the choices of a question.
+var ChoiceLists = []string{"choices", "options"}
+
+// ChoiceKeys are the names of a column that holds the right choice's label or index, and never its text.
+var ChoiceKeys = []string{"answerKey", "answer_index", "answer_idx"}
+
+// ChoiceAnswers is like [Names], for the answer of a row that has choices.
+func ChoiceAnswers() [][]string {
+	usual := Names(Answer)
+	return slices.Concat([][]string{slices.Concat(usual[0], ChoiceKeys), {"correct"}, {"label"}}, usual[1:])
+}
+
+// Plain makes "Entry Point", "entryPoint" and "entry_point" one name.
+func Plain(name string) string {
+	return strings.Map(func(c rune) rune {
+		if c == '_' || c == '-' || unicode.IsSpace(c) || (c > unicode.MaxASCII && unicode.Is(unicode.Cf, c)) {
+			return -1
+		}
+		return unicode.ToLower(c)
+	}, name)
+}
+
+// Among reports whether name is one of names, however it is spelled.
+func Among(names []string, name string) bool {
+	name = Plain(name)
+	return slices.ContainsFunc(names, func(other string) bool { return Plain(other) == name })
 }

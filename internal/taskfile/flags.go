@@ -16,6 +16,9 @@ import (
 
 // Flags are the task flags of every command that opens an environment.
 type Flags struct {
+	// Places is optional. Apply fills it with where each task of each split is from.
+	Places map[string][]Place
+
 	files          []string
 	prompt, answer string
 	reading        Options
@@ -24,8 +27,11 @@ type Flags struct {
 // Register adds them to a command's flags.
 func (o *Flags) Register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&o.files, "tasks", nil, "`[SPLIT=]FILE` of tasks: JSONL, JSON, CSV or TSV, gzipped or not; may be repeated (default split: train)")
-	flags.StringVar(&o.prompt, "prompt-column", "", "`name` of the tasks' prompt (default: question, prompt or problem)")
-	flags.StringVar(&o.answer, "answer-column", "", "`name` of the tasks' answer (default: answer, solution or target)")
+	flags.StringVar(&o.prompt, "prompt-column", "", "`name` of the tasks' prompt (default: question, prompt, problem or text)")
+	flags.StringVar(&o.answer, "answer-column", "", "`name` of the tasks' answer (default: answer, target, reward_model.ground_truth or solution)")
+	flags.StringVar(&o.reading.Template, "prompt-template", "", "`text` of the tasks' prompt, with columns in braces, such as '{Body} {Question}'")
+	flags.StringVar(&o.reading.AnswerFormat, "answer-format", "", "`format` of the answers to multiple choice, if the rows don't show it: letter, text, index0 or index1")
+	flags.BoolVar(&o.reading.SkipBad, "skip-bad-tasks", false, "load the other tasks if some rows are bad, and report each of those")
 	flags.StringToStringVar(&o.reading.Columns, "column", nil, "`FIELD=NAME` of another field of the tasks, such as test=checks; may be repeated")
 	flags.Lookup("column").DefValue = "" // or the help shows []
 	flags.StringVar(&o.reading.SplitColumn, "split-column", "", "`name` of a column that gives each task's split")
@@ -38,7 +44,7 @@ func (o *Flags) Given() bool { return len(o.files) > 0 }
 // Apply returns kinds with the files' tasks given to the one that takes tasks.
 func (o *Flags) Apply(kinds []*envcore.Kind, log *slog.Logger) ([]*envcore.Kind, error) {
 	reading := o.reading
-	reading.Logger, reading.Columns = log, map[string]string{}
+	reading.Logger, reading.Places, reading.Columns = log, o.Places, map[string]string{}
 	maps.Copy(reading.Columns, o.reading.Columns)
 	for field, column := range map[string]string{columns.Prompt: o.prompt, columns.Answer: o.answer} {
 		if column != "" {
@@ -46,8 +52,8 @@ func (o *Flags) Apply(kinds []*envcore.Kind, log *slog.Logger) ([]*envcore.Kind,
 		}
 	}
 	if !o.Given() {
-		if len(reading.Columns) > 0 || reading.SplitColumn != "" || reading.Encoding != "" {
-			return nil, errors.New("the flags for columns and --tasks-encoding need --tasks")
+		if len(reading.Columns) > 0 || reading.SkipBad || reading.SplitColumn+reading.Encoding+reading.Template+reading.AnswerFormat != "" {
+			return nil, errors.New("the flags for columns, --prompt-template, --answer-format, --skip-bad-tasks and --tasks-encoding need --tasks")
 		}
 		return kinds, nil
 	}

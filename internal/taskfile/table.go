@@ -7,6 +7,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gymd-dev/gymd/internal/columns"
+	"github.com/gymd-dev/gymd/internal/taskrow"
 )
 
 // twoWayNumber is 1500 or 1.5. Spreadsheets save semicolons where the comma is the decimal mark.
@@ -25,16 +28,15 @@ func (r *reader) readTable(text []byte) error {
 		return nil // only empty cells
 	}
 	headerLine := lineAt(text, h.offset)
-	indexes, err := locate(r.fields, h.names)
-	if err != nil {
+	if err := h.check(); err != nil {
 		return r.errorAt(headerLine, fmt.Errorf("header: %w", err))
 	}
-	if err := r.skipTitle(text[:h.offset], h, indexes); err != nil {
+	if err := r.skipTitle(text[:h.offset], h); err != nil {
 		return err
 	}
-	r.warnOfSplitColumn(h.names)
 
-	rows := rowReader{reader: r, header: h, indexes: indexes, values: make([]string, len(indexes))}
+	rows := rowReader{reader: r, header: h}
+	row := taskrow.Row{Names: h.names, Value: rows.value}
 	records := newRecords(text[h.offset:], h.delimiter)
 	for first := true; ; first = false {
 		cells, line, err := records.next()
@@ -42,17 +44,18 @@ func (r *reader) readTable(text []byte) error {
 		switch {
 		case errors.Is(err, io.EOF):
 			return rows.splitNumberError()
-		case err != nil, first, len(filled(cells)) == 0:
+		case err != nil: // there is no telling where the next row starts
+			return r.errorAt(line, err)
+		case first, len(filled(cells)) == 0:
 		case slices.EqualFunc(filled(cells), filled(h.names), strings.EqualFold):
 			r.Logger.Info("skipped a repeat of the header", "file", r.file.Path, "line", line)
 		default:
-			if err = rows.read(cells); err == nil {
+			rows.cells = cells
+			if err = rows.check(cells); err == nil {
 				rows.noteSplitNumber(cells, records.forms, line)
 				rows.warnOfComment(cells[0], records.forms[0], line)
 			}
-		}
-		if err != nil {
-			return r.errorAt(line, err)
+			r.add(Place{Line: line}, row, err)
 		}
 	}
 }
@@ -60,8 +63,7 @@ func (r *reader) readTable(text []byte) error {
 type rowReader struct {
 	*reader
 	header     header
-	indexes    []int
-	values     []string
+	cells      []string // of the present row
 	firstWidth int
 
 	splitNumber   error // of the first row whose answer may be cut at a thousands comma
@@ -74,8 +76,9 @@ func (t *rowReader) noteSplitNumber(cells []string, forms []cellForm, line int) 
 	if t.header.delimiter != ',' || t.numbersFollow {
 		return
 	}
-	for i, at := range t.indexes {
-		if t.fields[i].role != answerRole || at+1 >= len(cells) || !afterComma.MatchString(cells[at+1]) {
+	for _, c := range t.header.columns {
+		at := c.Index
+		if c.Field != columns.Answer || at+1 >= len(cells) || !afterComma.MatchString(cells[at+1]) {
 			continue
 		}
 		switch {
@@ -109,32 +112,38 @@ func (t *rowReader) warnOfComment(first string, form cellForm, line int) {
 	}
 }
 
-func (t *rowReader) read(cells []string) error {
+func (t *rowReader) value(column int) taskrow.Value {
+	if column >= len(t.cells) {
+		return taskrow.Value{}
+	}
+	return taskrow.Value{Kind: taskrow.Text, Text: t.cells[column]}
+}
+
+func (t *rowReader) check(cells []string) error {
 	if err := t.checkWidth(cells); err != nil {
 		return err
 	}
-	for i, index := range t.indexes {
-		if index >= len(cells) {
-			return fmt.Errorf("the row ends before its %s", t.fields[i].name)
+	for _, c := range t.header.columns {
+		if c.Index >= len(cells) {
+			return fmt.Errorf("the row ends before its %s", c.Field)
 		}
-		t.values[i] = cells[index]
-		if t.header.delimiter == ';' && t.fields[i].role == answerRole && twoWayNumber.MatchString(cells[index]) {
+		if t.header.delimiter == ';' && c.Field == columns.Answer && twoWayNumber.MatchString(cells[c.Index]) {
 			return fmt.Errorf("in a file with semicolons the answer %s could be thousands or a decimal: "+
-				"write it like 1500 or 1.5, or save the file with commas or tabs", cells[index])
+				"write it like 1500 or 1.5, or save the file with commas or tabs", cells[c.Index])
 		}
 	}
-	return t.add(t.values)
+	return nil
 }
 
 // checkWidth catches an unquoted delimiter, which shifts cells into the wrong columns.
 // Empty cells beyond the header pass only if every row has them.
 func (t *rowReader) checkWidth(cells []string) error {
-	if t.firstWidth == 0 {
-		t.firstWidth = len(cells)
-	}
 	const advice = "put quotes around a cell that holds %q"
 	if used, named := len(filled(cells)), len(filled(t.header.names)); used > named {
 		return fmt.Errorf("the row has %d cells and the header %d: "+advice, used, named, t.header.delimiter)
+	}
+	if t.firstWidth == 0 {
+		t.firstWidth = len(cells)
 	}
 	if len(cells) != t.firstWidth && max(len(cells), t.firstWidth) > len(t.header.names) {
 		return fmt.Errorf("the row has %d cells and the first row %d: "+advice, len(cells), t.firstWidth, t.header.delimiter)

@@ -5,9 +5,6 @@
 package taskfile
 
 import (
-	"bytes"
-	"cmp"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -44,7 +41,19 @@ type Options struct {
 	// Columns gives the column of a field, where it has none of the usual names.
 	Columns map[string]string
 
+	// Template, such as "{Body} {Question}", makes the prompt from several columns.
+	Template string
+
 	SplitColumn string
+
+	// AnswerFormat says how answers name the right choice, where the rows don't show it: letter, text, index0 or index1.
+	AnswerFormat string
+
+	// SkipBad logs and leaves out a row that can't become a task.
+	SkipBad bool
+
+	// Places is optional. Load fills it with where each task of each split is from.
+	Places map[string][]Place
 
 	// Encoding, such as windows-1252, is that of a file that is not Unicode.
 	Encoding string
@@ -53,12 +62,30 @@ type Options struct {
 	Logger *slog.Logger
 }
 
+// A Place is where a task is from.
+type Place struct {
+	Path string
+	Line int // 0 in Parquet
+	Row  int // counted from 1; 0 in a table
+}
+
+func (p Place) String() string {
+	place := p.Path
+	if p.Line > 0 {
+		place += fmt.Sprintf(":%d", p.Line)
+	}
+	if p.Row > 0 {
+		place += fmt.Sprintf(": row %d", p.Row)
+	}
+	return place
+}
+
 // Load returns the tasks of the files, in order. Files of one split are joined.
 // The split "train" comes first, so that it is the default wherever its rows are.
 func Load(spec *envcore.TaskSpec, opts Options, files ...File) ([]envcore.Split, error) {
-	all := collection{tasks: map[string][]envcore.Task{}}
+	all := newCollection()
 	for _, file := range files {
-		r, err := newReader(spec, opts, file, &all)
+		r, err := newReader(spec, opts, file, all)
 		if err != nil {
 			return nil, err
 		}
@@ -70,23 +97,54 @@ func Load(spec *envcore.TaskSpec, opts Options, files ...File) ([]envcore.Split,
 			return nil, err
 		}
 	}
+	if err := all.reportBadRows(opts); err != nil {
+		return nil, err
+	}
 	return all.splits(), nil
 }
 
+// A collection gathers the rows of all files.
 type collection struct {
 	names []string
 	tasks map[string][]envcore.Task
+
+	rows, bad int
+	firstBad  []error
+	logged    map[string]bool
+}
+
+func newCollection() *collection {
+	return &collection{tasks: map[string][]envcore.Task{}, logged: map[string]bool{}}
 }
 
 func (c *collection) add(split string, task envcore.Task) error {
-	if c.tasks[split] == nil {
+	tasks := c.tasks[split]
+	if tasks == nil {
 		if !splitName.MatchString(split) {
 			return fmt.Errorf("split %.80q: a name must be 1 to 64 letters, digits, _ or -", split)
 		}
 		c.names = append(c.names, split)
 	}
-	c.tasks[split] = append(c.tasks[split], task)
+	c.tasks[split] = append(tasks, task)
 	return nil
+}
+
+func (c *collection) reportBadRows(opts Options) error {
+	if c.bad == 0 {
+		return nil
+	}
+	if opts.SkipBad && c.bad < c.rows {
+		opts.Logger.Warn("skipped bad rows", "skipped", c.bad, "rows", c.rows)
+		return nil
+	}
+	var others strings.Builder
+	for _, err := range c.firstBad[1:] {
+		fmt.Fprintf(&others, "\n%v", err)
+	}
+	if c.bad == c.rows {
+		return fmt.Errorf("%w\n%d of %d rows can't be loaded, so --skip-bad-tasks would leave none", c.firstBad[0], c.bad, c.rows)
+	}
+	return fmt.Errorf("%w%s\n%d of %d rows can't be loaded: --skip-bad-tasks loads the rest, and reports each", c.firstBad[0], &others, c.bad, c.rows)
 }
 
 func (c *collection) splits() (splits []envcore.Split) {
@@ -99,85 +157,3 @@ func (c *collection) splits() (splits []envcore.Split) {
 	}
 	return splits
 }
-
-// A reader turns one file into tasks.
-type reader struct {
-	Options
-	file   File
-	check  func(envcore.Task) error
-	fields []field
-	into   *collection
-	rows   int
-}
-
-func newReader(spec *envcore.TaskSpec, opts Options, file File, into *collection) (*reader, error) {
-	if file.Split != "" {
-		opts.SplitColumn = ""
-	}
-	fields, err := wantedFields(spec, opts)
-	return &reader{Options: opts, file: file, check: spec.Check, fields: fields, into: into}, err
-}
-
-func (r *reader) read(data []byte) error {
-	text, err := r.decode(data)
-	switch {
-	case err != nil:
-		return err
-	case len(bytes.TrimSpace(text)) == 0:
-	case looksLikeJSON(text):
-		err = r.readJSON(text)
-	default:
-		err = r.readTable(text)
-	}
-	if err == nil && r.rows == 0 {
-		return fmt.Errorf("%s: the file has no tasks", r.file.Path)
-	}
-	return err
-}
-
-// add makes a task of one value for each of r.fields.
-func (r *reader) add(values []string) error {
-	var task envcore.Task
-	split := cmp.Or(r.file.Split, defaultSplit)
-	for i, f := range r.fields {
-		switch value := values[i]; {
-		case strings.TrimSpace(value) == "":
-			return errors.New("the " + f.name + " is empty")
-		case f.role == promptRole:
-			task.Prompt = value
-		case f.role == answerRole:
-			task.Answer = value
-		case f.role == splitRole:
-			split = strings.TrimSpace(value)
-		case task.Fields == nil:
-			task.Fields = map[string]string{f.name: value}
-		default:
-			task.Fields[f.name] = value
-		}
-	}
-	if r.check != nil {
-		if err := r.check(task); err != nil {
-			return err
-		}
-	}
-	if err := r.into.add(split, task); err != nil {
-		return err
-	}
-	r.rows++
-	return nil
-}
-
-// warnOfSplitColumn speaks up before a file's test rows are trained on.
-func (r *reader) warnOfSplitColumn(names []string) {
-	i := slices.IndexFunc(names, func(name string) bool { return plain(name) == "split" })
-	if i >= 0 && r.file.Split == "" && r.SplitColumn == "" {
-		r.Logger.Warn("every row goes to the split train; --split-column would divide them", "file", r.file.Path, "column", names[i])
-	}
-}
-
-func (r *reader) errorAt(line int, cause error) error {
-	return fmt.Errorf("%s:%d: %w", r.file.Path, line, cause)
-}
-
-// lineAt counts from the start, so it is for errors and not for each row.
-func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }

@@ -26,10 +26,13 @@ func parse(data string, spec envcore.TaskSpec, opts Options) ([]envcore.Task, er
 	if opts.Logger == nil {
 		opts.Logger = discard
 	}
-	all := collection{tasks: map[string][]envcore.Task{}}
-	r, err := newReader(&spec, opts, File{Path: "f"}, &all)
+	all := newCollection()
+	r, err := newReader(&spec, opts, File{Path: "f"}, all)
 	if err == nil {
 		err = r.read([]byte(data))
+	}
+	if err == nil {
+		err = all.reportBadRows(opts)
 	}
 	return all.tasks[defaultSplit], err
 }
@@ -98,8 +101,8 @@ var broken = map[string]string{
 	head + "q,1\ncaf\xe9,2":              "f:3: the text is not UTF-8",
 	head + "q\x00,1":                     "f:2: there is a NUL byte",
 	"\xff\xfea\x00\n\x00\x00\xd8":        "f:2: the text is not valid UTF-16LE",
-	"title\nquestion;result\nq;1":        `f:2: header: no answer: found ["question" "result"] but not answer or solution or target; name its column with --answer-column`,
-	"problem,solution,answer\nq,s,1":     `f:1: header: "solution" and "answer" could each be the answer: choose with --answer-column`,
+	"title\nquestion;result\nq;1":        `f:2: header: no answer: found ["question" "result"] but not answer or target or reward_model.ground_truth or solution or ground_truth; name its column with --answer-column`,
+	"problem,target,answer\nq,s,1":       `f:2: "answer" and "target" could each be the answer, and they differ: choose with --answer-column`,
 	"question,answer,answer\nq,1,2":      `f:1: header: two columns are named "answer"`,
 	"a,1\n" + head + "z,2":               "f:1: this line is above the header and could be a task",
 	head + "\"a\nb\",1\n\nq,":            "f:5: the answer is empty",
@@ -120,9 +123,9 @@ var broken = map[string]string{
 	"# note\n" + goodRow + "\n7":                         "f:3: row 2: not a JSON object",
 	"[" + goodRow + ",\n" + goodRow + "\n":               "f:2: not valid JSON: the file ends too soon",
 	"[" + goodRow + ",\n[]]":                             "f:2: row 2: not a JSON object",
-	`{"prompt":[{"role":"user"}],"answer":1}`:            `f:1: row 1: "prompt" must be text or a number`,
+	`{"prompt":["q"],"answer":1}`:                        `f:1: row 1: "prompt" must be text or a number`,
 	`{"question":"q","answer":1,"answer":2}`:             `f:1: not valid JSON: the name "answer" appears twice`,
-	goodRow + `{"question":"q","answer":1,"Solution":2}`: `f:1: row 2: "answer" and "Solution" could each be the answer`,
+	goodRow + `{"question":"q","answer":1,"Target":2}`:   `f:1: row 2: "answer" and "Target" could each be the answer`,
 }
 
 func TestABrokenFileGivesLineAndCause(t *testing.T) {

@@ -1,0 +1,46 @@
+package taskrow
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+// formatMember is to an inline task what --answer-format is to a file.
+const formatMember = "answer_format"
+
+// ReadInline reads the JSON object that came with a reset, and names the columns of text or choices that it left unread.
+// There are no other rows to show how an index counts, so a JSON number counts from 0.
+func ReadInline(fields, optional []string, data []byte) (task Task, unread []string, err error) {
+	r, err := NewReader(Rule{Fields: fields, Optional: optional})
+	if err != nil {
+		return Task{}, nil, err
+	}
+	r.inline = true
+	row, err := new(Object).Row(data)
+	if err != nil {
+		return Task{}, nil, err
+	}
+	var format string
+	if slices.Contains(row.Names, formatMember) {
+		format = jsonx.Text(jsonx.Member(data, formatMember))
+	}
+	if i := slices.Index(AnswerFormats, format); i >= 0 {
+		r.formats = formatEvidence{1 << i, 1 << i, 1 << i}
+	}
+	if task, err = r.Read(row); err != nil {
+		return Task{}, nil, err
+	}
+	if a := task.answer; a != nil && a.Kind == Literal && r.formats.allowed == allFormats {
+		if r.formats.all &^= 1 << fromOne; r.formats.all == 0 {
+			return Task{}, nil, errors.New("the answer " + a.Text + " is past the last choice: if it counts from 1, give the task an " + formatMember + " of index1")
+		}
+	}
+	if task.answer != nil && format != "" && !slices.Contains(AnswerFormats, format) {
+		return Task{}, nil, errors.New(formatMember + " must be " + strings.Join(AnswerFormats, " or "))
+	}
+	err = r.Settle(&task)
+	return task, slices.Concat(r.report.UnreadChoices, r.report.UnreadText), err
+}
