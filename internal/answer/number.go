@@ -1,0 +1,119 @@
+package answer
+
+import (
+	"math/big"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const (
+	decimal = `(?:(?:[1-9]\d{0,2}(?:[,\x{2009}]\d{3})+|\d+)(?:\.\d+)?|\.\d+)`
+
+	// name is the left side of x = 5, a_1 = 5 or \theta = 5.
+	name = `(?:[A-Za-z]|\\[a-z]+)(?:_\w|_\{\w+\})?`
+)
+
+var (
+	// The groups: a sign on each side of the currency, a mixed number's whole part, a numerator and
+	// a denominator or else a simple number with its exponent in one of three forms, and a scale.
+	numeral = regexp.MustCompile(`(-?)[$€£¥₹]?(-?)(?:(?:(\d+) )?(` + decimal + `) ?/ ?(-?` + decimal + `)|(` + decimal + `)` +
+		`(?:[eE]([-+]?\d{1,3})| ?× ?10\^(?:(\d)|\{(-?\d{1,3})\}))?)(?: +(hundred|thousand|million|billion|trillion)\b)?`)
+	scales = map[string]int64{"": 1, "hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
+
+	// These match all that may stand before and after the numeral of a whole number.
+	numberPrefix = regexp.MustCompile(`^(?:(` + name + `) *= *)?([-+]?)[ $]*(\(?) *$`)
+	numberSuffix = regexp.MustCompile(`^ *(\)?) *(?:(%)|°(?: *[CF]\b)?|[$€£])?((?:[ /.-]*\pL+(?:\^[23]|\^\{[23]\}|[²³])?)*)[ .]*$`)
+
+	shortUnits = strings.Fields("cm mm km kg mg ml mL ft in yd mi lb oz hr hrs sq deg of")
+	// notUnits are the words that change the number before them.
+	notUnits = strings.Fields("or and not more less plus minus squared cubed factorial half halves third thirds fourths fifths tenths hundredths dozen " +
+		"hundred thousand million billion trillion thousands millions billions pi sqrt sin cos tan log ln am pm AM PM a.m p.m e i j n x y z k B M")
+)
+
+// wholeNumber returns the number that all of a text is, or the zero Value.
+func wholeNumber(text string) Value {
+	// In \text{...} a short word is a unit too, and not a variable.
+	text = textGroup.ReplaceAllStringFunc(spellings.Replace(text), func(group string) string {
+		content := group[strings.IndexByte(group, '{')+1 : len(group)-1]
+		if strings.TrimSpace(content) == "percent" {
+			return "%"
+		} else if isUnit(content, true) {
+			return " units"
+		}
+		return content
+	})
+	text = strings.TrimSpace(plain(text))
+	m := numeral.FindStringSubmatchIndex(text)
+	if m == nil {
+		return Value{}
+	}
+	digits := text[m[0]:m[1]]
+	prefix := numberPrefix.FindStringSubmatch(strings.ReplaceAll(text[:m[0]], thinSpace, " "))
+	suffix := numberSuffix.FindStringSubmatch(strings.ReplaceAll(text[m[1]:], thinSpace, " "))
+	if prefix == nil || suffix == nil || len(prefix[3]) != len(suffix[1]) || prefix[3] != "" && strings.Contains(digits, ",") {
+		return Value{}
+	}
+	number, sign, unit := valueOf(digits), prefix[2], suffix[3]
+	if number == nil || sign != "" && number.Sign() < 0 || unit != "" && !isUnit(unit, false) {
+		return Value{}
+	} else if sign == "-" {
+		number.Neg(number)
+	}
+	return Value{Number: number, Name: prefix[1], Percent: suffix[2] != "" || unit == "percent"}
+}
+
+// isUnit reports whether a text after a number only says what is counted or measured.
+func isUnit(text string, inText bool) bool {
+	all := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" -/^{}23²³"+thinSpace, r) })
+	for i, word := range all {
+		word = strings.TrimSuffix(word, ".")
+		letters := !strings.ContainsFunc(word, func(r rune) bool { return r != '.' && !unicode.IsLetter(r) })
+		denominator := i > 0 && strings.Contains(text, "/"+word) // the h of km/h
+		if !letters || slices.Contains(notUnits, word) || !inText && !denominator && !isWord(word) && !slices.Contains(shortUnits, word) {
+			return false
+		}
+	}
+	first := strings.IndexFunc(text, unicode.IsLetter)
+	return first >= 0 && strings.TrimSpace(text[:first]) == "" && (!inText || !strings.ContainsAny(strings.NewReplacer("^2", "", "^3", "").Replace(text), "23"))
+}
+
+// valueOf returns the value of a match of numeral. It returns nil if there is none, as for 1/0.
+func valueOf(text string) *big.Rat {
+	if len(text) > maxNumeralBytes {
+		return nil
+	}
+	m := numeral.FindStringSubmatch(text)
+	signs, whole, digits, denominator, exponent, scale := m[1]+m[2], m[3], m[4]+m[6], m[5], m[7]+m[8]+m[9], m[10]
+	if exponent != "" {
+		digits += "e" + exponent
+	}
+	value := exactly(digits)
+	if denominator != "" {
+		divisor := exactly(denominator)
+		if divisor.Sign() == 0 {
+			return nil
+		}
+		value.Quo(value, divisor)
+	}
+	if whole != "" {
+		if value.Sign() < 0 || value.Cmp(big.NewRat(1, 1)) >= 0 {
+			return nil
+		}
+		value.Add(value, exactly(whole))
+	}
+	if len(signs) > 1 {
+		return nil
+	} else if signs == "-" {
+		value.Neg(value)
+	}
+	return value.Mul(value, big.NewRat(scales[scale], 1))
+}
+
+var separators = strings.NewReplacer(",", "", thinSpace, "")
+
+func exactly(digits string) *big.Rat {
+	value, _ := new(big.Rat).SetString(separators.Replace(digits)) // numeral has checked the form
+	return value
+}
