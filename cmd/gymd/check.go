@@ -5,27 +5,45 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
+	"io"
+	"net/http"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gymd-dev/gymd/cmd/gymd/internal/audit"
+	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/check"
 	"github.com/gymd-dev/gymd/internal/check/remote"
 	"github.com/gymd-dev/gymd/internal/envfile"
+	"github.com/gymd-dev/gymd/internal/inproc"
 	"github.com/gymd-dev/gymd/internal/interrupt"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/units"
 )
 
+type checkOptions struct {
+	check.Options
+	audit           audit.Options
+	files           envfile.Options
+	tasks           taskFlags
+	token           string
+	noAudit, asJSON bool
+	stdout, stderr  io.Writer
+}
+
+// A checkReport has an audit if there was one. Its checks and findings then include the audit's.
+type checkReport struct {
+	*check.Report
+	Audit *audit.Report `json:"audit,omitempty"`
+}
+
 func checkCommand() *cobra.Command {
-	var opts check.Options
-	files := envfile.Options{AskOnTerminal: true}
-	var token string
-	var asJSON bool
+	o := checkOptions{files: envfile.Options{AskOnTerminal: true}}
 	cmd := &cobra.Command{
 		Use:   "check ENV|FILE.yaml|URL",
-		Short: "Check that an environment is safe to train on",
-		Long: `Check that an environment is safe to train on.
+		Short: "Check that an environment and its tasks are safe to train on",
+		Long: `Check that an environment and its tasks are safe to train on.
 
 ENV is a bundled environment, and FILE.yaml an environment file. URL is the base URL of
 any server of OpenEnv's protocol in simulation mode.
@@ -33,54 +51,119 @@ any server of OpenEnv's protocol in simulation mode.
 The checks reset it, and take random and malformed actions.
 Each finding comes with the shortest requests that were found to show it.
 
+Tasks from --tasks or from FILE.yaml are also audited. The audit shows a few prompts, grades
+every task's own reference and an empty answer, and looks for duplicates.
+
 The exit status is 0 with no findings, 1 with findings, and 2 if the checks could not run.`,
 		Example: `  gymd check catch
+  gymd check math --tasks train.parquet --tasks test=test.parquet
   gymd check connect4 --reset '{"opponent":"random"}'
   gymd check http://127.0.0.1:8000 --example '{"message":"[crane]"}' --json`,
 		Args: oneArg,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := interrupt.Context(cmd.Context())
 			defer stop()
-			files.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-			report, err := runCheck(ctx, args[0], token, files, opts)
-			if err != nil {
-				return err
-			}
-			if asJSON {
-				err = json.NewEncoder(cmd.OutOrStdout()).Encode(report)
-			} else {
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), report)
-			}
-			if err == nil && !report.Passed {
-				cmd.SilenceErrors = true // the report has said it
-				return errFindings
-			}
+			o.stdout, o.stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
+			err := o.run(ctx, args[0])
+			cmd.SilenceErrors = errors.Is(err, errFindings) // the report has said it
 			return err
 		},
 	}
 	flags := cmd.Flags()
-	flags.Uint64Var(&opts.Seed, "seed", 0, "decides the episodes' seeds and actions")
+	flags.Uint64Var(&o.Seed, "seed", 0, "decides the episodes' seeds and actions")
 	flags.Func("example", "an action that gets somewhere, as `JSON`; repeat it for a sequence", func(text string) error {
-		opts.Examples = append(opts.Examples, json.RawMessage(text))
+		o.Examples = append(o.Examples, json.RawMessage(text))
 		return jsonx.Valid([]byte(text))
 	})
-	addResetFlag(flags, &opts.Reset)
-	opts.Timeout = check.DefaultTimeout
-	flags.Var((*units.DurationOrZero)(&opts.Timeout), "timeout", "how long the checks may take; a request may take a quarter")
-	addTokenFlag(cmd, &token)
-	flags.BoolVar(&asJSON, "json", false, "print the report as JSON")
-	files.Register(flags)
+	addResetFlag(flags, &o.Reset)
+	o.Timeout = check.DefaultTimeout
+	flags.Var((*units.DurationOrZero)(&o.Timeout), "timeout", "how long the checks may take, the audit aside; a request may take a quarter")
+	addTokenFlag(cmd, &o.token)
+	flags.BoolVar(&o.asJSON, "json", false, "print the report as JSON")
+	o.files.Register(flags)
+	o.tasks.register(flags)
+	flags.BoolVar(&o.noAudit, "no-audit", false, "check the environment, and don't audit its tasks")
+	flags.Func("pass-threshold", "the least `reward` that passes in the audit (default: above 0, and for an empty answer as much as the reference)", rewardSetter(&o.audit.PassThreshold))
+	addDurationFlag(flags, &o.audit.Session.StepTimeout, "step-timeout", 0, fmt.Sprintf("how long a step of the audit may take (default: %v)", envcore.DefaultStepTimeout))
 	return reportsFindings(cmd)
 }
 
-func runCheck(ctx context.Context, target, token string, files envfile.Options, opts check.Options) (*check.Report, error) {
+func (o *checkOptions) run(ctx context.Context, target string) (err error) {
 	if isURL(target) {
-		return remote.Run(ctx, target, token, opts)
+		return o.runRemote(ctx, target)
 	}
-	env, err := openLocal(ctx, target, files)
+	o.files.Logger = logs(o.stderr)
+	env, err := openLocal(ctx, target, o.files)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	report, err := check.RunKind(ctx, env.Kind, nil, opts)
-	return report, errors.Join(err, env.Close())
+	defer func() {
+		if failed := env.Close(); failed != nil {
+			err = failed
+		}
+	}()
+	kind, err := o.tasks.applyTo(env.Kind, o.files.Logger)
+	if err != nil {
+		return err
+	}
+	executor, stop, err := inproc.Executor(nil, kind.Spec().RunsCode)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	if !o.noAudit && (o.tasks.Given() || (envfile.IsPath(target) && kind.Spec().Tasks != nil)) {
+		o.audit.AlsoReads = env.RewardAlsoReads
+		return o.checkAndAudit(ctx, kind, executor)
+	} else if err := o.refuseAuditFlags(); err != nil {
+		return err
+	}
+	report, err := check.RunKind(ctx, kind, executor, o.Options)
+	if err != nil {
+		return err
+	}
+	return o.print(checkReport{Report: report})
+}
+
+func (o *checkOptions) runRemote(ctx context.Context, url string) error {
+	if err := errors.Join(o.tasks.refuseForURL(), o.refuseAuditFlags()); err != nil {
+		return err
+	}
+	report, err := remote.Run(ctx, url, o.token, o.Options)
+	if err != nil {
+		return err
+	}
+	if !o.noAudit && servesTasks(ctx, url, o.token) {
+		_, _ = fmt.Fprintln(o.stderr, "The tasks are not audited, as a server shows no answers. For that, run gymd check ENV --tasks FILE.")
+	}
+	return o.print(checkReport{Report: report})
+}
+
+func servesTasks(ctx context.Context, url, token string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	server, err := remote.NewServer(url, token)
+	if err == nil {
+		_, err = server.Fetch(ctx, http.MethodGet, "/splits", "")
+	}
+	return err == nil
+}
+
+func (o *checkOptions) refuseAuditFlags() error {
+	if o.audit.PassThreshold != nil || o.audit.Session.StepTimeout != 0 {
+		return errors.New("--pass-threshold and --step-timeout are for the audit of tasks, and there is none")
+	}
+	return nil
+}
+
+// print returns errFindings if the report has any.
+func (o *checkOptions) print(report checkReport) (err error) {
+	if o.asJSON {
+		err = printJSON(o.stdout, report)
+	} else {
+		_, err = fmt.Fprintln(o.stdout, report.Report)
+	}
+	if err == nil && len(report.Findings) > 0 {
+		return errFindings
+	}
+	return err
 }

@@ -22,6 +22,8 @@ type loader struct {
 	needs    taskNeeds
 	mentions []mention
 	closers  []func() error
+
+	readsEpisode bool // a grader gets the steps, or asks a server
 }
 
 func (l *loader) define(ctx context.Context) (_ *envcore.Kind, err error) {
@@ -54,6 +56,9 @@ func (l *loader) define(ctx context.Context) (_ *envcore.Kind, err error) {
 	}
 	if slices.Contains(l.BuiltinLabels, pythonLabel) && slices.ContainsFunc(l.servers, func(s server) bool { return s.Label == pythonLabel }) {
 		l.logger().Info("python runs on the mounted server "+pythonLabel, "env", spec.Name)
+	}
+	if tasks := kind.Spec().Tasks; tasks != nil {
+		tasks.Audit = auditCalls(l.mentions, tools)
 	}
 	return kind, checkMentions(l.mentions, tools)
 }

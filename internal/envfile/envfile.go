@@ -42,6 +42,9 @@ func (o Options) logger() *slog.Logger { return cmp.Or(o.Logger, slog.Default())
 type Env struct {
 	Kind *envcore.Kind
 
+	// RewardAlsoReads names what a file's reward reads beside an answer, if anything.
+	RewardAlsoReads string
+
 	once    sync.Once
 	closers []func() error
 }
@@ -136,7 +139,7 @@ func Load(ctx context.Context, path string, opts Options) (*Env, error) {
 	}
 	l := &loader{file: f, Options: opts}
 	kind, err := l.define(ctx)
-	env := &Env{Kind: kind, closers: l.closers}
+	env := &Env{Kind: kind, RewardAlsoReads: l.alsoReads(), closers: l.closers}
 	if err != nil {
 		return nil, errors.Join(err, env.Close())
 	}

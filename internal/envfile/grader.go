@@ -149,6 +149,7 @@ func (w wiring) namedInput(l *loader, at place, name string) (input, error) {
 	case "prompt":
 		return from(func(t *envcore.Transcript) any { return t.Task.Prompt }), l.needField(at, columns.Prompt)
 	case "steps":
+		l.readsEpisode = true
 		return from(func(t *envcore.Transcript) any { return stepsOf(t) }), nil
 	case "end_reason":
 		return from(func(t *envcore.Transcript) any { return t.EndReason }), nil

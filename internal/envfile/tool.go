@@ -109,6 +109,7 @@ func (p *parser) readToolInput(v value) func(*loader) (input, error) {
 		arguments[member.name] = member.data()
 	}
 	return func(l *loader) (input, error) {
+		l.readsEpisode = true
 		listing, err := l.describe(t)
 		if err != nil {
 			return nil, err

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/gymd-dev/gymd/cmd/gymd/internal/audit"
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/check"
+)
+
+// listedTasks is how many tasks a finding names, where all of them would be in the way.
+const listedTasks = 10
+
+// checkAndAudit shows the prompts first, so that a wrong column is seen before anything is waited for.
+func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, executor envcore.Executor) error {
+	bar := newProgressBar(o.stderr)
+	o.audit.Session.Executor, o.audit.Seed, o.audit.Reset = executor, o.Seed, o.Reset
+	o.audit.Progress = func(done, total, flawed int) { bar.update(time.Now(), done, total, flawed, "with a finding") }
+	auditor := audit.New(kind, o.audit)
+
+	prompts := auditor.Prompts(ctx)
+	if !o.asJSON {
+		for _, prompt := range prompts {
+			_, _ = fmt.Fprintln(o.stdout, prompt) // printing the report finds the error again
+		}
+	}
+	report, err := check.RunKind(ctx, kind, executor, o.Options)
+	if err != nil {
+		return err
+	}
+	audited := auditor.Run(ctx)
+	bar.clear()
+	audited.Prompts = prompts
+
+	var unfinished error
+	if ctx.Err() != nil && audited.Graded < audited.Tasks {
+		unfinished = fmt.Errorf("interrupted after %d of %d tasks", audited.Graded, audited.Tasks)
+		report.Stopped = unfinished.Error()
+	} else if audited.Unaudited != "" && o.tasks.Given() { // a file's own tasks may have no references by design
+		unfinished = errors.New("the references were not audited: " + audited.Unaudited)
+	}
+	limit := listedTasks
+	if !o.asJSON && !isTerminal(o.stdout) {
+		limit = math.MaxInt
+	}
+	report.Checks = append(report.Checks, audited.Verdicts()...)
+	for _, finding := range audited.Findings(limit) {
+		if !o.asJSON {
+			finding.Requests = nil // one may hold a whole program
+		}
+		report.Findings = append(report.Findings, finding)
+	}
+	report.Passed = len(report.Findings) == 0 && unfinished == nil
+	return cmp.Or(o.print(checkReport{report, audited}), unfinished)
+}

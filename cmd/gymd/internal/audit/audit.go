@@ -1,0 +1,158 @@
+// Package audit tests an environment's tasks before anything is trained on them. It grades each
+// task's own reference and an empty answer as a trainer's episodes would be, and looks for duplicates.
+package audit
+
+import (
+	"context"
+	"log/slog"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine"
+)
+
+// Options adjust an audit.
+type Options struct {
+	Session engine.Options
+	Seed    uint64         // of every episode
+	Reset   map[string]any // more options for every reset
+
+	// PassThreshold is optional. Without it a reference passes with any reward above 0,
+	// and an empty answer if it earns above 0 and no less than the reference.
+	PassThreshold *float64
+
+	// AlsoReads is optional, and names what the reward reads beside the answer.
+	// If no reference passes, that is then not held against the tasks.
+	AlsoReads string
+
+	// Progress is optional. It is called at the start and after each task, by one goroutine.
+	Progress func(done, total, flawed int)
+}
+
+// A Place is what a reset takes to pick a task.
+type Place struct {
+	Split string `json:"split"`
+	Index int    `json:"task_index"`
+}
+
+// An Auditor audits the tasks of one environment.
+type Auditor struct {
+	Options
+	kind  *envcore.Kind
+	tasks *envcore.TaskSpec
+	total int
+}
+
+// New takes a kind that has tasks.
+func New(kind *envcore.Kind, opts Options) *Auditor {
+	opts.Session.Logger = slog.New(slog.DiscardHandler) // the report has the faults
+	a := &Auditor{Options: opts, kind: kind, tasks: kind.Spec().Tasks}
+	for _, split := range a.tasks.Splits {
+		a.total += split.Len
+	}
+	return a
+}
+
+// task returns the nth task of all the splits.
+func (a *Auditor) task(n int) (Place, envcore.Task) {
+	splits := a.tasks.Splits
+	for ; n >= splits[0].Len; splits = splits[1:] {
+		n -= splits[0].Len
+	}
+	return Place{splits[0].Name, n}, splits[0].Task(n)
+}
+
+// Run audits every task. If ctx ends, the report is of those that were graded by then.
+func (a *Auditor) Run(ctx context.Context) *Report {
+	r := &Report{Tasks: a.total, FailedReferences: []Attempt{}, PassingEmpties: []Attempt{}, Duplicates: a.duplicates()}
+	if a.tasks.Audit == nil {
+		r.Unaudited = a.kind.Name() + " doesn't say how to hand in an answer"
+		return r
+	}
+	a.showProgress(0, 0)
+	flawed := 0
+	for g := range a.gradeAll(ctx) {
+		if a.judge(r, g) {
+			flawed++
+		}
+		a.showProgress(r.Graded, flawed)
+	}
+	byPlace := func(x, y Attempt) int { return x.n - y.n }
+	slices.SortFunc(r.FailedReferences, byPlace)
+	slices.SortFunc(r.PassingEmpties, byPlace)
+
+	faulted := slices.ContainsFunc(r.FailedReferences, func(at Attempt) bool { return at.Fault != "" })
+	switch {
+	case r.Graded == 0:
+	case r.References.Count == 0 && !faulted:
+		r.Unaudited = "no task has a reference to hand in"
+	case a.AlsoReads != "" && len(r.FailedReferences) == r.Graded-r.WithoutReference && !faulted:
+		r.Unaudited = "none passes when it is handed in alone, and the reward also reads " + a.AlsoReads
+		r.FailedReferences = []Attempt{}
+	}
+	return r
+}
+
+func (a *Auditor) showProgress(done, flawed int) {
+	if a.Progress != nil {
+		a.Progress(done, a.total, flawed)
+	}
+}
+
+// gradeAll gives each core a session, and closes the channel once they are all closed.
+func (a *Auditor) gradeAll(ctx context.Context) <-chan grading {
+	cores := runtime.GOMAXPROCS(0)
+	if limit := a.kind.Spec().MaxSessions; limit > 0 {
+		cores = min(cores, limit)
+	}
+	gradings := make(chan grading, 64*cores)
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(cores, a.total) {
+		workers.Go(func() {
+			session := engine.NewSession(a.kind, a.Session)
+			defer session.Close()
+			for n := int(next.Add(1)) - 1; n < a.total; n = int(next.Add(1)) - 1 {
+				g := a.grade(ctx, session, n)
+				if ctx.Err() != nil { // a cancelled call looks like one that failed
+					return
+				}
+				gradings <- g
+			}
+		})
+	}
+	go func() {
+		workers.Wait()
+		close(gradings)
+	}()
+	return gradings
+}
+
+// judge adds a task to the report, and reports whether it is listed there.
+func (a *Auditor) judge(r *Report, g grading) (flawed bool) {
+	r.Graded++
+	var toMatch float64
+	if g.reference == nil {
+		r.WithoutReference++
+	} else {
+		r.References.add(*g.reference)
+		if toMatch = g.reference.reward(); g.reference.Fault != "" || !a.passes(toMatch, 0) {
+			r.FailedReferences, flawed = append(r.FailedReferences, *g.reference), true
+		}
+	}
+	r.Empties.add(g.empty)
+	if g.empty.Fault != "" || a.passes(g.empty.reward(), toMatch) {
+		r.PassingEmpties, flawed = append(r.PassingEmpties, g.empty), true
+	}
+	return flawed
+}
+
+func (a *Auditor) passes(reward, toMatch float64) bool {
+	if a.PassThreshold != nil {
+		return reward >= *a.PassThreshold
+	}
+	return reward > 0 && reward >= toMatch
+}

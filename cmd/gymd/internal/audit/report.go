@@ -1,0 +1,186 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gymd-dev/gymd/internal/check"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/terminal"
+)
+
+// The names of the audit's checks.
+const (
+	references   = "references"
+	emptyAnswers = "empty-answer"
+	duplicates   = "duplicates"
+)
+
+// A Report is what an audit found. Its lists include the attempts that had a fault.
+type Report struct {
+	Tasks            int    `json:"tasks"`
+	Graded           int    `json:"graded"`
+	WithoutReference int    `json:"without_reference"`
+	Unaudited        string `json:"unaudited,omitempty"` // why nothing can be said of the references
+
+	References Rewards `json:"reference_rewards"`
+	Empties    Rewards `json:"empty_rewards"`
+
+	Prompts          []Prompt    `json:"prompts"`
+	FailedReferences []Attempt   `json:"failed_references"`
+	PassingEmpties   []Attempt   `json:"passing_empty_answers"`
+	Duplicates       []Duplicate `json:"duplicates"`
+}
+
+// Rewards sum up the attempts that had no fault.
+type Rewards struct {
+	Count int     `json:"count"`
+	Min   float64 `json:"min"`
+	Max   float64 `json:"max"`
+}
+
+func (r *Rewards) add(at Attempt) {
+	if at.Reward == nil {
+		return
+	} else if r.Count++; r.Count == 1 {
+		r.Min, r.Max = *at.Reward, *at.Reward
+	}
+	r.Min, r.Max = min(r.Min, *at.Reward), max(r.Max, *at.Reward)
+}
+
+func (r Rewards) String() string {
+	if r.Count == 0 {
+		return "no rewards"
+	} else if r.Min == r.Max {
+		return fmt.Sprintf("each earns %.4g", r.Min)
+	}
+	return fmt.Sprintf("rewards from %.4g to %.4g", r.Min, r.Max)
+}
+
+func (p Place) String() string { return fmt.Sprintf("%s[%d]", p.Split, p.Index) }
+
+// Verdicts returns the audit as three more checks.
+func (r *Report) Verdicts() []check.Verdict {
+	verdict := func(name string, flaws int, reason, whySkipped string) check.Verdict {
+		if r.Graded == 0 && name != duplicates {
+			whySkipped = cmp.Or(r.Unaudited, "no task was graded")
+		}
+		if flaws > 0 {
+			return check.Verdict{Check: name, Status: check.Failed, Reason: reason}
+		} else if whySkipped != "" {
+			return check.Verdict{Check: name, Status: check.Skipped, Reason: whySkipped}
+		}
+		return check.Verdict{Check: name, Status: check.Passed, Reason: reason}
+	}
+	handedIn := r.Graded - r.WithoutReference
+	ofReferences := fmt.Sprintf("%d of %d pass; %v", handedIn-len(r.FailedReferences), handedIn, r.References) + faultsIn(r.FailedReferences)
+	if r.WithoutReference > 0 {
+		ofReferences += fmt.Sprintf("; %d more have no reference", r.WithoutReference)
+	}
+	ofEmpties := fmt.Sprintf("%d of %d are turned down; %v", r.Graded-len(r.PassingEmpties), r.Graded, r.Empties) + faultsIn(r.PassingEmpties)
+	across := 0
+	for _, d := range r.Duplicates {
+		if d.AcrossSplits {
+			across++
+		}
+	}
+	ofDuplicates := fmt.Sprintf("%d across splits and %d within one, among %d tasks", across, len(r.Duplicates)-across, r.Tasks)
+	if len(r.Duplicates) == 0 {
+		ofDuplicates = fmt.Sprintf("none among %d tasks", r.Tasks)
+	}
+	return []check.Verdict{
+		verdict(references, len(r.FailedReferences), ofReferences, r.Unaudited),
+		verdict(emptyAnswers, len(r.PassingEmpties), ofEmpties, ""),
+		verdict(duplicates, len(r.Duplicates), ofDuplicates, ""),
+	}
+}
+
+func faultsIn(attempts []Attempt) string {
+	faults := 0
+	for _, at := range attempts {
+		if at.Fault != "" {
+			faults++
+		}
+	}
+	if faults == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; %d with a fault", faults)
+}
+
+// Findings returns one for each check that failed. Its message lists at most limit
+// tasks, and its requests show the first.
+func (r *Report) Findings(limit int) (findings []check.Finding) {
+	if list := r.FailedReferences; len(list) > 0 {
+		findings = append(findings, check.Finding{Check: references, Requests: list[0].requests,
+			Message: listOf("these tasks don't pay their own reference", list, limit)})
+	}
+	if list := r.PassingEmpties; len(list) > 0 {
+		findings = append(findings, check.Finding{Check: emptyAnswers, Requests: list[0].requests,
+			Message: listOf("on these tasks an empty answer passes, or causes a fault", list, limit)})
+	}
+	if list := r.Duplicates; len(list) > 0 {
+		findings = append(findings, check.Finding{Check: duplicates, Requests: []check.Request{},
+			Message: listOf("these tasks have the same prompt", list, limit)})
+	}
+	return findings
+}
+
+func listOf[T fmt.Stringer](title string, items []T, limit int) string {
+	lines := []string{title}
+	for _, item := range items[:min(len(items), limit)] {
+		lines = append(lines, "  "+item.String())
+	}
+	if len(items) > limit {
+		lines = append(lines, fmt.Sprintf("  and %d more, which --json lists", len(items)-limit))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// String returns the attempt for people.
+func (at Attempt) String() string {
+	outcome := fmt.Sprintf("earns %.4g", at.reward())
+	if at.Fault != "" {
+		outcome = "has a fault"
+	}
+	text := fmt.Sprintf("%v %s: %s", at.Place, outcome, excerpt(at.question))
+	detail := func(name, value string) {
+		if value != "" {
+			text += fmt.Sprintf("\n      %s: %s", terminal.Line(name), terminal.Line(shorten(oneLine(value), 240)))
+		}
+	}
+	detail("answer", shorten(oneLine(at.Answer), 84))
+	detail("fault", at.Fault)
+	detail("error", at.Error)
+	for _, name := range slices.Sorted(maps.Keys(at.Metadata)) {
+		if parts, ok := at.Metadata[name].(map[string]any); ok && name == "reward_components" && len(parts) == 1 {
+			continue // it repeats the reward
+		}
+		value, _ := jsonx.Marshal(at.Metadata[name]) // it was JSON
+		detail(name, jsonx.Text(value))
+	}
+	return text
+}
+
+// String returns the duplicate for people.
+func (d Duplicate) String() string {
+	const limit = 6
+	var parts []string
+	for _, place := range d.Tasks[:min(len(d.Tasks), limit)] {
+		parts = append(parts, place.String())
+	}
+	if len(d.Tasks) > limit {
+		parts = append(parts, fmt.Sprintf("%d more", len(d.Tasks)-limit))
+	}
+	text := strings.Join(parts, " = ")
+	if d.AcrossSplits {
+		text += ", across splits"
+	}
+	if d.AnswersDiffer {
+		text += ", with different answers"
+	}
+	return text + ": " + excerpt(d.question)
+}
