@@ -1,6 +1,7 @@
 """The TRL adapter, driven as GRPOTrainer drives it."""
 
 import inspect
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -165,6 +166,54 @@ def test_the_task_joins_the_prompt_once(wordle):
     assert suffix("") == task
     assert suffix("Play.") == f"\n\n{task}"
     assert suffix(task) is None
+
+
+CHAT = [
+    {"role": "system", "content": "Be brief."},
+    {"role": "user", "content": "What is 1 + 1?"},
+    {"role": "assistant", "content": "Two."},
+    {"role": "user", "content": "And 2 + 3?"},
+]
+
+
+@pytest.fixture
+def math_on(serve, tmp_path):
+    def factory(task):
+        (tmp_path / "tasks.jsonl").write_text(json.dumps(task))
+        return EnvironmentFactory(serve("math", "--tasks", str(tmp_path / "tasks.jsonl")).url)
+
+    return factory
+
+
+def prompt_in_trl(factory, row):
+    """What GRPOTrainer makes of a row's prompt and the text that its reset returns."""
+    *earlier, last = row.get("prompt", [{"role": "user", "content": ""}])
+    return [*earlier, {**last, "content": last["content"] + (factory().reset(**row) or "")}]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_chat_keeps_its_roles_and_is_not_doubled(math_on):
+    with math_on({"prompt": CHAT, "answer": 5}) as factory:
+        (row,) = factory.rows(range(1), split="train")
+        assert row == {"prompt": CHAT, "task_index": 0, "split": "train"}
+        assert prompt_in_trl(factory, row) == CHAT
+        open_ended = [*CHAT[:-1], {"role": "user", "content": ""}]
+        assert prompt_in_trl(factory, {"prompt": open_ended, "task_index": 0}) == CHAT
+
+
+def test_a_chat_that_the_row_lacks_is_added_as_text_with_a_warning(math_on):
+    with math_on({"prompt": CHAT, "answer": 5}) as factory, pytest.warns(match=r"factory\.rows"):
+        (message,) = prompt_in_trl(factory, {"task_index": 0})
+    assert message["content"] == "Be brief.\n\nWhat is 1 + 1?\n\nTwo.\n\nAnd 2 + 3?"
+
+
+def test_a_row_with_the_bare_question_gets_only_the_choices(math_on):
+    with math_on({"question": "Which is even?", "choices": ["3", "8"], "answer": "B"}) as factory:
+        row = {"prompt": [{"role": "user", "content": "Which is even?"}], "task_index": 0}
+        prompt = prompt_in_trl(factory, row)
+        assert prompt == factory.rows([0])[0]["prompt"]
+    assert prompt[0]["content"].count("Which is even?") == 1
+    assert "8" in prompt[0]["content"]
 
 
 def test_a_win_is_paid_once_and_not_carried_over(opened, wordle):

@@ -10,6 +10,7 @@ import json
 import keyword
 import operator
 import types
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -109,7 +110,7 @@ class Rollout:
         self._episode.metadata, self._episode.done = result.metadata, result.done
         if result.done:
             self._release()
-        return _prompt_suffix(row.get("prompt"), result.metadata.get("prompt"))
+        return _prompt_suffix(row.get("prompt"), _chat_of(result.metadata))
 
     def _reset_options(self, row: Mapping[str, Any]) -> dict[str, Any]:
         # A data set fills the columns that a row lacks with None.
@@ -219,6 +220,16 @@ class EnvironmentFactory:
         self._rollouts.append(rollout)
         return rollout
 
+    def rows(self, indices: Iterable[int], *, split: str | None = None) -> list[dict[str, Any]]:
+        """A data set's rows for these tasks, each with the task's messages as its prompt."""
+        rows: list[dict[str, Any]] = []
+        with self._connect() as env:
+            for index in indices:
+                row = {"task_index": index} | ({"split": split} if split else {})
+                result = env.reset(**{"seed": index, **self._options, **row})
+                rows.append({"prompt": _chat_of(result.metadata), **row})
+        return rows
+
     def close(self) -> None:
         """End the sessions of rollouts that were never scored, as after an interrupted run."""
         for rollout in self._rollouts:
@@ -260,14 +271,60 @@ def _merged_metadata(last: Mapping[str, Any], ending: Mapping[str, Any]) -> dict
     return merged
 
 
-def _prompt_suffix(messages: Sequence[Mapping[str, Any]] | None, task: str | None) -> str | None:
-    """TRL joins this to the last message with nothing between."""
-    if isinstance(messages, str):
+def _chat_of(metadata: Mapping[str, Any]) -> list[dict[str, str]]:
+    """A reset's prompt as messages."""
+    if not metadata.get("prompt"):
+        return []
+    chat = metadata.get("messages")
+    # An environment may have its own use for the name.
+    if chat and isinstance(chat, list) and all(isinstance(m, dict) and "role" in m for m in chat):
+        return chat
+    return [{"role": "user", "content": metadata["prompt"]}]
+
+
+def _prompt_suffix(
+    prompt: Sequence[Mapping[str, Any]] | None, chat: Sequence[Mapping[str, str]]
+) -> str | None:
+    """What the row's prompt lacks of the task's.
+
+    TRL joins this to the last message with nothing between. It has no way to add a message.
+    """
+    if isinstance(prompt, str):
         raise TypeError('the prompt must be a list of messages: [{"role": "user", "content": ...}]')
-    content = messages[-1]["content"] if messages else ""
-    if not task or not content or not isinstance(content, str):
-        return task or None
-    return None if task in content else f"\n\n{task}"
+    if not chat:
+        return None
+    *earlier, last = chat
+    turns = [(message["role"], _content_of(message)) for message in prompt or ()]
+    role, end = turns[-1] if turns else ("user", "")
+    lacking = [
+        message
+        for message in earlier
+        if not any(r == message["role"] and message["content"] in text for r, text in turns)
+    ]
+    texts = [message["content"] for message in lacking]
+    rest = ""
+    if last["content"] in end:
+        pass
+    elif end.strip() and last["content"].startswith(end.rstrip() + "\n"):
+        # The row has the data set's question, and gymd has added choices or a function's name.
+        rest = last["content"].removeprefix(end.rstrip()).removeprefix(end[len(end.rstrip()) :])
+    else:
+        texts.append(last["content"])
+    if lacking or (earlier and last["role"] != role):
+        warnings.warn(
+            "the task is a chat whose messages are not in the row's prompt, so they are added to "
+            "its last message as text: to keep their roles, make the rows with factory.rows()",
+            stacklevel=3,
+        )
+    suffix = "\n\n".join([rest, *texts] if end else texts)
+    return suffix or None
+
+
+def _content_of(message: Mapping[str, Any]) -> str:
+    content = message.get("content") or ""
+    if isinstance(content, str):
+        return content
+    return "".join(part.get("text") or "" for part in content)
 
 
 def _text_of(tool_result: Mapping[str, Any]) -> str:
