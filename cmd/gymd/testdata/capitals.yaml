@@ -1,0 +1,3 @@
+name: capitals
+tasks: capitals.csv
+reward: {match: exact}
