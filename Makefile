@@ -80,6 +80,7 @@ lint-python: $(VENV)/installed $(MCP2_VENV)/installed
 bench: build $(VENV)/installed
 	$(PEER_ENV) go run ./internal/bench/compare
 	go run ./internal/bench/sandbox
+	$(PEER_ENV) go run ./internal/bench/grading
 	go run ./internal/bench/mount
 	go run ./internal/bench/scale
 	PYTHONPATH=client/python/src $(VENV)/bin/python internal/bench/python/vector.py bin/gymd

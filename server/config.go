@@ -77,6 +77,7 @@ type Config struct {
 
 	// Sandbox confines that Python, and that of environments which run code. The
 	// server starts it only if it is needed, and fails to start if it can't.
+	// Its Python and Tier are also those of math-verify, which grades symbolic answers.
 	Sandbox sandbox.Config
 
 	// Store is the path of a SQLite file in which every episode is recorded, and from

@@ -64,6 +64,13 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 			return nil, err
 		}
 	}
+	if s.config.Mode != envcore.Production { // which runs no rubric
+		for _, kind := range kinds {
+			if err := s.grader.Prepare(kind); err != nil {
+				return nil, errors.Join(err, s.Close())
+			}
+		}
+	}
 	if config.Store != "" {
 		var err error
 		if s.store, err = store.Open(config.Store); err != nil {

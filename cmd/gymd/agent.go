@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/internal/approve"
 	"github.com/gymd-dev/gymd/internal/envfile"
@@ -108,7 +109,7 @@ func (o *agentOptions) askFile(ctx context.Context, model *agent.Model, stdout, 
 		return err
 	}
 	defer env.Close()
-	executor, stop, err := inproc.Executor(nil, env.Kind.Spec().RunsCode)
+	executor, stop, err := inproc.Executor(nil, sandbox.Config{}, env.Kind.Spec().RunsCode)
 	if err != nil {
 		return err
 	}

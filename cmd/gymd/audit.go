@@ -11,15 +11,17 @@ import (
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/audit"
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/check"
+	"github.com/gymd-dev/gymd/internal/inproc"
 )
 
 // listedTasks is how many tasks a finding names, where all of them would be in the way.
 const listedTasks = 10
 
 // checkAndAudit shows the prompts first, so that a wrong column is seen before anything is waited for.
-func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, executor envcore.Executor) error {
+func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, python inproc.Python) error {
 	bar := newProgressBar(o.stderr)
-	o.audit.Session.Executor, o.audit.Seed, o.audit.Reset = executor, o.Seed, o.Reset
+	o.audit.Session.Executor, o.audit.Session.Grader = python.Executor, python.Grader
+	o.audit.Seed, o.audit.Reset = o.Seed, o.Reset
 	o.audit.Progress = func(done, total, flawed int) { bar.update(time.Now(), done, total, flawed, "with a finding") }
 	auditor := audit.New(kind, o.audit)
 
@@ -29,7 +31,7 @@ func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, ex
 			_, _ = fmt.Fprintln(o.stdout, prompt) // printing the report finds the error again
 		}
 	}
-	report, err := check.RunKind(ctx, kind, executor, o.Options)
+	report, err := check.RunKind(ctx, kind, python, o.Options)
 	if err != nil {
 		return err
 	}

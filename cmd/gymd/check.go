@@ -13,12 +13,14 @@ import (
 
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/audit"
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/check"
 	"github.com/gymd-dev/gymd/internal/check/remote"
 	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/inproc"
 	"github.com/gymd-dev/gymd/internal/interrupt"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/sandboxflags"
 	"github.com/gymd-dev/gymd/internal/units"
 )
 
@@ -27,6 +29,7 @@ type checkOptions struct {
 	audit           audit.Options
 	files           envfile.Options
 	tasks           taskFlags
+	sandbox         sandbox.Config
 	token           string
 	noAudit, asJSON bool
 	stdout, stderr  io.Writer
@@ -80,6 +83,7 @@ The exit status is 0 with no findings, 1 with findings, and 2 if the checks coul
 	flags.Var((*units.DurationOrZero)(&o.Timeout), "timeout", "how long the checks may take, the audit aside; a request may take a quarter")
 	addTokenFlag(cmd, &o.token)
 	flags.BoolVar(&o.asJSON, "json", false, "print the report as JSON")
+	sandboxflags.Register(flags, &o.sandbox)
 	o.files.Register(flags)
 	o.tasks.register(flags)
 	flags.BoolVar(&o.noAudit, "no-audit", false, "check the environment, and don't audit its tasks")
@@ -106,18 +110,18 @@ func (o *checkOptions) run(ctx context.Context, target string) (err error) {
 	if err != nil {
 		return err
 	}
-	executor, stop, err := inproc.Executor(nil, kind.Spec().RunsCode)
+	python, stop, err := inproc.Start(kind, o.sandbox, o.files.Logger)
 	if err != nil {
 		return err
 	}
 	defer stop()
 	if !o.noAudit && (o.tasks.Given() || (envfile.IsPath(target) && kind.Spec().Tasks != nil)) {
 		o.audit.AlsoReads = env.RewardAlsoReads
-		return o.checkAndAudit(ctx, kind, executor)
+		return o.checkAndAudit(ctx, kind, python)
 	} else if err := o.refuseAuditFlags(); err != nil {
 		return err
 	}
-	report, err := check.RunKind(ctx, kind, executor, o.Options)
+	report, err := check.RunKind(ctx, kind, python, o.Options)
 	if err != nil {
 		return err
 	}

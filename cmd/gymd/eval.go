@@ -11,11 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/eval"
 	"github.com/gymd-dev/gymd/internal/inproc"
 	"github.com/gymd-dev/gymd/internal/interrupt"
+	"github.com/gymd-dev/gymd/internal/sandboxflags"
 )
 
 type evalOptions struct {
@@ -24,6 +26,7 @@ type evalOptions struct {
 	policy, token string
 	files         envfile.Options
 	tasks         taskFlags
+	sandbox       sandbox.Config
 	stepTimeout   time.Duration
 	yes, asJSON   bool
 }
@@ -67,6 +70,7 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if ev
 	flags.StringVarP(&o.Path, "out", "o", "", "results `file` to write, or to resume")
 	addDurationFlag(flags, &o.stepTimeout, "step-timeout", 0, fmt.Sprintf("how long a step may take (default: %v, or 2m for a URL)", envcore.DefaultStepTimeout))
 	addTokenFlag(cmd, &o.token)
+	sandboxflags.Register(flags, &o.sandbox)
 	o.files.Register(flags)
 	flags.BoolVarP(&o.yes, "yes", "y", false, "approve every call for which FILE.yaml requires approval")
 	flags.BoolVar(&o.asJSON, "json", false, "print the report as JSON")
@@ -121,12 +125,12 @@ func (o *evalOptions) run(ctx context.Context, arg string, stdout, stderr io.Wri
 	if err != nil {
 		return err
 	}
-	executor, stop, err := inproc.Executor(nil, kind.Spec().RunsCode)
+	python, stop, err := inproc.Start(kind, o.sandbox, logs(stderr))
 	if err != nil {
 		return err
 	}
 	defer stop()
-	target := eval.Local(kind, executor, o.stepTimeout)
+	target := eval.Local(kind, python, o.stepTimeout)
 	if envfile.IsPath(arg) {
 		if target.Source, err = os.ReadFile(arg); err != nil {
 			return err

@@ -45,6 +45,7 @@ The exit status is 0 if none differs, 1 if any does, and 2 if the replay could n
 		ctx, stop := interrupt.Context(cmd.Context())
 		defer stop()
 		files.Logger = logs(cmd.ErrOrStderr())
+		opts.Logger = files.Logger
 		opened, err := envfile.OpenAll(ctx, args, envs.All(), files)
 		if err != nil {
 			return err

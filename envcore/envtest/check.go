@@ -26,6 +26,9 @@ type CheckOptions struct {
 	// Executor runs Python. Without it, an environment that needs one gets a default sandbox.
 	Executor envcore.Executor
 
+	// Python is as for [WithPython].
+	Python string
+
 	// Timeout bounds the run, and a quarter of it each request. Zero means two minutes.
 	Timeout time.Duration
 
@@ -43,7 +46,12 @@ type CheckOptions struct {
 //
 //	require.NoError(t, envtest.Check(t.Context(), Kind, envtest.CheckOptions{Logf: t.Logf}))
 func Check(ctx context.Context, kind *envcore.Kind, opts CheckOptions) error {
-	report, err := check.RunKind(ctx, kind, opts.Executor, check.Options{Seed: opts.Seed, Examples: opts.Examples, Reset: opts.Reset, Timeout: opts.Timeout})
+	python, stop, err := settings{executor: opts.Executor, python: opts.Python}.startPython(kind)
+	if err != nil {
+		return fmt.Errorf("could not check %s: %w", kind.Name(), err)
+	}
+	defer stop()
+	report, err := check.RunKind(ctx, kind, python, check.Options{Seed: opts.Seed, Examples: opts.Examples, Reset: opts.Reset, Timeout: opts.Timeout})
 	if err != nil {
 		return fmt.Errorf("could not check %s: %w", kind.Name(), err)
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/inproc"
-	"github.com/gymd-dev/gymd/internal/mathverify"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 
@@ -65,12 +64,12 @@ func NewTyped[O any](t testing.TB, kind *envcore.Kind, opts ...Option) *Env[O] {
 	for _, opt := range opts {
 		opt(&options)
 	}
-	executor, stop, err := inproc.Executor(options.executor, options.CodeMode || kind.Spec().RunsCode)
+	python, stop, err := options.startPython(kind)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(stop)
-	options.Executor, options.Grader = executor, mathverify.Shared(options.python)
+	options.Executor, options.Grader = python.Executor, python.Grader
 	return start[O](t, kind, options.Options)
 }
 

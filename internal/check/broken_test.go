@@ -12,6 +12,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/check"
+	"github.com/gymd-dev/gymd/internal/inproc"
 )
 
 type move struct {
@@ -120,7 +121,7 @@ func TestEachFlawFailsItsCheckWithTheFewestRequests(t *testing.T) {
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
-			report, err := check.RunKind(t.Context(), walkKind(test.flaw, 0), nil, check.Options{})
+			report, err := check.RunKind(t.Context(), walkKind(test.flaw, 0), inproc.Python{}, check.Options{})
 			require.NoError(t, err)
 			requireFinding(t, report, test.check, test.message, test.requests)
 		})
@@ -131,7 +132,7 @@ func TestRareRandomnessIsNotBlamedOnADisturbance(t *testing.T) {
 	var steps atomic.Int64
 	// The episode that is explored and the two that determinism compares all miss it.
 	kind := walkKind(atStep(1, func(res *walkResult) { res.Metadata = object{"lucky": steps.Add(1)%5 == 0} }), 0)
-	report, err := check.RunKind(t.Context(), kind, nil, check.Options{})
+	report, err := check.RunKind(t.Context(), kind, inproc.Python{}, check.Options{})
 	require.NoError(t, err)
 	requireFinding(t, report, "determinism", "metadata.lucky", "1 reset, 1 step, 1 close, 2 reset, 2 step")
 	assert.Equal(t, []string{"isolation", "reset", "bad-actions"}, withStatus(report, check.Skipped))

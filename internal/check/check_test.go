@@ -14,6 +14,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/check"
+	"github.com/gymd-dev/gymd/internal/inproc"
 )
 
 type object = map[string]any
@@ -43,7 +44,7 @@ func requireFinding(t *testing.T, report *check.Report, name, message, requests 
 }
 
 func TestASoundEnvironmentPassesEveryCheck(t *testing.T) {
-	report, err := check.RunKind(t.Context(), walkKind(flaw{}, 0), nil, check.Options{})
+	report, err := check.RunKind(t.Context(), walkKind(flaw{}, 0), inproc.Python{}, check.Options{})
 	require.NoError(t, err)
 	assert.True(t, report.Passed)
 	assert.Len(t, withStatus(report, check.Passed), 9, "%s", report)
@@ -51,7 +52,7 @@ func TestASoundEnvironmentPassesEveryCheck(t *testing.T) {
 
 func TestWhatWasNotExercisedIsSkipped(t *testing.T) {
 	endless := flaw{step: func(_ *walk, _ move, res *walkResult) error { res.Done, res.Reward = false, nil; return nil }}
-	report, err := check.RunKind(t.Context(), walkKind(endless, 1), nil, check.Options{})
+	report, err := check.RunKind(t.Context(), walkKind(endless, 1), inproc.Python{}, check.Options{})
 	require.NoError(t, err)
 	assert.True(t, report.Passed)
 	assert.Equal(t, []string{"isolation", "rewards", "after-done"}, withStatus(report, check.Skipped))
@@ -74,7 +75,7 @@ func TestExamplesGetWhereRandomActionsDoNot(t *testing.T) {
 func TestTheSeedDecidesTheRun(t *testing.T) {
 	kind := walkKind(atStep(4, func(*walkResult) { panic("stumbled") }), 0)
 	findings := func(seed uint64) []check.Finding {
-		report, err := check.RunKind(t.Context(), kind, nil, check.Options{Seed: seed})
+		report, err := check.RunKind(t.Context(), kind, inproc.Python{}, check.Options{Seed: seed})
 		require.NoError(t, err)
 		return report.Findings
 	}

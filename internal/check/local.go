@@ -11,17 +11,11 @@ import (
 	"github.com/gymd-dev/gymd/internal/inproc"
 )
 
-// RunKind is [Run] for an environment in this process. With no executor, one that
-// runs code gets a default sandbox.
-func RunKind(ctx context.Context, kind *envcore.Kind, executor envcore.Executor, opts Options) (*Report, error) {
-	executor, stop, err := inproc.Executor(executor, kind.Spec().RunsCode)
-	if err != nil {
-		return nil, err
-	}
-	defer stop()
+// RunKind is [Run] for an environment in this process.
+func RunKind(ctx context.Context, kind *envcore.Kind, python inproc.Python, opts Options) (*Report, error) {
 	open := func() localSession {
 		// The faults are in the report, and shrinking would log each many times.
-		return localSession{engine.NewSession(kind, engine.Options{Executor: executor, Logger: slog.New(slog.DiscardHandler)})}
+		return localSession{engine.NewSession(kind, engine.Options{Executor: python.Executor, Grader: python.Grader, Logger: slog.New(slog.DiscardHandler)})}
 	}
 	schemas, err := json.Marshal(kind.Schemas())
 	if err != nil {

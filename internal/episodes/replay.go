@@ -1,6 +1,7 @@
 package episodes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/journal"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/mathverify"
 	"github.com/gymd-dev/gymd/internal/store"
 )
 
@@ -23,6 +25,7 @@ type ReplayOptions struct {
 	Kinds       []*envcore.Kind
 	StepTimeout time.Duration
 	Sandbox     sandbox.Config // started only if an episode needs it
+	Logger      *slog.Logger   // optional; is told of the grader
 
 	// NewTasks is optional, and is one of Kinds. Its episodes get its task of the same prompt, in place of the stored one.
 	NewTasks *envcore.Kind
@@ -47,7 +50,13 @@ func (t Tally) String() string {
 
 // Replay runs stored episodes again, and writes a line for the first difference in each.
 func Replay(ctx context.Context, w io.Writer, r *store.Reader, opts ReplayOptions) (tally Tally, err error) {
-	p := replayer{ReplayOptions: opts}
+	p := replayer{ReplayOptions: opts, grader: mathverify.New(opts.Sandbox, cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)))}
+	defer p.grader.Close()
+	for _, kind := range opts.Kinds {
+		if err := p.grader.Prepare(kind); err != nil {
+			return tally, err
+		}
+	}
 	var tasks taskFinder
 	if opts.NewTasks != nil {
 		tasks = newTaskFinder(opts.NewTasks.Spec().Tasks.Splits)
@@ -91,12 +100,13 @@ func Replay(ctx context.Context, w io.Writer, r *store.Reader, opts ReplayOption
 
 type replayer struct {
 	ReplayOptions
-	box *sandbox.Sandbox
+	box    *sandbox.Sandbox
+	grader *mathverify.Grader
 }
 
 func (p *replayer) rerun(ctx context.Context, kind *envcore.Kind, e store.Episode, entries []journal.Entry) (_ *engine.Difference, err error) {
 	opts := engine.Options{
-		MaxSteps: e.MaxSteps, StepTimeout: p.StepTimeout, CodeMode: slices.ContainsFunc(entries, usedCodeMode),
+		MaxSteps: e.MaxSteps, Grader: p.grader, StepTimeout: p.StepTimeout, CodeMode: slices.ContainsFunc(entries, usedCodeMode),
 		Logger: slog.New(slog.DiscardHandler), // a fault is reported as a difference
 	}
 	var mode envcore.Mode
@@ -104,6 +114,12 @@ func (p *replayer) rerun(ctx context.Context, kind *envcore.Kind, e store.Episod
 		return nil, err
 	}
 	opts.Production = mode == envcore.Production
+	var task envcore.Task
+	if !opts.Production && len(entries) > 0 && jsonx.Unmarshal(entries[0].Task, &task) == nil {
+		if err := p.grader.Require(kind, task); err != nil {
+			return nil, err
+		}
+	}
 	if opts.CodeMode || kind.Spec().RunsCode {
 		if p.box == nil {
 			if p.box, err = sandbox.New(p.Sandbox); err != nil {

@@ -24,6 +24,7 @@ import (
 	"github.com/gymd-dev/gymd/envs/shop"
 	"github.com/gymd-dev/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/internal/agent/agenttest"
+	"github.com/gymd-dev/gymd/internal/inproc"
 	"github.com/gymd-dev/gymd/internal/testenv"
 	"github.com/gymd-dev/gymd/server"
 )
@@ -48,7 +49,7 @@ func (o *Options) script(t *testing.T, api string, script agenttest.Script) *age
 	return endpoint
 }
 
-func local(kind *envcore.Kind) *Target { return Local(kind, nil, 0) }
+func local(kind *envcore.Kind) *Target { return Local(kind, inproc.Python{}, 0) }
 
 func served(t *testing.T, kind *envcore.Kind, config server.Config) *Target {
 	config.Logger = slog.New(slog.DiscardHandler)

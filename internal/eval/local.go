@@ -12,12 +12,12 @@ import (
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 
-// Local is an environment in this process. The executor may be nil unless it runs code.
-func Local(kind *envcore.Kind, executor envcore.Executor, stepTimeout time.Duration) *Target {
+// Local is an environment in this process.
+func Local(kind *envcore.Kind, python inproc.Python, stepTimeout time.Duration) *Target {
 	spec := kind.Spec()
 	t := &Target{name: spec.Name, version: spec.Version, description: spec.Description, maxSessions: spec.MaxSessions}
-	t.actionSchema, _ = json.Marshal(kind.Schemas().Action)                                                     // it is served as JSON
-	opts := engine.Options{Executor: executor, StepTimeout: stepTimeout, Logger: slog.New(slog.DiscardHandler)} // the report has the faults
+	t.actionSchema, _ = json.Marshal(kind.Schemas().Action)                                                                                   // it is served as JSON
+	opts := engine.Options{Executor: python.Executor, Grader: python.Grader, StepTimeout: stepTimeout, Logger: slog.New(slog.DiscardHandler)} // the report has the faults
 	t.open = func(context.Context) (session, error) { return localSession{engine.NewSession(kind, opts)}, nil }
 	if spec.Tasks != nil {
 		t.split = func(_ context.Context, name string) (split, error) {

@@ -4,11 +4,13 @@ package inproc
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/mathverify"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 
@@ -39,12 +41,36 @@ func State[S any](ctx context.Context, s engine.Session) (state S, err error) {
 	return state, err
 }
 
-// Executor returns given, or a default sandbox if that is nil and one is needed. stop ends what it started.
-func Executor(given envcore.Executor, needed bool) (_ envcore.Executor, stop func(), _ error) {
+// Python is what a kind's sessions need of Python. The zero value runs no code, and grades with the default interpreter.
+type Python struct {
+	Executor envcore.Executor
+	Grader   *mathverify.Grader
+}
+
+// Start starts what a kind needs of Python, and logs its grader. stop ends it.
+func Start(kind *envcore.Kind, config sandbox.Config, log *slog.Logger) (_ Python, stop func(), _ error) {
+	executor, stopExecutor, err := Executor(nil, config, kind.Spec().RunsCode)
+	if err != nil {
+		return Python{}, nil, err
+	}
+	grader := mathverify.New(config, log)
+	stop = func() {
+		grader.Close()
+		stopExecutor()
+	}
+	if err := grader.Prepare(kind); err != nil {
+		stop()
+		return Python{}, nil, err
+	}
+	return Python{executor, grader}, stop, nil
+}
+
+// Executor returns given, or a new sandbox if that is nil and one is needed. stop ends what it started.
+func Executor(given envcore.Executor, config sandbox.Config, needed bool) (_ envcore.Executor, stop func(), _ error) {
 	if given != nil || !needed {
 		return given, func() {}, nil
 	}
-	box, err := sandbox.New(sandbox.Config{})
+	box, err := sandbox.New(config)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,5 +1,6 @@
 """Runs once in the sandbox's warm parent, and defines what its processes call to grade a pair."""
 
+import functools
 import logging
 import os
 import re
@@ -19,24 +20,25 @@ import sympy.core.random  # noqa: E402
 WHOLE_BOX = [math_verify.LatexExtractionConfig(boxed_match_priority=0)]
 
 
+@functools.lru_cache(maxsize=1024)  # parsing takes longer than comparing
 def read(latex: str) -> Any:
+    reset_sympy()
     boxed = "\\boxed{" + latex + "}"
     return math_verify.parse(boxed, WHOLE_BOX, extraction_mode="first_match", parsing_timeout=None)
 
 
 def compare(reference: str, answer: str) -> str:
     """Has no time limit: math-verify's own counts the wait for a core, and the sandbox's doesn't."""
-    forget_earlier_pairs()
     expected, given = read(reference), read(answer)
+    reset_sympy()
     if math_verify.verify(expected, given, timeout_seconds=None):
         return "equal"
     return "unreadable" if all(isinstance(form, str) for form in given) else "different"
 
 
-def forget_earlier_pairs() -> None:
-    """Resets the state of sympy that can steer a result."""
+def reset_sympy() -> None:
+    """Undoes what earlier pairs have left that could steer a result."""
     sympy.core.cache.clear_cache()
-    math_verify.parser.parse_latex_cached.cache_clear()  # its expressions remember what was deduced
     sympy.core.random.seed(0)
     sympy.Dummy._count, sympy.Dummy._base_dummy_index = FIRST_DUMMY, 10**6
     mpmath.mp.prec = 53

@@ -26,7 +26,7 @@ const (
 	timeLimit   = 5 * time.Second // math-verify's own default, but by the sandbox's clock
 	memoryLimit = 512 << 20
 	maxWorkers  = 16
-	maxKept     = 1 << 16 // grades of pairs that needed a process of their own
+	maxKept     = 1 << 16 // grades
 	maxWait     = time.Hour
 )
 
@@ -56,6 +56,7 @@ type Grader struct {
 	alone   chan struct{}            // has a token for each pair that is in a process of its own
 
 	starting sync.Mutex
+	found    installation
 	box      *sandbox.Sandbox
 	missing  error
 	closed   bool
@@ -102,11 +103,7 @@ func (g *Grader) Equal(reference, answer string) (equal bool, why string, err er
 	} else if answer == reference && strings.TrimSpace(answer) != "" {
 		return true, "", nil
 	}
-	pair := fmt.Sprintf("%+q, %+q", reference, answer) // Python reads Go's escapes
-	result, ok := g.gradeInWorker(box, pair)
-	if !ok {
-		result, err = g.gradeOnce(box, pair)
-	}
+	result, err := g.gradeOnce(box, fmt.Sprintf("%+q, %+q", reference, answer)) // Python reads Go's escapes
 	return result.equal, result.why, err
 }
 
@@ -132,8 +129,8 @@ func (g *Grader) gradeInWorker(box *sandbox.Sandbox, pair string) (result grade,
 	return result, true
 }
 
-// gradeOnce keeps the grades of slow pairs. So a group of rollouts with the same endless
-// answer waits once, and a pair that takes about as long as the limit doesn't get both grades.
+// gradeOnce keeps recent grades. So a group of rollouts with the same answer waits
+// once, and a pair that takes about as long as the limit doesn't get both grades.
 func (g *Grader) gradeOnce(box *sandbox.Sandbox, pair string) (grade, error) {
 	key := sha256.Sum256([]byte(pair))
 	g.keeping.Lock()
@@ -142,7 +139,12 @@ func (g *Grader) gradeOnce(box *sandbox.Sandbox, pair string) (grade, error) {
 		if len(g.kept) == maxKept {
 			clear(g.kept)
 		}
-		once = sync.OnceValues(func() (grade, error) { return g.gradeAlone(box, pair) })
+		once = sync.OnceValues(func() (grade, error) {
+			if result, ok := g.gradeInWorker(box, pair); ok {
+				return result, nil
+			}
+			return g.gradeAlone(box, pair)
+		})
 		g.kept[key] = once
 	}
 	g.keeping.Unlock()

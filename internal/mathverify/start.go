@@ -27,9 +27,27 @@ const (
 	locateTimeout = time.Minute
 )
 
-// start returns the sandbox, and first starts it if there is none. Whether the grader is missing
-// is settled once, so that an answer earns the same all through a run. After a fault it tries again.
-func (g *Grader) start() (*sandbox.Sandbox, error) {
+// locate looks for math-verify, unless that is done. Whether it is missing is settled
+// once, so that an answer earns the same all through a run. After a fault it looks again.
+func (g *Grader) locate() error {
+	g.starting.Lock()
+	defer g.starting.Unlock()
+	if g.missing != nil || g.found.Version != "" {
+		return g.missing
+	}
+	found, err := find(g.config.Python)
+	if err != nil {
+		return g.failed(err)
+	}
+	g.found = found
+	return nil
+}
+
+// start returns the sandbox, and first starts it if there is none.
+func (g *Grader) start() (_ *sandbox.Sandbox, err error) {
+	if err := g.locate(); err != nil {
+		return nil, err
+	}
 	g.starting.Lock()
 	defer g.starting.Unlock()
 	if g.closed {
@@ -37,21 +55,24 @@ func (g *Grader) start() (*sandbox.Sandbox, error) {
 	} else if g.box != nil || g.missing != nil {
 		return g.box, g.missing
 	}
-	found, err := locate(g.config.Python)
-	if err == nil {
-		g.box, err = found.start(g.config)
+	if g.box, err = g.found.start(g.config); err != nil {
+		if err = g.failed(err); errors.Is(err, ErrMissing) {
+			g.log.Warn("math-verify can't run here, so "+numbersOnly, "why", err)
+		}
+		return nil, err
+	} else if g.box.Tier() == sandbox.Unconfined {
+		g.log.Warn("math-verify runs unconfined, with this server's own rights")
 	}
-	switch {
-	case isTransient(err):
-		return nil, fault(err)
-	case err != nil:
-		g.missing = missingError{err}
-	case g.box.Tier() == sandbox.Unconfined:
-		g.log.Warn("symbolic answers are graded by math-verify, unconfined", "version", found.Version, "python", found.Python)
-	default:
-		g.log.Info("symbolic answers are graded by math-verify", "version", found.Version, "python", found.Python, "tier", g.box.Tier())
+	return g.box, nil
+}
+
+// failed returns err as a fault if it may pass, and otherwise records that the grader is missing.
+func (g *Grader) failed(err error) error {
+	if isTransient(err) {
+		return fault(err)
 	}
-	return g.box, g.missing
+	g.missing = missingError{err}
+	return g.missing
 }
 
 type missingError struct{ error }
@@ -75,8 +96,8 @@ type installation struct {
 	Folders []string // that hold it and what it imports
 }
 
-// locate finds math-verify in the named interpreter, or else in the first of the sandbox's usual ones that has it.
-func locate(named string) (installation, error) {
+// find looks for math-verify in the named interpreter, or else in the first of the sandbox's usual ones that has it.
+func find(named string) (installation, error) {
 	names := []string{named}
 	if named == "" {
 		names = []string{"python3", "/usr/local/bin/python3", "/usr/bin/python3"}
