@@ -1,8 +1,6 @@
 package rubric_test
 
 import (
-	"fmt"
-	"math/big"
 	"strings"
 	"testing"
 
@@ -30,9 +28,17 @@ var readable = map[string][]string{
 		`Final answer: after 3 days she has \boxed{18}`, `To get the final answer, multiply 9 by 2. \boxed{18}`,
 		`\boxed{18^\circ}`, `\boxed{18^{\circ}}`, `\boxed{18 \text{ km/h}}`, "18m", "- **18**",
 		"Money = 9 eggs × $2 per egg = $18", "\\boxed{18}\nCheck: 18/2 = 9 eggs.",
+		"#### 18\nCheck: 18/2 = 9.", "The answer is 18. She sold 9 eggs.", "<think>a</think><think>17</think>18",
+		// The prose around a box doesn't matter.
+		`\boxed{18} or 19`, `17 or \boxed{18}`, "#### 17\n\\boxed{18}", "\\boxed{18}\nWait. That gives 17.", `-\boxed{18}`,
+		`\boxed{17} is wrong, so \boxed{18}`, `\boxed{9 + 9} = \boxed{18}`, `\boxed{ is open, and then \boxed{18}`,
+		`\boxed{18}, \boxed{18.0}`, `\boxed{\boxed{18}}`, `$\boxed 18$`, `\fbox{18}`, `\boxed{18} is in \boxed as asked`,
+		strings.Repeat("so ", 100_000) + `\boxed{18}`, strings.Repeat(`\boxed{18} `, 1000),
+		`\boxed{18 \mbox{ inches}^2}`, `\boxed{18\,\mathrm{m/s^2}}`, `\boxed{18 dollars}`, `\boxed{18^\circ\text{C}}`, `\boxed{\textbf{(C)}\ 18}`,
+		`\boxed{\text{18}}`, `\boxed{\mathbf{18}}`, `\boxed{18.}`, `\boxed{1.8 \times 10^1}`, `\boxed{9 \times 2 = 18}`, `\boxed{18 \text{ sq. ft.}}`,
 	},
-	"1800":             {"The answer is $1,800.", `\boxed{1{,}800}`, `\boxed{1,\!800}`, "1.8 thousand", `\boxed{1\,800}`},
-	"-18":              {"-18", "−18", "-$18", "$-18", "#### -18", "**-18**", "The answer is negative 18", `\boxed{-(18)}`, "The answer is -**18**", `\boxed{-\text{\$} 18}`, `-\boxed{18}`},
+	"1800":             {"The answer is $1,800.", `\boxed{1{,}800}`, `\boxed{1,\!800}`, "1.8 thousand", `\boxed{1\,800}`, `\boxed{1 800}`, `\boxed{\$1.8\text{ thousand}}`},
+	"-18":              {"-18", "−18", "-$18", "$-18", "#### -18", "**-18**", "The answer is negative 18", `\boxed{-(18)}`, "The answer is -**18**", `\boxed{-\text{\$} 18}`, `\boxed{- (18)}`},
 	"-5":               {`\boxed{-\left(5\right)}`},
 	"1/2":              {`\boxed{\frac12}`, `\boxed{\frac{1}2}`, `\boxed{\dfrac 1{2}}`},
 	"3/4":              {"3/4", "3 / 4", ".75", `\boxed{.75}`, `\boxed{\frac{3}{4}}`, `The answer is $\dfrac{6}{8}$.`},
@@ -41,20 +47,22 @@ var readable = map[string][]string{
 }
 
 var unreadable = map[string][]string{
-	"no number": {"", "eighteen", "NaN", "Inf", `\boxed{}`, "<think>18</think>", `18 eggs: \boxed{none}`, `\boxed{none} 18`, "<think>9*2=18. Hmm, but wait"},
+	"no number": {"", "eighteen", "NaN", "Inf", `\boxed{}`, "<think>18</think>", `18 eggs: \boxed{none}`, `\boxed{none} 18`, "<think>9*2=18. Hmm, but wait",
+		`\boxed{18}. So \boxed{`, `\boxed{18}. So \boxed`, `\boxed{18}. So \boxed{\frac{36}{2}`, `#### 18 \boxed{ }`},
 	"a hedge": {
 		"17 18", "17\n18", "17, 18", "17,18", "18 or 19", "18-19", "between 17 and 18", "Maybe 17. Maybe 18.",
 		"#### 17\n#### 18", "#### 18 19", "#### 18\nOr maybe 19.", "A: 17\nA: 18", "A: 17\nB: 18",
-		`\boxed{17} \boxed{18}`, `\boxed{18, 19}`, `\boxed{18} or 19`, `17 or \boxed{18}`, "It is 17. Or maybe the answer is 18.",
+		`\boxed{17} \boxed{18}`, `\boxed{18, 19}`, "It is 17. Or maybe the answer is 18.",
 		"The answer is 17.\n#### 18", "The answer is 18 or 19.\n#### 18", "The answer could be 17.\n#### 18",
 		"**17** or **18**", "**17**\n**18**", "17 or **18**", "The answer is 18 or nineteen", "18 or more",
 		"The answer is 18, or go for 19", "The answer is 18. Or 10 + 9 = 19.", "18 or １９", "17 <answer> or 18", "17 is my answer\nOr maybe 18",
 		"Final answer: she makes 17 dollars.\nFinal answer: 18", "Final answer: she makes 17 dollars. **18**",
 		"The answer is 18. Or 17. Or 19. Anyway, answer: 18", "The answer is 18. My final answer is in 17.",
-		"17. Or maybe 18", "#### 17. Or so.\n\\boxed{18}", "Answer:\n17\n\\boxed{18}", "Answer:\n1. 17\n2. 18\n\\boxed{18}",
-		"Final answer:\nShe makes 17 dollars.\n\\boxed{18}", `\boxed{18} and 17`, "\\boxed{18}\n17", "\\boxed{18}\nShe makes **17**.",
-		"\\boxed{18}\nWait. That gives 17.", "\\boxed{18}\nNo, she makes 17.", "\\boxed{18}\nOr nineteen.", "\\boxed{18}\nOr １９",
-		"Answer:\n17 or 19\n\\boxed{18}", "The answer is\n17 dollars.\n\\boxed{18}",
+		"17. Or maybe 18",
+
+		`$\boxed{17}$ and $\boxed{18}$`, "\\[\\boxed{17}\\]\n\nOr\n\\[\\boxed{18}\\]", `\boxed{17} \quad \text{or} \quad \boxed{18}`,
+		`\boxed{17}, \boxed{18}, \boxed{18}`, `\boxed{18 \text{ or more}}`, `\boxed{18 \text{ or } 19}`, "Answer: 16 eggs are laid. She makes 18.",
+		`\boxed{17}` + strings.Repeat(`\boxed{18}`, 63),
 		"She sells **9 eggs** at $2 each, so she makes **$18**.", // right, but of a hedge's form
 	},
 	"another value": {
@@ -63,9 +71,11 @@ var unreadable = map[string][]string{
 		"18,18", "18.18.18", "18:18", "--18", "The answer is - 18", "1/0", "0x12", "1e999999999", "1 3/2",
 		`\boxed{-x+18}`, `\boxed{x<18}`, `\boxed{18!}`, `\boxed{18M}`, `\boxed{18\text{ M}}`, `\boxed{18/x}`, `\boxed{x \lt 18}`,
 		`\boxed{x -18}`, `\boxed{18 x}`, `\boxed{f(18)}`,
-		`\boxed{-(-18)}`, `\boxed{- (18)}`, `\boxed{\frac123}`, "x>18", "x + 18", "18 - x", "The answer is $18M.",
+		`\boxed{-(-18)}`, `\boxed{\frac123}`, "x>18", "x + 18", "18 - x", "The answer is $18M.",
+		"$2 n$", `\boxed{2 e}`, `\boxed{7\mathrm{i}}`, `\boxed{4 abc}`, `\boxed{2 pi}`, `\boxed{2 xy \text{ cm}}`, `\boxed{52_8}`, `\boxed{(2,500)}`,
+		`\boxed{3x - 2y + 4 = 0}`, `\boxed{4 \text{ p.m.}}`, `\boxed{5 \text{ ft } 6 \text{ in}}`, `\boxed{18 \text{ squared}}`, `\boxed{0.\overline{3}}`,
 	},
-	"too long": {strings.Repeat("1", 401), strings.Repeat("so ", 100_000) + "18", strings.Repeat("#### 18\n", 65) + "#### 19"},
+	"too long": {strings.Repeat("1", 401), strings.Repeat("so ", 100_000) + "18", strings.Repeat("#### 18\n", 65) + "#### 19", `\boxed{` + strings.Repeat("1+", 4000) + "1}"},
 }
 
 func TestFinalNumberReads(t *testing.T) {
@@ -106,6 +116,10 @@ func FuzzFinalNumber(f *testing.F) {
 		_, err := rubric.FinalNumber(text + "\n\n\\boxed{17}\n\\boxed{18}")
 		require.Error(t, err, "no preamble makes a hedge readable")
 
+		boxed, err := rubric.FinalNumber(text + "</think> So \\boxed{18}")
+		require.NoError(t, err)
+		require.Equal(t, "18", boxed.RatString())
+
 		value, err := rubric.FinalNumber(text)
 		if err != nil || len(value.RatString()) > 300 {
 			return
@@ -113,16 +127,21 @@ func FuzzFinalNumber(f *testing.F) {
 		again, err := rubric.FinalNumber("#### " + value.RatString())
 		require.NoError(t, err)
 		require.Equal(t, value.RatString(), again.RatString())
-
-		rival := new(big.Rat).Add(value, big.NewRat(1, 1))
-		_, err = rubric.FinalNumber(fmt.Sprintf("%s\nOr maybe %s", text, rival.RatString()))
-		require.Error(t, err, "a rival at the end is a hedge")
 	})
 }
 
-func BenchmarkFinalNumberAtItsLimit(b *testing.B) {
-	text := strings.Repeat("1+", 128<<10)
-	for b.Loop() {
-		_, _ = rubric.FinalNumber(text)
+func BenchmarkFinalNumber(b *testing.B) {
+	working := strings.Repeat("She sells 16 - 3 - 4 = <<16-3-4=9>>9 duck eggs a day, at $2 each.\n", 5)
+	for name, text := range map[string]string{
+		"bare": "18", "marked": working + "#### 18", "boxed": working + `So she makes $\boxed{18}$.`, "unmarked": working,
+		"limit/sums": strings.Repeat("1+", 128<<10-1) + "1=", "limit/marks": strings.Repeat("#### 1\n", 36<<10),
+		"limit/bold": strings.Repeat("**1** ", 42<<10), "limit/lines": "#### " + strings.Repeat("1\n", 127<<10),
+		"limit/boxes": strings.Repeat(`\boxed{`, 36<<10) + "1}",
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				_, _ = rubric.FinalNumber(text)
+			}
+		})
 	}
 }

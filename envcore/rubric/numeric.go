@@ -2,29 +2,70 @@ package rubric
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/big"
 	"strconv"
 
 	"github.com/gymd-dev/gymd/envcore"
+	reader "github.com/gymd-dev/gymd/internal/answer"
 )
 
-// Numeric is final. It gives 1 if the [FinalNumber] of the answer differs from that of the task's
-// answer by at most tolerance, in exact arithmetic. A task with no such number is a fault.
-// It panics if tolerance is negative or not finite.
+// Numeric is final. It gives 1 if the [FinalNumber] of the answer differs from the task's answer by at
+// most tolerance, in exact arithmetic. For a 0, metadata.failure says why. A task that [CheckNumeric]
+// refuses is a fault. It panics if tolerance is negative or not finite.
 func Numeric(answer Answer, tolerance float64) envcore.Rubric {
 	// The decimal that the author wrote: the float 0.3 is a little less than 3/10.
 	limit, ok := new(big.Rat).SetString(strconv.FormatFloat(tolerance, 'g', -1, 64))
 	if !ok || limit.Sign() < 0 {
 		panic(fmt.Sprintf("rubric: tolerance is %v, and must be finite and at least 0", tolerance))
 	}
-	return Final(func(_ context.Context, t *envcore.Transcript) (float64, error) {
-		want, err := FinalNumber(t.Task.Answer)
+	return graded(answer, numericReference, func(_ context.Context, want reader.Reference, text string) (string, error) {
+		got, err := finalNumber(text)
 		if err != nil {
-			return 0, fmt.Errorf("the task's answer: %w", err)
+			return err.Error(), nil //nolint:nilerr // the policy's failure, and no fault
 		}
-		text, found := answer(t)
-		got, err := FinalNumber(text)
-		return point(found && err == nil && got.Abs(got.Sub(got, want)).Cmp(limit) <= 0), nil
+		if gap := new(big.Rat).Sub(got.Number, want.Number); gap.Abs(gap).Cmp(limit) > 0 {
+			return failure(got.Text, differs), nil
+		}
+		return "", nil
 	})
+}
+
+// CheckNumeric is the [envcore.TaskSpec] Check for [Numeric]. It refuses a task unless all of
+// its answer is one number, or the answer is a worked solution that marks such a number.
+func CheckNumeric(task envcore.Task) error {
+	_, err := numericReference(task)
+	return err
+}
+
+func numericReference(task envcore.Task) (reader.Reference, error) {
+	want, err := reference(task)
+	if err == nil && want.Number == nil {
+		if _, err = reader.ReadNumber(want.Text); err == nil {
+			err = errors.New("not all of it is one number")
+		}
+		err = ungradable(task, err)
+	}
+	return want, err
+}
+
+// FinalNumber returns the one number that a text gives as its answer. The text may be a bare number
+// or a whole solution. The error says why there is none.
+//
+// Text up to the last </think> is not read, and a text that leaves <think> open has no answer.
+// The answer is the last \boxed{...}. With no box it is what follows ####, <answer>, "answer is",
+// "Answer:" or "A:", which must all agree. Failing those it is a number in bold, then the result
+// of the last calculation, then the only number.
+func FinalNumber(text string) (*big.Rat, error) {
+	got, err := finalNumber(text)
+	return got.Number, err
+}
+
+func finalNumber(text string) (reader.Value, error) {
+	got, err := reader.ReadNumber(text)
+	if err == nil && got.Number == nil {
+		err = errors.New(failure(got.Text, "it is not one number"))
+	}
+	return got, err
 }

@@ -1,11 +1,10 @@
-// Package math is an environment of word problems whose answer is a number.
+// Package math is an environment of problems whose answer is a number, a formula or a choice.
 package math
 
 import (
 	"context"
 	_ "embed"
 	"errors"
-	"fmt"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/rubric"
@@ -17,23 +16,23 @@ var readme string
 // Kind is the math environment.
 var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Name:        "math",
-	Description: "Read a word problem with get_task, and submit its answer.",
+	Description: "Read a problem with get_task, and submit its answer.",
 	Readme:      readme,
-	Version:     "1.0.0",
+	Version:     "2.0.0",
 	Replayable:  true,
 	MaxSteps:    10,
 	Tools: envcore.Tools(
 		envcore.TaskTool(),
 		envcore.Tool("submit", "Give your one final answer. This ends the episode.", (*env).submit),
 	),
-	Tasks:  &envcore.TaskSpec{Splits: splits(), Check: checkTask},
-	Rubric: rubric.Named("correct", rubric.Numeric(rubric.Argument("submit", "answer"), 0)),
+	Tasks:  &envcore.TaskSpec{Splits: splits(), Optional: []string{"choices"}, Check: rubric.CheckMath, Audit: audit},
+	Rubric: rubric.Named("correct", rubric.Math(rubric.Argument("submit", "answer"))),
 })
 
 type env struct{ envcore.MCPEnvironment }
 
 type submitArgs struct {
-	Answer answer `json:"answer" jsonschema:"a number, or a string that ends with one, such as \"The answer is 18.\""`
+	Answer answer `json:"answer" jsonschema:"a number, a formula in LaTeX, the letter of a choice, or a solution that has one in a box"`
 }
 
 // An answer is a JSON string or number as it was sent, since a float would round the number.
@@ -58,11 +57,11 @@ func (*env) submit(ctx context.Context, _ submitArgs) (string, error) {
 	return "Submitted.", nil
 }
 
-func checkTask(task envcore.Task) error {
-	if _, err := rubric.FinalNumber(task.Answer); err != nil {
-		return fmt.Errorf("the answer %.80q can't be graded: %w", task.Answer, err)
+func audit(task envcore.Task) (reference, empty []envcore.CallToolAction) {
+	submit := func(answer string) []envcore.CallToolAction {
+		return []envcore.CallToolAction{{ToolName: "submit", Arguments: map[string]any{"answer": answer}}}
 	}
-	return nil
+	return submit(task.Answer), submit("")
 }
 
 func (e *env) Clone() *env { return new(*e) }

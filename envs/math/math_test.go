@@ -41,6 +41,8 @@ func TestSubmitIsGradedAndEndsTheEpisode(t *testing.T) {
 		res := env.Call("submit", object{"answer": tc.answer})
 		assert.Equal(t, &tc.reward, res.Reward, "%v", tc)
 		assert.True(t, res.Done)
+		assert.Equal(t, tc.reward == 0, res.Metadata["failure"] != nil, "%v", tc)
+		delete(res.Metadata, "failure")
 		assert.Equal(t, object{"end_reason": "submitted", "reward_components": object{"correct": tc.reward}}, res.Metadata)
 		assert.Equal(t, "Submitted.", res.Observation.Result.Text())
 	}
@@ -64,8 +66,16 @@ func TestOtherJSONIsNoAnswer(t *testing.T) {
 }
 
 func TestATaskThatCannotBeGradedIsRefused(t *testing.T) {
-	_, err := envtest.New(t, math.Kind).TryReset(inline("Who?", "Ada"))
-	assert.ErrorContains(t, err, `"Ada" can't be graded`)
+	env := envtest.New(t, math.Kind)
+	for answer, why := range map[string]string{
+		"(4)": "ambiguous", "4-": "ambiguous", "($4.50)": "ambiguous", "1,200.00-": "ambiguous", "#### (4)": "ambiguous",
+		"0,5": "decimal comma", "3,05": "decimal comma", "1.234,5": "decimal comma",
+		"She sells 9 eggs, and makes 18 dollars.": "no final answer is marked", `So \boxed{}`: "empty",
+	} {
+		_, err := env.TryReset(inline("How many?", answer))
+		assert.ErrorContains(t, err, "can't be graded", answer)
+		assert.ErrorContains(t, err, why, answer)
+	}
 }
 
 // Each solver works forward from the numbers in a question, and is found by a word in it.

@@ -24,7 +24,7 @@ var (
 	errEmpty    = errors.New("the answer is empty")
 	errUnmarked = errors.New(`no final answer is marked, as with \boxed{...}`)
 	errNoNumber = errors.New("there is no final number")
-	errHedged   = errors.New("there are several answers that could be the final one")
+	errHedged   = errors.New("there are several numbers that could be the final one")
 	errInexact  = errors.New("the final number is part of an expression, a bound or a denial")
 	errComma    = errors.New("the final number has a decimal comma or a misplaced comma: write 0.5, not 0,5")
 	errTooLong  = fmt.Errorf("the text has no box and is over %d KiB", maxUnboxedBytes>>10)
@@ -66,7 +66,13 @@ func ReadNumber(completion string) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	} else if box != "" {
-		return parse(box)
+		v, err := parse(box)
+		if letter, rest := labelOf(tidy(box), maxUnlistedChoices); v.Number == nil && strings.Contains(box, "("+letter+")") {
+			if labelled, _ := parse(rest); labelled.Number != nil { // as contests write \textbf{(C)}\ 12
+				return labelled, nil
+			}
+		}
+		return v, err
 	}
 	if v, err := parse(reply); err == nil && v.Number != nil && !strings.HasPrefix(v.Text, "- ") { // which is a bullet
 		return v, nil

@@ -9,15 +9,22 @@ import (
 	"strings"
 )
 
+// reasons end the naming of a choice: the letters after them are not on offer.
+const reasons = `because|since|as|which|not|is (?:the )?(?:correct|right)`
+
 var (
-	errNoChoice = errors.New("no choice is named by its letter")
+	errNoChoice       = errors.New("no choice is named by its letter")
+	errSeveralChoices = errors.New("several choices are named")
 
 	choiceMark = regexp.MustCompile(`(?i)<answer>|\b(?:answer|(?:correct|right|best) (?:option|choice))` + answerIs)
 
 	// The groups: a letter in brackets or else a bare one, and what follows it.
 	label = regexp.MustCompile(`(?s)^(?i:option |choice )?(?:[(\[] ?([A-Za-z]) ?[)\]]|([A-Za-z])\b)(.*)`)
-	// reason matches where the naming of a choice ends, and other letters are no longer on offer.
-	reason  = regexp.MustCompile(`\b(?:because|since|as|which|not|is (?:the )?(?:correct|right))\b`)
+	// These match what follows a bare letter that is surely a label, and one that may be.
+	endsLetter = regexp.MustCompile(`^(?:$| *[,:;)!\n]|\.(?:\s|$)| (?:or|and|` + reasons + `)\b)`)
+	startsText = regexp.MustCompile(`^ +(?:- )?[\pL\d(]`)
+
+	reason  = regexp.MustCompile(`\b(?:` + reasons + `)\b`)
 	capital = regexp.MustCompile(`\b[A-Z]\b|\([a-z]\)|\b(?:or|and) [a-z]$`)
 
 	emphasis = strings.NewReplacer("**", "", "####", "", `"`, "", "`", "", thinSpace, " ")
@@ -37,7 +44,7 @@ func ReadChoice(completion string, choices []string) (string, error) {
 	if box != "" {
 		letter, err := choiceIn(box, options, true)
 		if err != nil {
-			return "", fmt.Errorf("read %.80q: %w", box, err)
+			return "", fmt.Errorf("read `%.200s`: %w", box, err)
 		}
 		return letter, nil
 	}
@@ -60,7 +67,7 @@ func agreedChoice(texts []string, options []Value, isMarked bool) (agreed string
 		if errors.Is(err, errNoChoice) {
 			continue
 		} else if err != nil || agreed != "" && letter != agreed {
-			return "", errHedged
+			return "", errSeveralChoices
 		}
 		agreed = letter
 	}
@@ -73,7 +80,8 @@ func agreedChoice(texts []string, options []Value, isMarked bool) (agreed string
 // choiceIn returns the choice that a text starts with.
 func choiceIn(text string, options []Value, isMarked bool) (string, error) {
 	line, _, _ := strings.Cut(text, "\n")
-	letter, rest := labelOf(tidy(text), len(options))
+	tidied := tidy(text)
+	letter, rest := labelOf(tidied, len(options))
 	if i := withText(line, options); i >= 0 && (letter == "" || rest != "" || tidy(line) != letter) && !isPosition(options[i], len(options)) {
 		return string(rune('A' + i)), nil
 	} else if letter == "" {
@@ -84,18 +92,16 @@ func choiceIn(text string, options []Value, isMarked bool) (string, error) {
 	if i := withText(described, options); i == own {
 		return letter, nil
 	} else if i >= 0 && !strings.EqualFold(options[i].Text, options[own].Text) {
-		return "", errHedged
+		return "", errSeveralChoices
 	}
-	// A letter with only a space after it may be a word or a variable, as in "A car" or "B = 5".
-	if at := reason.FindStringIndex(rest); len(rest) > 1 && rest[0] == ' ' && !strings.ContainsAny(rest[1:2], "(-") && (at == nil || at[0] > 1) &&
-		!strings.Contains(text, "("+letter+")") && (!isMarked || letter == "A" || letter == "I") && !strings.HasPrefix(rest, " or ") && !strings.HasPrefix(rest, " and ") {
-		return "", errNoChoice
+	if strings.HasPrefix(tidied, letter) && !endsLetter.MatchString(rest) && (!isMarked || !startsText.MatchString(rest) || letter == "A" || letter == "I") {
+		return "", errNoChoice // a word or a variable, as in "A car" or "B + 5"
 	}
 	offer := reason.Split(sentence(strings.Replace(rest, options[own].Text, "", 1)), 2)
 	for _, other := range capital.FindAllString(strings.Join(offer[:min(1, len(offer))], ""), -1) {
 		other = strings.ToUpper(strings.TrimSuffix(other, ")"))
 		if i := int(other[len(other)-1] - 'A'); i != own && i < len(options) {
-			return "", errHedged
+			return "", errSeveralChoices
 		}
 	}
 	return letter, nil

@@ -9,7 +9,7 @@ const answerIs = `[*" ]*(?:[:=]|\n|(?:is|(?:would|should|must|could|might|may|wi
 
 var (
 	// mark matches what points to an answer where there is no box.
-	mark = regexp.MustCompile(`(?im)<answer>|####|^[ *]*a:|\b(?:final )?answer` + answerIs)
+	mark = regexp.MustCompile(`(?im)<answer>|####|^[ *]*(?-i:A):[ *]|\b(?:final )?answer` + answerIs)
 
 	sentenceEnd = regexp.MustCompile(`\n|[.!?]\s`)
 	// alternative matches a sentence that adds to the one before it: "Or 19", or a lone number.
@@ -25,13 +25,13 @@ type claim struct {
 func marked(marks *regexp.Regexp, text string) (claims []claim) {
 	found := marks.FindAllStringIndex(text, -1)
 	found = found[max(0, len(found)-maxClaims):]
-	listsCases := strings.Contains(text, "\nB:") || strings.Contains(text, "\nb:")
+	listsCases := strings.Contains(text, "\nB:") || strings.Contains(text, "\n**B:")
 	for i, m := range found {
 		end := len(text)
 		if i+1 < len(found) {
 			end = found[i+1][0]
 		}
-		c := claim{before: text[:m[0]], mark: strings.ToLower(strings.TrimLeft(text[m[0]:m[1]], " *"))}
+		c := claim{before: text[:m[0]], mark: strings.ToLower(strings.Trim(text[m[0]:m[1]], " *"))}
 		c.text, _, _ = strings.Cut(strings.TrimLeft(text[m[1]:end], " \t\r\n*:"), "</answer>")
 		if c.text != "" && (c.mark != "a:" || !listsCases) {
 			claims = append(claims, c)

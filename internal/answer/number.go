@@ -22,9 +22,12 @@ var (
 		`(?:[eE]([-+]?\d{1,3})| ?× ?10\^(?:(\d)|\{(-?\d{1,3})\}))?)(?: +(hundred|thousand|million|billion|trillion)\b)?`)
 	scales = map[string]int64{"": 1, "hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 
-	// These match all that may stand before and after the numeral of a whole number.
-	numberPrefix = regexp.MustCompile(`^(?:(` + name + `) *= *)?([-+]?)[ $]*(\(?) *$`)
+	// These match all that may stand around the numeral of an answer that is a number. Before it, that
+	// is a name or a calculation, a sign and a bracket. After it: the bracket, a percent sign and a unit.
+	numberPrefix = regexp.MustCompile(`^(?:(` + name + `) *= *|[\d(][\d.() ]*(?:[-+*/×÷^][\d.(){} ]+)+= *)?([-+]?)[ $]*(\(?) *$`)
 	numberSuffix = regexp.MustCompile(`^ *(\)?) *(?:(%)|°(?: *[CF]\b)?|[$€£])?((?:[ /.-]*\pL+(?:\^[23]|\^\{[23]\}|[²³])?)*)[ .]*$`)
+
+	spacedThousands = regexp.MustCompile(`^-?\d{1,3}(?: \d{3})+$`)
 
 	shortUnits = strings.Fields("cm mm km kg mg ml mL ft in yd mi lb oz hr hrs sq deg of")
 	// notUnits are the words that change the number before them.
@@ -44,11 +47,13 @@ func wholeNumber(text string) Value {
 		}
 		return content
 	})
-	text = strings.TrimSpace(plain(text))
-	m := numeral.FindStringSubmatchIndex(text)
+	text = spacedThousands.ReplaceAllStringFunc(strings.TrimSpace(plain(text)), func(s string) string { return strings.ReplaceAll(s, " ", thinSpace) })
+	start := strings.LastIndexByte(text, '=') + 1
+	m := numeral.FindStringIndex(text[start:])
 	if m == nil {
 		return Value{}
 	}
+	m[0], m[1] = start+m[0], start+m[1]
 	digits := text[m[0]:m[1]]
 	prefix := numberPrefix.FindStringSubmatch(strings.ReplaceAll(text[:m[0]], thinSpace, " "))
 	suffix := numberSuffix.FindStringSubmatch(strings.ReplaceAll(text[m[1]:], thinSpace, " "))

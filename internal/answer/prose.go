@@ -23,27 +23,29 @@ var (
 	calculation = regexp.MustCompile(`(?:` + operand + `(?: *[-+*/x×÷^] *` + operand + `)+ *=)(?: *\$?<<[^<>\n]*>>)?`)
 	note        = regexp.MustCompile(`<<[^<>=\n]*=[^<>\n]*>>|\b([ck]?m|ft|in|units?)(?:\^[23]\b|\^\{[23]\}|[²³])`)
 	listMarker  = regexp.MustCompile(`(?m)^ *(?:#+ +)?(\*\*)?\d{1,2}[.)] +`)
-	bold        = regexp.MustCompile(`(\x00[ $]*)?\*\*([^*\n]{0,40}[^*\n:])\*\*`)
+	bold        = regexp.MustCompile(`(\x00[ $]*)?\*\*([^*\n]+)\*\*`)
 
 	// leadsToNumber matches a claim that gives its number at once.
 	leadsToNumber = regexp.MustCompile(`^(?:[\s*_$=≈({"\x00` + "`" + `]|\\[(\[]|(?:about|approximately|exactly|[a-z] ?=))*-?[$€£]?\.?\d`)
 	// offered matches the end of a text that has just named an alternative, as in "17 eggs, or".
-	offered = regexp.MustCompile(`\d\W*(?:[a-z]+\W+)?(?i:or)\W+(?:[a-z]+ ){0,2}$`)
+	offered          = regexp.MustCompile(`\d\W*(?:[a-z]+\W+)?(?i:or)\W+(?:[a-z]+ ){0,2}$`)
+	alternativeAfter = regexp.MustCompile(`^\W*(?i:or)\b`)
 	// circumstance matches the end of a text after which a number tells when or for what, as in "$18 for 9 eggs".
 	circumstance = regexp.MustCompile(`\b(?i:in|for|after|per|every|each|during|on|across)(?: the| all)? $`)
 
 	// These match the text on either side of a numeral that doesn't stand for its own value.
 	alteredByPrefix = regexp.MustCompile(`(?:[\w^/]|\^\{|(?:\S *- +|[\w)] *[+×÷] *|[±√]|\\[a-z]+[ {]+)[*($]*|` +
 		`(?:\b(?i:not|never|than|least|most|under|below|above|up to|half of|twice|sqrt|log)|n't(?: be)?)[ *$({]*|[<>≤≥≠]=?[ $]*)$`)
-	alteredBySuffix = regexp.MustCompile(`^(?:\pN|[.,:]\d|\.\.\.|[a-fi-knp-rt-zBM]\b|\+| *(?:\^|\\[a-z]|[π√]|(?:MM?|B|k|[bBmM]n|[bm]il)\b)| *(?:[-+*/x×÷]|times|plus) *\$?-?\d|` +
-		` *[-+×÷<>] *[b-hj-z]\b|\W*(?i:or)\b| (?:squared|cubed|and a half|dozen|hundred|thousand|million|billion)\b| is(?: not|n't| wrong| incorrect))`)
+	alteredBySuffix = regexp.MustCompile(`^(?:\pN|[.,:]\d|\.\.\.|[a-fi-knp-rt-zBM]\b| [b-fijnp-rt-z]\b|\+| *(?:\^|\\[a-z]|[π√]|(?:MM?|B|k|[bBmM]n|[bm]il)\b)| *(?:[-+*/x×÷]|times|plus) *\$?-?\d|` +
+		` *[-+×÷<>] *[b-hj-z]\b| (?:squared|cubed|and a half|dozen|hundred|thousand|million|billion)\b| is(?: not|n't| wrong| incorrect))`)
 )
 
 // numberInProse reads a text with no box. Its number is the one that its marks agree on. Failing
 // marks it is the one in bold, then the result of the last calculation, then the only number.
 func numberInProse(text string) (Value, error) {
 	text = note.ReplaceAllString(proseSpellings.Replace(plain(text)), "$1")
-	if items := listMarker.FindAllString(text, 2); len(items) == 2 && strings.Trim(items[0], "#*.) ") == "1" {
+	// The numbers of a list or of headings go if they start at 1. Any other may be an answer, as in "17. Or 18."
+	if items := listMarker.FindAllString(text, 2); items != nil && strings.Trim(items[0], "#*.) ") == "1" && (len(items) > 1 || strings.Contains(items[0], "*")) {
 		text = listMarker.ReplaceAllString(text, "$1")
 	}
 	claims := markedNumbers(text)
@@ -91,10 +93,10 @@ func markedNumbers(text string) (claims []claim) {
 	return claims
 }
 
-// boldNumbers returns the numbers in bold, but for the results of calculations, which may be any step of the working.
+// boldNumbers returns the numbers in bold, but for headings, and for results, which may be any step of the working.
 func boldNumbers(text string) (claims []claim) {
 	found := slices.DeleteFunc(bold.FindAllStringSubmatchIndex(text, -1), func(m []int) bool {
-		return m[2] >= 0 || !leadsToNumber.MatchString(text[m[4]:m[5]])
+		return m[2] >= 0 || m[5]-m[4] > contextBytes || text[m[5]-1] == ':' || !leadsToNumber.MatchString(text[m[4]:m[5]])
 	})
 	for i, m := range found {
 		end := len(text)
@@ -121,6 +123,8 @@ func soleNumber(text string) (sole Value, _ error) {
 		switch {
 		case len(right) > 1 && right[0] == ',' && isDigit(right[1]):
 			return Value{}, errComma
+		case alternativeAfter.MatchString(right):
+			return Value{}, errHedged
 		case number == nil || alteredByPrefix.MatchString(left) || alteredBySuffix.MatchString(right):
 			return Value{}, errInexact
 		case sole.Number != nil && sole.Number.Cmp(number) != 0:

@@ -53,7 +53,7 @@ func ReferenceOf(task envcore.Task) (Reference, error) {
 		return Reference{}, errAmbiguous
 	case v.Number == nil && decimalComma.MatchString(text) && !strings.Contains(task.Prompt, "comma"):
 		return Reference{}, errComma
-	case v.Number != nil && timesE.MatchString(text):
+	case v.Number != nil && (timesE.MatchString(text) || v.Name == "" && strings.Contains(text, "=")):
 		return Reference{Value: Value{Text: v.Text}}, nil
 	case v.Number != nil:
 		return Reference{Value: v}, nil

@@ -70,7 +70,7 @@ var mistakes = [][2]string{
 
 	{withTasks + "reward:", "2: reward is empty"},
 	{withTasks + "reward: {weight: 1}", "2: reward needs match, called"},
-	{withTasks + "reward: {match: fuzzy}", "2: match must be exact, numeric or regex"},
+	{withTasks + "reward: {match: fuzzy}", "2: match must be exact, numeric, math, choice or regex"},
 	{withTasks + "reward:\n  match: exact\n  called: submit", "4: match and called don't go together"},
 	{withTasks + "reward:\n  match: exact\n  tolerance: 1", "4: tolerance goes only with match: numeric"},
 	{withTasks + "reward: {match: exact, timeout: 1}", "2: timeout doesn't go with match"},

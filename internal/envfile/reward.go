@@ -2,7 +2,6 @@ package envfile
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 
@@ -130,7 +129,7 @@ func (p *parser) readList(v value, combine func(...envcore.Rubric) envcore.Rubri
 
 func (p *parser) readMatch(o object) part {
 	v := o.get("match")
-	how, source := v.oneOf("exact", "numeric", "regex"), readAnswerSource(o)
+	how, source := v.oneOf("exact", "numeric", "math", "choice", "regex"), readAnswerSource(o)
 	if how != "numeric" {
 		o.refuse("goes only with match: numeric", "tolerance")
 	}
@@ -156,17 +155,17 @@ func (p *parser) readMatch(o object) part {
 			return rubric.Regex(answer, pattern), nil
 		case how == "exact":
 			return rubric.Exact(answer), l.needField(v.place(), columns.Answer)
+		case how == "numeric":
+			l.needs.checks = append(l.needs.checks, rubric.CheckNumeric)
+			return rubric.Numeric(answer, tolerance), l.needField(v.place(), columns.Answer)
 		}
-		l.needs.check = checkNumericTask
-		return rubric.Numeric(answer, tolerance), l.needField(v.place(), columns.Answer)
+		grade, check := rubric.Math, rubric.CheckMath
+		if how == "choice" {
+			grade, check = rubric.Choice, rubric.CheckChoice
+		}
+		l.needs.checks, l.needs.optional = append(l.needs.checks, check), []string{columns.Choices}
+		return grade(answer), l.needField(v.place(), columns.Answer)
 	}}
-}
-
-func checkNumericTask(task envcore.Task) error {
-	if _, err := rubric.FinalNumber(task.Answer); err != nil {
-		return fmt.Errorf("the answer %.80q can't be graded: %w", task.Answer, err)
-	}
-	return nil
 }
 
 func (*parser) readCalled(o object) part {

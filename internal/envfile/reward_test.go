@@ -37,6 +37,7 @@ func TestEachPartAndCombinator(t *testing.T) {
 		"{match: exact}":                                            {"18": 1, 18: 1, "18.0": 0, -18: 0},
 		"{match: numeric}":                                          {"The answer is 18.0": 1, 18.1: 0},
 		"{match: numeric, tolerance: 0.25}":                         {18.25: 1, 18.26: 0},
+		"{match: math}":                                             {`\boxed{\frac{36}{2}} of 25`: 1, 18: 1, 17: 0},
 		`{match: regex, pattern: '^\d+$'}`:                          {"7": 1, "seven": 0},
 		"{called: submit, weight: 3}":                               {"x": 3},
 		"{called: get_task}":                                        {"x": 0},
@@ -50,6 +51,24 @@ func TestEachPartAndCombinator(t *testing.T) {
 			assert.Equal(t, value, score(t, kind, given), "%s of %v", reward, given)
 		}
 	}
+}
+
+func TestChoicesAreShownAndGraded(t *testing.T) {
+	data := files{"quiz.jsonl": `{"question":"The capital of Peru?","choices":["Quito","Lima"],"answer":"B"}`}
+	for _, how := range []string{"choice", "math"} {
+		kind := load(t, "tasks: quiz.jsonl\nreward: {match: "+how+"}", data)
+		assert.Contains(t, kind.Spec().Tasks.Splits[0].Task(0).Prompt, "Quito")
+		for given, value := range map[any]float64{"B": 1, "Lima": 1, "A": 0, 1: 0} {
+			assert.Equal(t, value, score(t, kind, given), "%s of %v", how, given)
+		}
+	}
+	assert.Contains(t, refusal(t, "tasks: tasks.jsonl\nreward: {match: choice}"), `"Lima" can't be graded: it is not a letter`)
+	assert.Contains(t, refusal(t, "tasks: tasks.jsonl\nreward: {sum: [{match: numeric}, {match: math}]}"), `"Lima" can't be graded`)
+}
+
+func TestAZeroSaysWhy(t *testing.T) {
+	res := start(t, load(t, "tasks: sums.csv\nreward: {match: numeric}")).Call("submit", answer("#### 17"))
+	assert.Equal(t, "read `17`: it is not the task's answer", res.Metadata["failure"])
 }
 
 func TestNamesWeightsDiscountsAndPenalties(t *testing.T) {

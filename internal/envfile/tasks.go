@@ -66,11 +66,11 @@ func (p *parser) readTaskFiles(v value, split string) (files []taskfile.File) {
 
 // load reads the tasks, with the fields that the reward needs.
 func (t *tasks) load(name string, needs taskNeeds, log *slog.Logger) (*envcore.TaskSpec, error) {
-	spec := &envcore.TaskSpec{Fields: []string{}, Check: needs.check}
+	spec := &envcore.TaskSpec{Fields: []string{}, Optional: needs.optional, Check: needs.check}
 	for _, column := range t.columns {
 		if column.name == columns.Answer {
 			needs.add(column.name)
-		} else if column.name != columns.Prompt && !slices.Contains(needs.fields, column.name) {
+		} else if column.name != columns.Prompt && !slices.Contains(needs.fields, column.name) && !slices.Contains(needs.optional, column.name) {
 			return nil, column.place().errorf("nothing reads the field %.60q: the fields are prompt, answer and those that the reward names", column.name)
 		}
 	}
@@ -93,8 +93,17 @@ func (t *tasks) load(name string, needs taskNeeds, log *slog.Logger) (*envcore.T
 
 // taskNeeds is what a reward asks of every task.
 type taskNeeds struct {
-	fields []string
-	check  func(envcore.Task) error
+	fields, optional []string
+	checks           []func(envcore.Task) error
+}
+
+func (n *taskNeeds) check(task envcore.Task) error {
+	for _, check := range n.checks {
+		if err := check(task); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (n *taskNeeds) add(field string) {

@@ -1,0 +1,120 @@
+package rubric
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gymd-dev/gymd/envcore"
+	reader "github.com/gymd-dev/gymd/internal/answer"
+	"github.com/gymd-dev/gymd/internal/mathverify"
+)
+
+// Math is final. It gives 1 if the answer's last \boxed{...}, or else what it marks as final, equals the
+// task's answer. Numbers and choices are graded in Go, and anything symbolic by Python's math-verify.
+// For a 0, metadata.failure says what was read and why it failed.
+//
+// A task that [CheckMath] refuses is a fault, and so is a symbolic one if math-verify is not installed.
+func Math(answer Answer) envcore.Rubric { return graded(answer, reference, gradeMath) }
+
+// CheckMath is the [envcore.TaskSpec] Check for [Math]. It refuses a task whose answer is empty, is
+// ambiguous, or is a worked solution that marks no answer.
+func CheckMath(task envcore.Task) error {
+	_, err := reference(task)
+	return err
+}
+
+// Choice is final. It gives 1 if the answer names the right one of the task's choices, and no other,
+// by its letter or by all of its text. For a 0, metadata.failure says why. A task that [CheckChoice]
+// refuses is a fault.
+func Choice(answer Answer) envcore.Rubric { return graded(answer, choiceReference, gradeChoice) }
+
+// CheckChoice is the [envcore.TaskSpec] Check for [Choice]. It refuses a task whose answer is not a
+// letter. A task with no Choices is taken to have them in its prompt, from A to at most J.
+func CheckChoice(task envcore.Task) error {
+	_, err := choiceReference(task)
+	return err
+}
+
+// A grader returns why a text earns 0, or "" if it earns 1. An error is a fault.
+type grader func(ctx context.Context, want reader.Reference, text string) (why string, err error)
+
+func graded(answer Answer, referenceOf func(envcore.Task) (reader.Reference, error), grade grader) envcore.Rubric {
+	return Final(func(ctx context.Context, t *envcore.Transcript) (float64, error) {
+		want, err := referenceOf(t.Task)
+		if err != nil {
+			return 0, err
+		}
+		why := "no answer was given"
+		if text, found := answer(t); found {
+			if why, err = grade(ctx, want, text); err != nil {
+				return 0, err
+			}
+		}
+		if _, inStep := envcore.Instance[any](ctx); inStep && why != "" { // a test may call Score by itself
+			envcore.SetMetadata(ctx, "failure", why)
+		}
+		return point(why == ""), nil
+	})
+}
+
+func gradeMath(ctx context.Context, want reader.Reference, text string) (string, error) {
+	if want.Letter != "" {
+		return gradeChoice(ctx, want, text)
+	}
+	read := reader.ReadNumber
+	if want.Symbolic() {
+		read = reader.Read
+	}
+	got, err := read(text)
+	if err != nil {
+		return err.Error(), nil //nolint:nilerr // the policy's failure, and no fault
+	}
+	if same, sure := want.Same(got); same {
+		return "", nil
+	} else if sure {
+		return failure(got.Text, differs), nil
+	}
+	equal, why, err := mathverify.Equal(ctx, want.LaTeX(), got.Text)
+	switch {
+	case errors.Is(err, mathverify.ErrMissing) && !want.Symbolic():
+		return failure(got.Text, "it is not one number, and "+err.Error()), nil
+	case err != nil || equal:
+		return "", err
+	}
+	return failure(got.Text, why), nil
+}
+
+func gradeChoice(_ context.Context, want reader.Reference, text string) (string, error) {
+	letter, err := reader.ReadChoice(text, want.Choices)
+	if err != nil {
+		return err.Error(), nil //nolint:nilerr // the policy's failure, and no fault
+	} else if letter != want.Letter {
+		return failure(letter, differs), nil
+	}
+	return "", nil
+}
+
+const differs = "it is not the task's answer"
+
+func failure(read, why string) string { return fmt.Sprintf("read `%.200s`: %s", read, why) }
+
+func reference(task envcore.Task) (reader.Reference, error) {
+	want, err := reader.ReferenceOf(task)
+	if err != nil {
+		err = ungradable(task, err)
+	}
+	return want, err
+}
+
+func choiceReference(task envcore.Task) (reader.Reference, error) {
+	want, err := reference(task)
+	if err == nil && want.Letter == "" {
+		err = ungradable(task, errors.New("it is not a letter, and the task has no choices"))
+	}
+	return want, err
+}
+
+func ungradable(task envcore.Task, why error) error {
+	return fmt.Errorf("the answer %.80q can't be graded: %w", task.Answer, why)
+}
