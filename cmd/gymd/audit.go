@@ -31,7 +31,9 @@ func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, py
 			_, _ = fmt.Fprintln(o.stdout, prompt) // printing the report finds the error again
 		}
 	}
+	bar.note("checking the environment")
 	report, err := check.RunKind(ctx, kind, python, o.Options)
+	bar.clear()
 	if err != nil {
 		return err
 	}

@@ -53,12 +53,14 @@ func (b *progressBar) update(now time.Time, done, total, bad int, trouble string
 	b.draw(line)
 }
 
-// clear removes the bar from a terminal, if it was drawn.
-func (b *progressBar) clear() {
-	if b.terminal && !b.began.IsZero() {
-		b.draw("")
+// note puts text in the bar's place, on a terminal only.
+func (b *progressBar) note(text string) {
+	if b.terminal {
+		b.draw(text)
 	}
 }
+
+func (b *progressBar) clear() { b.note("") }
 
 func (b *progressBar) draw(line string) {
 	format := "%s\n"
