@@ -13,23 +13,20 @@ import (
 
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/audit"
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/check"
 	"github.com/gymd-dev/gymd/internal/check/remote"
 	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/inproc"
 	"github.com/gymd-dev/gymd/internal/interrupt"
 	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/sandboxflags"
 	"github.com/gymd-dev/gymd/internal/units"
 )
 
 type checkOptions struct {
 	check.Options
+	serverFlags
 	audit           audit.Options
 	files           envfile.Options
-	tasks           taskFlags
-	sandbox         sandbox.Config
 	token           string
 	noAudit, asJSON bool
 	stdout, stderr  io.Writer
@@ -83,9 +80,8 @@ The exit status is 0 with no findings, 1 with findings, and 2 if the checks coul
 	flags.Var((*units.DurationOrZero)(&o.Timeout), "timeout", "how long the checks may take, the audit aside; a request may take a quarter")
 	addTokenFlag(cmd, &o.token)
 	flags.BoolVar(&o.asJSON, "json", false, "print the report as JSON")
-	sandboxflags.Register(flags, &o.sandbox)
 	o.files.Register(flags)
-	o.tasks.register(flags)
+	o.register(flags)
 	flags.BoolVar(&o.noAudit, "no-audit", false, "check the environment, and don't audit its tasks")
 	flags.Func("pass-threshold", "the least `reward` that passes in the audit (default: above 0, and for an empty answer as much as the reference)", rewardSetter(&o.audit.PassThreshold))
 	addDurationFlag(flags, &o.audit.Session.StepTimeout, "step-timeout", 0, fmt.Sprintf("how long a step of the audit may take (default: %v)", envcore.DefaultStepTimeout))
@@ -106,7 +102,7 @@ func (o *checkOptions) run(ctx context.Context, target string) (err error) {
 			err = failed
 		}
 	}()
-	kind, err := o.tasks.applyTo(env.Kind, o.files.Logger)
+	kind, err := o.withTasks(env.Kind, o.files.Logger)
 	if err != nil {
 		return err
 	}
@@ -129,7 +125,7 @@ func (o *checkOptions) run(ctx context.Context, target string) (err error) {
 }
 
 func (o *checkOptions) runRemote(ctx context.Context, url string) error {
-	if err := errors.Join(o.tasks.refuseForURL(), o.refuseAuditFlags()); err != nil {
+	if err := errors.Join(o.refuseForURL(), o.refuseAuditFlags()); err != nil {
 		return err
 	}
 	report, err := remote.Run(ctx, url, o.token, o.Options)

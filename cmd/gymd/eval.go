@@ -11,22 +11,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/internal/envfile"
 	"github.com/gymd-dev/gymd/internal/eval"
 	"github.com/gymd-dev/gymd/internal/inproc"
 	"github.com/gymd-dev/gymd/internal/interrupt"
-	"github.com/gymd-dev/gymd/internal/sandboxflags"
 )
 
 type evalOptions struct {
 	eval.Options
+	serverFlags
 	model         agent.Config
 	policy, token string
 	files         envfile.Options
-	tasks         taskFlags
-	sandbox       sandbox.Config
 	stepTimeout   time.Duration
 	yes, asJSON   bool
 }
@@ -62,7 +59,7 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if ev
 	flags.IntVarP(&o.Tasks, "num-tasks", "n", 0, fmt.Sprintf("how many tasks, or seeds if there are none (default: %d, or a smaller split whole)", eval.DefaultTasks))
 	flags.IntVarP(&o.Samples, "samples", "k", 1, "episodes of each task")
 	flags.StringVar(&o.Split, "split", "", "`name` of the tasks' split (default: the environment's first)")
-	o.tasks.register(flags)
+	o.register(flags)
 	flags.Uint64Var(&o.Seed, "seed", 0, "decides the tasks and their seeds")
 	addResetFlag(flags, &o.Reset)
 	flags.Float64Var(&o.PassThreshold, "pass-threshold", 1, "the least reward of an episode that passes")
@@ -70,7 +67,6 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if ev
 	flags.StringVarP(&o.Path, "out", "o", "", "results `file` to write, or to resume")
 	addDurationFlag(flags, &o.stepTimeout, "step-timeout", 0, fmt.Sprintf("how long a step may take (default: %v, or 2m for a URL)", envcore.DefaultStepTimeout))
 	addTokenFlag(cmd, &o.token)
-	sandboxflags.Register(flags, &o.sandbox)
 	o.files.Register(flags)
 	flags.BoolVarP(&o.yes, "yes", "y", false, "approve every call for which FILE.yaml requires approval")
 	flags.BoolVar(&o.asJSON, "json", false, "print the report as JSON")
@@ -104,7 +100,7 @@ func (o *evalOptions) run(ctx context.Context, arg string, stdout, stderr io.Wri
 		defer o.Model.Close()
 	}
 	if isURL(arg) {
-		if err := o.tasks.refuseForURL(); err != nil {
+		if err := o.refuseForURL(); err != nil {
 			return err
 		}
 		target, err := eval.Remote(ctx, arg, o.token, o.stepTimeout)
@@ -121,7 +117,7 @@ func (o *evalOptions) run(ctx context.Context, arg string, stdout, stderr io.Wri
 		return err
 	}
 	defer env.Close()
-	kind, err := o.tasks.applyTo(env.Kind, logs(stderr))
+	kind, err := o.withTasks(env.Kind, logs(stderr))
 	if err != nil {
 		return err
 	}

@@ -15,11 +15,12 @@ import (
 	"github.com/gymd-dev/gymd/internal/interrupt"
 	"github.com/gymd-dev/gymd/internal/sandboxflags"
 	"github.com/gymd-dev/gymd/internal/store"
+	"github.com/gymd-dev/gymd/internal/taskfile"
 )
 
 func replayCommand() *cobra.Command {
 	var opts episodes.ReplayOptions
-	var tasks taskFlags
+	var tasks taskfile.Flags
 	files := envfile.Options{AskOnTerminal: true}
 	cmd := &cobra.Command{
 		Use:   "replay [ENV|FILE.yaml]...",
@@ -40,7 +41,7 @@ The exit status is 0 if none differs, 1 if any does, and 2 if the replay could n
 	addDurationFlag(flags, &opts.StepTimeout, "step-timeout", envcore.DefaultStepTimeout, "deadline of each step")
 	sandboxflags.Register(flags, &opts.Sandbox)
 	files.Register(flags)
-	tasks.register(flags)
+	tasks.Register(flags)
 	return withReader(reportsFindings(cmd), func(r *store.Reader, args []string) (err error) {
 		ctx, stop := interrupt.Context(cmd.Context())
 		defer stop()

@@ -59,6 +59,7 @@ func TestAFlagThatWouldBeIgnoredIsRefused(t *testing.T) {
 		"eval http://127.0.0.1:1 --policy random --answer-column a": "give --answer-column to gymd serve",
 		"check http://127.0.0.1:1 --tasks a.csv":                    "give --tasks to gymd serve",
 		"eval math --policy random --answer-column a":               "--tasks",
+		"check http://127.0.0.1:1 --python python3":                 "give --python to gymd serve",
 		"check math --answer-column a":                              "--tasks",
 		"check catch --tasks a.csv":                                 "catch takes no tasks",
 		"check catch --pass-threshold 1":                            "for the audit",
