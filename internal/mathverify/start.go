@@ -137,9 +137,10 @@ func ask(python string) (found installation, _ error) {
 }
 
 func (found installation) start(config sandbox.Config) (*sandbox.Sandbox, error) {
-	code := "import sys\n"
+	// The folders go after the standard library. One that is there already is repeated, which makes it readable.
+	code := "import sys\nfirst = next((i for i, path in enumerate(sys.path) if path.endswith('-packages')), len(sys.path))\n"
 	for _, folder := range found.Folders {
-		code += fmt.Sprintf("if %+q not in sys.path: sys.path.insert(0, %+[1]q)\n", folder)
+		code += fmt.Sprintf("sys.path.insert(first, %+q)\n", folder)
 	}
 	config.Python = found.Python
 	box, err := sandbox.NewPreloaded(config, code+graderSource)

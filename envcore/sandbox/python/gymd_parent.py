@@ -17,6 +17,7 @@ import signal
 import socket
 import struct
 import sys
+from collections import Counter
 from typing import Any, NoReturn
 
 import gymd_confine
@@ -33,9 +34,9 @@ def serve(settings: dict[str, Any]) -> None:
     for name in PRELOADED.split():
         importlib.import_module(name)
     runner = gymd_runner.Runner()
-    standard = set(sys.path)
+    standard = Counter(sys.path)
     exec(compile(settings["preload"], "<preload>", "exec", dont_inherit=True), vars(runner.main))
-    jail = gymd_confine.Jail(settings, set(sys.path) - standard)
+    jail = gymd_confine.Jail(settings, set(Counter(sys.path) - standard))
     folder = "" if jail.tier == "namespaces" else make_folder(settings["temp"])
     parent = Parent(jail, runner, folder)
     try:
