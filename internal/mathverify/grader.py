@@ -21,14 +21,15 @@ WHOLE_BOX = [math_verify.LatexExtractionConfig(boxed_match_priority=0)]
 
 
 @functools.lru_cache(maxsize=1024)  # parsing takes longer than comparing
-def read(latex: str) -> Any:
+def read(latex: str) -> list[object]:
     reset_sympy()
     boxed = "\\boxed{" + latex + "}"
-    return math_verify.parse(boxed, WHOLE_BOX, extraction_mode="first_match", parsing_timeout=None)
+    forms = math_verify.parse(boxed, WHOLE_BOX, extraction_mode="first_match", parsing_timeout=None)
+    return list(forms)
 
 
 def compare(reference: str, answer: str) -> str:
-    """Has no time limit: math-verify's own counts the wait for a core, and the sandbox's doesn't."""
+    """Leaves the time limit to the sandbox, since math-verify's own counts the wait for a core."""
     expected, given = read(reference), read(answer)
     reset_sympy()
     if math_verify.verify(expected, given, timeout_seconds=None):
@@ -54,14 +55,15 @@ def grade(reference: str, answer: str) -> None:
 # A worker grades many pairs. It exits rather than let one be slow, keep memory, or run text as
 # Python, which sympy does in sympify, parse_expr and lambdify.
 WORKER_SECONDS = 0.25
-WORKER_GROWTH = 2  # times the memory of the warm parent
+WORKER_GROWTH = 2  # times the memory that it started with
 
 # sympy reads a numeral by evaluating it, after it has evaluated an import.
 HARMLESS = re.compile(rb"from sympy import \*|-?(Integer|Float) \('?[0-9.eE+-]+'? \)")
 # These compile installed modules, or code that they build from counts alone.
 COMPILERS = {"importlib._bootstrap", "sympy.polys.monomials", "mpmath.libmp.libhyper"}
 
-is_worker = is_grading = False
+first_memory = 0
+is_grading = False
 
 
 def give_up(*_: object) -> NoReturn:
@@ -81,16 +83,17 @@ def peak_memory() -> int:
 
 
 def grade_in_worker(reference: str, answer: str) -> None:
-    global is_worker, is_grading
-    if not is_worker:
+    global first_memory, is_grading
+    if not first_memory:
+        first_memory = peak_memory()
         sys.addaudithook(watch_for_evaluation)
         signal.signal(signal.SIGPROF, give_up)
-    is_worker = is_grading = True
+    is_grading = True
     signal.setitimer(signal.ITIMER_PROF, WORKER_SECONDS)
     grade(reference, answer)
     signal.setitimer(signal.ITIMER_PROF, 0)
     is_grading = False
-    if peak_memory() > WORKER_GROWTH * WARM_MEMORY:
+    if peak_memory() > WORKER_GROWTH * first_memory:
         give_up()
 
 
@@ -103,7 +106,7 @@ class LostModules:
             give_up()
 
 
-# These show that the installed version works, and load what sympy and the parser leave until it is used.
+# These show that the installed version works, and load what is only loaded on first use.
 WARM_UP = [
     (r"\frac{\sqrt{2}}{2}", r"\frac{1}{\sqrt2}", "equal"),
     (r"(x+1)^2", r"x^{2} + 2x + 1", "equal"),
@@ -120,5 +123,4 @@ for *pair, right in WARM_UP:
     if compare(*pair) != right:
         sys.exit(f"this version does not find {pair} {right}")
 sys.dont_write_bytecode = True
-sys.meta_path.append(LostModules())  # type: ignore[arg-type]
-WARM_MEMORY = peak_memory()
+sys.meta_path.append(LostModules())
