@@ -26,7 +26,7 @@ type Flags struct {
 
 // Register adds them to a command's flags.
 func (o *Flags) Register(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&o.files, "tasks", nil, "`[SPLIT=]FILE` of tasks: JSONL, JSON, CSV or TSV, gzipped or not; may be repeated (default split: train)")
+	flags.StringArrayVar(&o.files, "tasks", nil, "`[SPLIT=]FILE` of tasks, or a folder or a glob of them: Parquet, JSONL, JSON, CSV or TSV, gzipped or not; may be repeated (default split: train)")
 	flags.StringVar(&o.prompt, "prompt-column", "", "`name` of the tasks' prompt (default: question, prompt, problem or text)")
 	flags.StringVar(&o.answer, "answer-column", "", "`name` of the tasks' answer (default: answer, target, reward_model.ground_truth or solution)")
 	flags.StringVar(&o.reading.Template, "prompt-template", "", "`text` of the tasks' prompt, with columns in braces, such as '{Body} {Question}'")

@@ -46,19 +46,30 @@ func newReader(spec *envcore.TaskSpec, opts Options, file File, into *collection
 }
 
 func (r *reader) read(data []byte) error {
-	text, err := r.decode(data)
+	data, err := gunzip(data)
 	switch {
 	case err != nil:
-	case len(bytes.TrimSpace(text)) == 0:
-	case looksLikeJSON(text):
-		err = r.readJSON(text)
+		err = fmt.Errorf("%s: the gzip data is damaged or cut short: %w", r.file.Path, err)
+	case isParquet(data):
+		err = r.readParquet(data)
 	default:
-		err = r.readTable(text)
+		err = r.readText(data)
 	}
 	if err != nil {
 		return err
 	}
 	return r.finish()
+}
+
+func (r *reader) readText(data []byte) error {
+	text, err := r.decode(data)
+	switch {
+	case err != nil || len(bytes.TrimSpace(text)) == 0:
+		return err
+	case looksLikeJSON(text):
+		return r.readJSON(text)
+	}
+	return r.readTable(text)
 }
 
 // add takes a row, or the reason why it couldn't be read.

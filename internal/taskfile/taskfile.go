@@ -1,4 +1,4 @@
-// Package taskfile reads tasks from JSONL, a JSON array, CSV or TSV, gzipped or not.
+// Package taskfile reads tasks from Parquet, JSONL, a JSON array, CSV or TSV, gzipped or not.
 //
 // Content decides the format, never the name. A row that can't become a task is an
 // error with its file and line. Errors name the [Flags] that would help.
@@ -20,11 +20,12 @@ const defaultSplit = "train"
 // splitName is envcore's rule, checked here too so that the error has a line.
 var splitName = regexp.MustCompile(`^[\w-]{1,64}$`)
 
-// A File is one source of tasks.
+// A File is one source of tasks: a file, a folder or a glob.
 type File struct {
 	Path string
 
-	// Split takes all its rows. If it is empty, Options.SplitColumn decides, or else it is "train".
+	// Split takes all its rows. If it is empty, Options.SplitColumn decides, or else
+	// the names of a folder's or a glob's files, or else it is "train".
 	Split string
 }
 
@@ -82,7 +83,15 @@ func (p Place) String() string {
 
 // Load returns the tasks of the files, in order. Files of one split are joined.
 // The split "train" comes first, so that it is the default wherever its rows are.
-func Load(spec *envcore.TaskSpec, opts Options, files ...File) ([]envcore.Split, error) {
+func Load(spec *envcore.TaskSpec, opts Options, sources ...File) ([]envcore.Split, error) {
+	var files []File
+	for _, source := range sources {
+		found, err := shards(source, opts)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, found...)
+	}
 	all := newCollection()
 	for _, file := range files {
 		r, err := newReader(spec, opts, file, all)
@@ -100,7 +109,11 @@ func Load(spec *envcore.TaskSpec, opts Options, files ...File) ([]envcore.Split,
 	if err := all.reportBadRows(opts); err != nil {
 		return nil, err
 	}
-	return all.splits(), nil
+	splits := all.splits()
+	if len(splits) > 0 && splits[0].Name != defaultSplit && opts.SplitColumn == "" && !slices.ContainsFunc(sources, func(f File) bool { return f.Split == splits[0].Name }) {
+		opts.Logger.Warn("no file is of the split train, so a reset that names no split gets this one", "split", splits[0].Name)
+	}
+	return splits, nil
 }
 
 // A collection gathers the rows of all files.

@@ -20,7 +20,8 @@ const byteOrderMark = "\ufeff"
 var otherFormats = map[string]string{
 	"PK\x03\x04":       "a zip archive or an Excel workbook",
 	"\xd0\xcf\x11\xe0": "an Excel workbook",
-	"PAR1\x15":         "Parquet",
+	"\xff\xff\xff\xff": "Arrow, as from save_to_disk",
+	"ARROW1":           "Arrow",
 	"\x28\xb5\x2f\xfd": "compressed with zstd",
 	"\xfd7zXZ":         "compressed with xz",
 
@@ -28,14 +29,10 @@ var otherFormats = map[string]string{
 }
 
 // decode returns a file's text as UTF-8 with no byte order marks, and \n at the end of lines.
-func (r *reader) decode(data []byte) ([]byte, error) {
-	data, err := gunzip(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: the gzip data is damaged or cut short: %w", r.file.Path, err)
-	}
+func (r *reader) decode(data []byte) (_ []byte, err error) {
 	for magic, format := range otherFormats {
 		if bytes.HasPrefix(data, []byte(magic)) {
-			return nil, fmt.Errorf("%s: the file is %s: give JSONL, JSON, CSV or TSV", r.file.Path, format)
+			return nil, fmt.Errorf("%s: the file is %s: give Parquet, JSONL, JSON, CSV or TSV", r.file.Path, format)
 		}
 	}
 	enc := wideEncoding(data)
