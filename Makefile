@@ -83,6 +83,7 @@ bench: build $(VENV)/installed
 	$(PEER_ENV) go run ./internal/bench/grading
 	go run ./internal/bench/mount
 	go run ./internal/bench/scale
+	go test ./internal/taskfile -run '^$$' -bench Parquet -benchtime 3x
 	PYTHONPATH=client/python/src $(VENV)/bin/python internal/bench/python/vector.py bin/gymd
 
 # The test of cut connections and killed servers, at ten times its length in CI.

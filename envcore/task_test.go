@@ -136,3 +136,41 @@ func TestWithSplitsLeavesTheOriginal(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestAnInlineTaskIsReadLikeARowOfAFile(t *testing.T) {
+	var got envcore.Task
+	env := envtest.New(t, envcore.MustDefine(envcore.Zero[quiz], envcore.Spec{Name: "quiz", Tools: envcore.Tools(envcore.TaskTool()), Tasks: &envcore.TaskSpec{
+		Splits:   []envcore.Split{quizSplit("train", 1)},
+		Optional: []string{"choices", "tests"},
+		Prepare:  func(task *envcore.Task) error { task.Prompt += "!"; return nil },
+		Check:    func(task envcore.Task) error { got = task; return nil },
+	}}))
+	chat := []envcore.Message{{Role: "system", Content: "s"}, {Role: "user", Content: "q"}}
+	res := env.Reset(object{"task": object{"prompt": chat, "reward_model": object{"ground_truth": "7"}, "Body": "Some words."}})
+	assert.Equal(t, envcore.Task{Prompt: "s\n\nq!", Answer: "7", Messages: chat}, got)
+	assert.Equal(t, "s\n\nq!", res.Metadata["prompt"])
+	assert.Equal(t, []any{object{"role": "system", "content": "s"}, object{"role": "user", "content": "q"}}, res.Metadata["messages"])
+	assert.ElementsMatch(t, []string{"Body"}, res.Metadata["ignored_columns"])
+
+	res = env.Reset(object{"task": object{"text": "q", "solution": "s", "answer": 1, "tests": []string{"t"}}})
+	assert.Equal(t, envcore.Task{Prompt: "q!", Answer: "1", Fields: map[string]string{"tests": `["t"]`}}, got)
+	assert.NotContains(t, res.Metadata, "messages")
+
+	words, numbers := []string{"x", "y", "z"}, []int{1, 2, 3}
+	for want, task := range map[string]object{
+		"B":                      {"choices": words, "answer": 1},
+		"A":                      {"choices": numbers, "answer": 1, "answer_format": "text"},
+		"C":                      {"choices": words, "answer": 3, "answer_format": "index1"},
+		"past the last choice":   {"choices": words, "answer": 3},
+		"from 0 or from 1":       {"choices": words, "answer": "1"},
+		"index or its text":      {"choices": numbers, "answer": 1},
+		"answer_format must be ": {"choices": words, "answer": 1, "answer_format": "index"},
+	} {
+		task["question"] = "q"
+		if _, err := env.TryReset(object{"task": task}); len(want) > 1 {
+			assert.ErrorContains(t, err, want)
+		} else if assert.NoError(t, err) {
+			assert.Equal(t, want, got.Answer)
+		}
+	}
+}

@@ -47,6 +47,15 @@ func TestTaskRoutesListOnlyPrompts(t *testing.T) {
 	}
 }
 
+func TestAListedChatHasItsMessages(t *testing.T) {
+	r := start(t, server.Config{}, func(s *envcore.Spec) {
+		chat := envcore.Task{Prompt: "q", Answer: "hidden", Messages: []envcore.Message{{Role: "user", Content: "q"}}}
+		s.Tasks = &envcore.TaskSpec{Splits: []envcore.Split{envcore.SplitOf("train", []envcore.Task{chat})}}
+	})
+	assert.JSONEq(t, `{"task":{"split":"train","task_index":0,"prompt":"q","messages":[{"role":"user","content":"q"}]}}`,
+		string(r.request("POST /task", `{"index":0}`).doc))
+}
+
 func TestTaskRoutesRefuse(t *testing.T) {
 	r := start(t, server.Config{}, withQuizTasks)
 	for _, c := range []struct {

@@ -27,7 +27,7 @@ func (p *parser) readTasks(v value) *tasks {
 		t.files = p.readTaskFiles(v, "")
 		return t
 	}
-	o := v.object("files", "splits", "split_column", "columns", "encoding")
+	o := v.object("files", "splits", "split_column", "columns", "encoding", "prompt_template", "answer_format", "skip_bad")
 	if source := o.choice("files", "splits"); source.name == "splits" {
 		o.refuse("goes with files, not with splits", "split_column")
 		for _, split := range source.members() {
@@ -42,7 +42,14 @@ func (p *parser) readTasks(v value) *tasks {
 	} else {
 		t.files = p.readTaskFiles(source, "")
 	}
-	t.reading = taskfile.Options{SplitColumn: o.get("split_column").text(), Encoding: o.get("encoding").text(), Columns: map[string]string{}}
+	t.reading = taskfile.Options{
+		Columns:      map[string]string{},
+		Template:     o.get("prompt_template").text(),
+		SplitColumn:  o.get("split_column").text(),
+		AnswerFormat: o.get("answer_format").text(),
+		SkipBad:      o.get("skip_bad").flag(),
+		Encoding:     o.get("encoding").text(),
+	}
 	t.columns = o.get("columns").members()
 	for _, column := range t.columns {
 		t.reading.Columns[column.name] = column.text()
@@ -70,8 +77,10 @@ func (t *tasks) load(name string, needs taskNeeds, log *slog.Logger) (*envcore.T
 	for _, column := range t.columns {
 		if column.name == columns.Answer {
 			needs.add(column.name)
-		} else if column.name != columns.Prompt && !slices.Contains(needs.fields, column.name) && !slices.Contains(needs.optional, column.name) {
-			return nil, column.place().errorf("nothing reads the field %.60q: the fields are prompt, answer and those that the reward names", column.name)
+		} else if column.name == columns.Choices && !slices.Contains(needs.fields, column.name) {
+			spec.Optional = []string{columns.Choices}
+		} else if column.name != columns.Prompt && !slices.Contains(needs.fields, column.name) {
+			return nil, column.place().errorf("nothing reads the field %.60q: the fields are prompt, answer, choices and those that the reward names", column.name)
 		}
 	}
 	spec.Fields = append(spec.Fields, slices.DeleteFunc(slices.Clone(needs.fields), func(f string) bool { return f == columns.Prompt })...)
@@ -114,7 +123,12 @@ func (n *taskNeeds) add(field string) {
 
 var (
 	columnFlag = regexp.MustCompile(`--(prompt|answer)-column|--column (\S+)=NAME`)
-	otherFlags = strings.NewReplacer("--split-column", "tasks.split_column", "--tasks-encoding", "tasks.encoding")
+	otherFlags = strings.NewReplacer(
+		"--split-column", "tasks.split_column", "--tasks-encoding", "tasks.encoding", "--skip-bad-tasks", "tasks.skip_bad",
+		"--prompt-template can add them as text", "name their column in tasks.columns.choices",
+		"--prompt-template", "tasks.prompt_template", "--answer-format", "tasks.answer_format",
+		`pass over them with --column choices=""`, "rename their column", "as SPLIT=FILE", "under tasks.splits",
+	)
 )
 
 // flagsAsKeys rewords the advice of package taskfile, which names flags, for one who edits a file.

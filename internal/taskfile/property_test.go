@@ -74,8 +74,10 @@ func FuzzRead(f *testing.F) {
 	for text := range broken {
 		f.Add(text)
 	}
+	f.Add(`{"prompt":[{"role":"user","content":[{"type":"text","text":"q"}]}],"reward_model":{"ground_truth":0},"options":["A)x","B)y"]}`)
+	f.Add(`{"question":"q","choices":{"text":["x","y"],"label":["1","2"]},"answerKey":"2"}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		tasks, err := parse(text, envcore.TaskSpec{}, Options{})
+		tasks, err := parse(text, takesChoices, Options{SkipBad: true})
 		if err != nil {
 			require.Regexp(t, `^f(:[1-9]\d*)?: `, err.Error())
 			return

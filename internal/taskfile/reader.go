@@ -140,7 +140,7 @@ func (r *reader) keep(d *draft) {
 		r.into.firstBad = append(r.into.firstBad, fmt.Errorf("%s: %w", d.place, d.err))
 	}
 	if r.SkipBad {
-		r.Logger.Warn("skipped a bad row", "at", d.place.String(), "cause", d.err.Error())
+		r.Logger.Warn("skipped a bad row", "at", d.place.String(), "cause", d.err)
 	}
 }
 

@@ -41,7 +41,7 @@ func shards(source File, opts Options) ([]File, error) {
 	case err == nil && !info.IsDir():
 		name := numberedShard.FindString(filepath.Base(source.Path))
 		if split, _ := splitInName(name); split != "" && split != defaultSplit && source.Split+opts.SplitColumn == "" {
-			opts.Logger.Warn("a shard of another split goes to the split train; write SPLIT= before it", "file", source.Path)
+			opts.Logger.Warn("a shard of another split goes to the split train; name its split as SPLIT=FILE", "file", source.Path)
 		}
 		return []File{source}, nil
 	case err == nil:
@@ -157,7 +157,7 @@ func divide(source File, root string, files []File, log *slog.Logger) (_ []File,
 	case source.Split == "":
 		return files, nil
 	case len(splits) > 1 && !splits[wanted]:
-		return nil, fmt.Errorf("the files are of the splits %q, and none is of %s: leave out %[2]s=, or give a glob", slices.Sorted(maps.Keys(splits)), source.Split)
+		return nil, fmt.Errorf("the files are of the splits %q, and none is of %s: give a glob of the ones you want", slices.Sorted(maps.Keys(splits)), source.Split)
 	case wanted == defaultSplit && len(splits) == 1 && !splits[wanted] && !splits[""]:
 		log.Warn("the files of another split go to the split train", "files", source.Path, "split", files[0].Split)
 	}

@@ -211,10 +211,7 @@ func TestParseFile(t *testing.T) {
 }
 
 func TestPublicDataSets(t *testing.T) {
-	dir := os.Getenv("GYMD_DATASETS")
-	if dir == "" && os.Getenv("GYMD_REQUIRE_PEERS") != "1" {
-		t.Skip("set GYMD_DATASETS to a folder with gsm8k and humaneval")
-	}
+	dir := peer(t, "GYMD_DATASETS")
 	load := func(path string, fields []string) envcore.Split {
 		splits, err := Load(&envcore.TaskSpec{Fields: fields}, Options{Logger: discard}, File{Path: filepath.Join(dir, path)})
 		require.NoError(t, err)
