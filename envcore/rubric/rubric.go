@@ -40,12 +40,12 @@ func Final(f func(ctx context.Context, t *envcore.Transcript) (float64, error)) 
 }
 
 func atEnd(r envcore.Rubric) envcore.Rubric {
-	return scorer(func(ctx context.Context, t *envcore.Transcript) (*envcore.Score, error) {
+	return madeOf(func(ctx context.Context, t *envcore.Transcript) (*envcore.Score, error) {
 		if !t.Done {
 			return nil, nil
 		}
 		return evaluate(ctx, r, t)
-	})
+	}, r)
 }
 
 // evaluate runs a part. It refuses a value that is not finite, which a gate would turn into 0.
@@ -65,19 +65,19 @@ func evaluate(ctx context.Context, r envcore.Rubric, t *envcore.Transcript) (*en
 
 // mapped changes the value of r's scores, and keeps their parts.
 func mapped(r envcore.Rubric, change func(ctx context.Context, t *envcore.Transcript, value float64) float64) envcore.Rubric {
-	return scorer(func(ctx context.Context, t *envcore.Transcript) (*envcore.Score, error) {
+	return madeOf(func(ctx context.Context, t *envcore.Transcript) (*envcore.Score, error) {
 		s, err := evaluate(ctx, r, t)
 		if s == nil {
 			return nil, err
 		}
 		return &envcore.Score{Value: change(ctx, t, s.Value), Parts: s.Parts}, nil
-	})
+	}, r)
 }
 
 // Named shows r's value in metadata.reward_components, as it is before any weight around it.
 // Named parts within r show as name.part. Parts of the same name add up.
 func Named(name string, r envcore.Rubric) envcore.Rubric {
-	return scorer(func(ctx context.Context, t *envcore.Transcript) (*envcore.Score, error) {
+	return madeOf(func(ctx context.Context, t *envcore.Transcript) (*envcore.Score, error) {
 		s, err := evaluate(ctx, r, t)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -89,7 +89,7 @@ func Named(name string, r envcore.Rubric) envcore.Rubric {
 			parts[name+"."+inner] = value
 		}
 		return &envcore.Score{Value: s.Value, Parts: parts}, nil
-	})
+	}, r)
 }
 
 // Weight multiplies r's value. Within [Sum] it makes a weighted sum.
@@ -128,7 +128,7 @@ func Discounted(gamma float64, outcome envcore.Rubric) envcore.Rubric {
 
 // Sum adds up the parts that score the step.
 func Sum(parts ...envcore.Rubric) envcore.Rubric {
-	return scorer(func(ctx context.Context, t *envcore.Transcript) (total *envcore.Score, _ error) {
+	return madeOf(func(ctx context.Context, t *envcore.Transcript) (total *envcore.Score, _ error) {
 		for _, part := range parts {
 			s, err := evaluate(ctx, part, t)
 			if err != nil {
@@ -140,14 +140,14 @@ func Sum(parts ...envcore.Rubric) envcore.Rubric {
 			total.Value += s.Value
 		}
 		return total, nil
-	})
+	}, parts...)
 }
 
 // Sequence gives the last part's value if every earlier part gives more than 0. Otherwise it
 // gives 0, and the later parts don't run, so a cheap check can spare a judge. It scores a step
 // only if the parts that it reaches do, so keep penalties for each step outside one with a final part.
 func Sequence(parts ...envcore.Rubric) envcore.Rubric {
-	return scorer(func(ctx context.Context, t *envcore.Transcript) (total *envcore.Score, _ error) {
+	return madeOf(func(ctx context.Context, t *envcore.Transcript) (total *envcore.Score, _ error) {
 		for i, part := range parts {
 			s, err := evaluate(ctx, part, t)
 			if s == nil {
@@ -160,7 +160,7 @@ func Sequence(parts ...envcore.Rubric) envcore.Rubric {
 			}
 		}
 		return total, nil
-	})
+	}, parts...)
 }
 
 // withParts adds the parts of s to total, which it makes if it is nil.

@@ -44,7 +44,9 @@ func Equal(ctx context.Context, reference, answer string) (equal bool, why strin
 	if g == nil {
 		g = Shared("")
 	}
-	defer engine.Pause(ctx, maxWait)()
+	if _, inStep := envcore.Instance[any](ctx); inStep { // a test may call a rubric by itself
+		defer engine.Pause(ctx, maxWait)()
+	}
 	return g.Equal(reference, answer)
 }
 
