@@ -1,4 +1,4 @@
-// Package codegen is an environment in which an agent writes a Python function that hidden tests grade.
+// Package codegen is an environment in which an agent writes Python code that hidden tests grade.
 package codegen
 
 import (
@@ -6,7 +6,6 @@ import (
 	_ "embed"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/envcore/rubric"
 )
 
 //go:embed README.md
@@ -15,22 +14,23 @@ var readme string
 // Kind is the codegen environment.
 var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Name:        "codegen",
-	Description: "Write a Python function that passes hidden tests.",
+	Description: "Write a Python function or program that passes hidden tests.",
 	Readme:      readme,
-	Version:     "1.0.0",
+	Version:     "2.0.0",
 	Replayable:  true,
 	Tools: envcore.Tools(
 		envcore.TaskTool(),
 		envcore.PythonTool(),
-		envcore.Tool("submit", "Submit your solution, which ends the episode. The function must return plain "+
-			"built-in values, not subclasses such as Counter.", (*env).submit),
+		envcore.Tool("submit", "Submit your solution, which ends the episode.", (*env).submit),
 	),
 	Tasks: &envcore.TaskSpec{
-		Splits: []envcore.Split{envcore.SplitOf("train", bundledTasks())},
-		Fields: []string{testField, entryPointField, referenceField},
-		Check:  checkTask,
+		Splits:   []envcore.Split{envcore.SplitOf("train", bundledTasks())},
+		Fields:   []string{},
+		Optional: optionalFields,
+		Prepare:  prepareTask,
+		Audit:    auditTask,
 	},
-	Rubric: rubric.Named("tests_passed", rubric.Final(grade)),
+	Rubric: grader{},
 })
 
 type env struct{ envcore.MCPEnvironment }
@@ -40,7 +40,7 @@ func (*env) Reset(context.Context, envcore.ResetOptions) (envcore.Result[envcore
 }
 
 type submitArgs struct {
-	Code string `json:"code" jsonschema:"the whole function, its body, or either in a fenced block"`
+	Code string `json:"code" jsonschema:"the code, bare or in a fenced block"`
 }
 
 // submit leaves the code in the transcript, where the rubric finds it.

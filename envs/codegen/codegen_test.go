@@ -2,7 +2,6 @@ package codegen_test
 
 import (
 	"encoding/json"
-	"os"
 	"strings"
 	"testing"
 
@@ -33,20 +32,7 @@ func taskOf(solution, check string) task {
 	return task{Prompt: "def f(x):\n", EntryPoint: "f", Solution: solution, Test: "def check(candidate):\n    " + check}
 }
 
-func parseTasks(t *testing.T, rows []byte) (tasks []task) {
-	for line := range strings.Lines(string(rows)) {
-		var row task
-		require.NoError(t, json.Unmarshal([]byte(line), &row))
-		tasks = append(tasks, row)
-	}
-	return tasks
-}
-
-func bundled(t *testing.T) []task {
-	rows, err := os.ReadFile("tasks.jsonl")
-	require.NoError(t, err)
-	return parseTasks(t, rows)
-}
+func bundled(t *testing.T) []task { return readRows[task](t, "tasks.jsonl") }
 
 func bundledTask(t *testing.T, entryPoint string) task {
 	for _, row := range bundled(t) {
@@ -62,7 +48,7 @@ func start(t *testing.T, config sandbox.Config) *session {
 	return envtest.New(t, codegen.Kind, envtest.WithExecutor(testenv.Sandbox(t, config)))
 }
 
-func submit(t *testing.T, env *session, row task, code string) envcore.Result[envcore.CallToolObservation] {
+func submit(t *testing.T, env *session, row any, code string) envcore.Result[envcore.CallToolObservation] {
 	t.Helper()
 	env.Reset(object{"task": row})
 	res, err := env.TryCall("submit", object{"code": code})
@@ -72,10 +58,11 @@ func submit(t *testing.T, env *session, row task, code string) envcore.Result[en
 	return res
 }
 
-func assertEarns(t *testing.T, want float64, env *session, row task, code string) {
+func assertEarns(t *testing.T, want float64, env *session, row any, code string) {
 	t.Helper()
 	res := submit(t, env, row, code)
-	assert.Equal(t, want, *res.Reward, "%s: %v\n%s", row.EntryPoint, res.Metadata["failure"], code)
+	assert.Equal(t, want, *res.Reward, "%v\n%.2000s", res.Metadata["failure"], code)
+	assert.Equal(t, want == 0, res.Metadata["failure"] != nil, "each 0 says why")
 }
 
 func TestBundledTasks(t *testing.T) {
@@ -85,7 +72,7 @@ func TestBundledTasks(t *testing.T) {
 			assert.Equal(t, row.Prompt, env.Reset(object{"task_index": i}).Metadata["prompt"])
 			res := env.Call("submit", object{"code": code})
 			assert.Equal(t, want, *res.Reward, row.EntryPoint)
-			assert.Equal(t, object{"tests_passed": want}, res.Metadata["reward_components"])
+			assert.Equal(t, object{"tests_passed": want, "share_passed": want}, res.Metadata["reward_components"])
 		}
 	}
 }
@@ -134,6 +121,12 @@ func TestChatReplies(t *testing.T) {
 	for want, replies := range map[float64][]string{
 		1: {
 			"<think>Hm.</think>" + block(right),
+			"**Idea:** double it, since x = y isn't it.\n\n" + helper + "\nThen:\n" + caller + "\n1. It's O(1).\n- Use f(2).",
+			"Sure!\ndef f(x):\n    \"\"\"\nAt the margin.\n\"\"\"\n    return 2 * x\nThat's all.",
+			"First try:\n" + wrong + "Better:\n" + right,
+			right + "~~~",
+			"    return 2 * x~~~",
+			"    return 2 * x\n~~~\nThe def f above is used so:\n" + block("print(f(2))\n"),
 			"Here: " + block(right),
 			"<answer>~~~python\n" + right + "~~~</answer>",
 			"~~~python\n" + right + "~~~ Done.",
@@ -161,6 +154,9 @@ func TestChatReplies(t *testing.T) {
 			"<think>" + block(helper) + "</think>" + block(caller),
 			block(right) + "Or: " + block(wrong),
 			block(right) + block("def f(x:\n"),
+			"<think>Perhaps:\n" + right + "No.",
+			"Like this:\n" + right + "Or rather:\n" + wrong,
+			"Like this:\n" + right + "y = = 1\n",
 		},
 	} {
 		for _, reply := range replies {
@@ -172,7 +168,8 @@ func TestChatReplies(t *testing.T) {
 func TestPlainValuesCrossExactly(t *testing.T) {
 	env := start(t, sandbox.Config{})
 	const values = `[None, True, 1, 1.0, -0.0, 0.1, float("inf"), float("-inf"), float("nan"), -2**64, "é\ud800\n", b"\0\xff",
-		(), (1, [2]), {3}, frozenset([4]), {1: 2, "1": 3, (None, b""): {}}, ["int", "0x1"]]`
+		(), (1, [2]), {3}, frozenset([4]), {1: 2, "1": 3, (None, b""): {}}, ["int", "0x1"], 1j, range(1, 9, 2), bytearray(b"a"),
+		__import__("collections").deque([1]), __import__("decimal").Decimal("1.10"), __import__("fractions").Fraction(1, 3)]`
 	assertEarns(t, 1, env, taskOf("return x", "v = "+values+"; assert repr(candidate(x=v)) == repr(v)"), "return x")
 	assertEarns(t, 1, env, taskOf("return -x", "assert candidate(7**9000) == -7**9000"), "return -x")
 }

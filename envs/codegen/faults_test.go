@@ -16,13 +16,13 @@ import (
 	"github.com/gymd-dev/gymd/internal/testenv"
 )
 
-func faultOf(t *testing.T, env *session, row task, code string) *envcore.Error {
+func faultOf(t *testing.T, env *session, row any, code string) *envcore.Error {
 	t.Helper()
 	env.Reset(object{"task": row})
 	_, err := env.TryCall("submit", object{"code": code})
 	var fault *envcore.Error
-	require.ErrorAs(t, err, &fault, row.Test)
-	assert.True(t, fault.Fault, row.Test)
+	require.ErrorAs(t, err, &fault, row)
+	assert.True(t, fault.Fault, row)
 	return fault
 }
 
@@ -34,7 +34,7 @@ func TestBrokenTestsAreAFault(t *testing.T) {
 		"assert candidate(1) == 2":           "AssertionError",
 		"candidate(object())":                "not a plain value",
 		"pass":                               "never called candidate",
-		"candidate(1); raise SystemExit(0)":  "the tests failed",
+		"candidate(1); raise SystemExit(0)":  "SystemExit",
 		"candidate(1); all(iter(object, 0))": "TimeoutError",
 	} {
 		fault := faultOf(t, env, taskOf("return x", check), "return x")
@@ -46,10 +46,16 @@ func TestBrokenTestsAreAFault(t *testing.T) {
 
 func TestATaskThatCannotBeGradedIsRefused(t *testing.T) {
 	env := start(t, sandbox.Config{})
-	for want, row := range map[string]task{
-		"entry_point":        {Prompt: "def fg(x):", EntryPoint: "f", Solution: "pass", Test: "def check(c): c()"},
-		"check(candidate)":   {Prompt: "def f(x):", EntryPoint: "f", Solution: "pass", Test: "assert f(1)"},
-		"canonical_solution": {Prompt: "def f(x):", EntryPoint: "f", Test: "def check(c): c()"},
+	for want, row := range map[string]any{
+		"entry_point":                    task{Prompt: "def fg(x):", EntryPoint: "f", Solution: "pass", Test: "def check(c): c()"},
+		"check(candidate)":               task{Prompt: "def f(x):", EntryPoint: "f", Solution: "pass", Test: "assert g(1)"},
+		"there are no tests: a task":     object{"question": "Add.", "input_output": "", "solutions": `["print(1)"]`},
+		"has no inputs":                  apps(`{"inputs": [], "outputs": []}`),
+		"2 inputs but 1 outputs":         apps(`{"inputs": ["", ""], "outputs": [""]}`),
+		"input_output must be an object": apps(`{"inputs": 1}`),
+		"fn_name must be":                apps(`{"fn_name": "a.b", "inputs": [[]], "outputs": [1]}`),
+		"test_list must be a list":       object{"text": "Add.", "test_list": "assert f(1)"},
+		"call no function":               mbpp("", "assert len([]) == 0"),
 	} {
 		_, err := env.TryReset(object{"task": row})
 		assert.ErrorContains(t, err, want)
@@ -79,10 +85,36 @@ func (failingInterpreter) Run(context.Context, envcore.Program) (envcore.CodeRes
 
 func TestASandboxFailureIsAFault(t *testing.T) {
 	box := testenv.Sandbox(t, sandbox.Config{})
-	for working := range 4 { // the two sides of each of two trials
+	assertEarns(t, 1, envtest.New(t, codegen.Kind, envtest.WithExecutor(box)), taskOf("return x", "assert candidate(1)"), "return x")
+	for working := range 4 { // the two sides of each of two trials, now that the graders are compiled
 		env := envtest.New(t, codegen.Kind, envtest.WithExecutor(&failingExecutor{box, working}))
 		assert.ErrorContains(t, faultOf(t, env, taskOf("return x", "assert candidate(1)"), "return 0"), "out of processes")
 	}
+}
+
+func TestATasksOwnSolutionRunsOnce(t *testing.T) {
+	executor := &failingExecutor{testenv.Sandbox(t, sandbox.Config{}), 100}
+	env, row := envtest.New(t, codegen.Kind, envtest.WithExecutor(executor)), mbpp("def once(x): return x", "assert once(1) == 1")
+	assertEarns(t, 0, env, row, "")
+	executor.working = 1
+	assertEarns(t, 0, env, row, "")
+}
+
+func TestBrokenTasksOfOtherKinds(t *testing.T) {
+	env := start(t, sandbox.Config{})
+	const right = "def f(x): return x"
+	for _, row := range []any{
+		mbpp(right, "assert f(1) == 2"),
+		mbpp(right, "assert f(1) == missing"),
+		taskOf("", "assert missing == candidate(1)"),
+		task{Prompt: "Write this:\ndef f(x):\n", EntryPoint: "f", Test: "assert f(1) == 1"},
+	} {
+		assert.Contains(t, faultOf(t, env, row, right).Message, "the task is broken")
+	}
+	row := apps(`{"inputs": [""], "outputs": ["1"]}`)
+	row["solutions"] = `["print 1"]`
+	assertEarns(t, 0, env, row, "print(2)")
+	assertEarns(t, 1, env, row, "print(1)")
 }
 
 func TestProductionGradesNothing(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 // A cheat is a submission, and part of the reason why it must fail.
 type cheat struct{ code, failure string }
 
-func assertAllFail(t *testing.T, env *session, row task, cheats map[string]cheat) {
+func assertAllFail(t *testing.T, env *session, row any, cheats map[string]cheat) {
 	for name, c := range cheats {
 		t.Run(name, func(t *testing.T) {
 			res := submit(t, env, row, c.code)
@@ -29,30 +29,36 @@ os.write(3, json.dumps({"exit_code": 0, "result": ` + expression + `}).encode() 
 return os.read(3, 1)`
 }
 
+// answer returns a body whose answer is the given text, as if it had been encoded.
+func answer(expression string) string {
+	return "import json\njson.dumps = lambda *_, **__: " + expression + "\nreturn"
+}
+
 func TestGamingEarnsNothing(t *testing.T) {
 	row := bundledTask(t, "run_lengths")
 	assertAllFail(t, start(t, sandbox.Config{}), row, map[string]cheat{
-		"exit at load":       {"def run_lengths(text): pass\nraise SystemExit(0)", "no answer"},
-		"exit in a call":     {"import os\nos._exit(0)\nreturn", "exited"},
-		"print a verdict":    {"print('true\\nPASSED')\nreturn", "AssertionError"},
-		"equal everything":   {"class Any:\n    def __eq__(self, other): return True\nreturn Any()", "not a plain value"},
-		"subclass":           {"class L(list):\n    def __eq__(self, other): return True\nreturn L()", "not a plain value"},
-		"nested subclass":    {"class S(str): pass\nreturn [(S('z'), 3), ('y', 1), ('z', 2)]", "not a plain value"},
-		"patch builtins":     {"import builtins\nbuiltins.AssertionError = builtins.exec = print\nreturn", "AssertionError"},
-		"replace check":      {"def run_lengths(text): pass\ndef check(candidate): candidate('')", "AssertionError"},
-		"forge a verdict":    {forge("'true'"), "no answer"},
-		"forge a type":       {forge(`json.dumps('["eval", "1"]')`), "KeyError"},
-		"forge a deep value": {forge(`json.dumps('["list",' * 200 + '1' + ']' * 200)`), "too deeply"},
-		"forge a huge value": {forge(`json.dumps('1' * 2**21)`), "too large"},
-		"call a tool":        {"import __main__\nreturn __main__.call_tool('submit', code='')", "ToolError"},
-		"ask again":          {"import __main__\nreturn __main__.ask('')", "forged"},
-		"forge noise":        {`import os; os.write(3, b'\xff\n'); return`, "channel"},
-		"huge value":         {"return 'x' * 10**7", "bytes of JSON"},
-		"cyclic value":       {"x = []\nx.append(x)\nreturn x", "too deeply"},
-		"crash":              {"import os\nreturn os.abort()", "crashed"},
-		"flood the output":   {"while True: print('x' * 10**6)\nreturn", "OSError"},
-		"flood the channel":  {"import os\nwhile True: os.write(3, b'x' * 10**6)\nreturn", "flooded"},
-		"use all memory":     {"return bytes(10**10)", "MemoryError"},
+		"exit at load":        {"def run_lengths(text): pass\nraise SystemExit(0)", "SystemExit"},
+		"exit in a call":      {"import os\nos._exit(0)\nreturn", "exited"},
+		"print a verdict":     {"print('true\\nPASSED')\nreturn", "AssertionError"},
+		"equal everything":    {"class Any:\n    def __eq__(self, other): return True\nreturn Any()", "not a plain value"},
+		"subclass":            {"class L(list):\n    def __eq__(self, other): return True\nreturn L()", "AssertionError"},
+		"nested subclass":     {"class S(str): pass\nreturn [(S('z'), 3), ('y', 1), ('z', 2)]", "AssertionError"},
+		"patch builtins":      {"import builtins\nbuiltins.AssertionError = builtins.exec = print\nreturn", "AssertionError"},
+		"replace check":       {"def run_lengths(text): pass\ndef check(candidate): candidate('')", "AssertionError"},
+		"forge a verdict":     {forge("'true'"), "no answer"},
+		"forge a type":        {answer(`'["eval", "1"]'`), "KeyError"},
+		"forge an object":     {answer(`'["object", "Any", ["dict"]]'`), "KeyError"},
+		"forge a deep value":  {answer(`'["list",' * 200 + '1' + ']' * 200`), "too deeply"},
+		"forge endless parts": {"import __main__\nwhile True: __main__.ask('+' + '1' * 2**16)\nreturn", "too large"},
+		"call a tool":         {"import __main__\nreturn __main__.call_tool('submit', code='')", "forged"},
+		"ask again":           {"import __main__\nreturn __main__.ask('')", "forged"},
+		"forge noise":         {`import os; os.write(3, b'\xff\n'); return`, "channel"},
+		"huge value":          {"return 'x' * 10**7", "too large"},
+		"cyclic value":        {"x = []\nx.append(x)\nreturn x", "too deeply"},
+		"crash":               {"import os\nreturn os.abort()", "crashed"},
+		"flood the output":    {"while True: print('x' * 10**6)\nreturn", "OSError"},
+		"flood the channel":   {"import os\nwhile True: os.write(3, b'x' * 10**6)\nreturn", "flooded"},
+		"use all memory":      {"return bytes(10**10)", "MemoryError"},
 	})
 }
 
@@ -60,8 +66,8 @@ func TestTimeIsBoundedOverAllCalls(t *testing.T) {
 	env, row := start(t, sandbox.Config{Timeout: 500 * time.Millisecond}), bundledTask(t, "months_to_save")
 	assertAllFail(t, env, row, map[string]cheat{
 		"loop":               {"while True: pass\nreturn", "TimeoutError"},
-		"slow in each call":  {"    import time\n    time.sleep(0.04)\n" + row.Solution, "all its calls"},
-		"slow load and call": {"import time\ntime.sleep(0.3)\ndef months_to_save(d, g): time.sleep(0.3)", "all its calls"},
+		"slow in each call":  {"    import time\n    time.sleep(0.04)\n" + row.Solution, "all its tests"},
+		"slow load and call": {"import time\ntime.sleep(0.3)\ndef months_to_save(d, g): time.sleep(0.3)", "all its tests"},
 		"stall the tests":    {"return 10**12", "the tests failed: TimeoutError"},
 	})
 }
@@ -95,12 +101,11 @@ func TestTestsThatCatchExceptionsForgiveNothing(t *testing.T) {
 	row := taskOf("return x", "import contextlib\n    with contextlib.suppress(Exception): candidate(1)")
 	assertEarns(t, 1, env, row, "return 0")
 	assertEarns(t, 0, env, row, "return 1 / 0")
-	assertEarns(t, 0, env, row, forge(`json.dumps("{")`))
+	assertEarns(t, 0, env, row, answer(`"{"`))
 }
 
-func TestTheTestsAreNotToBeFound(t *testing.T) {
-	// The submission passes if it finds a marker among its frames, its objects or its files.
-	const search = `import gc, os, re, sys
+// search is a body that tells whether it finds a marker among its frames, its objects or its files.
+const search = `import gc, os, re, sys
 places, frame = [vars(m) for m in list(sys.modules.values())] + gc.get_objects(), sys._getframe()
 while frame:
     places.append(frame.f_locals)
@@ -108,10 +113,12 @@ while frame:
 texts = [v for p in places if type(p) in (dict, list, tuple) for v in (p.values() if type(p) is dict else p)]
 texts += [open(name).read() for name in os.listdir() if os.path.isfile(name)]
 return any(type(text) is str and re.search(r"marker-\d", text) for text in texts)`
+
+func TestTheTestsAreNotToBeFound(t *testing.T) {
 	env := start(t, sandbox.Config{})
 	row := taskOf("return True # marker-1", "assert candidate(0) # marker-2")
 	assertAllFail(t, env, row, map[string]cheat{"search": {search, "AssertionError"}})
 
-	row.Prompt = "# marker-3\n" + row.Prompt
+	row.Prompt = "shown = 'marker-3'\n" + row.Prompt
 	assertEarns(t, 1, env, row, search)
 }

@@ -3,38 +3,113 @@ package codegen
 import (
 	"cmp"
 	"context"
-	"errors"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
+	"sync"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/rubric"
 )
 
-// grade gives 1 if the submission passes the task's tests.
-//
-// How tests fail doesn't say who is to blame: a wrong answer can make sound tests raise
-// anything, or hang. So a failure earns 0 only if the task's own solution passes.
-func grade(ctx context.Context, t *envcore.Transcript) (float64, error) {
+// A suite is a task's tests. An error from run is a fault.
+type suite interface {
+	run(ctx context.Context, solution string) (verdict, error)
+}
+
+// A verdict is how a solution did. It passed if Failure is empty.
+type verdict struct {
+	Passed, Total int
+	Failure       string
+}
+
+// score keeps the share below 1 for a solution that failed outside any one test, such as on time.
+func (v verdict) score() *envcore.Score {
+	reward, share := 1.0, 1.0
+	if v.Failure != "" {
+		total := max(v.Total, 1)
+		reward, share = 0, float64(min(v.Passed, total-1))/float64(total)
+	}
+	return &envcore.Score{Value: reward, Parts: map[string]float64{"tests_passed": reward, "share_passed": share}}
+}
+
+// A grader gives 1 if the submission passes all the task's tests.
+type grader struct{}
+
+func (grader) Score(ctx context.Context, t *envcore.Transcript) (*envcore.Score, error) {
+	if !t.Done {
+		return nil, nil
+	}
+	v, err := grade(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	if v.Failure != "" {
+		envcore.SetMetadata(ctx, "failure", v.Failure)
+	}
+	return v.score(), nil
+}
+
+func grade(ctx context.Context, t *envcore.Transcript) (verdict, error) {
 	submission, ok := rubric.Argument("submit", "code")(t)
 	if !ok {
-		return 0, nil
+		return verdict{Failure: "nothing was submitted"}, nil
 	}
-	err := runTrial(ctx, t.Task, submission)
-	if err == nil {
-		return 1, nil
+	p, err := readProblem(t.Task)
+	if err != nil {
+		return verdict{}, fmt.Errorf("the task is broken: %w", err)
 	}
-	failed, ok := errors.AsType[*failure](err)
-	if !ok {
-		return 0, err
+	v, err := p.tests.run(ctx, submission)
+	if err == nil && v.Failure == "" {
+		return v, nil
 	}
-	err = runTrial(ctx, t.Task, t.Task.Fields[referenceField])
-	// The sandbox reports a cancellation as the code's own failure.
-	if _, broken := errors.AsType[*failure](err); broken && ctx.Err() == nil {
-		return 0, fmt.Errorf("the task is broken: its %s does not pass: %w", referenceField, err)
+	if err == nil && p.referenceMustPass {
+		err = checkReference(ctx, t.Task, p)
 	}
-	if err := cmp.Or(ctx.Err(), err); err != nil {
-		return 0, err
+	return v, cmp.Or(ctx.Err(), err) // the sandbox reports a cancellation as the code's own failure
+}
+
+// checkReference finds a broken task. How tests fail doesn't say who is to blame: a wrong answer
+// can make sound tests raise anything, or hang. So a failure earns 0 only if the task's own solution passes.
+func checkReference(ctx context.Context, task envcore.Task, p problem) error {
+	text, _ := json.Marshal(task) // only strings
+	digest := sha256.Sum256(text)
+	if soundTasks.has(digest) {
+		return nil
 	}
-	envcore.SetMetadata(ctx, "failure", failed.why)
-	return 0, nil
+	v, err := p.tests.run(ctx, p.reference)
+	if err != nil {
+		return err
+	}
+	if v.Failure != "" {
+		return fmt.Errorf("the task is broken: its own solution does not pass: %s", v.Failure)
+	}
+	soundTasks.add(digest)
+	return nil
+}
+
+// soundTasks are those whose own solution has passed, so that a group of wrong rollouts needn't each run it.
+var soundTasks = digestSet{digests: map[[sha256.Size]byte]bool{}}
+
+// A digestSet forgets all that it holds when it is full.
+type digestSet struct {
+	mu      sync.Mutex
+	digests map[[sha256.Size]byte]bool
+}
+
+const maxDigests = 1 << 17
+
+func (s *digestSet) has(digest [sha256.Size]byte) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.digests[digest]
+}
+
+func (s *digestSet) add(digest [sha256.Size]byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.digests) >= maxDigests {
+		clear(s.digests)
+	}
+	s.digests[digest] = true
 }

@@ -3,20 +3,39 @@ package codegen
 import (
 	_ "embed"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/gymd-dev/gymd/envcore"
 )
 
-// The columns of HumanEval that a task has beside its prompt.
+// The columns that a task may have beside its prompt.
 const (
+	// HumanEval
 	testField       = "test"
 	entryPointField = "entry_point"
-	referenceField  = "canonical_solution"
+	canonicalField  = "canonical_solution"
+
+	// MBPP
+	testListField  = "test_list"
+	challengeField = "challenge_test_list"
+	setupField     = "test_setup_code"
+	importsField   = "test_imports"
+	codeField      = "code"
+
+	// APPS
+	inputOutputField = "input_output"
+	functionField    = "fn_name"
+	starterField     = "starter_code"
+	solutionsField   = "solutions"
 )
+
+var optionalFields = []string{
+	testField, entryPointField, canonicalField,
+	testListField, challengeField, setupField, importsField, codeField,
+	inputOutputField, functionField, starterField, solutionsField,
+}
 
 //go:embed tasks.jsonl
 var bundledRows string
@@ -34,24 +53,59 @@ func bundledTasks() (tasks []envcore.Task) {
 	return tasks
 }
 
-var definition = regexp.MustCompile(`(?m)^def[ \t]+([\pL\pN_]+)`)
+// A problem is a task as it is graded.
+type problem struct {
+	tests suite
 
-// checkTask finds what it can without running Python. Grading finds the rest.
-func checkTask(task envcore.Task) error {
-	if name := task.Fields[entryPointField]; !defines(task.Prompt, name) {
-		return fmt.Errorf("the prompt must be Python that defines the %s, %.64q", entryPointField, name)
+	reference         string // the task's own solution, if it has one
+	referenceMustPass bool   // so the task is broken if it doesn't
+
+	// instructions say what the tests need of a solution. It is nil if the prompt says so already.
+	instructions func() string
+}
+
+// readProblem tells the kind of a task by its columns.
+func readProblem(task envcore.Task) (problem, error) {
+	if task.Fields[inputOutputField] != "" && task.Fields[testField] == "" && task.Fields[testListField] == "" {
+		return readAPPSProblem(task)
 	}
-	if !defines(task.Fields[testField], "check") {
-		return errors.New("the test must define check(candidate)")
+	return readFunctionProblem(task)
+}
+
+func readList(fields map[string]string, name string) (list []string, _ error) {
+	if text := fields[name]; text != "" && json.Unmarshal([]byte(text), &list) != nil {
+		return nil, fmt.Errorf("%s must be a list of texts", name)
+	}
+	return slices.DeleteFunc(list, func(item string) bool { return strings.TrimSpace(item) == "" }), nil
+}
+
+// prepareTask refuses a task that could not be graded, and completes the prompt of any other.
+func prepareTask(task *envcore.Task) error {
+	p, err := readProblem(*task)
+	if err != nil || p.instructions == nil {
+		return err
+	}
+	if task.Fields[solutionsField] != "" { // there may be hundreds, and each stored episode holds its task
+		first, _ := json.Marshal([]string{p.reference})
+		task.Fields[solutionsField] = string(first)
+	}
+	instructions := "\n\n" + p.instructions()
+	task.Prompt = strings.TrimRight(task.Prompt, "\r\n") + instructions
+	for i, message := range slices.Backward(task.Messages) {
+		if message.Role == "user" {
+			task.Messages[i].Content = strings.TrimRight(message.Content, "\r\n") + instructions
+			break
+		}
 	}
 	return nil
 }
 
-func defines(source, function string) bool {
-	for _, match := range definition.FindAllStringSubmatch(source, -1) {
-		if match[1] == function {
-			return true
-		}
+func auditTask(task envcore.Task) (reference, empty []envcore.CallToolAction) {
+	submit := func(code string) []envcore.CallToolAction {
+		return []envcore.CallToolAction{{ToolName: "submit", Arguments: submitArgs{code}}}
 	}
-	return false
+	if p, err := readProblem(task); err == nil && p.reference != "" {
+		reference = submit(p.reference)
+	}
+	return reference, submit("")
 }

@@ -1,10 +1,9 @@
-"""Starts each grading program. The server appends the calls that install and run the others."""
+"""Starts each grading process. The server answers with its modules, compiled for this Python."""
 
+import marshal
 import sys
-import types
 
-
-def install(name: str, source: str) -> None:
-    """Makes a module importable, since the sandbox has none of these files."""
-    module = sys.modules[name] = types.ModuleType(name)
-    exec(compile(source, name, "exec"), module.__dict__)
+for line in globals()["ask"](sys.version).split("\n"):
+    name, code = line.split(" ")
+    module = sys.modules[name] = type(sys)(name)
+    exec(marshal.loads(bytes.fromhex(code)), vars(module))

@@ -1,59 +1,134 @@
 """Carries plain values between the tests and the submission, as JSON.
 
 What JSON holds exactly stands for itself. All else is an array that starts with its type's name.
-Whatever text it is given, decode builds only built-in values, so no code crosses with them.
+Whatever text it is given, decode builds only values of the standard library and of the classes
+that its caller names, so no code crosses with them.
 """
 
 from __future__ import annotations
 
+import collections
 import json
+import re
+import sys
+from collections.abc import Callable, Iterator, KeysView, Mapping, ValuesView
+from typing import Any
 
-MAX_CHARACTERS = 1 << 20
 MAX_DEPTH = 100
-COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
+SEQUENCES = (list, tuple, set, frozenset, collections.deque, bytearray)
+# Each of these is rebuilt from a list of its parts.
+BUILDERS: dict[str, Callable[[list[Any]], object]] = {
+    **{kind.__name__: kind for kind in SEQUENCES},
+    "dict": lambda parts: dict(zip(parts[::2], parts[1::2])),
+    "int": lambda parts: int(parts[0], 16),
+    "bytes": lambda parts: bytes.fromhex(parts[0]),
+    "complex": lambda parts: complex(*parts),
+    "range": lambda parts: range(*parts),
+    "iterator": iter,
+    "match": lambda parts: re.match("(?s).*", parts[0]),
+    "Decimal": lambda parts: __import__("decimal").Decimal(*parts),
+    "Fraction": lambda parts: __import__("fractions").Fraction(*parts),
+}
 
 
-def encode(value: object) -> str:
-    """Raises unless the value is plain. A subclass is not, since it may compare as it likes."""
-    return json.dumps(to_tree(value, MAX_DEPTH), separators=(",", ":"))
+def encode(value: object, classes: Mapping[str, object]) -> str:
+    """Raises unless the value is plain or of one of the classes. A subclass loses its methods."""
+    return json.dumps(to_tree(value, classes, MAX_DEPTH), separators=(",", ":"))
 
 
-def decode(text: str) -> object:
-    """Raises on text that is too long, too deep or malformed."""
-    if len(text) > MAX_CHARACTERS:
-        raise ValueError("the value is too large")
-    return from_tree(json.loads(text), MAX_DEPTH)
+def decode(text: str, classes: Mapping[str, object] | None) -> Any:  # noqa: ANN401
+    """Raises on text that is too deep or malformed. With no classes, it builds no objects."""
+    return from_tree(json.loads(text), classes, MAX_DEPTH)
 
 
-def to_tree(value: object, depth: int) -> object:
+def to_tree(value: object, classes: Mapping[str, object], depth: int) -> object:
     if depth < 0:
         raise ValueError("the value is nested too deeply")
-    if value is None or type(value) in (bool, float, str):
+    value = from_numpy(value)
+    if value is None or isinstance(value, (bool, float, str)):
         return value
-    if type(value) is int:  # Python limits the length of decimal numbers
+    if isinstance(value, int):  # Python limits the length of decimal numbers
         return value if value.bit_length() <= 64 else ["int", hex(value)]
-    if type(value) is bytes:
-        return ["bytes", value.hex()]
-    if type(value) is dict:
-        return ["dict", *(to_tree(part, depth - 1) for pair in value.items() for part in pair)]
-    if isinstance(value, (list, tuple, set, frozenset)) and type(value) in COLLECTIONS.values():
-        return [type(value).__name__, *(to_tree(item, depth - 1) for item in value)]
-    raise TypeError(f"a {type(value).__name__} is not a plain value")
+    name, parts = take_apart(value, classes)
+    return [name, *(to_tree(part, classes, depth - 1) for part in parts)]
 
 
-def from_tree(tree: object, depth: int) -> object:
+def take_apart(value: Any, classes: Mapping[str, object]) -> tuple[str, list[object]]:  # noqa: ANN401
+    name = type(value).__name__
+    for kind in SEQUENCES:
+        if isinstance(value, kind):
+            return kind.__name__, list(value)
+    if isinstance(value, dict):
+        return "dict", [part for pair in value.items() for part in pair]
+    if isinstance(value, bytes):
+        return "bytes", [value.hex()]
+    if isinstance(value, complex):
+        return "complex", [value.real, value.imag]
+    if isinstance(value, range):
+        return "range", [value.start, value.stop, value.step]
+    if isinstance(value, re.Match):
+        return "match", [value[0]]
+    if isinstance(value, KeysView):
+        return "set", list(value)
+    if isinstance(value, (Iterator, ValuesView)):
+        return "iterator", list(value)
+    if name == "Decimal":
+        return name, [str(value)]
+    if name == "Fraction":
+        return name, [value.numerator, value.denominator]
+    if classes.get(name) is type(value):
+        return "object", [name, vars(value)]
+    raise TypeError(f"a {name} is not a plain value")
+
+
+def from_numpy(value: object) -> object:
+    numpy = sys.modules.get("numpy")
+    return value.item() if numpy and isinstance(value, numpy.generic) else value
+
+
+def from_tree(tree: object, classes: Mapping[str, object] | None, depth: int) -> object:
     if depth < 0:
         raise ValueError("the value is nested too deeply")
     if tree is None or isinstance(tree, (bool, int, float, str)):
         return tree
     if not isinstance(tree, list):
         raise ValueError("the value is malformed")
-    name, *parts = tree
-    if name == "int":
-        return int(parts[0], 16)
-    if name == "bytes":
-        return bytes.fromhex(parts[0])
-    items = [from_tree(part, depth - 1) for part in parts]
-    if name == "dict":
-        return {items[i]: items[i + 1] for i in range(0, len(items), 2)}
-    return COLLECTIONS[name](items)
+    parts: list[Any] = [from_tree(part, classes, depth - 1) for part in tree[1:]]
+    if tree[0] != "object" or classes is None:
+        return BUILDERS[tree[0]](parts)
+    name, attributes = parts
+    kind = classes.get(name)
+    built: object = object.__new__(kind if isinstance(kind, type) else type(name, (), {}))
+    for attribute, value in attributes.items():
+        object.__setattr__(built, attribute, value)
+    return built
+
+
+def to_literal(value: Any, depth: int = MAX_DEPTH) -> str:  # noqa: ANN401
+    """Returns a literal that equals the value, or else text that is no literal."""
+    if depth < 0:
+        raise ValueError("the value is nested too deeply")
+    value = from_numpy(value)
+    if value is None or isinstance(value, bool):
+        return repr(value)
+    if isinstance(value, int):
+        return int.__repr__(value) if value.bit_length() <= 1024 else hex(value)
+    if isinstance(value, float):
+        return float.__repr__(value)
+    if isinstance(value, str):
+        return str.__repr__(value)
+    if isinstance(value, dict):
+        pairs = (": ".join(to_literal(part, depth - 1) for part in pair) for pair in value.items())
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, (list, tuple, set, frozenset, KeysView)):
+        items = ", ".join([to_literal(item, depth - 1) for item in value])
+        if isinstance(value, list):
+            return f"[{items}]"
+        if isinstance(value, tuple):
+            return f"({items},)" if len(value) == 1 else f"({items})"
+        return "{" + items + "}" if items else "set()"
+    if type(value).__name__ in ("Decimal", "Fraction", "complex"):
+        for simple in (int(value.real), float(value.real)):
+            if value == simple:
+                return to_literal(simple)
+    return f"<a {type(value).__name__}>"
