@@ -81,6 +81,7 @@ bench: build $(VENV)/installed
 	$(PEER_ENV) go run ./internal/bench/compare
 	go run ./internal/bench/sandbox
 	$(PEER_ENV) go run ./internal/bench/grading
+	$(PEER_ENV) go run ./internal/bench/mbpp
 	go run ./internal/bench/mount
 	go run ./internal/bench/scale
 	go test ./internal/taskfile -run '^$$' -bench Parquet -benchtime 3x
