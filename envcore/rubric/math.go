@@ -75,7 +75,7 @@ func gradeMath(ctx context.Context, want reader.Reference, text string) (string,
 	} else if sure {
 		return failure(got.Text, differs), nil
 	}
-	equal, why, err := mathverify.Equal(ctx, want.LaTeX(), got.Text)
+	equal, why, err := mathverify.Equal(ctx, want.LaTeX(), got.LaTeX())
 	switch {
 	case errors.Is(err, mathverify.ErrMissing) && !want.Symbolic():
 		return failure(got.Text, "it is not one number, and "+err.Error()), nil

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 	"strings"
 )
 
@@ -124,7 +125,11 @@ func (v Value) Same(other Value) (same, sure bool) {
 	if a, b := words(v.Text), words(other.Text); a != "" && b != "" {
 		return strings.EqualFold(a, b), true // as algebra, "east" would equal "seat"
 	}
-	return v.Text == other.Text, v.Text == other.Text
+	if a, b := inBase.FindStringSubmatch(v.Text), inBase.FindStringSubmatch(other.Text); a != nil && b != nil {
+		return slices.Equal(a[1:], b[1:]), true // math-verify doesn't read the base
+	}
+	same = v.Text == other.Text
+	return same, same
 }
 
 // share is the number with a percent sign applied.
@@ -135,13 +140,18 @@ func (v Value) share() *big.Rat {
 	return v.Number
 }
 
-// LaTeX returns the answer for an algebra system. A number comes without its unit or separators.
+// LaTeX returns the answer for an algebra system, without its unit.
 func (v Value) LaTeX() string {
 	switch {
 	case v.Number == nil:
-		return v.Text
+		return withoutUnit(v.Text)
+	case v.Name != "":
+		return v.Name + "=" + Value{Number: v.Number}.LaTeX()
 	case v.Number.IsInt():
 		return v.Number.RatString()
+	}
+	if places, exact := v.Number.FloatPrec(); exact && strings.Contains(v.Text, ".") {
+		return v.Number.FloatString(places) // math-verify compares a decimal to six places, and a fraction exactly
 	}
 	return fmt.Sprintf(`\frac{%v}{%v}`, v.Number.Num(), v.Number.Denom())
 }

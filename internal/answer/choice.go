@@ -3,9 +3,9 @@ package answer
 import (
 	"errors"
 	"fmt"
-	"math/big"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -82,7 +82,7 @@ func choiceIn(text string, options []Value, isMarked bool) (string, error) {
 	line, _, _ := strings.Cut(text, "\n")
 	tidied := tidy(text)
 	letter, rest := labelOf(tidied, len(options))
-	if i := withText(line, options); i >= 0 && (letter == "" || rest != "" || tidy(line) != letter) && !isPosition(options[i], len(options)) {
+	if i := withText(line, options); i >= 0 && (letter == "" || rest != "" || tidy(line) != letter) && !isPosition(tidy(line), len(options)) {
 		return string(rune('A' + i)), nil
 	} else if letter == "" {
 		return "", errNoChoice
@@ -136,9 +136,10 @@ func withText(text string, options []Value) int {
 	return -1
 }
 
-// isPosition reports whether a choice's text could as well be the index of one of n choices.
-func isPosition(v Value, n int) bool {
-	return v.Number != nil && v.Text == v.Number.RatString() && v.Number.IsInt() && v.Number.Sign() >= 0 && v.Number.Cmp(big.NewRat(int64(n), 1)) <= 0
+// isPosition reports whether a text could be the index of one of n choices, counted from 0 or from 1.
+func isPosition(text string, n int) bool {
+	i, err := strconv.Atoi(text)
+	return err == nil && 0 <= i && i <= n
 }
 
 func option(text string) Value {

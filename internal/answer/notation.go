@@ -17,6 +17,7 @@ var (
 		`^\circ`, "°", `^{\circ}`, "°", `\degree`, "°")
 
 	textGroup = regexp.MustCompile(`\\(?:text(?:bf|it|rm|normal)?|math(?:rm|bf)|mbox) ?\{([^{}]*)\}`)
+	inBase    = regexp.MustCompile(`^(\d\w*)_\{?(\d+)\}?$`)
 	fraction  = regexp.MustCompile(`(\d?) ?\\[dt]?frac *(?:\{ *(-?[\d.,]+) *\}|(\d)) *(?:\{ *(-?[\d.,]+) *\}|(\d))`)
 )
 

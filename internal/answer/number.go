@@ -3,9 +3,7 @@ package answer
 import (
 	"math/big"
 	"regexp"
-	"slices"
 	"strings"
-	"unicode"
 )
 
 const (
@@ -25,19 +23,13 @@ var (
 	// These match all that may stand around the numeral of an answer that is a number. Before it, that
 	// is a name or a calculation, a sign and a bracket. After it: the bracket, a percent sign and a unit.
 	numberPrefix = regexp.MustCompile(`^(?:(` + name + `) *= *|[\d(][\d.() ]*(?:[-+*/×÷^][\d.(){} ]+)+= *)?([-+]?)[ $]*(\(?) *$`)
-	numberSuffix = regexp.MustCompile(`^ *(\)?) *(?:(%)|°(?: *[CF]\b)?|[$€£])?((?:[ /.-]*\pL+(?:\^[23]|\^\{[23]\}|[²³])?)*)[ .]*$`)
+	numberSuffix = regexp.MustCompile(`^ *(\)?) *(?:(%)|°(?: *[CF]\b)?|[$€£])? *(.*)$`)
 
 	spacedThousands = regexp.MustCompile(`^-?\d{1,3}(?: \d{3})+$`)
-
-	shortUnits = strings.Fields("cm mm km kg mg ml mL ft in yd mi lb oz hr hrs sq deg of")
-	// notUnits are the words that change the number before them.
-	notUnits = strings.Fields("or and not more less plus minus squared cubed factorial half halves third thirds fourths fifths tenths hundredths dozen " +
-		"hundred thousand million billion trillion thousands millions billions pi sqrt sin cos tan log ln am pm AM PM a.m p.m e i j n x y z k B M")
 )
 
 // wholeNumber returns the number that all of a text is, or the zero Value.
 func wholeNumber(text string) Value {
-	// In \text{...} a short word is a unit too, and not a variable.
 	text = textGroup.ReplaceAllStringFunc(spellings.Replace(text), func(group string) string {
 		content := group[strings.IndexByte(group, '{')+1 : len(group)-1]
 		if strings.TrimSpace(content) == "percent" {
@@ -67,21 +59,6 @@ func wholeNumber(text string) Value {
 		number.Neg(number)
 	}
 	return Value{Number: number, Name: prefix[1], Percent: suffix[2] != "" || unit == "percent"}
-}
-
-// isUnit reports whether a text after a number only says what is counted or measured.
-func isUnit(text string, inText bool) bool {
-	all := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" -/^{}23²³"+thinSpace, r) })
-	for i, word := range all {
-		word = strings.TrimSuffix(word, ".")
-		letters := !strings.ContainsFunc(word, func(r rune) bool { return r != '.' && !unicode.IsLetter(r) })
-		denominator := i > 0 && strings.Contains(text, "/"+word) // the h of km/h
-		if !letters || slices.Contains(notUnits, word) || !inText && !denominator && !isWord(word) && !slices.Contains(shortUnits, word) {
-			return false
-		}
-	}
-	first := strings.IndexFunc(text, unicode.IsLetter)
-	return first >= 0 && strings.TrimSpace(text[:first]) == "" && (!inText || !strings.ContainsAny(strings.NewReplacer("^2", "", "^3", "").Replace(text), "23"))
 }
 
 // valueOf returns the value of a match of numeral. It returns nil if there is none, as for 1/0.

@@ -1,5 +1,6 @@
 """Runs once in the sandbox's warm parent, and defines what its processes call to grade a pair."""
 
+import dataclasses
 import functools
 import logging
 import os
@@ -17,7 +18,9 @@ import sympy.core.cache  # noqa: E402
 import sympy.core.random  # noqa: E402
 
 # Read the whole box or nothing. By default math-verify falls back on any number or fraction in it.
-WHOLE_BOX = [math_verify.LatexExtractionConfig(boxed_match_priority=0)]
+# The caller drops units: math-verify's own list of them would make 4t equal 4, and 2ab equal 2.
+AS_WRITTEN = dataclasses.replace(math_verify.LatexExtractionConfig().normalization_config, units=False)
+WHOLE_BOX = [math_verify.LatexExtractionConfig(boxed_match_priority=0, normalization_config=AS_WRITTEN)]
 
 
 @functools.lru_cache(maxsize=1024)  # parsing takes longer than comparing
