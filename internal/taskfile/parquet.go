@@ -16,14 +16,14 @@ func isParquet(data []byte) bool { return bytes.HasPrefix(data, []byte("PAR1\x15
 
 func (r *reader) readParquet(data []byte) error {
 	if err := r.readRowGroups(data); err != nil {
-		return fmt.Errorf("%s: the Parquet data is damaged or cut short: %w", r.file.Path, err)
+		return fmt.Errorf("%s: the Parquet data can't be read, and may be damaged or cut short: %w", r.file.Path, err)
 	}
 	return nil
 }
 
 func (r *reader) readRowGroups(data []byte) (err error) {
 	defer func() {
-		if cause := recover(); cause != nil { // parquet-go trusts some of the sizes that a file states
+		if cause := recover(); cause != nil { // parquet-go panics on some pages that it does not expect
 			err = fmt.Errorf("%v", cause)
 		}
 	}()

@@ -95,7 +95,7 @@ func TestParquetThatIsCutShort(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "300", tasks[2].Answer)
 	_, err = parse(data[:len(data)/2], envcore.TaskSpec{}, Options{SkipBad: true})
-	assert.ErrorContains(t, err, "f: the Parquet data is damaged or cut short")
+	assert.ErrorContains(t, err, "f: the Parquet data can't be read, and may be damaged or cut short")
 }
 
 func FuzzParquet(f *testing.F) {

@@ -22,8 +22,9 @@ type reader struct {
 	rule *taskrow.Reader
 	into *collection
 
-	rows    int
-	waiting []draft
+	rows      int
+	firstOpen Place // of the first task that has no choices
+	waiting   []draft
 }
 
 // A draft is a row that is read. One with choices waits for the end of the file, which shows
@@ -82,6 +83,9 @@ func (r *reader) add(place Place, row taskrow.Row, err error) {
 	if err == nil {
 		d.Task, d.err = r.rule.Read(row)
 	}
+	if d.err == nil && d.Choices == nil && r.firstOpen.Path == "" {
+		r.firstOpen = d.place
+	}
 	if d.Choices != nil || r.waiting != nil {
 		r.waiting = append(r.waiting, d)
 	} else {
@@ -103,6 +107,14 @@ func (r *reader) finish() error {
 	if err := r.rule.CheckChosen(); err != nil {
 		return fmt.Errorf("%s: %w", r.file.Path, err)
 	}
+	r.logColumns()
+	return nil
+}
+
+func (r *reader) logColumns() {
+	if r.waiting != nil && r.firstOpen.Path != "" {
+		r.Logger.Warn("some rows have choices and some have none, so their answers are taken as they are", "first", r.firstOpen.String())
+	}
 	report := r.rule.Report()
 	if report.Used != nil {
 		r.logOnce(slog.LevelInfo, "read the tasks' columns", "used", strings.Join(report.Used, " "), "passed_over", strings.Join(report.PassedOver, " "))
@@ -115,7 +127,6 @@ func (r *reader) finish() error {
 		r.logOnce(slog.LevelWarn, "nothing reads these columns of text; if the model needs one, add it with --prompt-template",
 			"columns", strings.Join(report.UnreadText, ", "))
 	}
-	return nil
 }
 
 // logOnce spares the log a repeat for each shard.

@@ -118,6 +118,7 @@ func TestTheLogSaysWhatBecameOfTheColumns(t *testing.T) {
 	assert.NotContains(t, logOf(svamp, "{Body} {Question}"), "WARN")
 	assert.Regexp(t, `WARN.* columns=text\n`, logOf("question,answer,text\nq,1,\nq,2,一篇文章", ""))
 	assert.Regexp(t, `WARN.*choices.* columns=options\n`, logOf(`{"question":"q","answer":1,"options":["a","b"]}`, ""))
+	assert.Regexp(t, `WARN.*choices.* columns="A, B"\n`, logOf("question,A,B,answer\nq,1,2,B", ""))
 	twins := logOf("problem,question,solution,answer\nq r,q r,So it is 1.,1", "")
 	assert.Contains(t, twins, `used="prompt=question answer=answer" passed_over="problem solution"`)
 	assert.NotContains(t, twins, "WARN")
@@ -177,6 +178,13 @@ func TestChoicesInEveryLayout(t *testing.T) {
 	tasks, err = parse(`{"question":"q","answer":1,"options":["x","y"]}`, takesChoices, Options{Columns: map[string]string{"choices": ""}})
 	require.NoError(t, err)
 	assert.Equal(t, []envcore.Task{{Prompt: "q", Answer: "1"}}, tasks)
+}
+
+func TestARowWithoutChoicesAmongOthersIsWarnedOf(t *testing.T) {
+	var log strings.Builder
+	_, err := parse("question,choices,answer\nq,\"[1,2]\",B\nTotal,,17", takesChoices, Options{Logger: logTo(&log)})
+	require.NoError(t, err)
+	assert.Regexp(t, "WARN.*some have none.*first=f:3", log.String())
 }
 
 func TestAFilesRowsShowWhatItsAnswersMean(t *testing.T) {

@@ -1,10 +1,11 @@
 // Package taskfile reads tasks from Parquet, JSONL, a JSON array, CSV or TSV, gzipped or not.
 //
-// Content decides the format, never the name. A row that can't become a task is an
-// error with its file and line. Errors name the [Flags] that would help.
+// Content decides the format, never the name. Package taskrow makes each row a task. One that
+// can't be is an error with its file and line. Errors name the [Flags] that would help.
 package taskfile
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -150,14 +151,14 @@ func (c *collection) reportBadRows(opts Options) error {
 		opts.Logger.Warn("skipped bad rows", "skipped", c.bad, "rows", c.rows)
 		return nil
 	}
-	var others strings.Builder
-	for _, err := range c.firstBad[1:] {
-		fmt.Fprintf(&others, "\n%v", err)
+	separator, skipping := "; ", "loads the rest, and reports each"
+	if c.bad > 1 {
+		separator = "\n"
 	}
 	if c.bad == c.rows {
-		return fmt.Errorf("%w\n%d of %d rows can't be loaded, so --skip-bad-tasks would leave none", c.firstBad[0], c.bad, c.rows)
+		skipping = "would leave none"
 	}
-	return fmt.Errorf("%w%s\n%d of %d rows can't be loaded: --skip-bad-tasks loads the rest, and reports each", c.firstBad[0], &others, c.bad, c.rows)
+	return fmt.Errorf("%w%s%d of %d rows can't be loaded: --skip-bad-tasks %s", errors.Join(c.firstBad...), separator, c.bad, c.rows, skipping)
 }
 
 func (c *collection) splits() (splits []envcore.Split) {

@@ -65,6 +65,8 @@ func (r *Reader) noteUnread(row Row) {
 		switch v := row.Value(i); {
 		case v.blank() || v.emptyNested():
 			continue
+		case len(name) == 1 && strings.Contains("ABCDE", name): // a column for each choice
+			addOnce(&r.report.UnreadChoices, name)
 		case v.Kind == Text && !isWords(v.Text) && !strings.HasPrefix(v.Text, "["):
 			continue
 		case v.Kind != Literal && columns.Among(columns.ChoiceLists, name):
