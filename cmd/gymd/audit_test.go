@@ -48,6 +48,16 @@ func TestAFileIsAuditedWithItsOwnTasksOrOthers(t *testing.T) {
 	assert.Nil(t, report.Audit)
 }
 
+func TestTheAuditShowsAChatWithItsRoles(t *testing.T) {
+	inFolder(t, map[string]string{
+		"chat.jsonl": `{"prompt":[{"role":"system","content":"Box it."},{"role":"user","content":"1+1?"}],"reward_model":{"ground_truth":"2"}}`,
+	})
+	status, stdout, _ := gymd(t, "check math --tasks chat.jsonl")
+	assert.Zero(t, status)
+	assert.Contains(t, stdout, "     system | Box it.\n       user | 1+1?\n  hidden answer: 2\n")
+	assert.Contains(t, stdout, "references   passed   1 of 1 pass; each earns 1\n")
+}
+
 func TestARewardThatNeedsMoreThanAnAnswerIsSaidSo(t *testing.T) {
 	inFolder(t, map[string]string{
 		"none.yaml": "name: none\ntasks: capitals.csv\nreward: {called: get_task}\n",
