@@ -125,7 +125,6 @@ func BenchmarkParquet(b *testing.B) {
 			var splits []envcore.Split
 			for b.Loop() {
 				var err error
-				splits = nil
 				splits, err = Load(&envcore.TaskSpec{}, Options{Logger: discard}, File{Path: path})
 				require.NoError(b, err)
 			}

@@ -154,7 +154,8 @@ func (r *Reader) find(row Row, index int, hasChoices bool) ([]cell, error) {
 		case Unreadable:
 			return nil, fmt.Errorf("%q is %s", s.name, v.Text)
 		}
-		if group = s.group; f.role == templateRole || !(v.blank() || (f.optional && v.emptyNested())) {
+		group = s.group
+		if empty := v.blank() || (f.optional && v.emptyNested()); !empty || f.role == templateRole {
 			cells = append(cells, cell{v, s})
 		}
 	}
