@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/gymd-dev/gymd/envcore"
 	reader "github.com/gymd-dev/gymd/internal/answer"
@@ -68,7 +69,7 @@ func gradeMath(ctx context.Context, want reader.Reference, text string) (string,
 	}
 	got, err := read(text)
 	if err != nil {
-		return err.Error(), nil //nolint:nilerr // the policy's failure, and no fault
+		return unreadable(text, err), nil
 	}
 	if same, sure := want.Same(got); same {
 		return "", nil
@@ -88,7 +89,7 @@ func gradeMath(ctx context.Context, want reader.Reference, text string) (string,
 func gradeChoice(_ context.Context, want reader.Reference, text string) (string, error) {
 	letter, err := reader.ReadChoice(text, want.Choices)
 	if err != nil {
-		return err.Error(), nil //nolint:nilerr // the policy's failure, and no fault
+		return unreadable(text, err), nil
 	} else if letter != want.Letter {
 		return failure(letter, differs), nil
 	}
@@ -98,6 +99,12 @@ func gradeChoice(_ context.Context, want reader.Reference, text string) (string,
 const differs = "it is not the task's answer"
 
 func failure(read, why string) string { return fmt.Sprintf("read `%.200s`: %s", read, why) }
+
+// unreadable shows where an answer was looked for, in a text that gave none.
+func unreadable(text string, why error) string {
+	const shown = 80
+	return fmt.Sprintf("%v; the text ends with `%s`", why, strings.ToValidUTF8(text[max(0, len(text)-shown):], ""))
+}
 
 func reference(task envcore.Task) (reader.Reference, error) {
 	want, err := reader.ReferenceOf(task)

@@ -23,7 +23,7 @@ func Numeric(answer Answer, tolerance float64) envcore.Rubric {
 	return graded(answer, numericReference, func(_ context.Context, want reader.Reference, text string) (string, error) {
 		got, err := finalNumber(text)
 		if err != nil {
-			return err.Error(), nil //nolint:nilerr // the policy's failure, and no fault
+			return unreadable(text, err), nil
 		}
 		if gap := new(big.Rat).Sub(got.Number, want.Number); gap.Abs(gap).Cmp(limit) > 0 {
 			return failure(got.Text, differs), nil

@@ -141,10 +141,10 @@ func TestAZeroSaysWhatWasReadAndWhy(t *testing.T) {
 	env := envtest.New(t, math.Kind)
 	for answer, why := range map[string]string{
 		`So \boxed{17}.`: "read `17`: it is not the task's answer",
-		`So \boxed{18`:   "the last box is never closed",
-		`So \boxed{}`:    "the answer is empty",
-		"<think>18":      "<think> is never closed, so there is no answer",
-		"#### 17 or 18":  "there are several numbers that could be the final one",
+		`So \boxed{18`:   "the last box is never closed; the text ends with `So \\boxed{18`",
+		`So \boxed{}`:    "the answer is empty; the text ends with `So \\boxed{}`",
+		"<think>18":      "<think> is never closed, so there is no answer; the text ends with `<think>18`",
+		"#### 17 or 18":  "there are several numbers that could be the final one; the text ends with `#### 17 or 18`",
 	} {
 		env.Reset(open("18"))
 		assert.Equal(t, why, env.Call("submit", object{"answer": answer}).Metadata["failure"])
