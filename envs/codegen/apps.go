@@ -53,11 +53,11 @@ func readAPPSProblem(task envcore.Task) (p problem, err error) {
 }
 
 func programCases(inputs, outputs []json.RawMessage) *caseList {
-	l := &caseList{runner: programRunner, loadVerb: "load", isolated: isolatedRuns}
+	l := &caseList{loader: "gymd_program", isolated: isolatedRuns}
 	hasDecimals := false
 	for i := range inputs {
 		want := streamText(outputs[i])
-		l.cases = append(l.cases, testCase{"run " + streamText(inputs[i]), want})
+		l.cases = append(l.cases, testCase{"gymd_program.run " + streamText(inputs[i]), want})
 		hasDecimals = hasDecimals || hasDecimal(want)
 	}
 	l.matches = func(got, want string) bool { return sameOutput(got, want, hasDecimals) }
@@ -91,9 +91,9 @@ func words(value any) string {
 }
 
 func callCases(function string, inputs, outputs []json.RawMessage) *caseList {
-	l := &caseList{runner: functionRunner, loadVerb: "load_with_prelude", entryPoint: function}
+	l := &caseList{loader: "gymd_apps", entryPoint: function}
 	for i := range inputs {
-		l.cases = append(l.cases, testCase{"call_json " + string(inputs[i]), string(outputs[i])})
+		l.cases = append(l.cases, testCase{"gymd_apps.call " + string(inputs[i]), string(outputs[i])})
 	}
 	// APPS wraps each output of its Codewars problems in a list, and nothing else tells them apart.
 	mayBeWrapped := !slices.ContainsFunc(outputs, func(output json.RawMessage) bool {

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-
-	"github.com/gymd-dev/gymd/envcore"
 )
 
 // A failure is something that a solution did, after which it gets no more tests.
@@ -30,20 +28,20 @@ const (
 // See python/gymd_candidate.py for the messages. The solution can forge an answer, but gains
 // nothing: it could as well have returned the value.
 type candidate struct {
-	runner *runner
-	load   string // the first request of each process
+	load string // the first request of each process
 
 	// The server's time with an answer is on no clock, so their size is bounded instead.
 	allowance int
 
-	interpreter envcore.Interpreter
-	timeShare   float64 // by the sandbox's clock, which leaves out waiting for a core
+	process    *process
+	unloadable bool
+	timeShare  float64 // by the sandbox's clock, which leaves out waiting for a core
 }
 
 // loadRequest holds nothing of the task that the agent has not seen.
-func loadRequest(verb, prompt, entryPoint, solution string) string {
+func loadRequest(module, prompt, entryPoint, solution string) string {
 	text, _ := json.Marshal([]string{prompt, entryPoint, solution}) // only strings
-	return verb + " " + string(text)
+	return module + ".load " + string(text)
 }
 
 // An answer is what a request returned or, if raised is set, its exception.
@@ -56,15 +54,13 @@ type answer struct {
 // Between exchanges the solution is paused, threads and all.
 func (c *candidate) exchange(ctx context.Context, requests []string, receive func(answer)) (err error) {
 	talk := conversation{candidate: c, requests: requests, receive: receive}
-	code := fmt.Sprintf("sys.modules['gymd_candidate'].serve(ask, sys.modules[%q].VERBS)", c.runner.modules[len(c.runner.modules)-1])
-	program := withAsk(code, talk.reply)
-	if c.interpreter == nil {
-		if c.interpreter, err = envcore.NewInterpreter(ctx); err != nil {
+	if c.process == nil {
+		if c.process, err = newProcess(ctx); err != nil {
 			return err
 		}
-		talk.loading, program = true, c.runner.start(ctx, code, talk.reply)
+		talk.loading = true
 	}
-	res, err := c.interpreter.Run(ctx, program)
+	res, err := c.process.run(ctx, "gymd_candidate.serve(ask)", talk.reply)
 	c.timeShare += res.TimeShare
 	switch {
 	case err != nil:
@@ -79,9 +75,9 @@ func (c *candidate) exchange(ctx context.Context, requests []string, receive fun
 
 // stop ends the process. The next exchange starts another.
 func (c *candidate) stop() {
-	if c.interpreter != nil {
-		_ = c.interpreter.Close() // nothing depends on it
-		c.interpreter = nil
+	if c.process != nil {
+		_ = c.process.Close() // nothing depends on it
+		c.process = nil
 	}
 }
 
@@ -113,6 +109,7 @@ func (c *conversation) reply(message string) (string, error) {
 	case message[0] != '=' && message[0] != '!':
 		return "", errForged
 	case c.loading && message[0] == '!':
+		c.unloadable = true
 		return "", failure(fmt.Sprintf("the solution did not load: %.200s", message[1:]))
 	case c.loading:
 		c.loading = false

@@ -13,8 +13,7 @@ type testCase struct{ request, want string }
 
 // A caseList is a suite that is only data. The server compares the answers itself, so it needs one process.
 type caseList struct {
-	runner     *runner
-	loadVerb   string
+	loader     string // the Python module that loads the solution
 	entryPoint string
 	cases      []testCase
 	matches    func(got, want string) bool
@@ -25,7 +24,7 @@ type caseList struct {
 }
 
 func (l *caseList) run(ctx context.Context, solution string) (verdict, error) {
-	c := candidate{runner: l.runner, load: loadRequest(l.loadVerb, "", l.entryPoint, solution), allowance: answerBytes}
+	c := candidate{load: loadRequest(l.loader, "", l.entryPoint, solution), allowance: answerBytes}
 	for _, test := range l.cases {
 		c.allowance += 1024 + 16*len(test.want) // room for an exception, or for the same value spelled longer
 	}
@@ -41,7 +40,7 @@ func (l *caseList) run(ctx context.Context, solution string) (verdict, error) {
 			return v, err
 		}
 		v.Failure = cmp.Or(v.Failure, string(failed))
-		if c.timeShare >= 1 || c.allowance < 0 || ctx.Err() != nil {
+		if c.unloadable || c.timeShare >= 1 || c.allowance < 0 || ctx.Err() != nil {
 			v.Failure = cmp.Or(v.Failure, string(errTooSlow))
 			break
 		}

@@ -168,7 +168,7 @@ func TestChatReplies(t *testing.T) {
 func TestPlainValuesCrossExactly(t *testing.T) {
 	env := start(t, sandbox.Config{})
 	const values = `[None, True, 1, 1.0, -0.0, 0.1, float("inf"), float("-inf"), float("nan"), -2**64, "é\ud800\n", b"\0\xff",
-		(), (1, [2]), {3}, frozenset([4]), {1: 2, "1": 3, (None, b""): {}}, ["int", "0x1"], 1j, range(1, 9, 2), bytearray(b"a"),
+		(), (1, [2]), {3}, frozenset([4]), {1: 2, "1": 3, (None, b""): {}}, ["int", "0x1"], 1j, range(1, 9, 2), bytearray(b"a"), {2: 0, 1: 0}.keys(), {2: []}.items(),
 		__import__("collections").deque([1]), __import__("decimal").Decimal("1.10"), __import__("fractions").Fraction(1, 3)]`
 	assertEarns(t, 1, env, taskOf("return x", "v = "+values+"; assert repr(candidate(x=v)) == repr(v)"), "return x")
 	assertEarns(t, 1, env, taskOf("return -x", "assert candidate(7**9000) == -7**9000"), "return -x")

@@ -45,7 +45,7 @@ func readFunctionProblem(task envcore.Task) (p problem, err error) {
 	}
 	p.instructions = func() string { return describeInterface(s) }
 	if cases := literalCases(tests, s.functions[0]); cases != nil && strings.TrimSpace(setup) == "" {
-		p.tests = &caseList{runner: functionRunner, loadVerb: "load", entryPoint: s.functions[0], cases: cases, matches: sameLiteral}
+		p.tests = &caseList{loader: "gymd_candidate", entryPoint: s.functions[0], cases: cases, matches: sameLiteral}
 	}
 	return p, nil
 }

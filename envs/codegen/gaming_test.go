@@ -51,6 +51,7 @@ func TestGamingEarnsNothing(t *testing.T) {
 		"forge a deep value":  {answer(`'["list",' * 200 + '1' + ']' * 200`), "too deeply"},
 		"forge endless parts": {"import __main__\nwhile True: __main__.ask('+' + '1' * 2**16)\nreturn", "too large"},
 		"call a tool":         {"import __main__\nreturn __main__.call_tool('submit', code='')", "forged"},
+		"fetch again":         {"import __main__\nreturn __main__.fetch('gymd_candidate', 'another')", "forged"},
 		"ask again":           {"import __main__\nreturn __main__.ask('')", "forged"},
 		"forge noise":         {`import os; os.write(3, b'\xff\n'); return`, "channel"},
 		"huge value":          {"return 'x' * 10**7", "too large"},

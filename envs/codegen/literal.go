@@ -23,7 +23,7 @@ func literalCase(test, function string) (_ testCase, ok bool) {
 		return testCase{}, false
 	}
 	_, ok = literalKey(r.rest)
-	return testCase{request: "call_literal " + arguments, want: strings.TrimSpace(r.rest)}, ok
+	return testCase{request: "gymd_candidate.call_literal " + arguments, want: strings.TrimSpace(r.rest)}, ok
 }
 
 // sameLiteral reports whether both texts are literals, and equal in Python.

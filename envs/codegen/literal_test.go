@@ -57,7 +57,7 @@ func TestLiteralsAreEqualAsInPython(t *testing.T) {
 func TestOnlyPlainAssertsAreJudgedWithoutPython(t *testing.T) {
 	c, ok := literalCase("assert f (1, ')==')== [2] \r\n", "f")
 	assert.True(t, ok)
-	assert.Equal(t, testCase{"call_literal  (1, ')==')", "[2]"}, c)
+	assert.Equal(t, testCase{"gymd_candidate.call_literal  (1, ')==')", "[2]"}, c)
 	for _, test := range []string{
 		"f(1)", "f(1) == 1 or True", "f(1) == 1, 'why'", "f(1) == 1 == 2", "f(1)[0] == 1", "f(x) == 1", "fg(1) == 1", "f(1) == 01", "f(1) == 1j",
 		"f(1) == 'a' 'b'", "f(1) == '''a'''", `f(1) == '\d'`, "f(1) == Nonesuch", "f(1) == {1, 2: 3}", "f(1) == [1", "f(1) == 1e999", "f(1) == 1\nassert f(2) == 2",

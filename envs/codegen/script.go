@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-
-	"github.com/gymd-dev/gymd/envcore"
 )
 
 // A script is a suite of tests in Python. They run in one interpreter, against the solution in another.
@@ -19,7 +17,7 @@ type script struct {
 }
 
 func (s *script) run(ctx context.Context, solution string) (v verdict, _ error) {
-	c := candidate{runner: functionRunner, load: loadRequest("load", s.prompt, s.functions[0], solution), allowance: answerBytes}
+	c := candidate{load: loadRequest("gymd_candidate", s.prompt, s.functions[0], solution), allowance: answerBytes}
 	defer c.stop()
 	var failed failure
 	if err := c.exchange(ctx, nil, nil); err != nil && !errors.As(err, &failed) {
@@ -35,7 +33,7 @@ func (s *script) run(ctx context.Context, solution string) (v verdict, _ error) 
 			return string(failed), nil
 		}
 		c.allowance = answerBytes
-		err = c.exchange(ctx, []string{"call_plain " + call}, func(got answer) {
+		err = c.exchange(ctx, []string{"gymd_candidate.call_plain " + call}, func(got answer) {
 			if reply = "=" + got.text; got.raised {
 				reply = fmt.Sprintf("the solution raised %.200s", got.text)
 			}
@@ -45,14 +43,14 @@ func (s *script) run(ctx context.Context, solution string) (v verdict, _ error) 
 		}
 		return reply, err
 	}
-	tests, err := envcore.NewInterpreter(ctx)
+	tests, err := newProcess(ctx)
 	if err != nil {
 		return v, err
 	}
 	defer tests.Close()
 	functions, _ := json.Marshal(s.functions) // only strings
-	res, err := tests.Run(ctx, testsRunner.start(ctx,
-		fmt.Sprintf("result = sys.modules['gymd_tests'].run(ask, %q, %s, %q, %q)", s.prompt, functions, s.reference, s.source), relay))
+	res, err := tests.run(ctx,
+		fmt.Sprintf("result = gymd_tests.run(ask, %q, %s, %q, %q)", s.prompt, functions, s.reference, s.source), relay)
 	if err != nil {
 		return v, err
 	}

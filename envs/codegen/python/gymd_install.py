@@ -1,9 +1,15 @@
-"""Starts each grading process. The server answers with its modules, compiled for this Python."""
+"""Starts each grading process. A module comes from the server, compiled, when it is first used."""
 
 import marshal
 import sys
 
-for line in globals()["ask"](sys.version).split("\n"):
-    name, code = line.split(" ")
+
+def install(name: str) -> object:
+    def load(attribute: str) -> object:
+        del vars(module)["__getattr__"]
+        exec(marshal.loads(bytes.fromhex(globals()["fetch"](name, sys.version))), vars(module))
+        return getattr(module, attribute)
+
     module = sys.modules[name] = type(sys)(name)
-    exec(marshal.loads(bytes.fromhex(code)), vars(module))
+    vars(module)["__getattr__"] = load
+    return module

@@ -10,16 +10,18 @@ from __future__ import annotations
 import collections
 import json
 import re
-import sys
-from collections.abc import Callable, Iterator, KeysView, Mapping, ValuesView
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from typing import Any
 
-MAX_DEPTH = 100
+from gymd_literal import MAX_DEPTH, from_numpy
+
 SEQUENCES = (list, tuple, set, frozenset, collections.deque, bytearray)
 # Each of these is rebuilt from a list of its parts.
 BUILDERS: dict[str, Callable[[list[Any]], object]] = {
     **{kind.__name__: kind for kind in SEQUENCES},
     "dict": lambda parts: dict(zip(parts[::2], parts[1::2])),
+    "keys": lambda parts: dict.fromkeys(parts).keys(),
+    "items": lambda parts: dict(parts).items(),
     "int": lambda parts: int(parts[0], 16),
     "bytes": lambda parts: bytes.fromhex(parts[0]),
     "complex": lambda parts: complex(*parts),
@@ -68,8 +70,8 @@ def take_apart(value: Any, classes: Mapping[str, object]) -> tuple[str, list[obj
         return "range", [value.start, value.stop, value.step]
     if isinstance(value, re.Match):
         return "match", [value[0]]
-    if isinstance(value, KeysView):
-        return "set", list(value)
+    if isinstance(value, (KeysView, ItemsView)):
+        return "keys" if isinstance(value, KeysView) else "items", list(value)
     if isinstance(value, (Iterator, ValuesView)):
         return "iterator", list(value)
     if name == "Decimal":
@@ -79,11 +81,6 @@ def take_apart(value: Any, classes: Mapping[str, object]) -> tuple[str, list[obj
     if classes.get(name) is type(value):
         return "object", [name, vars(value)]
     raise TypeError(f"a {name} is not a plain value")
-
-
-def from_numpy(value: object) -> object:
-    numpy = sys.modules.get("numpy")
-    return value.item() if numpy and isinstance(value, numpy.generic) else value
 
 
 def from_tree(tree: object, classes: Mapping[str, object] | None, depth: int) -> object:
@@ -102,33 +99,3 @@ def from_tree(tree: object, classes: Mapping[str, object] | None, depth: int) ->
     for attribute, value in attributes.items():
         object.__setattr__(built, attribute, value)
     return built
-
-
-def to_literal(value: Any, depth: int = MAX_DEPTH) -> str:  # noqa: ANN401
-    """Returns a literal that equals the value, or else text that is no literal."""
-    if depth < 0:
-        raise ValueError("the value is nested too deeply")
-    value = from_numpy(value)
-    if value is None or isinstance(value, bool):
-        return repr(value)
-    if isinstance(value, int):
-        return int.__repr__(value) if value.bit_length() <= 1024 else hex(value)
-    if isinstance(value, float):
-        return float.__repr__(value)
-    if isinstance(value, str):
-        return str.__repr__(value)
-    if isinstance(value, dict):
-        pairs = (": ".join(to_literal(part, depth - 1) for part in pair) for pair in value.items())
-        return "{" + ", ".join(pairs) + "}"
-    if isinstance(value, (list, tuple, set, frozenset, KeysView)):
-        items = ", ".join([to_literal(item, depth - 1) for item in value])
-        if isinstance(value, list):
-            return f"[{items}]"
-        if isinstance(value, tuple):
-            return f"({items},)" if len(value) == 1 else f"({items})"
-        return "{" + items + "}" if items else "set()"
-    if type(value).__name__ in ("Decimal", "Fraction", "complex"):
-        for simple in (int(value.real), float(value.real)):
-            if value == simple:
-                return to_literal(simple)
-    return f"<a {type(value).__name__}>"

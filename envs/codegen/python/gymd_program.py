@@ -16,7 +16,7 @@ import sys
 import types
 from typing import Any, NoReturn
 
-import gymd_candidate
+import gymd_apps
 from gymd_solution import Solution
 
 NULL = os.open(os.devnull, os.O_RDWR)
@@ -84,7 +84,7 @@ def reset() -> None:
         vars(sys).update({name: stream, f"__{name}__": stream})
     sys.setrecursionlimit(RECURSION_LIMIT)
     set_stack_size(STACK_BYTES)
-    gymd_candidate.allow_huge_integers()
+    gymd_apps.allow_huge_integers()
     random.seed("candidate")
     forced_exits.clear()
     if decimal := sys.modules.get("decimal"):
@@ -134,6 +134,3 @@ def stack_size(size: int = 0) -> int:
     """Programs ask for huge stacks that they never touch, but the memory limit counts them."""
     limit, _ = resource.getrlimit(resource.RLIMIT_AS)
     return set_stack_size(min(size or STACK_BYTES, limit // 4) if limit > 0 else size)
-
-
-VERBS = {"load": load, "run": run}

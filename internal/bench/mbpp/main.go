@@ -58,11 +58,19 @@ func run(rounds int) error {
 		return err
 	}
 	fmt.Println("| Submissions | gymd | human-eval | Rate | CPU |\n| --- | --- | --- | --- | --- |")
-	for i, samples := range [][]sample{right, wrong} {
+	for _, row := range []struct {
+		name    string
+		samples []sample
+		rounds  int
+	}{
+		{"right", right, rounds},
+		{"wrong, each the first for its task", wrong, 1}, // so gymd also runs the task's own solution
+		{"wrong, after that", wrong, rounds},
+	} {
 		var ours, theirs []round
-		for range rounds {
-			a, ourErr := gradeWithGymd(kind, samples)
-			b, theirErr := gradeWithHumanEval(python, samples)
+		for range row.rounds {
+			a, ourErr := gradeWithGymd(kind, row.samples)
+			b, theirErr := gradeWithHumanEval(python, row.samples)
 			if err := errors.Join(ourErr, theirErr); err != nil {
 				return err
 			}
@@ -71,7 +79,7 @@ func run(rounds int) error {
 			}
 			ours, theirs = append(ours, a), append(theirs, b)
 		}
-		printRow([]string{"right", "wrong"}[i], len(samples), median(ours), median(theirs))
+		printRow(row.name, len(row.samples), median(ours), median(theirs))
 	}
 	return nil
 }
