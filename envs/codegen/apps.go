@@ -15,8 +15,8 @@ import (
 // isolatedRuns is how many of a program's tests get a new process.
 const isolatedRuns = 16
 
-// readAPPSProblem reads a task whose tests are inputs and outputs. Its solutions were never checked against
-// them, and many are for Python 2 or print another valid answer, so their failure says little of the task.
+// readAPPSProblem reads a task whose tests are inputs and outputs. Many of its solutions are
+// not plain Python, or print another valid answer, so their failure says little of the task.
 func readAPPSProblem(task envcore.Task) (p problem, err error) {
 	var tests struct {
 		Inputs, Outputs []json.RawMessage

@@ -86,7 +86,8 @@ func TestHumanEval(t *testing.T) {
 	require.Equal(t, 164, d.Len)
 	d.audit(t, 1)
 	for i, row := range readRows[task](t, d.path) {
-		d.assertEarns(t, 1, i, object{"code": "Here it is:\n```python\n" + row.Prompt + row.Solution + "\n```"})
+		fence := []string{"", "```python\n"}[i%2]
+		d.assertEarns(t, 1, i, object{"code": "Here it is:\n" + fence + row.Prompt + row.Solution + "\n```\nThat's all."})
 	}
 }
 

@@ -28,20 +28,19 @@ func (s *script) run(ctx context.Context, solution string) (v verdict, _ error) 
 
 	called := false
 	// relay gives the tests "=" and a value, or else why there is none.
-	relay := func(call string) (reply string, err error) {
-		if called = true; failed != "" {
-			return string(failed), nil
-		}
-		c.allowance = answerBytes
-		err = c.exchange(ctx, []string{"gymd_candidate.call_plain " + call}, func(got answer) {
-			if reply = "=" + got.text; got.raised {
-				reply = fmt.Sprintf("the solution raised %.200s", got.text)
+	relay := func(call string) (reply string, _ error) {
+		if called = true; failed == "" {
+			c.allowance = answerBytes
+			err := c.exchange(ctx, []string{"gymd_candidate.call_plain " + call}, func(got answer) {
+				if reply = "=" + got.text; got.raised {
+					reply = fmt.Sprintf("the solution raised %.200s", got.text)
+				}
+			})
+			if err != nil && !errors.As(err, &failed) {
+				return "", err
 			}
-		})
-		if errors.As(err, &failed) {
-			return string(failed), nil
 		}
-		return reply, err
+		return cmp.Or(string(failed), reply), nil
 	}
 	tests, err := newProcess(ctx)
 	if err != nil {

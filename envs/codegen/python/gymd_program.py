@@ -121,7 +121,7 @@ def read_line(prompt: object = "") -> str:
 def open_file(file: Any, *args: Any, **kwargs: Any) -> Any:  # noqa: ANN401
     if file in ("/dev/stdin", "/dev/stdout"):
         file = os.dup(0 if file == "/dev/stdin" else 1)
-    return io.open(file, *args, **kwargs)  # noqa: SIM115, UP020
+    return io.open(file, *args, **kwargs)  # noqa: UP020
 
 
 def exit_at_once(status: int) -> NoReturn:
