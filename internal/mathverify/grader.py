@@ -57,7 +57,7 @@ def grade(reference: str, answer: str) -> None:
 
 # A worker grades many pairs. It exits rather than let one be slow, keep memory, or run text as
 # Python, which sympy does in sympify, parse_expr and lambdify.
-WORKER_SECONDS = 0.25
+WORKER_SECONDS = 1
 WORKER_GROWTH = 2  # times the memory that it started with
 
 # sympy reads a numeral by evaluating it, after it has evaluated an import.

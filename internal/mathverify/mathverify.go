@@ -52,10 +52,11 @@ func Equal(ctx context.Context, reference, answer string) (equal bool, why strin
 
 // A Grader is math-verify in one interpreter. It is safe for concurrent use.
 type Grader struct {
-	config  sandbox.Config
-	log     *slog.Logger
-	workers chan envcore.Interpreter // the idle ones; nil stands for one that is yet to start
-	alone   chan struct{}            // has a token for each pair that is in a process of its own
+	config sandbox.Config
+	log    *slog.Logger
+
+	// These have a token for each pair that is in a worker, or in a process of its own.
+	working, alone chan struct{}
 
 	starting sync.Mutex
 	found    installation
@@ -63,8 +64,9 @@ type Grader struct {
 	missing  error
 	closed   bool
 
-	keeping sync.Mutex
-	kept    map[[sha256.Size]byte]func() (grade, error)
+	mu   sync.Mutex
+	idle []envcore.Interpreter // the last one used is the next, since its parser is the warmest
+	kept map[[sha256.Size]byte]func() (grade, error)
 }
 
 type grade struct {
@@ -75,17 +77,13 @@ type grade struct {
 // New returns a grader with the interpreter and tier of config. It starts no process until it is needed.
 func New(config sandbox.Config, log *slog.Logger) *Grader {
 	n := min(runtime.GOMAXPROCS(0), maxWorkers)
-	g := &Grader{
+	return &Grader{
 		config:  sandbox.Config{Python: config.Python, Tier: config.Tier, Timeout: timeLimit, MemoryBytes: memoryLimit},
 		log:     log,
-		workers: make(chan envcore.Interpreter, n),
+		working: make(chan struct{}, n),
 		alone:   make(chan struct{}, n),
 		kept:    map[[sha256.Size]byte]func() (grade, error){},
 	}
-	for range n {
-		g.workers <- nil
-	}
-	return g
 }
 
 var shared sync.Map // of *Grader, by interpreter
@@ -118,11 +116,14 @@ var grades = map[string]grade{
 
 // gradeInWorker reports false if the worker gave up or was lost.
 func (g *Grader) gradeInWorker(box *sandbox.Sandbox, pair string) (result grade, ok bool) {
-	worker := <-g.workers
-	defer func() { g.workers <- worker }()
-	if worker == nil {
-		worker = box.NewInterpreter(0)
-	}
+	g.working <- struct{}{}
+	defer func() { <-g.working }()
+	worker := g.takeWorker(box)
+	defer func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.idle = append(g.idle, worker)
+	}()
 	res, err := run(worker, "grade_in_worker("+pair+")")
 	if result, ok = grades[res.Stdout]; !ok || err != nil || res.ExitCode != 0 {
 		_ = worker.Close() // its next program gets a new process
@@ -131,11 +132,22 @@ func (g *Grader) gradeInWorker(box *sandbox.Sandbox, pair string) (result grade,
 	return result, true
 }
 
+func (g *Grader) takeWorker(box *sandbox.Sandbox) (worker envcore.Interpreter) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	last := len(g.idle) - 1
+	if last < 0 {
+		return box.NewInterpreter(0)
+	}
+	worker, g.idle = g.idle[last], g.idle[:last]
+	return worker
+}
+
 // gradeOnce keeps recent grades. So a group of rollouts with the same answer waits
 // once, and a pair that takes about as long as the limit doesn't get both grades.
 func (g *Grader) gradeOnce(box *sandbox.Sandbox, pair string) (grade, error) {
 	key := sha256.Sum256([]byte(pair))
-	g.keeping.Lock()
+	g.mu.Lock()
 	once := g.kept[key]
 	if once == nil {
 		if len(g.kept) == maxKept {
@@ -149,13 +161,13 @@ func (g *Grader) gradeOnce(box *sandbox.Sandbox, pair string) (grade, error) {
 		})
 		g.kept[key] = once
 	}
-	g.keeping.Unlock()
+	g.mu.Unlock()
 
 	result, err := once()
 	if err != nil {
-		g.keeping.Lock()
+		g.mu.Lock()
 		delete(g.kept, key)
-		g.keeping.Unlock()
+		g.mu.Unlock()
 	}
 	return result, err
 }
@@ -197,11 +209,9 @@ func (g *Grader) Close() {
 		return
 	}
 	_ = g.box.Close() // it can't fail
-	for range cap(g.workers) {
-		worker := <-g.workers
-		if worker != nil {
-			_ = worker.Close()
-		}
-		defer func() { g.workers <- nil }()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, worker := range g.idle { // a busy one is closed when its program fails
+		_ = worker.Close()
 	}
 }
