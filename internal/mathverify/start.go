@@ -77,7 +77,7 @@ func (g *Grader) failed(err error) error {
 
 type missingError struct{ error }
 
-func (missingError) Is(target error) bool { return target == ErrMissing } //nolint:errorlint // errors.Is does the unwrapping
+func (missingError) Is(target error) bool { return target == ErrMissing }
 
 // isTransient reports whether err comes of the machine's state, and not of what is installed on it.
 func isTransient(err error) bool {
