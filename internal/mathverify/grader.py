@@ -19,8 +19,12 @@ import sympy.core.random  # noqa: E402
 
 # Read the whole box or nothing. By default math-verify falls back on any number or fraction in it.
 # The caller drops units: math-verify's own list of them would make 4t equal 4, and 2ab equal 2.
-AS_WRITTEN = dataclasses.replace(math_verify.LatexExtractionConfig().normalization_config, units=False)
-WHOLE_BOX = [math_verify.LatexExtractionConfig(boxed_match_priority=0, normalization_config=AS_WRITTEN)]
+AS_WRITTEN = dataclasses.replace(
+    math_verify.LatexExtractionConfig().normalization_config, units=False
+)
+WHOLE_BOX = [
+    math_verify.LatexExtractionConfig(boxed_match_priority=0, normalization_config=AS_WRITTEN)
+]
 
 
 @functools.lru_cache(maxsize=1024)  # parsing takes longer than comparing
