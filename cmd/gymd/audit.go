@@ -45,12 +45,15 @@ func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, py
 	if ctx.Err() != nil && audited.Graded < audited.Tasks {
 		unfinished = fmt.Errorf("interrupted after %d of %d tasks", audited.Graded, audited.Tasks)
 		report.Stopped = unfinished.Error()
-	} else if audited.Unaudited != "" && o.tasks.Given() { // a file's own tasks may have no references by design
+	} else if audited.Unaudited != "" {
 		unfinished = errors.New("the references were not audited: " + audited.Unaudited)
 	}
 	limit := listedTasks
 	if !o.asJSON && !isTerminal(o.stdout) {
 		limit = math.MaxInt
+	}
+	if repeats := audited.Repeats(limit); repeats != "" && !o.asJSON {
+		_, _ = fmt.Fprintf(o.stdout, "%s\n\n", repeats)
 	}
 	report.Checks = append(report.Checks, audited.Verdicts()...)
 	for _, finding := range audited.Findings(limit) {

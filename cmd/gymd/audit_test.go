@@ -25,7 +25,7 @@ func TestAFileIsAuditedWithItsOwnTasksOrOthers(t *testing.T) {
 		"test.csv":   "question,answer\nCapital of  Peru?,Cusco\n",
 		"gated.yaml": "name: gated\ntasks: capitals.csv\nreward: {sequence: [{match: regex, pattern: '^.{0,5}$'}, {match: exact}]}\n",
 	})
-	status, report, checks := audited(t, "capitals.yaml")
+	status, report, checks := audited(t, "capitals.yaml --audit")
 	assert.Zero(t, status)
 	assert.Equal(t, []string{"references passed", "empty-answer passed", "duplicates passed"}, checks)
 	assert.Equal(t, 3, report.Audit.Graded)
@@ -43,9 +43,24 @@ func TestAFileIsAuditedWithItsOwnTasksOrOthers(t *testing.T) {
 	assert.Contains(t, stdout, "train[2] earns 0: Capital of Kenya?\n")
 	assert.Contains(t, stdout, "train[1] = test[0], across splits, with different answers: Capital of Peru?\n")
 
-	status, report, _ = audited(t, "gated.yaml --no-audit")
+	status, stdout, stderr := gymd(t, "check gated.yaml")
 	assert.Zero(t, status)
-	assert.Nil(t, report.Audit)
+	assert.NotContains(t, stdout, "references")
+	assert.Contains(t, stderr, "add --audit")
+
+	for _, target := range []string{"catch", "http://127.0.0.1:1"} {
+		status, _, stderr = gymd(t, "check --audit "+target)
+		assert.Equal(t, 2, status)
+		assert.Contains(t, stderr, "--audit: ")
+	}
+}
+
+func TestARepeatWithinASplitIsListedAndPasses(t *testing.T) {
+	inFolder(t, map[string]string{"twice.csv": "question,answer\nCapital of Peru?,Lima\nCapital of Peru?,Cusco\n"})
+	status, stdout, _ := gymd(t, "check capitals.yaml --tasks twice.csv")
+	assert.Zero(t, status)
+	assert.Contains(t, stdout, "within one split\n  train[0] = train[1], with different answers: Capital of Peru?\n")
+	assert.Contains(t, stdout, "duplicates   passed   0 across splits and 1 within one")
 }
 
 func TestTheAuditShowsAChatWithItsRoles(t *testing.T) {
@@ -64,9 +79,9 @@ func TestARewardThatNeedsMoreThanAnAnswerIsSaidSo(t *testing.T) {
 		"more.yaml": "name: more\ntasks: capitals.csv\nreward: {sequence: [{called: get_task}, {match: exact}]}\n",
 	})
 	for file, why := range map[string]string{"none.yaml": "doesn't say how to hand in", "more.yaml": "whether get_task was called"} {
-		for flags, want := range map[string]int{"": 0, " --tasks capitals.csv": 2} {
+		for _, flags := range []string{" --audit", " --tasks capitals.csv"} {
 			status, report, checks := audited(t, file+flags)
-			assert.Equal(t, want, status)
+			assert.Equal(t, 2, status)
 			assert.Equal(t, "references skipped", checks[0])
 			assert.Contains(t, report.Audit.Unaudited, why)
 		}

@@ -25,11 +25,11 @@ import (
 type checkOptions struct {
 	check.Options
 	serverFlags
-	audit           audit.Options
-	files           envfile.Options
-	token           string
-	noAudit, asJSON bool
-	stdout, stderr  io.Writer
+	audit          audit.Options
+	files          envfile.Options
+	token          string
+	audits, asJSON bool
+	stdout, stderr io.Writer
 }
 
 // A checkReport has an audit if there was one. Its checks and findings then include the audit's.
@@ -51,7 +51,7 @@ any server of OpenEnv's protocol in simulation mode.
 The checks reset it, and take random and malformed actions.
 Each finding comes with the shortest requests that were found to show it.
 
-Tasks from --tasks or from FILE.yaml are also audited. The audit shows a few prompts, grades
+With --tasks or --audit, the tasks are also audited. The audit shows a few prompts, grades
 every task's own reference and an empty answer, and looks for duplicates.
 
 The exit status is 0 with no findings, 1 with findings, and 2 if the checks could not run.`,
@@ -82,7 +82,7 @@ The exit status is 0 with no findings, 1 with findings, and 2 if the checks coul
 	flags.BoolVar(&o.asJSON, "json", false, "print the report as JSON")
 	o.files.Register(flags)
 	o.register(flags)
-	flags.BoolVar(&o.noAudit, "no-audit", false, "check the environment, and don't audit its tasks")
+	flags.BoolVar(&o.audits, "audit", false, "audit the environment's own tasks; those of --tasks are always audited")
 	flags.Func("pass-threshold", "the least `reward` that passes in the audit (default: above 0, and for an empty answer as much as the reference)", rewardSetter(&o.audit.PassThreshold))
 	addDurationFlag(flags, &o.audit.Session.StepTimeout, "step-timeout", 0, fmt.Sprintf("how long a step of the audit may take (default: %v)", envcore.DefaultStepTimeout))
 	return reportsFindings(cmd)
@@ -106,12 +106,15 @@ func (o *checkOptions) run(ctx context.Context, target string) (err error) {
 	if err != nil {
 		return err
 	}
+	if o.audits && kind.Spec().Tasks == nil {
+		return fmt.Errorf("--audit: %s has no tasks", kind.Name())
+	}
 	python, stop, err := inproc.Start(kind, o.sandbox, o.files.Logger)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	if !o.noAudit && (o.tasks.Given() || (envfile.IsPath(target) && kind.Spec().Tasks != nil)) {
+	if o.audits || o.tasks.Given() {
 		o.audit.AlsoReads = env.RewardAlsoReads
 		return o.checkAndAudit(ctx, kind, python)
 	} else if err := o.refuseAuditFlags(); err != nil {
@@ -121,10 +124,16 @@ func (o *checkOptions) run(ctx context.Context, target string) (err error) {
 	if err != nil {
 		return err
 	}
+	if envfile.IsPath(target) && kind.Spec().Tasks != nil {
+		_, _ = fmt.Fprintln(o.stderr, "The file's tasks are not audited. For that, add --audit.")
+	}
 	return o.print(checkReport{Report: report})
 }
 
 func (o *checkOptions) runRemote(ctx context.Context, url string) error {
+	if o.audits {
+		return errors.New("--audit: a server shows no answers, so name the environment in place of its URL")
+	}
 	if err := errors.Join(o.refuseForURL(), o.refuseAuditFlags()); err != nil {
 		return err
 	}
@@ -132,7 +141,7 @@ func (o *checkOptions) runRemote(ctx context.Context, url string) error {
 	if err != nil {
 		return err
 	}
-	if !o.noAudit && servesTasks(ctx, url, o.token) {
+	if servesTasks(ctx, url, o.token) {
 		_, _ = fmt.Fprintln(o.stderr, "The tasks are not audited, as a server shows no answers. For that, run gymd check ENV --tasks FILE.")
 	}
 	return o.print(checkReport{Report: report})
@@ -150,7 +159,7 @@ func servesTasks(ctx context.Context, url, token string) bool {
 
 func (o *checkOptions) refuseAuditFlags() error {
 	if o.audit.PassThreshold != nil || o.audit.Session.StepTimeout != 0 {
-		return errors.New("--pass-threshold and --step-timeout are for the audit of tasks, and there is none")
+		return errors.New("--pass-threshold and --step-timeout are for the audit of tasks, which needs --tasks or --audit")
 	}
 	return nil
 }

@@ -32,6 +32,12 @@ var ChoiceLists = []string{"choices", "options"}
 // ChoiceKeys are the names of a column that holds the right choice's label or index, and never its text.
 var ChoiceKeys = []string{"answerKey", "answer_index", "answer_idx"}
 
+// Media are the names of a column that holds what a prompt of text can't show.
+var Media = []string{"image", "images", "video", "videos", "audio"}
+
+// TrainerNotes is where verl's files keep what is not for the model.
+const TrainerNotes = "extra_info"
+
 // ChoiceAnswers is like [Names], for the answer of a row that has choices.
 func ChoiceAnswers() [][]string {
 	usual := Names(Answer)

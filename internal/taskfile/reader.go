@@ -119,6 +119,15 @@ func (r *reader) logColumns() {
 	if report.Used != nil {
 		r.logOnce(slog.LevelInfo, "read the tasks' columns", "used", strings.Join(report.Used, " "), "passed_over", strings.Join(report.PassedOver, " "))
 	}
+	if report.AnswerFormat != "" {
+		r.logOnce(slog.LevelInfo, "read the answers to multiple choice", "format", report.AnswerFormat)
+	}
+	if report.Answered {
+		r.logOnce(slog.LevelWarn, "some prompts end with the assistant's turn, which may give the answer away")
+	}
+	if report.UnreadMedia != nil {
+		r.logOnce(slog.LevelWarn, "prompts are only text, so the model won't see these columns", "columns", strings.Join(report.UnreadMedia, ", "))
+	}
 	if report.UnreadChoices != nil {
 		r.logOnce(slog.LevelWarn, "the prompts don't show these choices, and no letter is graded; --prompt-template can add them as text",
 			"columns", strings.Join(report.UnreadChoices, ", "))

@@ -119,6 +119,10 @@ func TestTheLogSaysWhatBecameOfTheColumns(t *testing.T) {
 	assert.Regexp(t, `WARN.* columns=text\n`, logOf("question,answer,text\nq,1,\nq,2,一篇文章", ""))
 	assert.Regexp(t, `WARN.*choices.* columns=options\n`, logOf(`{"question":"q","answer":1,"options":["a","b"]}`, ""))
 	assert.Regexp(t, `WARN.*choices.* columns="A, B"\n`, logOf("question,A,B,answer\nq,1,2,B", ""))
+	assert.Regexp(t, `WARN.* columns=context\n`, logOf(`{"question":"q","answer":1,"tags": ["a", "b"],"context":{"sentences":[["It rains."]]}}`, ""))
+	assert.Regexp(t, `WARN.*only text.* columns=images\n`, logOf(`{"question":"<image>q","answer":1,"images":[{"path":"a.png"}],"video":null}`, ""))
+	assert.Regexp(t, `WARN.*assistant's turn`, logOf(`{"prompt":[{"role":"user","content":"q"},{"role":"assistant","content":"1"}],"answer":1}`, ""))
+	assert.NotContains(t, logOf(`{"info":{"q":"How many?"},"answer":1,"extra_info":{"answer":"It is 1."}}`, "{info.q}"), "WARN")
 	twins := logOf("problem,question,solution,answer\nq r,q r,So it is 1.,1", "")
 	assert.Contains(t, twins, `used="prompt=question answer=answer" passed_over="problem solution"`)
 	assert.NotContains(t, twins, "WARN")
@@ -185,6 +189,15 @@ func TestARowWithoutChoicesAmongOthersIsWarnedOf(t *testing.T) {
 	_, err := parse("question,choices,answer\nq,\"[1,2]\",B\nTotal,,17", takesChoices, Options{Logger: logTo(&log)})
 	require.NoError(t, err)
 	assert.Regexp(t, "WARN.*some have none.*first=f:3", log.String())
+}
+
+func TestTheLogSaysHowAnIndexWasCounted(t *testing.T) {
+	for answer, want := range map[string]string{"0": "format=index0\n", "2": "format=index1\n"} {
+		var log strings.Builder
+		_, err := parse(`{"question":"q","choices":["x","y"],"answer":`+answer+"}", takesChoices, Options{Logger: logTo(&log)})
+		require.NoError(t, err)
+		assert.Contains(t, log.String(), want)
+	}
 }
 
 func TestAFilesRowsShowWhatItsAnswersMean(t *testing.T) {

@@ -128,6 +128,7 @@ type formatEvidence struct {
 	allowed formatSet // by the user
 	all     formatSet // those that fit every answer
 	numbers formatSet // those that fit every answer that could be an index
+	used    formatSet // those by which an answer was settled
 }
 
 func newFormatEvidence(name string) (formatEvidence, error) {
@@ -137,7 +138,7 @@ func newFormatEvidence(name string) (formatEvidence, error) {
 	} else if name != "" {
 		return formatEvidence{}, fmt.Errorf("--answer-format must be %s, not %.40q", allFormats, name)
 	}
-	return formatEvidence{allowed, allowed, allowed}, nil
+	return formatEvidence{allowed: allowed, all: allowed, numbers: allowed}, nil
 }
 
 func (a *choiceAnswer) isNumber() bool {
@@ -168,6 +169,7 @@ func (r *Reader) Settle(task *Task) error {
 	choices := a.choices(among)
 	if len(choices) == 1 {
 		task.Answer = letters[choices[0]:][:1]
+		r.formats.used |= among & a.fits
 		return nil
 	}
 	var cause string

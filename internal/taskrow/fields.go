@@ -215,7 +215,9 @@ func (r *Reader) take(f *field, cells []cell) error {
 			}
 			return err
 		}
-		if c.path == "" && (other == nil || other.optional) {
+		if c.path != "" {
+			r.layout.watched[c.column] = false
+		} else if other == nil || other.optional {
 			r.layout.takenBy[c.column] = f
 		}
 	}

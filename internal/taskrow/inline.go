@@ -27,8 +27,8 @@ func ReadInline(fields, optional []string, data []byte) (task Task, unread []str
 	if slices.Contains(row.Names, formatMember) {
 		format = jsonx.Text(jsonx.Member(data, formatMember))
 	}
-	if i := slices.Index(AnswerFormats, format); i >= 0 {
-		r.formats = formatEvidence{1 << i, 1 << i, 1 << i}
+	if formats, err := newFormatEvidence(format); err == nil {
+		r.formats = formats
 	}
 	if task, err = r.Read(row); err != nil {
 		return Task{}, nil, err
@@ -42,5 +42,5 @@ func ReadInline(fields, optional []string, data []byte) (task Task, unread []str
 		return Task{}, nil, errors.New(formatMember + " must be " + strings.Join(AnswerFormats, " or "))
 	}
 	err = r.Settle(&task)
-	return task, slices.Concat(r.report.UnreadChoices, r.report.UnreadText), err
+	return task, slices.Concat(r.report.UnreadChoices, r.report.UnreadText, r.report.UnreadMedia), err
 }

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/gymd-dev/gymd/internal/columns"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
 // A Report says what became of the columns of the rows that were read.
@@ -22,10 +23,22 @@ type Report struct {
 
 	// UnreadChoices lists those that seem to hold choices, and that nothing read.
 	UnreadChoices []string
+
+	// UnreadMedia lists those that hold images or the like.
+	UnreadMedia []string
+
+	// Answered is true if a chat ends with the assistant's turn.
+	Answered bool
+
+	// AnswerFormat says how the answers to multiple choice were read, if there are any.
+	AnswerFormat string
 }
 
 // Report tells of the rows so far.
-func (r *Reader) Report() Report { return r.report }
+func (r *Reader) Report() Report {
+	r.report.AnswerFormat = r.formats.used.String()
+	return r.report
+}
 
 // CheckChosen catches a misspelled column of an optional field, which no row would miss.
 func (r *Reader) CheckChosen() error {
@@ -65,17 +78,33 @@ func (r *Reader) noteUnread(row Row) {
 		switch v := row.Value(i); {
 		case v.blank() || v.emptyNested():
 			continue
+		case columns.Among(columns.Media, name):
+			addOnce(&r.report.UnreadMedia, name)
 		case len(name) == 1 && strings.Contains("ABCDE", name): // a column for each choice
 			addOnce(&r.report.UnreadChoices, name)
 		case v.Kind == Text && !isWords(v.Text) && !strings.HasPrefix(v.Text, "["):
 			continue
 		case v.Kind != Literal && columns.Among(columns.ChoiceLists, name):
 			addOnce(&r.report.UnreadChoices, name)
-		case v.Kind == Text && isWords(v.Text):
+		case v.holdsWords() && name != columns.TrainerNotes:
 			addOnce(&r.report.UnreadText, name)
 		}
 		r.layout.watched[i] = false
 	}
+}
+
+// holdsWords also looks inside a list or an object, such as a question's passages.
+func (v Value) holdsWords() (found bool) {
+	if v.Kind != Nested {
+		return v.Kind == Text && isWords(v.Text)
+	}
+	look := func(data []byte) { found = found || FromJSON(data).holdsWords() }
+	if data := []byte(v.Text); data[0] == '[' {
+		_ = jsonx.Elements(data, look) // its syntax is checked
+	} else {
+		_ = jsonx.Members(data, func(_, data []byte) { look(data) })
+	}
+	return found
 }
 
 // isWords tells prose, in a script with spaces or without, from an id or a label.

@@ -150,6 +150,9 @@ func (r *Reader) Read(row Row) (task Task, err error) {
 	task.showChoices()
 	if task.Messages != nil {
 		task.Prompt = chatText(task.Messages)
+		if task.Messages[len(task.Messages)-1].Role == "assistant" {
+			r.report.Answered = true
+		}
 	}
 	r.formats.add(task.answer)
 	r.noteUnread(row)

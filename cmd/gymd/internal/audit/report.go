@@ -81,12 +81,7 @@ func (r *Report) Verdicts() []check.Verdict {
 		ofReferences += fmt.Sprintf("; %d more have no reference", r.WithoutReference)
 	}
 	ofEmpties := fmt.Sprintf("%d of %d are turned down; %v", r.Graded-len(r.PassingEmpties), r.Graded, r.Empties) + faultsIn(r.PassingEmpties)
-	across := 0
-	for _, d := range r.Duplicates {
-		if d.AcrossSplits {
-			across++
-		}
-	}
+	across := len(r.duplicatesThat(true))
 	ofDuplicates := fmt.Sprintf("%d across splits and %d within one, among %d tasks", across, len(r.Duplicates)-across, r.Tasks)
 	if len(r.Duplicates) == 0 {
 		ofDuplicates = fmt.Sprintf("none among %d tasks", r.Tasks)
@@ -94,7 +89,7 @@ func (r *Report) Verdicts() []check.Verdict {
 	return []check.Verdict{
 		verdict(references, len(r.FailedReferences), ofReferences, r.Unaudited),
 		verdict(emptyAnswers, len(r.PassingEmpties), ofEmpties, ""),
-		verdict(duplicates, len(r.Duplicates), ofDuplicates, ""),
+		verdict(duplicates, across, ofDuplicates, ""),
 	}
 }
 
@@ -122,11 +117,24 @@ func (r *Report) Findings(limit int) (findings []check.Finding) {
 		findings = append(findings, check.Finding{Check: emptyAnswers, Requests: list[0].requests,
 			Message: listOf("on these tasks an empty answer passes, or causes a fault", list, limit)})
 	}
-	if list := r.Duplicates; len(list) > 0 {
+	if list := r.duplicatesThat(true); len(list) > 0 {
 		findings = append(findings, check.Finding{Check: duplicates, Requests: []check.Request{},
-			Message: listOf("these tasks have the same prompt", list, limit)})
+			Message: listOf("these tasks leak from one split to another", list, limit)})
 	}
 	return findings
+}
+
+// Repeats lists at most limit of the duplicates that stay within a split, or is empty.
+// They are no finding: published data sets have them, and some repeat their rows on purpose.
+func (r *Report) Repeats(limit int) string {
+	if list := r.duplicatesThat(false); len(list) > 0 {
+		return listOf("note: these tasks have the same prompt, within one split", list, limit)
+	}
+	return ""
+}
+
+func (r *Report) duplicatesThat(crossSplits bool) []Duplicate {
+	return slices.DeleteFunc(slices.Clone(r.Duplicates), func(d Duplicate) bool { return d.AcrossSplits != crossSplits })
 }
 
 func listOf[T fmt.Stringer](title string, items []T, limit int) string {
