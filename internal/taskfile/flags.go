@@ -16,9 +16,6 @@ import (
 
 // Flags are the task flags of every command that opens an environment.
 type Flags struct {
-	// Places is optional. Apply fills it with where each task of each split is from.
-	Places map[string][]Place
-
 	files          []string
 	prompt, answer string
 	reading        Options
@@ -44,7 +41,7 @@ func (o *Flags) Given() bool { return len(o.files) > 0 }
 // Apply returns kinds with the files' tasks given to the one that takes tasks.
 func (o *Flags) Apply(kinds []*envcore.Kind, log *slog.Logger) ([]*envcore.Kind, error) {
 	reading := o.reading
-	reading.Logger, reading.Places, reading.Columns = log, o.Places, map[string]string{}
+	reading.Logger, reading.Columns = log, map[string]string{}
 	maps.Copy(reading.Columns, o.reading.Columns)
 	for field, column := range map[string]string{columns.Prompt: o.prompt, columns.Answer: o.answer} {
 		if column != "" {

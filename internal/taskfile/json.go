@@ -47,12 +47,12 @@ func (r *reader) readJSON(text []byte) error {
 			if decoder.StackDepth() > 0 || len(broken) < 2 || !startsLineOfJSONL(rest) {
 				return r.errorAt(lineAt(text, min(start, len(bytes.TrimRight(text, " \t\n")))), err)
 			}
-			r.add(Place{Line: line}, taskrow.Row{}, err)
+			r.add(position{Line: line}, taskrow.Row{}, err)
 			base = len(text) - len(rest)
 			decoder.Reset(bytes.NewBuffer(rest))
 		case data != nil:
 			row, err := object.Row(data)
-			r.add(Place{Line: line, Row: r.rows + 1}, row, err)
+			r.add(position{Line: line, Row: r.rows + 1}, row, err)
 		}
 	}
 }

@@ -52,7 +52,7 @@ func (r *reader) readRowGroup(group parquet.RowGroup, record *record) error {
 		n, err := rows.ReadRows(batch)
 		for _, values := range batch[:n] {
 			record.set(values)
-			r.add(Place{Row: r.rows + 1}, row, nil)
+			r.add(position{Row: r.rows + 1}, row, nil)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil

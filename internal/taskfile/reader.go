@@ -23,7 +23,7 @@ type reader struct {
 	into *collection
 
 	rows      int
-	firstOpen Place // of the first task that has no choices
+	firstOpen position // of the first task that has no choices
 	waiting   []draft
 }
 
@@ -31,7 +31,7 @@ type reader struct {
 // what its answer means, and the rows after it wait too, to stay in order.
 type draft struct {
 	taskrow.Task
-	place Place
+	place position
 	err   error
 }
 
@@ -74,7 +74,7 @@ func (r *reader) readText(data []byte) error {
 }
 
 // add takes a row, or the reason why it couldn't be read.
-func (r *reader) add(place Place, row taskrow.Row, err error) {
+func (r *reader) add(place position, row taskrow.Row, err error) {
 	d := draft{place: place, err: err}
 	d.place.Path = r.file.Path
 	if r.rows++; r.rows == 1 {
@@ -181,14 +181,7 @@ func (r *reader) keepTask(d *draft) error {
 			return err
 		}
 	}
-	split := cmp.Or(d.Split, r.file.Split, defaultSplit)
-	if err := r.into.add(split, task); err != nil {
-		return err
-	}
-	if r.Places != nil {
-		r.Places[split] = append(r.Places[split], d.place)
-	}
-	return nil
+	return r.into.add(cmp.Or(d.Split, r.file.Split, defaultSplit), task)
 }
 
 // warnOfSplitColumn speaks up before a file's test rows are trained on.

@@ -37,6 +37,7 @@ func TestRowsAsDataSetsPublishThem(t *testing.T) {
 		`{"prompt":[{"role":"user","content":[{"type":"text","text":"a"},{"type":"text","text":"b","image":null}],"tool_calls":[]},{"role":"assistant","content":"c"}],"answer":1}`: {
 			Prompt: "user: a\nb\n\nassistant: c", Answer: "1", Messages: chatOf("user", "a\nb", "assistant", "c"),
 		},
+		`{"question":"[{\"role\":\"user\"}] has how many items?","answer":1}`:  {Prompt: `[{"role":"user"}] has how many items?`, Answer: "1"},
 		`{"text":"q","answer":null,"solution":1}`:                              plain,
 		`{"text":"other","question":"q","reward_model":{"ground_truth":1}}`:    plain,
 		"problem,question,solution,answer\n,q,s,1":                             plain,
@@ -137,11 +138,9 @@ func TestBadRowsAreCountedOrSkipped(t *testing.T) {
 		assert.ErrorContains(t, err, "3 of 5 rows can't be loaded: --skip-bad-tasks")
 
 		var log strings.Builder
-		places := map[string][]Place{}
-		tasks, err := parse(text, envcore.TaskSpec{}, Options{SkipBad: true, Logger: logTo(&log), Places: places})
+		tasks, err := parse(text, envcore.TaskSpec{}, Options{SkipBad: true, Logger: logTo(&log)})
 		require.NoError(t, err)
 		assert.Equal(t, []envcore.Task{{Prompt: "q", Answer: "1"}, {Prompt: "q", Answer: "1"}}, tasks)
-		assert.Equal(t, 6, places["train"][1].Line)
 		for _, line := range lines {
 			assert.Regexp(t, fmt.Sprintf(`skipped a bad row" at="?f:%d\b`, line), log.String())
 		}
@@ -222,6 +221,7 @@ func TestAFilesRowsShowWhatItsAnswersMean(t *testing.T) {
 		{[]string{`["x","x"],"answer":"x"`}, "", "of exactly one of the 2 choices"},
 		{[]string{words + `"C","answer_index":0`}, "", `"answer" and "answer_index" could each be the answer`},
 		{[]string{`"['x' 'y']","answer":0`}, "", "is not JSON"},
+		{[]string{`["fast"],"answer":42`}, "", `not 1: if they are no choices, pass over them with --column choices=""`},
 		{[]string{`["x",null],"answer":0`}, "", "a choice must be text"},
 	} {
 		var text, got string

@@ -55,7 +55,7 @@ func (r *reader) readTable(text []byte) error {
 				rows.noteSplitNumber(cells, records.forms, line)
 				rows.warnOfComment(cells[0], records.forms[0], line)
 			}
-			r.add(Place{Line: line}, row, err)
+			r.add(position{Line: line}, row, err)
 		}
 	}
 }

@@ -54,9 +54,6 @@ type Options struct {
 	// SkipBad logs and leaves out a row that can't become a task.
 	SkipBad bool
 
-	// Places is optional. Load fills it with where each task of each split is from.
-	Places map[string][]Place
-
 	// Encoding, such as windows-1252, is that of a file that is not Unicode.
 	Encoding string
 
@@ -64,14 +61,14 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// A Place is where a task is from.
-type Place struct {
+// A position is where a row is from.
+type position struct {
 	Path string
 	Line int // 0 in Parquet
 	Row  int // counted from 1; 0 in a table
 }
 
-func (p Place) String() string {
+func (p position) String() string {
 	place := p.Path
 	if p.Line > 0 {
 		place += fmt.Sprintf(":%d", p.Line)

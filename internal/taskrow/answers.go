@@ -97,7 +97,7 @@ func (r *Reader) readChoiceAnswer(list choiceList, cells []cell) (*choiceAnswer,
 	a := list.interpret(cells[0])
 	if a.fits &= r.formats.allowed; a.fits == 0 {
 		cause := fmt.Sprintf("the answer %.60q is not the %s of exactly one of the %d choices", a.Text, r.formats.allowed, len(list.texts))
-		return nil, r.advise(cause, `if they are no choices, pass over them with --column choices=""`, "leave them out if they are no choices")
+		return nil, r.adviseNoChoices(cause)
 	}
 	for _, c := range cells[1:] {
 		named := list.interpret(c).choices(allFormats)

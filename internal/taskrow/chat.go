@@ -1,6 +1,7 @@
 package taskrow
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -20,7 +21,12 @@ func (v Value) isChat() bool {
 	if v.Kind == Nested {
 		return strings.HasPrefix(strings.TrimLeft(v.Text[1:], " \t\r\n"), "{") && v.Text[0] == '['
 	}
-	return strings.HasPrefix(strings.TrimSpace(v.Text), "[") && chatStart.MatchString(v.Text)
+	text := strings.TrimSpace(v.Text)
+	if !strings.HasPrefix(text, "[") || !chatStart.MatchString(text) {
+		return false
+	}
+	var list json.RawMessage // one that more text follows is only quoted by the prompt
+	return json.NewDecoder(strings.NewReader(text)).Decode(&list) != nil || len(list) == len(text)
 }
 
 // readPrompt returns either text or a chat.

@@ -119,7 +119,9 @@ func (r *Reader) Read(row Row) (task Task, err error) {
 			case templateRole:
 				parts = append(parts, c)
 			case choicesRole:
-				if choices, err = readChoices(c, f.chosen); err == nil && choices.texts == nil {
+				if choices, err = readChoices(c, f.chosen); err != nil {
+					err = r.adviseNoChoices(err.Error())
+				} else if choices.texts == nil {
 					continue
 				}
 				task.Choices = choices.texts
@@ -157,6 +159,11 @@ func (r *Reader) Read(row Row) (task Task, err error) {
 	r.formats.add(task.answer)
 	r.noteUnread(row)
 	return task, nil
+}
+
+// adviseNoChoices is for a column that may only share its name with a list of choices.
+func (r *Reader) adviseNoChoices(cause string) error {
+	return r.advise(cause, `if they are no choices, pass over them with --column choices=""`, "leave them out if they are no choices")
 }
 
 // advise adds advice about flags to an error, unless the row came with a reset.
