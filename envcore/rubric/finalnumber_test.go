@@ -29,6 +29,9 @@ var readable = map[string][]string{
 		`\boxed{18^\circ}`, `\boxed{18^{\circ}}`, `\boxed{18 \text{ km/h}}`, "18m", "- **18**",
 		"Money = 9 eggs × $2 per egg = $18", "\\boxed{18}\nCheck: 18/2 = 9 eggs.",
 		"#### 18\nCheck: 18/2 = 9.", "The answer is 18. She sold 9 eggs.", "<think>a</think><think>17</think>18",
+		"A: Janet has 16 eggs. She sells 9. The answer is 18.", "She has none left, does not buy any, and makes $18.", "The third number is 18.",
+		`\boxed{18 \text{ more apples}}`, "The answer is 18.\n\nLet me know if that is not clear.", "**Total:** 9 * 2 = 18 **dollars**",
+		"#### 18<|endoftext|>", "#### 18</s>", "9 eggs make <b>18</b>", `\boxed{18^{\text{th}}}`, `\boxed{\$18/\text{hour}}`,
 		// The prose around a box doesn't matter.
 		`\boxed{18} or 19`, `17 or \boxed{18}`, "#### 17\n\\boxed{18}", "\\boxed{18}\nWait. That gives 17.", `-\boxed{18}`,
 		`\boxed{17} is wrong, so \boxed{18}`, `\boxed{9 + 9} = \boxed{18}`, `\boxed{ is open, and then \boxed{18}`,
@@ -39,7 +42,7 @@ var readable = map[string][]string{
 	},
 	"1800":             {"The answer is $1,800.", `\boxed{1{,}800}`, `\boxed{1,\!800}`, "1.8 thousand", `\boxed{1\,800}`, `\boxed{1 800}`, `\boxed{\$1.8\text{ thousand}}`},
 	"-18":              {"-18", "−18", "-$18", "$-18", "#### -18", "**-18**", "The answer is negative 18", `\boxed{-(18)}`, "The answer is -**18**", `\boxed{-\text{\$} 18}`, `\boxed{- (18)}`},
-	"-5":               {`\boxed{-\left(5\right)}`},
+	"-5":               {`The answer is $-\frac{10}{2}$.`, `\boxed{-\left(5\right)}`},
 	"1/2":              {`\boxed{\frac12}`, `\boxed{\frac{1}2}`, `\boxed{\dfrac 1{2}}`},
 	"3/4":              {"3/4", "3 / 4", ".75", `\boxed{.75}`, `\boxed{\frac{3}{4}}`, `The answer is $\dfrac{6}{8}$.`},
 	"-3/2":             {"-1 1/2", `\boxed{-1\frac{1}{2}}`, `\frac{-3}{2}`},
@@ -58,7 +61,7 @@ var unreadable = map[string][]string{
 		"The answer is 18, or go for 19", "The answer is 18. Or 10 + 9 = 19.", "18 or １９", "17 <answer> or 18", "17 is my answer\nOr maybe 18",
 		"Final answer: she makes 17 dollars.\nFinal answer: 18", "Final answer: she makes 17 dollars. **18**",
 		"The answer is 18. Or 17. Or 19. Anyway, answer: 18", "The answer is 18. My final answer is in 17.",
-		"17. Or maybe 18",
+		"17. Or maybe 18", "#### 18\nMaybe 19.", "17 or 9 * 2 = 18", "**18**, perhaps 19", "#### 18\n19\n",
 
 		`$\boxed{17}$ and $\boxed{18}$`, "\\[\\boxed{17}\\]\n\nOr\n\\[\\boxed{18}\\]", `\boxed{17} \quad \text{or} \quad \boxed{18}`,
 		`\boxed{17}, \boxed{18}, \boxed{18}`, `\boxed{18 \text{ or more}}`, `\boxed{18 \text{ or } 19}`, "Answer: 16 eggs are laid. She makes 18.",
@@ -74,6 +77,10 @@ var unreadable = map[string][]string{
 		`\boxed{-(-18)}`, `\boxed{\frac123}`, "x>18", "x + 18", "18 - x", "The answer is $18M.",
 		"$2 n$", `\boxed{2 e}`, `\boxed{7\mathrm{i}}`, `\boxed{4 abc}`, `\boxed{2 pi}`, `\boxed{2 xy \text{ cm}}`, `\boxed{52_8}`, `\boxed{(2,500)}`,
 		`\boxed{3x - 2y + 4 = 0}`, `\boxed{4 \text{ p.m.}}`, `\boxed{5 \text{ ft } 6 \text{ in}}`, `\boxed{18 \text{ squared}}`, `\boxed{0.\overline{3}}`,
+	},
+	"a bound or a denial": {
+		"It is not **18**.", "It is at least **18**.", "x > **18**", "I don't think the answer is 18.", "It cannot be 18.", "over 18", "anything but 18", "18 < x", "#### 18 at most",
+		`The answer is $\geq 18$`, `\boxed{18 \text{ at most}}`, `\boxed{18 \text{ is wrong}}`, "18 at least", "18 and a half",
 	},
 	"too long": {strings.Repeat("1", 401), strings.Repeat("so ", 100_000) + "18", strings.Repeat("#### 18\n", 65) + "#### 19", `\boxed{` + strings.Repeat("1+", 4000) + "1}"},
 }

@@ -63,7 +63,7 @@ func gradeMath(ctx context.Context, want reader.Reference, text string) (string,
 	if want.Letter != "" {
 		return gradeChoice(ctx, want, text)
 	}
-	read := reader.ReadNumber
+	read := reader.ReadNumberOrFormula
 	if want.Symbolic() {
 		read = reader.Read
 	}

@@ -5,9 +5,8 @@ package answer
 
 import (
 	"errors"
-	"fmt"
 	"math/big"
-	"slices"
+	"regexp"
 	"strings"
 )
 
@@ -20,138 +19,95 @@ const (
 )
 
 var (
-	errThinking = errors.New("<think> is never closed, so there is no answer")
-	errCutOff   = errors.New("the last box is never closed")
-	errEmpty    = errors.New("the answer is empty")
-	errUnmarked = errors.New(`no final answer is marked, as with \boxed{...}`)
-	errNoNumber = errors.New("there is no final number")
-	errHedged   = errors.New("there are several numbers that could be the final one")
-	errInexact  = errors.New("the final number is part of an expression, a bound or a denial")
-	errComma    = errors.New("the final number has a decimal comma or a misplaced comma: write 0.5, not 0,5")
-	errTooLong  = fmt.Errorf("the text has no box and is over %d KiB", maxUnboxedBytes>>10)
-	errTooBig   = fmt.Errorf("the answer is over %d KiB", maxAnswerBytes>>10)
+	boxStart = regexp.MustCompile(`\\(?:boxed|fbox)\s*(\{|\d(?:[\d.,/]*\d)?|$)`)
+	joiner   = regexp.MustCompile(`^(?i:[^\pL\d=]|and|or|text|textrm|mbox|q?quad)*$`)
 )
 
 // A Value is one answer, without the text around it.
 type Value struct {
-	// Text is the answer as it was written: LaTeX, with no box or $ around it.
-	Text string
-
-	// Number is set if all of the answer is one number, which may have a name, a currency and a unit.
-	Number  *big.Rat
-	Name    string // the x of x = 5
-	Percent bool   // 50% has the Number 50
+	Text    string   // as it was written, with no box or $ around it
+	Number  *big.Rat // set if all of the answer is one number, which may have a name, a currency and a unit
+	Name    string   // the x of x = 5
+	Percent bool     // 50% has the Number 50
 }
 
-// Read returns the final answer of a completion: its last box, or else what its last mark points to, or else all of it.
-func Read(completion string) (Value, error) {
+// ReadNumber returns a completion's last box, which may hold no Number, or else the final number of its text.
+func ReadNumber(completion string) (Value, error) {
 	reply, box, err := split(completion)
 	if err != nil {
 		return Value{}, err
 	} else if box != "" {
 		return parse(box)
 	}
-	if claims := marked(mark, reply); len(claims) > 0 {
-		reply = leadingFormula(claims[len(claims)-1].text)
-	}
-	if len(reply) > maxAnswerBytes || isSentence(reply) {
-		return Value{}, errUnmarked
-	}
-	return parse(reply)
-}
-
-// ReadNumber is [Read] where a number is expected, so it also finds one in a sentence.
-// If the answer is a formula instead, the Value has no Number.
-func ReadNumber(completion string) (Value, error) {
-	reply, box, err := split(completion)
-	if err != nil {
-		return Value{}, err
-	} else if box != "" {
-		v, err := parse(box)
-		if letter, rest := labelOf(tidy(box), maxUnlistedChoices); v.Number == nil && strings.Contains(box, "("+letter+")") {
-			if labelled, _ := parse(rest); labelled.Number != nil { // as contests write \textbf{(C)}\ 12
-				return labelled, nil
-			}
-		}
-		return v, err
-	}
-	if v, err := parse(reply); err == nil && v.Number != nil && !strings.HasPrefix(v.Text, "- ") { // which is a bullet
+	if v, _ := parse(reply); v.Number != nil && !strings.HasPrefix(v.Text, "- ") { // which is a bullet
 		return v, nil
 	}
-	number, err := numberInProse(reply)
-	if err != nil {
-		if v, _ := Read(reply); v.Number == nil && strings.ContainsAny(v.Text, `\^√π`) && !hasWords(v.Text) {
-			return v, nil
-		}
-	}
-	return number, err
+	return numberInProse(reply)
 }
 
 // split returns what follows a completion's reasoning, and the content of its last box if it has one.
 func split(completion string) (reply, box string, err error) {
-	reply = completion
-	if end := strings.LastIndex(reply, "</think>"); end >= 0 {
-		reply = reply[end+len("</think>"):]
-	}
-	if strings.Contains(reply, "<think>") {
-		return "", "", errThinking
+	parts := strings.Split(completion, "</think>")
+	if reply = parts[len(parts)-1]; strings.Contains(reply, "<think>") {
+		return "", "", errors.New("<think> is never closed, so there is no answer")
 	}
 	if box, err = finalBox(reply); err == nil && box == "" && len(reply) > maxUnboxedBytes {
-		err = errTooLong
+		err = errors.New("the text has no box and is over 256 KiB")
 	}
 	return reply, box, err
+}
+
+// finalBox returns the content of a text's last box, or "" if it has no box. Boxes that only
+// punctuation, "and" or "or" part from it are one answer with it, which comes as a list.
+func finalBox(text string) (list string, err error) {
+	boxes := boxStart.FindAllStringSubmatchIndex(text, -1)
+	if len(boxes) == 0 {
+		return "", nil
+	}
+	last, _, err := readBox(text, boxes[len(boxes)-1])
+	list = last.Text
+	for i := len(boxes) - 1; i > max(0, len(boxes)-maxClaims); i-- {
+		earlier, gap, err := readBox(text[:boxes[i][0]], boxes[i-1])
+		if err != nil || !joiner.MatchString(gap) {
+			break
+		} else if same, _ := earlier.Same(last); !same {
+			list = earlier.Text + ", " + list
+		}
+	}
+	return list, err
+}
+
+// readBox reads the box that a match of boxStart opens, and returns the text after it.
+func readBox(text string, match []int) (v Value, rest string, err error) {
+	open := match[2]
+	if argument := text[open:match[3]]; argument != "{" { // as in $\boxed 5$
+		v, err = parse(argument)
+		return v, text[match[3]:], err
+	}
+	for i, depth := open, 0; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++ // \{ opens nothing
+		case '{':
+			depth++
+		case '}':
+			if depth--; depth == 0 {
+				v, err = parse(text[open+1 : i])
+				return v, text[i+1:], err
+			}
+		}
+	}
+	return Value{}, "", errors.New("the last box is never closed")
 }
 
 // parse reads a text that is an answer and nothing else.
 func parse(text string) (Value, error) {
 	if len(text) > maxAnswerBytes {
-		return Value{}, errTooBig
-	}
-	text = bare(text)
-	if text == "" {
-		return Value{}, errEmpty
+		return Value{}, errors.New("the answer is over 4 KiB")
+	} else if text = bare(text); text == "" {
+		return Value{}, errors.New("the answer is empty")
 	}
 	v := wholeNumber(text)
 	v.Text = text
 	return v, nil
-}
-
-// Same reports whether two answers are equal, and whether that is sure without algebra.
-func (v Value) Same(other Value) (same, sure bool) {
-	if v.Number != nil && other.Number != nil {
-		named := v.Name == "" || other.Name == "" || v.Name == other.Name
-		return named && (v.Number.Cmp(other.Number) == 0 || v.share().Cmp(other.share()) == 0), true
-	}
-	if a, b := words(v.Text), words(other.Text); a != "" && b != "" {
-		return strings.EqualFold(a, b), true // as algebra, "east" would equal "seat"
-	}
-	if a, b := inBase.FindStringSubmatch(v.Text), inBase.FindStringSubmatch(other.Text); a != nil && b != nil {
-		return slices.Equal(a[1:], b[1:]), true // math-verify doesn't read the base
-	}
-	same = v.Text == other.Text
-	return same, same
-}
-
-// share is the number with a percent sign applied.
-func (v Value) share() *big.Rat {
-	if v.Percent {
-		return new(big.Rat).Quo(v.Number, big.NewRat(100, 1))
-	}
-	return v.Number
-}
-
-// LaTeX returns the answer for an algebra system, without its unit.
-func (v Value) LaTeX() string {
-	switch {
-	case v.Number == nil:
-		return withoutUnit(v.Text)
-	case v.Name != "":
-		return v.Name + "=" + Value{Number: v.Number}.LaTeX()
-	case v.Number.IsInt():
-		return v.Number.RatString()
-	}
-	if places, exact := v.Number.FloatPrec(); exact && strings.Contains(v.Text, ".") {
-		return v.Number.FloatString(places) // math-verify compares a decimal to six places, and a fraction exactly
-	}
-	return fmt.Sprintf(`\frac{%v}{%v}`, v.Number.Num(), v.Number.Denom())
 }

@@ -20,14 +20,13 @@ var (
 
 	// The groups: a letter in brackets or else a bare one, and what follows it.
 	label = regexp.MustCompile(`(?s)^(?i:option |choice )?(?:[(\[] ?([A-Za-z]) ?[)\]]|([A-Za-z])\b)(.*)`)
-	// These match what follows a bare letter that is surely a label, and one that may be.
-	endsLetter = regexp.MustCompile(`^(?:$| *[,:;)!\n]|\.(?:\s|$)| (?:or|and|` + reasons + `)\b)`)
-	startsText = regexp.MustCompile(`^ +(?:- )?[\pL\d(]`)
+	// endsLetter matches what follows a bare letter that is a label.
+	endsLetter = regexp.MustCompile(`^(?:$| *[,:;)!\n]|\.(?:\s|$)| - [\pL ]{3}| (?:or|and|` + reasons + `)\b)`)
 
-	reason  = regexp.MustCompile(`\b(?:` + reasons + `)\b`)
+	reason  = regexp.MustCompile(`(?s)\b(?:` + reasons + `)\b.*`)
 	capital = regexp.MustCompile(`\b[A-Z]\b|\([a-z]\)|\b(?:or|and) [a-z]$`)
 
-	emphasis = strings.NewReplacer("**", "", "####", "", `"`, "", "`", "", thinSpace, " ")
+	emphasis = strings.NewReplacer("**", "", "####", "", `"`, "", "`", "")
 )
 
 // ReadChoice returns the letter of the one choice that a completion gives, by its letter or by all of its text.
@@ -42,7 +41,7 @@ func ReadChoice(completion string, choices []string) (string, error) {
 		options[i] = option(choice)
 	}
 	if box != "" {
-		letter, err := choiceIn(box, options, true)
+		letter, err := choiceIn(box, options)
 		if err != nil {
 			return "", fmt.Errorf("read `%.200s`: %w", box, err)
 		}
@@ -53,17 +52,17 @@ func ReadChoice(completion string, choices []string) (string, error) {
 	for i, c := range claims {
 		lines[i] = c.text
 	}
-	letter, err := agreedChoice(lines, options, true)
+	letter, err := agreedChoice(lines, options)
 	if lines = strings.Split(strings.TrimSpace(reply), "\n"); errors.Is(err, errNoChoice) {
-		return agreedChoice(lines[max(0, len(lines)-maxClaims):], options, false)
+		return agreedChoice(lines[max(0, len(lines)-maxClaims):], options)
 	}
 	return letter, err
 }
 
 // agreedChoice returns the choice that all the texts name, of those that name any.
-func agreedChoice(texts []string, options []Value, isMarked bool) (agreed string, _ error) {
+func agreedChoice(texts []string, options []Value) (agreed string, _ error) {
 	for _, text := range texts {
-		letter, err := choiceIn(text[:min(len(text), maxAnswerBytes)], options, isMarked)
+		letter, err := choiceIn(text[:min(len(text), maxAnswerBytes)], options)
 		if errors.Is(err, errNoChoice) {
 			continue
 		} else if err != nil || agreed != "" && letter != agreed {
@@ -78,7 +77,7 @@ func agreedChoice(texts []string, options []Value, isMarked bool) (agreed string
 }
 
 // choiceIn returns the choice that a text starts with.
-func choiceIn(text string, options []Value, isMarked bool) (string, error) {
+func choiceIn(text string, options []Value) (string, error) {
 	line, _, _ := strings.Cut(text, "\n")
 	tidied := tidy(text)
 	letter, rest := labelOf(tidied, len(options))
@@ -94,11 +93,11 @@ func choiceIn(text string, options []Value, isMarked bool) (string, error) {
 	} else if i >= 0 && !strings.EqualFold(options[i].Text, options[own].Text) {
 		return "", errSeveralChoices
 	}
-	if strings.HasPrefix(tidied, letter) && !endsLetter.MatchString(rest) && (!isMarked || !startsText.MatchString(rest) || letter == "A" || letter == "I") {
+	if strings.HasPrefix(tidied, letter) && !endsLetter.MatchString(rest) {
 		return "", errNoChoice // a word or a variable, as in "A car" or "B + 5"
 	}
-	offer := reason.Split(sentence(strings.Replace(rest, options[own].Text, "", 1)), 2)
-	for _, other := range capital.FindAllString(strings.Join(offer[:min(1, len(offer))], ""), -1) {
+	offer := reason.ReplaceAllString(sentence(strings.Replace(rest, options[own].Text, "", 1)), "")
+	for _, other := range capital.FindAllString(offer, -1) {
 		other = strings.ToUpper(strings.TrimSuffix(other, ")"))
 		if i := int(other[len(other)-1] - 'A'); i != own && i < len(options) {
 			return "", errSeveralChoices
@@ -144,7 +143,9 @@ func isPosition(text string, n int) bool {
 
 func option(text string) Value {
 	v, _ := parse(text)
-	v.Text = tidy(text)
+	if v.Text = tidy(text); strings.HasPrefix(v.Text, "(") {
+		v.Number = nil // (C) 12 names C, and not the choice that is 12
+	}
 	return v
 }
 

@@ -48,22 +48,19 @@ func ReferenceOf(task envcore.Task) (Reference, error) {
 		return Reference{}, err
 	}
 	text := tidy(v.Text)
+	// Contests give a letter alone, or with its text as in \textbf{(C)}\ 12.
+	letter, rest := labelOf(text, maxUnlistedChoices)
 	switch unsigned, signLast := strings.CutSuffix(text, "-"); {
-	case v.Number != nil && strings.HasPrefix(text, "("), signLast && wholeNumber(unsigned).Number != nil:
+	case letter != "" && (text == letter || strings.HasPrefix(text, "("+letter+")")) && !capital.MatchString(rest):
+		choices := make([]string, maxUnlistedChoices)
+		choices[letter[0]-'A'] = rest
+		return Reference{Value: v, Letter: letter, Choices: choices}, nil
+	case v.Number != nil && v.Number.Sign() > 0 && strings.HasPrefix(text, "("), signLast && wholeNumber(unsigned).Number != nil:
 		return Reference{}, errAmbiguous
 	case v.Number == nil && decimalComma.MatchString(text) && !strings.Contains(task.Prompt, "comma"):
 		return Reference{}, errComma
-	case v.Number != nil && (timesE.MatchString(text) || v.Name == "" && strings.Contains(text, "=")):
+	case timesE.MatchString(text), v.Name == "" && strings.Contains(text, "="):
 		return Reference{Value: Value{Text: v.Text}}, nil
-	case v.Number != nil:
-		return Reference{Value: v}, nil
 	}
-	// Contests give a letter alone, or with its text as in \textbf{(C)}\ 12.
-	letter, rest := labelOf(text, maxUnlistedChoices)
-	if letter == "" || text != letter && !strings.HasPrefix(text, "("+letter+")") || capital.MatchString(rest) {
-		return Reference{Value: v}, nil
-	}
-	choices := make([]string, maxUnlistedChoices)
-	choices[letter[0]-'A'] = rest
-	return Reference{Value: v, Letter: letter, Choices: choices}, nil
+	return Reference{Value: v}, nil
 }
