@@ -89,6 +89,7 @@ func TestSymbols(t *testing.T) {
 		`1 \pm \sqrt{19}`:                         {list{`\boxed{1+\sqrt{19}} and \boxed{1-\sqrt{19}}`}, list{`\boxed{1+\sqrt{19}}`}},
 		`6 - 5i`:                                  {list{`\boxed{-5i + 6}`}, list{`\boxed{6}`}},
 		`0.\overline{3}`:                          {nil, list{`\boxed{0}`, `\boxed{0.3}`}},
+		`\text{A,C,E}`:                            {list{`\boxed{A, C, E}`, `\boxed{\text{C, A, E}}`}, list{`\boxed{A, C}`, `\boxed{A, C, D}`}},
 		`a:b`:                                     {nil, list{"b"}},
 		`x^2+2x+1`:                                {list{`(x+1)^2`, `The answer is $(x+1)^2$, by expanding.`, "#### (x+1)^2"}, list{`The answer is $x^2$ or $(x+1)^2$`, `\boxed{x} or \boxed{(x+1)^2}`}},
 		`3x - 2y + 4 = 0`:                         {list{`\boxed{3x + 4 = 2y}`}, list{"0"}},

@@ -43,6 +43,8 @@ func (v Value) share() *big.Rat {
 // LaTeX returns the answer for an algebra system, without its unit.
 func (v Value) LaTeX() string {
 	switch {
+	case v.Number == nil && strings.Trim(plain(v.Text), "ABCDEFGHIJ(), ") == "":
+		return plain(v.Text) // math-verify would take \text{A,C} for one name
 	case v.Number == nil:
 		return withoutUnit(v.Text)
 	case v.Name != "":
