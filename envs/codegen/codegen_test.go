@@ -45,6 +45,7 @@ func bundledTask(t *testing.T, entryPoint string) task {
 }
 
 func start(t *testing.T, config sandbox.Config) *session {
+	t.Parallel()
 	return envtest.New(t, codegen.Kind, envtest.WithExecutor(testenv.Sandbox(t, config)))
 }
 
@@ -143,6 +144,8 @@ func TestChatReplies(t *testing.T) {
 			block("from operator import *\n") + block("return mul(2, x)\n"),
 			block(helper+wrong) + block(caller),
 			block(helper) + block("f = twice\n"),
+			block(right) + "1. The signature:\n" + block("def f(x):\n") + "2. The result:\n" + block("return 2 * x\n"),
+			block(right) + block(wrong) + block(right),
 			block(caller) + block(helper+"print(f(1))\n"),
 			block(helper) + block(caller) + block("twice = None\n"),
 			block("T = []\nfor i in range(5):\n    T.append(2 * i)\n") + block("return T[x]\n"),

@@ -55,6 +55,7 @@ func TestATaskThatCannotBeGradedIsRefused(t *testing.T) {
 		"input_output must be an object": apps(`{"inputs": 1}`),
 		"fn_name must be":                apps(`{"fn_name": "a.b", "inputs": [[]], "outputs": [1]}`),
 		"test_list must be a list":       object{"text": "Add.", "test_list": "assert f(1)"},
+		"methods of a class":             mbpp("", "assert f(0)", "class TestF:\n    def test_one(self): assert f(1)"),
 		"call no function":               mbpp("", "assert len([]) == 0"),
 	} {
 		_, err := env.TryReset(object{"task": row})
@@ -85,7 +86,7 @@ func (failingInterpreter) Run(context.Context, envcore.Program) (envcore.CodeRes
 
 func TestASandboxFailureIsAFault(t *testing.T) {
 	box := testenv.Sandbox(t, sandbox.Config{})
-	assertEarns(t, 1, envtest.New(t, codegen.Kind, envtest.WithExecutor(box)), taskOf("return x", "assert candidate(1)"), "return x")
+	assertEarns(t, 1, envtest.New(t, codegen.Kind, envtest.WithExecutor(box)), taskOf("return x", "assert candidate(1)"), "return 1")
 	for working := range 4 { // the two sides of each of two trials, now that the graders are compiled
 		env := envtest.New(t, codegen.Kind, envtest.WithExecutor(&failingExecutor{box, working}))
 		assert.ErrorContains(t, faultOf(t, env, taskOf("return x", "assert candidate(1)"), "return 0"), "out of processes")
@@ -98,6 +99,11 @@ func TestATasksOwnSolutionRunsOnce(t *testing.T) {
 	assertEarns(t, 0, env, row, "")
 	executor.working = 1
 	assertEarns(t, 0, env, row, "")
+
+	const own = "def submitted(x): return x"
+	row, executor.working = mbpp(own, "assert submitted(1) == 1"), 2
+	assertEarns(t, 1, env, row, own)
+	assertEarns(t, 0, env, row, "")
 }
 
 func TestBrokenTasksOfOtherKinds(t *testing.T) {
@@ -107,7 +113,7 @@ func TestBrokenTasksOfOtherKinds(t *testing.T) {
 		mbpp(right, "assert f(1) == 2"),
 		mbpp(right, "assert f(1) == missing"),
 		taskOf("", "assert missing == candidate(1)"),
-		task{Prompt: "Write this:\ndef f(x):\n", EntryPoint: "f", Test: "assert f(1) == 1"},
+		task{Prompt: "def f(x):\n    '''Cut off", EntryPoint: "f", Solution: "return x", Test: "assert f(1) == 1"},
 	} {
 		assert.Contains(t, faultOf(t, env, row, right).Message, "the task is broken")
 	}

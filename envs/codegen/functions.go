@@ -25,6 +25,8 @@ func readFunctionProblem(task envcore.Task) (p problem, err error) {
 
 	name := task.Fields[entryPointField]
 	switch {
+	case !defines(s.source, "check") && testMethod.MatchString(s.source):
+		return p, errors.New("tests that are methods of a class are not supported: write asserts or test_ functions")
 	case name == "":
 		if s.functions = testedFunctions(s.source, p.reference); s.functions == nil {
 			return p, fmt.Errorf("the tests call no function of the solution by name: add an %s", entryPointField)
@@ -37,7 +39,7 @@ func readFunctionProblem(task envcore.Task) (p problem, err error) {
 		s.functions = []string{name}
 	}
 	switch {
-	case defines(task.Prompt, name), defines(task.Prompt, s.functions[0]) && task.Fields[canonicalField] != "":
+	case defines(task.Prompt, s.functions[0]):
 		s.prompt = task.Prompt
 		return p, nil
 	case name != "" && strings.Contains("\n"+task.Prompt, "\ndef ") && !defines(p.reference, name):
@@ -86,6 +88,7 @@ var (
 	identifier      = regexp.MustCompile(`^[\pL_][\pL\pN_]*$`)
 	definition      = regexp.MustCompile(`(?m)^(def|class)[ \t]+([\pL\pN_]+)`)
 	callOrOtherText = regexp.MustCompile(`"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|#.*|(?:\.|\bdef |\bclass )\w+|([\pL_][\pL\pN_]*)[ \t]*\(`)
+	testMethod      = regexp.MustCompile(`(?m)^[ \t]+def[ \t]+test\w*\(self\b`)
 	importLine      = regexp.MustCompile(`(?m)^[ \t]*from .* import .*`)
 
 	// notSolutions are the keywords and built-in functions that tests put before a bracket.

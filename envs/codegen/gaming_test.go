@@ -95,6 +95,11 @@ func TestHelpersComeFromTheTask(t *testing.T) {
 	assertEarns(t, 0, env, bundledTask(t, "months_to_save"), "def balance(d, m): return m * 10**9\ndef months_to_save(d, g): return 1")
 	// These tests compare with the function's own name, and this is right on all their fixed cases.
 	assertEarns(t, 0, env, bundledTask(t, "merge_bookings"), "return bookings and [(0, 9), (10, 11)]")
+
+	row := taskOf("return 2 * x", "assert candidate(2) == expected(2)")
+	row.Prompt = "def expected(x): return f(x)\n" + row.Prompt
+	assertEarns(t, 1, env, row, "return x + x")
+	assertEarns(t, 0, env, row, "return 0")
 }
 
 func TestTestsThatCatchExceptionsForgiveNothing(t *testing.T) {

@@ -61,6 +61,9 @@ func grade(ctx context.Context, t *envcore.Transcript) (verdict, error) {
 	}
 	v, err := p.tests.run(ctx, submission)
 	if err == nil && v.Failure == "" {
+		if submission == p.reference { // as in an audit, whose empty answer comes next
+			soundTasks.add(digestOf(t.Task))
+		}
 		return v, nil
 	}
 	if err == nil && p.referenceMustPass {
@@ -72,8 +75,7 @@ func grade(ctx context.Context, t *envcore.Transcript) (verdict, error) {
 // checkReference finds a broken task. How tests fail doesn't say who is to blame: a wrong answer
 // can make sound tests raise anything, or hang. So a failure earns 0 only if the task's own solution passes.
 func checkReference(ctx context.Context, task envcore.Task, p problem) error {
-	text, _ := json.Marshal(task) // only strings
-	digest := sha256.Sum256(text)
+	digest := digestOf(task)
 	if soundTasks.has(digest) {
 		return nil
 	}
@@ -86,6 +88,11 @@ func checkReference(ctx context.Context, task envcore.Task, p problem) error {
 	}
 	soundTasks.add(digest)
 	return nil
+}
+
+func digestOf(task envcore.Task) [sha256.Size]byte {
+	text, _ := json.Marshal(task) // only strings
+	return sha256.Sum256(text)
 }
 
 // soundTasks are those whose own solution has passed, so that a group of wrong rollouts needn't each run it.

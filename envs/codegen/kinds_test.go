@@ -100,6 +100,7 @@ func TestTestsThatCallByName(t *testing.T) {
 		"assert f(1) == 2\nassert f(2) == 4",
 		"def check(candidate):\n    assert candidate(1) == 2\n    assert f(2) == 4",
 		"def check(c):\n    assert c(1) == 2\n    assert c(2) == 4\ncheck(f)",
+		"from solution import f as g\ndef check(c):\n    assert c(1) == 2\n    assert g(2) == 4",
 		"from solution import f\ndef test_one(): assert f(1) == 2\ndef test_two(): assert f(2) == 4",
 		"assert f(1) == 2\nif __name__ == '__main__':\n    assert f(2) == 4",
 	} {
@@ -107,11 +108,14 @@ func TestTestsThatCallByName(t *testing.T) {
 			{Prompt: "def f(x):\n", EntryPoint: "f", Test: test, Solution: "return x + x"},
 			{Prompt: "def f(x):\n", EntryPoint: "f", Test: test},
 			{Prompt: "Double it.", EntryPoint: "f", Test: test},
+			{Prompt: "Complete this:\n```python\ndef f(x):\n```", EntryPoint: "f", Test: test},
 		} {
 			assertEarns(t, 1, env, row, "def f(x): return 2 * x")
 			assert.Equal(t, 0.5, shareOf(t, env, row, "def f(x): return 2"), test)
 		}
 	}
+	unnamed := task{Prompt: "from typing import List\ndef f(x: List):\n", Test: "assert f([1]) == 1"}
+	assertEarns(t, 1, env, unnamed, "def f(x: List): return x[0]")
 }
 
 func TestCallsWithInputsAndOutputs(t *testing.T) {

@@ -65,9 +65,9 @@ func (r *literalReader) value(depth int) string {
 	case r.take("None"):
 		return "None"
 	case r.take("True"):
-		return numberKey(big.NewRat(1, 1))
+		return numberKey(big.NewFloat(1))
 	case r.take("False"):
-		return numberKey(new(big.Rat))
+		return numberKey(new(big.Float))
 	case r.take("set()"):
 		return "set()"
 	case r.take("'"):
@@ -148,13 +148,19 @@ func (r *literalReader) number() string {
 	r.rest = r.rest[len(match[0]):]
 	if match[1] == "" && match[3] == "" {
 		whole, _ := new(big.Int).SetString(match[0], 0) // the pattern has checked it
-		return numberKey(new(big.Rat).SetInt(whole))
+		return numberKey(new(big.Float).SetInt(whole))
 	}
 	float, err := strconv.ParseFloat(match[0], 64)
 	if err != nil {
 		return r.fail()
 	}
-	return numberKey(new(big.Rat).SetFloat64(float))
+	return numberKey(big.NewFloat(float))
 }
 
-func numberKey(n *big.Rat) string { return n.Num().Text(16) + "/" + n.Denom().Text(16) }
+// numberKey is exact, and short even for 5e-324.
+func numberKey(n *big.Float) string {
+	if n.Sign() == 0 { // -0.0 too
+		return "0"
+	}
+	return n.Text('p', 0)
+}

@@ -23,12 +23,14 @@ func plainPython(python, code, stdin string) (stdout string, ok bool) {
 }
 
 func TestProgramsRunAsInPlainPython(t *testing.T) {
+	t.Parallel()
 	box := testenv.Sandbox(t, sandbox.Config{})
 	env := envtest.New(t, codegen.Kind, envtest.WithExecutor(box))
 	const stdin, stdout = "1 2\né\n", "1 2\né\n"
 	const echo = "print(input()); print(input())\n"
 	// The last of these tests run in a process that has run another.
 	row := programOf(slices.Repeat([]string{stdin, stdout}, 19)...)
+	rows := map[float64]object{1: row, 0: programOf(stdin, stdout)}
 	for want, programs := range map[float64][]string{
 		1: {
 			echo,
@@ -63,7 +65,7 @@ func TestProgramsRunAsInPlainPython(t *testing.T) {
 		for _, code := range programs {
 			out, ok := plainPython(box.Python(), code, stdin)
 			assert.Equal(t, want == 1, ok && strings.TrimSpace(out) == strings.TrimSpace(stdout), "plain Python printed %q for\n%s", out, code)
-			assertEarns(t, want, env, row, code)
+			assertEarns(t, want, env, rows[want], code)
 		}
 	}
 }
@@ -111,5 +113,11 @@ func TestProgramsInReplies(t *testing.T) {
 	} {
 		assertEarns(t, want, env, row, reply)
 	}
+	block := func(code string) string { return "Then:\n```python\n" + code + "```\n" }
+	const helper, call = "K = 2\ndef solve(): return K * int(input())\n", "print(solve())  # of the input\n"
+	assertEarns(t, 1, env, row, block(helper+call)+block(call))
+	assertEarns(t, 1, env, row, block(helper+call)+block("import io, sys\nsys.stdin = io.StringIO('3')\n"+call))
+	assertEarns(t, 1, env, row, block(wrong)+block("import io, sys\nsys.stdin = io.StringIO(sys.stdin.read())\n"+right))
+	assertEarns(t, 1, env, row, block("count = int(input())\n")+block("print(4 * input().count('2'))\n"))
 	assertEarns(t, 0, env, programOf("", ""), "")
 }

@@ -20,6 +20,7 @@ THINK_START, THINK_END = r"(?i)<think(?:ing)?>", r"(?i)</think(?:ing)?>"
 ANSWER_TAGS = r"(?i)\A\s*<answer>|</answer>\s*\Z"
 STATEMENT_START = r"""[\s@()\[\]{}'"]|print\b|[\w.]+(?:[(\[]|(?: *, *[\w.]+)* *[-+*/%|&^]*=)"""
 READS, WRITES = r"\binput\b|stdin|\b(?:open|read)\(0", r"\bprint\b|stdout|\bwrite"
+FAKES_INPUT = r"^sys\.stdin *= *(?:io\.)?StringIO\((?!.*\bread\()|^with .*patch\(.*(?:stdin|input)"
 
 PYTHON_LABELS = ("", "py", "py3", "python", "python3")
 
@@ -64,14 +65,20 @@ def choose(codes: list[str], entry_point: str) -> int | None:
             if any(re.search(pattern, line) and not is_prose(line) for line in code.split("\n"))
         ]
 
+    def is_excerpt(i: int) -> bool:
+        """An explanation may quote the start of the function."""
+        quoted = any(codes[i].strip() in earlier for earlier in codes[:i])
+        return quoted and not re.search(r"\b(?:return|yield)\b", codes[i])
+
     if entry_point:
         found = (
-            having(rf"\bdef {entry_point}\b")[-1:]
+            [i for i in having(rf"\bdef {entry_point}\b") if not is_excerpt(i)][-1:]
             or [i for i, code in enumerate(codes) if is_body(code)]
             or having(rf"^{entry_point} *=")[-1:]
         )
     else:
-        reading, writing = having(READS), having(WRITES)
+        reading, writing, examples = having(READS), having(WRITES), having(FAKES_INPUT)
+        writing = [i for i in writing if i not in examples] or writing
         found = ([i for i in writing if i in reading] or writing)[-1:]
     return found[0] if found else None
 

@@ -49,10 +49,11 @@ class Solution:
 
 
 def parse_prompt(prompt: str) -> list[ast.stmt]:
-    try:
-        return ast.parse(prompt).body
-    except SyntaxError:  # it may end with a signature that has no docstring
-        return ast.parse(prompt.rstrip() + " pass").body
+    """It may end with a signature that has no docstring. Prose that shows one gives no code."""
+    for code in (prompt, prompt.rstrip() + " pass"):
+        with contextlib.suppress(SyntaxError):
+            return ast.parse(code).body
+    return []
 
 
 def is_whole(statements: list[ast.stmt], entry_point: str) -> bool:
@@ -75,7 +76,7 @@ def support(
     offered += [s for s in standalone(later) if not names_set(s) & taken]
     offered = [s for s in offered if not is_draft_or_example(s, entry_point)]
     if not entry_point:  # a program runs its own statements, and another's could use up the input
-        offered = [s for s in offered if isinstance(s, IMPORTS + DEFINITIONS)]
+        offered = [s for s in offered if isinstance(s, IMPORTS + DEFINITIONS) or is_constant(s)]
     kept: set[ast.stmt] = {s for s in offered if isinstance(s, IMPORTS)}
     needed = {name for statement in solution for name in names_used(statement)}
     needed |= {name for statement in kept for name in names_set(statement)} & {"sys"}  # its limits
@@ -88,6 +89,11 @@ def support(
 def standalone(codes: list[str]) -> list[ast.stmt]:
     usable = [parse_code(code) for code in codes if is_python(code) and not is_body(code)]
     return [statement for first, rest in usable for statement in first + rest]
+
+
+def is_constant(statement: ast.stmt) -> bool:
+    calls = any(isinstance(node, ast.Call) for node in ast.walk(statement))
+    return isinstance(statement, (ast.Assign, ast.AnnAssign)) and not calls
 
 
 def is_draft_or_example(statement: ast.stmt, entry_point: str) -> bool:

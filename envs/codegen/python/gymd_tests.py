@@ -25,7 +25,7 @@ class Trial:
         self.failure = ""
 
         tree = ast.parse(source, "<test>")
-        self.names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+        self.names = {name for node in ast.walk(tree) if (name := name_used(node))}
         functions = {node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)}
         check = functions.get("check")
         self.has_check = check is not None
@@ -89,14 +89,24 @@ def run(
     trial = Trial(ask, source)
     solution = Solution(prompt, functions[0], reference)
     try:
-        trial.run(solution, functions, by_name=True)
-        # Beside candidate, the function's own name may be meant to give the right answer.
-        if reference and trial.has_check and functions[0] in trial.names:
+        # Beside candidate, the function's own name may be meant to give the right answer,
+        # in the tests or in a helper of the task.
+        may_be_reference = reference and trial.has_check
+        if not may_be_reference or functions[0] in trial.names:
+            trial.run(solution, functions, by_name=True)
+        if may_be_reference:
             trial.run(solution, functions, by_name=False)
     except BaseException as error:
         trial.fail(describe(error))
     passed = len(trial.passed - trial.failed)
     return {"passed": passed, "total": trial.tests, "failure": trial.failure}
+
+
+def name_used(node: ast.AST) -> str | None:
+    """A test may reach a function as f, as solution.f, or by importing it under another name."""
+    if isinstance(node, ast.alias):
+        return node.name
+    return getattr(node, "id", None) or getattr(node, "attr", None)
 
 
 def asserts(statement: ast.stmt) -> bool:
