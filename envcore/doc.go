@@ -1,4 +1,4 @@
-// Package envcore defines reinforcement-learning environments and runs their episodes.
+// Package envcore is the contract between gymd and a reinforcement-learning environment.
 //
 // An author implements [Environment], or embeds [MCPEnvironment] and writes tools,
 // and describes the result once with [Define]. The [Kind] that it returns can be

@@ -53,25 +53,5 @@ type Result[O any] struct {
 // Empty is an action, observation, state or set of tool arguments with no fields.
 type Empty struct{}
 
-// MCPEnvironment is the base of an environment whose actions are tools. Embed it,
-// write Reset, and list the tools in [Spec].
-//
-// For such an environment a [ListToolsAction] or [CallToolAction] goes to the
-// kind's MCP server. Any other action goes to Step, if the author wrote one.
-type MCPEnvironment struct{}
-
-// Step refuses every action. Write your own to accept actions that are not tool calls.
-func (MCPEnvironment) Step(context.Context, Empty) (Result[Empty], error) {
-	return Result[Empty]{}, Invalid("type", `must be "call_tool" or "list_tools"`)
-}
-
-// State is empty. Write your own to show more to the trainer.
-func (MCPEnvironment) State() Empty { return Empty{} }
-
-func (MCPEnvironment) usesTools() {}
-
-// toolUser is any type that embeds MCPEnvironment.
-type toolUser interface{ usesTools() }
-
 // Zero makes a zero T. It is the constructor of an environment that needs no setup.
 func Zero[T any](context.Context) (*T, error) { return new(T), nil }

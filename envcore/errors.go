@@ -1,9 +1,9 @@
 package envcore
 
 import (
-	"errors"
 	"fmt"
 
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
@@ -128,36 +128,8 @@ func asFault(err error) *Error {
 	return f
 }
 
-// faultIn finds a fault anywhere in err's tree. errors.As would stop at the first Error.
+// faultIn returns a fault from anywhere in err's tree, or nil.
 func faultIn(err error) *Error {
-	if e, ok := err.(*Error); ok && e.Fault { //nolint:errorlint // this is the walk
-		return e
-	}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, part := range joined.Unwrap() {
-			if e := faultIn(part); e != nil {
-				return e
-			}
-		}
-	}
-	if inner := errors.Unwrap(err); inner != nil {
-		return faultIn(inner)
-	}
-	return nil
-}
-
-// refusal returns the validation error in err, unless err also holds a fault.
-func refusal(err error) *Error {
-	if e, ok := errors.AsType[*Error](err); ok && e.Code == CodeValidation && faultIn(err) == nil {
-		return e
-	}
-	return nil
-}
-
-// fromAuthor classifies an error that Reset or Step returned.
-func fromAuthor(err error) *Error {
-	if e := refusal(err); e != nil {
-		return e
-	}
-	return asFault(err)
+	found, _ := driver.FindError(err, func(e *Error) bool { return e.Fault })
+	return found
 }

@@ -2,9 +2,9 @@ package envcore
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"encoding/json"
+
+	"github.com/gymd-dev/gymd/internal/driver"
 )
 
 // An Executor runs a model's Python. Package sandbox has the one that confines it.
@@ -69,72 +69,24 @@ type CodeResult struct {
 	TimeShare float64
 }
 
+// A codeRunner is a running step's access to Python.
+type codeRunner interface {
+	NewInterpreter() (Interpreter, error)
+	RunPython(ctx context.Context, code string) (CodeResult, error)
+	HasCodeMode() bool
+	ExecuteCode(ctx context.Context, code string) (CodeResult, error)
+}
+
 // NewInterpreter returns an interpreter apart from the episode's own, such as for
 // grading. The caller closes it. The environment's [Spec] must have RunsCode.
 func NewInterpreter(ctx context.Context) (Interpreter, error) {
-	c := mustCall(ctx)
-	executor, _ := c.session.opts.Executor.(Executor)
-	if executor == nil {
-		err := fault(ReasonSandbox, "this session can't run code: set RunsCode in the environment's Spec")
-		c.fail(err)
-		return nil, err
-	}
-	// Code can read its seed back, so it gets a digest of the episode's.
-	digest := sha256.Sum256(binary.LittleEndian.AppendUint64([]byte("gymd python "), c.episode.seed))
-	return executor.NewInterpreter(binary.LittleEndian.Uint64(digest[:])), nil
+	return running[codeRunner](ctx).NewInterpreter()
 }
 
 // RunPython runs code in the episode's Python session, whose variables last until the
 // episode ends. The error is a fault. The environment's [Spec] must have RunsCode.
 func RunPython(ctx context.Context, code string) (CodeResult, error) {
-	return mustCall(ctx).runIn(ctx, pythonSession, Program{Code: code})
-}
-
-// An episode has two interpreters, so that code mode can call the python tool.
-const (
-	pythonSession = iota
-	codeModeSession
-)
-
-type interpreters [2]Interpreter
-
-func (c *call) runIn(ctx context.Context, which int, program Program) (res CodeResult, err error) {
-	c.episode.ranPython = true
-	nested := c.inner.inCode && which == pythonSession
-	if nested && c.inner.pythonTime >= 1 { // or code could loop on it until the step's deadline, and so cause a fault
-		const why = "TimeoutError: the Python that this step's code has started has used up its time."
-		return CodeResult{ExitCode: 1, Error: why, Stderr: why + "\n"}, nil
-	}
-	slot := &c.instance.interpreters[which]
-	if *slot == nil {
-		if *slot, err = NewInterpreter(ctx); err != nil {
-			return res, err
-		}
-	}
-	if res, err = (*slot).Run(ctx, program); err != nil {
-		failure := asFault(err)
-		c.fail(failure)
-		return res, failure
-	}
-	if nested {
-		c.inner.pythonTime += res.TimeShare
-	}
-	return res, nil
-}
-
-func (all *interpreters) close() {
-	for i, in := range all {
-		if in != nil {
-			_ = in.Close() // nothing depends on it
-			all[i] = nil
-		}
-	}
-}
-
-var pythonAliases = []string{"code_interpreter", "code_interpreter.run"}
-
-type codeArgs struct {
-	Code string `json:"code" jsonschema:"the Python code to run"`
+	return running[codeRunner](ctx).RunPython(ctx, code)
 }
 
 // PythonTool returns the tool python(code), the built-in tool of gpt-oss and its like. It runs
@@ -143,13 +95,14 @@ type codeArgs struct {
 func PythonTool(opts ...ToolOption) ToolDef {
 	d := Tool("python", "Run Python code and return what it prints. Variables last from call to call, and "+
 		"the value of a last expression is printed. There is no network.",
-		func(_ any, ctx context.Context, in codeArgs) (string, error) {
+		func(_ any, ctx context.Context, in driver.CodeArguments) (string, error) {
 			res, err := RunPython(ctx, in.Code)
 			if res.Stdout != "" && res.Stderr != "" && res.Stdout[len(res.Stdout)-1] != '\n' {
 				res.Stdout += "\n"
 			}
 			return res.Stdout + res.Stderr, err
 		}, opts...)
-	d.aliases, d.runsCode = pythonAliases, true
+	tool := driver.Reveal(&d)
+	tool.Aliases, tool.RunsCode = driver.PythonAliases, true
 	return d
 }

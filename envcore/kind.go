@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/gymd-dev/gymd/internal/engine"
-	"github.com/gymd-dev/gymd/internal/schema"
+	"github.com/gymd-dev/gymd/internal/driver"
 )
 
 // A Spec describes a kind of environment. Only Name is required.
@@ -62,33 +61,23 @@ type Spec struct {
 	// MaxSessions caps this environment below the server's limit. Zero means no cap. At the
 	// cap, a new instance waits up to five seconds for an old one to finish closing.
 	MaxSessions int
+
+	hidden[driver.Driver] // takes the place of Define's Go type, for an environment in another language
 }
 
 // A Kind is a checked environment type, with the schemas and MCP servers that
 // all its sessions share. It is safe for concurrent use.
 type Kind struct {
-	spec      Spec
-	schemas   Schemas
-	live      chan struct{} // has a token for each open instance, if the spec has a cap
-	toolboxes [len(modes)]*toolbox
-
-	forwardedHeaders []string        // those of a caller that its tools pass on
-	lenders          []engine.Lender // each episode borrows from them
-	pauses           bool            // a tool may stop the step's clock
-	ownCode          bool            // the author set RunsCode
-
-	usesTools    bool // the environment embeds MCPEnvironment
-	ownActions   bool // its Step takes actions that are not tool calls
-	typedActions bool // its actions have fields that a tool action could be mistaken for
-
-	// These hide the author's types from the step path.
-	create func(ctx context.Context) (any, error)
-	reset  func(c *call, opts ResetOptions) (engine.Outcome, error)
-	decode func(action []byte) (any, error)
-	step   func(c *call, action any) (engine.Outcome, error)
-	clone  func(env any) any // nil if it can't
-	state  func(env any) any
+	hidden[driver.Kind]
+	spec    Spec
+	schemas Schemas
 }
+
+// hidden holds the part of a type that only gymd's own packages can reach.
+type hidden[T any] = driver.Hidden[T]
+
+// DefaultStepTimeout is below the 60 s that OpenEnv's client waits for a reply.
+const DefaultStepTimeout = 50 * time.Second
 
 var kindName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 
@@ -96,92 +85,43 @@ var kindName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 // makes one instance; its context ends with the request that needed the instance.
 // The error lists all that is wrong with the types, tools and spec.
 func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E, error), spec Spec) (*Kind, error) {
-	env := reflect.TypeFor[E]()
-	k := &Kind{spec: spec, usesTools: env.Implements(reflect.TypeFor[toolUser]())}
-	k.ownCode = spec.RunsCode
-	k.noteNeeds()
-	k.ownActions = !k.usesTools || reflect.TypeFor[A]() != reflect.TypeFor[Empty]()
-
-	actions, actionErr := schema.DecoderFor(reflect.TypeFor[A]())
-	if actionErr != nil {
-		actionErr = fmt.Errorf("action: %w", actionErr)
+	k := &Kind{spec: spec}
+	d, err := *driver.Reveal(&spec), error(nil)
+	if d == nil {
+		d, err = newGoDriver[E, A, O, S](newEnv, spec)
 	}
-	err := errors.Join(
-		k.checkSpec(env),
-		actionErr,
-		checkTools(spec.Tools, env),
-		checkTransforms[O](spec.Transforms),
-	)
-	if err == nil {
-		k.schemas, err = describe[O, S](k, actions.Schema)
-	}
-	if err == nil {
-		tools := spec.Tools
-		if !k.usesTools {
-			tools = playTools[E, A, O, S](k, actions.Schema)
-			fields := actions.Schema.Properties
-			k.typedActions = fields == nil || fields["type"] != nil || fields["tool_name"] != nil
-		}
-		err = k.buildToolboxes(tools)
+	if err = errors.Join(spec.check(), err); err == nil {
+		err = k.build(d)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("environment %q: %w", spec.Name, err)
 	}
-
-	if spec.MaxSessions > 0 {
-		k.live = make(chan struct{}, spec.MaxSessions)
-	}
-	k.create = func(ctx context.Context) (any, error) { return newEnv(ctx) }
-	if _, ok := any(*new(E)).(interface{ Clone() E }); ok && k.lenders == nil {
-		k.clone = func(env any) any { return env.(interface{ Clone() E }).Clone() }
-	}
-	k.state = func(env any) any { return env.(E).State() }
-	k.reset = func(c *call, opts ResetOptions) (engine.Outcome, error) {
-		res, err := c.instance.env.(E).Reset(c, opts)
-		if err != nil {
-			return engine.Outcome{}, fromAuthor(err)
-		}
-		c.report(opts)
-		return conclude(c, &res, Step{})
-	}
-	k.decode = func(data []byte) (any, error) {
-		action := new(A)
-		if problems := actions.Decode(data, action, isMetadata); problems != nil {
-			return nil, invalid(problems...)
-		}
-		return action, nil
-	}
-	k.step = func(c *call, action any) (engine.Outcome, error) {
-		c.episode.steps++
-		source := c.instance.source
-		res, err := c.instance.env.(E).Step(c, *action.(*A))
-		if err != nil && c.inner.count > 0 {
-			return engine.Outcome{}, asFault(err) // too late to refuse: tools have run
-		} else if err != nil {
-			c.episode.steps--
-			c.instance.source = source
-			return engine.Outcome{}, fromAuthor(err)
-		}
-		return conclude(c, &res, Step{Action: c.req.Data})
-	}
 	return k, nil
 }
 
-// noteNeeds works out what the kind's tools need of a session.
-func (k *Kind) noteNeeds() {
-	k.spec.RunsCode, k.lenders, k.forwardedHeaders, k.pauses = k.ownCode, nil, nil, false
-	for _, d := range k.spec.Tools {
-		k.spec.RunsCode = k.spec.RunsCode || d.runsCode
-		if d.outside == nil {
-			continue
-		}
-		k.pauses = k.pauses || d.outside.Pauses
-		if lender := d.outside.Lender; !slices.Contains(k.lenders, lender) {
-			k.lenders, k.forwardedHeaders = append(k.lenders, lender), append(k.forwardedHeaders, lender.ForwardedHeaders()...)
+// build makes what the engine needs to run the kind.
+func (k *Kind) build(d driver.Driver) error {
+	core := driver.Reveal(k)
+	*core = driver.Kind{Driver: d, Description: d.Describe(), RunsOwnCode: k.spec.RunsCode}
+	*driver.Reveal(&k.spec), k.schemas = nil, describe(core.Description)
+	if k.spec.MaxSessions > 0 {
+		core.OpenInstances = make(chan struct{}, k.spec.MaxSessions)
+	}
+	for _, def := range k.spec.Tools {
+		tool := def.tool()
+		k.spec.RunsCode = k.spec.RunsCode || tool.RunsCode
+		if tool.Pool != nil && !slices.Contains(core.Pools, tool.Pool) {
+			core.Pools, core.ForwardedHeaders = append(core.Pools, tool.Pool), append(core.ForwardedHeaders, tool.Pool.ForwardedHeaders()...)
 		}
 	}
-	slices.Sort(k.forwardedHeaders)
-	k.forwardedHeaders = slices.Compact(k.forwardedHeaders)
+	slices.Sort(core.ForwardedHeaders)
+	core.ForwardedHeaders = slices.Compact(core.ForwardedHeaders)
+
+	tools := k.spec.Tools
+	if !core.UsesTools {
+		tools = playTools(core)
+	}
+	return buildRouters(core, &k.spec, tools)
 }
 
 // MustDefine is [Define] for package-level variables. It panics on an error.
@@ -193,25 +133,19 @@ func MustDefine[E Environment[A, O, S], A, O, S any](newEnv func(context.Context
 	return k
 }
 
-func (k *Kind) checkSpec(env reflect.Type) error {
+func (s *Spec) check() error {
 	var errs []error
-	if !kindName.MatchString(k.spec.Name) {
+	if !kindName.MatchString(s.Name) {
 		errs = append(errs, errors.New("the name must be 1 to 64 letters, digits, _ or -, and start with a letter or digit"))
 	}
-	if k.spec.MaxSteps < 0 || k.spec.MaxSessions < 0 {
+	if s.MaxSteps < 0 || s.MaxSessions < 0 {
 		errs = append(errs, errors.New("MaxSteps and MaxSessions must not be negative"))
 	}
-	if k.spec.Tasks != nil {
-		errs = append(errs, checkSplits(k.spec.Tasks.Splits))
-	}
-	if len(k.spec.Tools) > 0 && !k.usesTools {
-		errs = append(errs, fmt.Errorf("%s has tools, so it must embed envcore.MCPEnvironment", env))
+	if s.Tasks != nil {
+		errs = append(errs, checkSplits(s.Tasks.Splits))
 	}
 	return errors.Join(errs...)
 }
-
-// isMetadata lets any action carry the member that OpenEnv's clients add to all of them.
-func isMetadata(name string) bool { return name == "metadata" }
 
 // Name returns the name from the kind's spec.
 func (k *Kind) Name() string { return k.spec.Name }
@@ -224,8 +158,4 @@ func (k *Kind) Schemas() Schemas { return k.schemas }
 
 // MCPServer returns the server behind the kind's tools in one mode. Middleware, tools,
 // resources and prompts that are added to it reach every session and transport.
-func (k *Kind) MCPServer(mode Mode) *mcp.Server {
-	box := k.toolboxes[mode]
-	box.handler() // brings middleware that was added since the last request inside the step path
-	return box.server
-}
+func (k *Kind) MCPServer(mode Mode) *mcp.Server { return driver.Reveal(k).Routers[mode].Server() }

@@ -131,3 +131,29 @@ func (*parrot) Step(_ context.Context, in spoken) (envcore.Result[spoken], error
 }
 
 func (*parrot) State() envcore.Empty { return envcore.Empty{} }
+
+// A dice environment draws before it looks at the move.
+type dice struct{}
+
+func (dice) Reset(context.Context, envcore.ResetOptions) (envcore.Result[say], error) {
+	return envcore.Result[say]{}, nil
+}
+
+func (dice) Step(ctx context.Context, move say) (envcore.Result[say], error) {
+	roll := envcore.Rand(ctx).Float64()
+	if move.Text == "illegal" {
+		return envcore.Result[say]{}, envcore.Invalid("text", "is illegal")
+	}
+	return envcore.Result[say]{Reward: &roll}, nil
+}
+
+func (dice) State() envcore.Empty { return envcore.Empty{} }
+
+func TestARefusedActGivesBackItsRandomNumbers(t *testing.T) {
+	kind := envcore.MustDefine(envcore.Zero[dice], envcore.Spec{Name: "dice"})
+	clean, refused := envtest.New(t, kind), envtest.New(t, kind)
+	clean.Reset(object{"seed": 1})
+	refused.Reset(object{"seed": 1})
+	require.Equal(t, "invalid_args", refused.Call("act", say{"illegal"}).Observation.Error.Type)
+	assert.Equal(t, clean.Step(say{"roll"}).Reward, refused.Call("act", say{"roll"}).Reward)
+}

@@ -3,9 +3,11 @@ package envcore
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
@@ -19,32 +21,28 @@ type Schemas struct {
 
 type properties = map[string]*jsonschema.Schema
 
-func describe[O, S any](k *Kind, ownAction *jsonschema.Schema) (Schemas, error) {
-	observation, err := objectSchema[O]("Observation", "metadata", "reward", "done")
-	if err != nil {
-		return Schemas{}, err
+// describe adds to a driver's schemas what gymd adds to its messages.
+func describe(d driver.Description) Schemas {
+	action, observation, state := d.Action.CloneSchemas(), d.Observation.CloneSchemas(), d.State.CloneSchemas()
+	action.Title, observation.Title, state.Title = "Action", "Observation", "State"
+	if state.Properties == nil {
+		state.Properties = properties{}
 	}
-	state, err := objectSchema[S]("State", "episode_id", "step_count")
-	if err != nil {
-		return Schemas{}, err
-	}
-	action := ownAction.CloneSchemas()
-	action.Title = "Action"
 	allowMetadata(action)
 	allowMetadata(observation)
 	state.Properties["episode_id"] = &jsonschema.Schema{Type: "string"}
 	state.Properties["step_count"] = &jsonschema.Schema{Type: "integer", Minimum: new(0.0)}
-	state.Required = append(state.Required, "episode_id", "step_count")
+	state.Required = append(slices.Clip(state.Required), "episode_id", "step_count")
 
 	s := Schemas{Action: action, Observation: observation, State: state, ResetObservation: observation}
-	if k.usesTools {
+	if d.UsesTools {
 		s.Action, s.Observation = callToolActionSchema(), callToolObservationSchema()
 	}
-	if k.usesTools && k.ownActions {
+	if d.UsesTools && !d.OnlyTools {
 		s.Action = &jsonschema.Schema{Title: s.Action.Title, Type: "object", AnyOf: []*jsonschema.Schema{s.Action, action}}
 		s.Observation = &jsonschema.Schema{Title: s.Observation.Title, Type: "object", AnyOf: []*jsonschema.Schema{s.Observation, observation}}
 	}
-	return s, nil
+	return s
 }
 
 // objectSchema infers the schema of a struct that must leave some names to gymd.
@@ -62,7 +60,6 @@ func objectSchema[T any](title string, reserved ...string) (*jsonschema.Schema, 
 			return nil, fmt.Errorf("%s: %s has a field named %q, which gymd fills in", title, t, name)
 		}
 	}
-	s.Title = title
 	return s, nil
 }
 

@@ -212,7 +212,7 @@ func TestRefusedRequestsLeaveNoTrace(t *testing.T) {
 	})
 }
 
-func call(ctx context.Context, s engine.Session, tool, arguments string) (engine.Outcome, error) {
+func call(ctx context.Context, s *engine.Session, tool, arguments string) (engine.Outcome, error) {
 	return s.Do(ctx, engine.Request{Op: engine.OpCallTool, Tool: tool, Data: []byte(arguments)})
 }
 

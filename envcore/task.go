@@ -72,13 +72,6 @@ type TaskSpec struct {
 	Audit func(Task) (reference, empty []CallToolAction)
 }
 
-func (t *TaskSpec) fields() []string {
-	if t.Fields == nil {
-		return []string{"answer"}
-	}
-	return t.Fields
-}
-
 func checkSplits(splits []Split) error {
 	if len(splits) == 0 {
 		return errors.New("there must be a split of tasks")
@@ -124,7 +117,7 @@ func (t *TaskSpec) Split(name string) (Split, error) {
 
 // CurrentTask returns the task of the episode that ctx belongs to, from its Reset on.
 // It is the zero Task if the environment has none.
-func CurrentTask(ctx context.Context) Task { return mustCall(ctx).episode.task }
+func CurrentTask(ctx context.Context) Task { return running[interface{ Task() Task }](ctx).Task() }
 
 // TaskTool returns the tool get_task(), which gives an agent the prompt of the episode's task.
 func TaskTool(opts ...ToolOption) ToolDef {

@@ -3,28 +3,33 @@ package envcore
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
 // A ToolDef is a tool of an environment type. Make one with [Tool].
 type ToolDef struct {
-	tool     mcp.Tool
+	hidden[driver.Tool]
 	only     *Mode
-	aliases  []string // names that are callable and not listed
-	runsCode bool
-	outside  *engine.OutsideTool
 	receiver reflect.Type // the type of instance that it needs
-	run      func(ctx context.Context, c *call, req *mcp.CallToolRequest) (*mcp.CallToolResult, error)
-	err      error // reported at registration, with the other tools' errors
+	err      error        // reported at registration, with the other tools' errors
 }
+
+func toolDef(tool driver.Tool) (d ToolDef) {
+	*d.tool() = tool
+	return d
+}
+
+func (d *ToolDef) tool() *driver.Tool { return driver.Reveal(d) }
 
 // A ToolOption adjusts a tool.
 type ToolOption func(*ToolDef)
@@ -35,7 +40,7 @@ func Only(mode Mode) ToolOption { return func(d *ToolDef) { d.only = &mode } }
 
 // Annotate gives clients hints about a tool, such as that it only reads.
 func Annotate(annotations mcp.ToolAnnotations) ToolOption {
-	return func(d *ToolDef) { d.tool.Annotations = &annotations }
+	return func(d *ToolDef) { d.tool().Annotations = &annotations }
 }
 
 // Tool makes a tool from a method, such as (*Counter).add. In is a struct whose tags
@@ -45,7 +50,9 @@ func Annotate(annotations mcp.ToolAnnotations) ToolOption {
 // An error that the method returns is shown to the policy and scored, unless it is
 // a [Fault]. The method scores and ends the episode with [Reward] and [End].
 func Tool[E, In, Out any](name, description string, method func(E, context.Context, In) (Out, error), opts ...ToolOption) ToolDef {
-	d := ToolDef{tool: mcp.Tool{Name: name, Description: description}, receiver: reflect.TypeFor[E]()}
+	d := ToolDef{receiver: reflect.TypeFor[E]()}
+	tool := d.tool()
+	tool.Name, tool.Description = name, description
 	for _, opt := range opts {
 		opt(&d)
 	}
@@ -54,37 +61,35 @@ func Tool[E, In, Out any](name, description string, method func(E, context.Conte
 		d.err = fmt.Errorf("arguments: %w", err)
 		return d
 	}
-	d.tool.InputSchema = arguments.Schema
+	tool.InputSchema = arguments.Schema
 	output := outputSchema(reflect.TypeFor[Out]())
 	alwaysObject, alwaysWrapped := output != nil && output.Type == "object", output != nil && output.Type != "object"
 	if alwaysObject {
-		d.tool.OutputSchema = output
+		tool.OutputSchema = output
 	} else if alwaysWrapped {
-		d.tool.OutputSchema = &jsonschema.Schema{Type: "object", Properties: properties{"result": output}, Required: []string{"result"}}
+		tool.OutputSchema = &jsonschema.Schema{Type: "object", Properties: properties{"result": output}, Required: []string{"result"}}
 	}
 
-	d.run = func(ctx context.Context, c *call, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	tool.Run = func(ctx context.Context, data []byte) (_ *mcp.CallToolResult, wrapped bool, _ error) {
 		var in In
-		if problems := arguments.Decode(req.Params.Arguments, &in, nil); problems != nil {
-			return nil, invalid(problems...)
+		if problems := arguments.Decode(data, &in, nil); problems != nil {
+			return nil, false, invalid(problems...)
 		}
-		out, err := method(c.instance.env.(E), ctx, in)
-		if err != nil {
-			return nil, err
-		}
-		if res, ok := any(out).(*mcp.CallToolResult); ok {
-			return res, nil
+		env, _ := Instance[E](ctx) // Define has checked the type
+		out, err := method(env, ctx, in)
+		if res, ok := any(out).(*mcp.CallToolResult); ok || err != nil {
+			return res, false, err
 		}
 		value, text, err := encodeOutput(out)
 		switch isObject := jsonx.Kind(value) == '{'; {
 		case err != nil:
-			return nil, fault(ReasonEncoding, "the result of tool %q has no JSON form: %v", name, err)
+			return nil, false, fault(ReasonEncoding, "the result of tool %q has no JSON form: %v", name, err)
 		case alwaysObject && !isObject:
-			return nil, fault(ReasonEncoding, "tool %q returned nil and no error", name)
+			return nil, false, fault(ReasonEncoding, "tool %q returned nil and no error", name)
 		case alwaysWrapped || !isObject:
-			value, c.wrapped = wrap(value), true
+			value, wrapped = driver.Wrap(value), true
 		}
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, StructuredContent: json.RawMessage(value)}, nil
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, StructuredContent: json.RawMessage(value)}, wrapped, nil
 	}
 	return d
 }
@@ -123,26 +128,31 @@ func encodeOutput[Out any](out Out) (value []byte, text string, err error) {
 
 func (d *ToolDef) offeredIn(mode Mode) bool { return d.only == nil || *d.only == mode }
 
-// handle is the tool's handler on the MCP server, which all sessions share.
-func (d *ToolDef) handle(ctx context.Context, req *mcp.CallToolRequest) (res *mcp.CallToolResult, err error) {
-	c := callFrom(ctx)
-	if c == nil {
-		return nil, fmt.Errorf("tool %q was called outside a session", d.tool.Name)
+// checkTools lists all that is wrong with the tools of env, which is nil if not yet known.
+func checkTools(tools []ToolDef, env reflect.Type) error {
+	var errs []error
+	var names, duplicates []string
+	for i, d := range tools {
+		name := d.tool().Name
+		names = append(names, name)
+		if slices.ContainsFunc(tools[:i], d.clashesWith) && !slices.Contains(duplicates, name) {
+			duplicates = append(duplicates, name)
+		}
+		switch {
+		case d.err != nil:
+			errs = append(errs, fmt.Errorf("tool %q: %w", name, d.err))
+		case d.only != nil && !slices.Contains(modes[:], *d.only):
+			errs = append(errs, fmt.Errorf("tool %q: there is no %v", name, *d.only))
+		case env != nil && d.receiver != nil && !env.AssignableTo(d.receiver):
+			errs = append(errs, fmt.Errorf("tool %q is a method of %s, but the environment is a %s", name, d.receiver, env))
+		}
 	}
-	c.ownTool = true
-	defer func() {
-		if r := recover(); r != nil {
-			err = c.session.panicked(r)
-		}
-		if err == nil {
-			return
-		}
-		if c.isFault(err) {
-			c.fail(asFault(err))
-		}
-		res = new(mcp.CallToolResult)
-		res.SetError(err)
-		err = nil
-	}()
-	return d.run(ctx, c, req)
+	if duplicates != nil {
+		errs = append(errs, fmt.Errorf("duplicate tool names %q: a name may have one body in each mode", duplicates))
+	}
+	return errors.Join(driver.CheckToolNames(names...), errors.Join(errs...))
+}
+
+func (d *ToolDef) clashesWith(other ToolDef) bool {
+	return d.tool().Name == other.tool().Name && (d.only == nil || other.offeredIn(*d.only))
 }

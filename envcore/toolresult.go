@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
@@ -49,79 +49,14 @@ type ToolResult struct {
 }
 
 // Text joins the result's text content with newlines.
-func (r *ToolResult) Text() string {
-	var texts []string
-	for _, content := range r.Content {
-		if text, ok := content.(*mcp.TextContent); ok {
-			texts = append(texts, text.Text)
-		}
-	}
-	return strings.Join(texts, "\n")
-}
+func (r *ToolResult) Text() string { return r.raw().Text() }
 
 // Decode stores the value that the tool returned in v. For a tool with no
 // structured content that value is the text.
-func (r *ToolResult) Decode(v any) error { return jsonx.Unmarshal(r.appendData(nil), v) }
-
-const wrapperStart = `{"result":`
-
-func wrap(value []byte) []byte {
-	return append(append(append(make([]byte, 0, len(wrapperStart)+len(value)+1), wrapperStart...), value...), '}')
-}
-
-// appendData derives the bare value, so that it follows whatever a transform changed.
-func (r *ToolResult) appendData(dst []byte) []byte {
-	if len(r.StructuredContent) == 0 {
-		return jsonx.AppendString(dst, r.Text())
-	}
-	data := r.StructuredContent
-	if r.wrapped {
-		_ = jsonx.Members(data, func(name, value []byte) { // the syntax is checked when it is encoded
-			if string(name) == "result" {
-				data = value
-			}
-		})
-	}
-	return append(dst, data...)
-}
+func (r *ToolResult) Decode(v any) error { return jsonx.Unmarshal(r.raw().AppendValue(nil), v) }
 
 // MarshalJSON returns the result in the form that OpenEnv's clients read.
-func (r *ToolResult) MarshalJSON() ([]byte, error) {
-	return r.appendJSON(make([]byte, 0, r.sizeHint()))
-}
-
-func (r *ToolResult) sizeHint() int { return 3*len(r.StructuredContent) + 160 }
-
-func (r *ToolResult) appendJSON(dst []byte) ([]byte, error) {
-	dst = append(dst, `{"content":[`...)
-	for i, content := range r.Content {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		if text, ok := content.(*mcp.TextContent); ok && text.Meta == nil && text.Annotations == nil {
-			dst = append(jsonx.AppendString(append(dst, `{"type":"text","text":`...), text.Text), '}')
-			continue
-		}
-		encoded, err := jsonx.Marshal(content)
-		if err != nil {
-			return nil, err
-		}
-		dst = append(dst, encoded...)
-	}
-	structured, meta := []byte(r.StructuredContent), []byte("null")
-	if len(structured) == 0 {
-		structured = meta
-	}
-	if len(r.Meta) > 0 {
-		var err error
-		if meta, err = jsonx.Marshal(r.Meta); err != nil {
-			return nil, err
-		}
-	}
-	dst = append(append(dst, `],"structured_content":`...), structured...)
-	dst = append(append(dst, `,"meta":`...), meta...)
-	return append(r.appendData(append(dst, `,"data":`...)), `,"is_error":false}`...), nil
-}
+func (r *ToolResult) MarshalJSON() ([]byte, error) { return r.raw().AppendJSON(nil) }
 
 // UnmarshalJSON reads what MarshalJSON writes, and what an OpenEnv server sends.
 func (r *ToolResult) UnmarshalJSON(data []byte) error {
@@ -149,21 +84,16 @@ func (r *ToolResult) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func (o *CallToolObservation) encode() (dst []byte, err error) {
-	if o.Error != nil {
-		o.Result = nil
-		return jsonx.Marshal(o)
+func (r *ToolResult) raw() *driver.ToolResult {
+	if r == nil {
+		return nil
 	}
-	if o.Result == nil {
-		return nil, fmt.Errorf("the call of %q has neither a result nor an error", o.ToolName)
+	return &driver.ToolResult{Content: r.Content, Structured: r.StructuredContent, Wrapped: r.wrapped, Meta: r.Meta}
+}
+
+func toolResultOf(r *driver.ToolResult) *ToolResult {
+	if r == nil {
+		return nil
 	}
-	if len(o.Result.StructuredContent) > 0 {
-		if err := jsonx.Members(o.Result.StructuredContent, func(_, _ []byte) {}); err != nil {
-			return nil, fmt.Errorf("structured content: %w", err)
-		}
-	}
-	dst = make([]byte, 0, o.Result.sizeHint()+len(o.ToolName))
-	dst = jsonx.AppendString(append(dst, `{"tool_name":`...), o.ToolName)
-	dst, err = o.Result.appendJSON(append(dst, `,"error":null,"result":`...))
-	return append(dst, '}'), err
+	return &ToolResult{Content: r.Content, StructuredContent: r.Structured, wrapped: r.Wrapped, Meta: r.Meta}
 }

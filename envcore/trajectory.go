@@ -1,16 +1,6 @@
 package envcore
 
-import (
-	"bytes"
-	"encoding/json"
-	"strconv"
-
-	"github.com/gymd-dev/gymd/internal/engine"
-	"github.com/gymd-dev/gymd/internal/jsonx"
-)
-
-// maxTrajectoryBytes bounds the JSON of the steps that a session keeps. The newest step always stays.
-const maxTrajectoryBytes = 4 << 20
+import "encoding/json"
 
 // A Trajectory is the record of a session's current episode.
 type Trajectory struct {
@@ -41,61 +31,4 @@ type TrajectoryStep struct {
 	Observation json.RawMessage `json:"observation"` // with its metadata
 	Reward      *float64        `json:"reward"`
 	Done        bool            `json:"done"`
-}
-
-func (s *session) Record() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.recording = true
-}
-
-// A stepLog holds the newest steps of an episode, as JSON.
-type stepLog struct {
-	steps [][]byte
-	bytes int
-	seen  int // entries, kept or not. A code step is one, however many calls it made.
-}
-
-func (l *stepLog) add(req *request, out *engine.Outcome) {
-	step := append(make([]byte, 0, len(req.Data)+len(out.Observation)+len(out.Metadata)+160), `{"action":`...)
-	step = append(out.AppendStep(append(req.appendAction(step), ',')), '}')
-
-	l.steps, l.bytes = append(l.steps, step), l.bytes+len(step)
-	for l.bytes > maxTrajectoryBytes && len(l.steps) > 1 {
-		l.bytes -= len(l.steps[0])
-		l.steps[0], l.steps = nil, l.steps[1:]
-	}
-}
-
-// appendObject appends what a policy sent. Text that is not JSON goes in as a string.
-func appendObject(dst, data []byte) []byte {
-	switch {
-	case jsonx.Absent(data):
-		return append(dst, "{}"...)
-	case jsonx.Valid(data) != nil:
-		return jsonx.AppendString(dst, string(data))
-	}
-	return append(dst, data...)
-}
-
-func (c *call) trajectory() (engine.Outcome, error) {
-	c.session.mu.Lock()
-	c.session.recording = true
-	kept, steps := len(c.episode.log.steps), bytes.Join(c.episode.log.steps, []byte(","))
-	c.session.mu.Unlock()
-
-	e := &c.episode
-	dst := jsonx.AppendString([]byte(`{"episode_id":`), e.id)
-	dst = append(strconv.AppendUint(append(dst, `,"seed":`...), e.seed, 10), `,"total_reward":`...)
-	if e.fault == nil {
-		dst = jsonx.AppendFloat(dst, e.total)
-	} else {
-		dst = append(append(dst, `null,"error":`...), e.fault.encode()...)
-	}
-	dst = strconv.AppendBool(append(dst, `,"done":`...), e.done)
-	dst = strconv.AppendBool(append(dst, `,"truncated":`...), e.truncated)
-	dst = jsonx.AppendString(append(dst, `,"end_reason":`...), e.endReason)
-	dst = strconv.AppendBool(append(dst, `,"fault":`...), e.fault != nil)
-	dst = strconv.AppendBool(append(dst, `,"cut":`...), kept < e.log.seen)
-	return engine.Outcome{Done: e.done, Whole: append(append(append(dst, `,"steps":[`...), steps...), "]}"...)}, nil
 }

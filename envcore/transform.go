@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+
+	"github.com/gymd-dev/gymd/internal/driver"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
 // A Transform rewrites results on their way out. Make one with [NewTransform].
@@ -19,22 +22,30 @@ func NewTransform[O any](f func(ctx context.Context, res *Result[O]) error) Tran
 	return Transform{apply: f}
 }
 
-// transform completes res and runs the transforms of its type.
-func transform[O any](c *call, res *Result[O]) error {
-	c.inner.report(c)
-	settle(c, res)
-	if c.inner.transparent && c.inner.depth == 0 {
-		return nil // they have run on each of its calls
-	}
-	for _, t := range c.session.kind.spec.Transforms {
+// transform runs the transforms of res's type, and returns the result as the engine takes it.
+func transform[O any](ctx context.Context, transforms []Transform, res Result[O]) (driver.Result, error) {
+	verdict := driver.Verdict{Reward: res.Reward, Done: res.Done, Truncated: res.Truncated, EndReason: res.EndReason, Metadata: res.Metadata}
+	for i, t := range transforms {
 		if apply, ok := t.apply.(transformFunc[O]); ok {
-			if err := apply(c, res); err != nil {
-				return asFault(err)
+			settled := resultOf(res.Observation, stepOf(ctx).Settle(verdict))
+			if err := apply(ctx, &settled); err != nil {
+				return driver.Result{}, asFault(err)
 			}
-			settle(c, res)
+			return transform(ctx, transforms[i+1:], settled)
 		}
 	}
-	return nil
+	if call, ok := any(&res.Observation).(*CallToolObservation); ok {
+		return driver.Result{ToolCall: &driver.ToolCall{Name: call.ToolName, Result: call.Result.raw(), Error: (*driver.ToolError)(call.Error)}, Verdict: verdict}, nil
+	}
+	observation, err := jsonx.Marshal(&res.Observation)
+	if err != nil {
+		return driver.Result{}, fault(ReasonEncoding, "the observation has no JSON form: %v", err)
+	}
+	return driver.Result{Observation: observation, Verdict: verdict}, nil
+}
+
+func resultOf[O any](observation O, v driver.Verdict) Result[O] {
+	return Result[O]{Observation: observation, Reward: v.Reward, Done: v.Done, Truncated: v.Truncated, EndReason: v.EndReason, Metadata: v.Metadata}
 }
 
 // checkTransforms refuses a transform that would never run.

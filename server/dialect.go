@@ -144,7 +144,7 @@ func (d dialect) callTool(ctx context.Context, req wire.RPCRequest) ([]byte, *wi
 	if err != nil {
 		return nil, err
 	}
-	tool := out.Tool.(*envcore.CallToolObservation)
+	tool := out.ToolCall
 	if failure := tool.Error; failure != nil { // OpenEnv's client ignores is_error
 		code := wire.RPCInternalError
 		if failure.Type == envcore.ToolNotFound || failure.Type == envcore.ToolInvalidArgs {
@@ -158,7 +158,7 @@ func (d dialect) callTool(ctx context.Context, req wire.RPCRequest) ([]byte, *wi
 		maps.Copy(meta, result.Meta)
 		result.Meta = meta
 	}
-	encoded, encodeErr := result.MarshalJSON()
+	encoded, encodeErr := result.AppendJSON(make([]byte, 0, result.SizeHint()))
 	if encodeErr != nil {
 		return nil, errNoJSON()
 	}

@@ -38,7 +38,7 @@ func (c caller) makeCopies(parent *session, data []byte, receipt *journal.Receip
 		return nil, refused
 	}
 	var result wire.ForkReply
-	into, recorders := make([]engine.Session, len(children)), make([]*store.Session, len(children))
+	into, recorders := make([]*engine.Session, len(children)), make([]*store.Session, len(children))
 	for i, child := range children {
 		into[i], recorders[i], result.SessionIDs = child.Session, child.recorder, append(result.SessionIDs, child.id)
 	}

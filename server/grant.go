@@ -14,7 +14,7 @@ import (
 // A grant is the way into a session for standard MCP clients. A session has one at most.
 type grant struct {
 	session *session
-	agent   engine.Agent
+	agent   *engine.Agent
 
 	// handle is the secret in agent_url. It is empty if the session is one client's own.
 	handle string

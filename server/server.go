@@ -15,6 +15,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/mathverify"
 	"github.com/gymd-dev/gymd/internal/store"
@@ -79,7 +80,7 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 	}
 	for i, kind := range kinds {
 		env := &environment{Server: s, kind: kind, observer: s.metrics.observer(kind.Name())}
-		s.forwardedHeaders = append(s.forwardedHeaders, engine.ForwardedHeaders(kind)...)
+		s.forwardedHeaders = append(s.forwardedHeaders, driver.Reveal(kind).ForwardedHeaders...)
 		env.streamable = newStreamable(env)
 		s.sessions.envs = append(s.sessions.envs, env)
 		env.mount("/" + kind.Name())
@@ -111,7 +112,7 @@ func (s *Server) startSandbox() (err error) {
 func (env *environment) sessionOptions() engine.Options {
 	c := &env.config
 	return engine.Options{
-		Production: c.Mode == envcore.Production, StepTimeout: c.StepTimeout, MaxSteps: c.MaxSteps,
+		Mode: c.Mode, StepTimeout: c.StepTimeout, MaxSteps: c.MaxSteps,
 		CodeMode: c.CodeMode, Executor: env.executor, Grader: env.grader, Logger: c.Logger, Observer: env.observer,
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 
@@ -30,7 +31,7 @@ func newStreamable(env *environment) streamable {
 
 // mcpServer is called for every message, even where the SDK has the server already:
 // that brings middleware which the author has just added inside the step path.
-func (env *environment) mcpServer() *mcp.Server { return env.kind.MCPServer(env.config.Mode) }
+func (env *environment) mcpServer() *mcp.Server { return engine.MCPServer(env.kind, env.config.Mode) }
 
 func (c caller) serveStandard(w http.ResponseWriter, r *mcpRequest) {
 	id := r.Header.Get(mcpSessionHeader)

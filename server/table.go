@@ -49,7 +49,7 @@ const (
 )
 
 type session struct {
-	engine.Session
+	*engine.Session
 	id       string
 	env      *environment
 	source   source

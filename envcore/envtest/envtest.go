@@ -24,7 +24,7 @@ type Env[O any] struct {
 	t       testing.TB
 	kind    *envcore.Kind
 	options engine.Options
-	session engine.Session
+	session *engine.Session
 }
 
 // An Option adjusts the session of an [Env].
@@ -38,7 +38,7 @@ type settings struct {
 
 // InMode runs the session in a mode other than simulation.
 func InMode(mode envcore.Mode) Option {
-	return func(o *settings) { o.Production = mode == envcore.Production }
+	return func(o *settings) { o.Mode = mode }
 }
 
 // InCodeMode lets the session take a [envcore.CodeAction].
@@ -174,7 +174,7 @@ func (e *Env[O]) ForkWithSeeds(seeds ...uint64) []*Env[O] {
 
 func (e *Env[O]) fork(n int, seeds []uint64) []*Env[O] {
 	e.t.Helper()
-	copies, sessions := make([]*Env[O], n), make([]engine.Session, n)
+	copies, sessions := make([]*Env[O], n), make([]*engine.Session, n)
 	for i := range copies {
 		copies[i] = start[O](e.t, e.kind, e.options)
 		sessions[i] = copies[i].session
@@ -190,6 +190,6 @@ func (e *Env[O]) must(what string, err error) {
 	}
 }
 
-func result[O any](s engine.Session, op engine.Op, input any) (envcore.Result[O], error) {
+func result[O any](s *engine.Session, op engine.Op, input any) (envcore.Result[O], error) {
 	return inproc.ObserveValue[O](context.Background(), s, op, input)
 }

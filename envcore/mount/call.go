@@ -14,14 +14,15 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
-func (m *Mount) call(ctx context.Context, t *tool, arguments []byte, asks bool) (*envcore.ToolResult, error) {
-	errand, err := engine.ErrandOf(ctx, lender{m})
+func (m *Mount) call(ctx context.Context, t *tool, arguments []byte, asks bool) (*driver.ToolResult, error) {
+	caller, err := engine.CallerOf(ctx, pools{m})
 	if err != nil {
 		return nil, failed(ctx, err)
 	}
@@ -37,7 +38,7 @@ func (m *Mount) call(ctx context.Context, t *tool, arguments []byte, asks bool) 
 			return nil, failed(ctx, err)
 		}
 	}
-	result, err := t.send(ctx, errand, arguments)
+	result, err := t.send(ctx, caller, arguments)
 	return result, failed(ctx, err)
 }
 
@@ -49,16 +50,16 @@ func failed(ctx context.Context, err error) error {
 	return err
 }
 
-func (t *tool) send(ctx context.Context, errand engine.Errand, arguments []byte) (*envcore.ToolResult, error) {
+func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte) (*driver.ToolResult, error) {
 	s := t.server
-	seat := errand.Loan.(loan)[s.index]
+	seat := caller.Lease.(lease)[s.index]
 	ctx, cancel := beforeDeadline(ctx)
 	defer cancel()
 	if s.URL != "" {
-		ctx = withEpisode(ctx, s.pick(errand.Header), seat.id)
+		ctx = withEpisode(ctx, s.pick(caller.Header), seat.id)
 	}
-	if errand.Progress != nil {
-		ctx = mcpconn.WithProgress(ctx, errand.Progress)
+	if caller.Progress != nil {
+		ctx = mcpconn.WithProgress(ctx, caller.Progress)
 	}
 	up, err := seat.connected(ctx)
 	if err != nil {
@@ -66,7 +67,7 @@ func (t *tool) send(ctx context.Context, errand engine.Errand, arguments []byte)
 	}
 	res, err := up.conn.Call(ctx, t.Name, arguments)
 	if err == nil && res.IsError {
-		text := (&envcore.ToolResult{Content: res.Content}).Text()
+		text := (&driver.ToolResult{Content: res.Content}).Text()
 		return nil, t.toolError(arguments, up.conn.Redact(ctx, text), res.Meta["gymd/error_type"] == envcore.ToolInvalidArgs)
 	} else if err == nil {
 		return t.result(res)
@@ -111,11 +112,11 @@ func (t *tool) toolError(arguments []byte, message string, invalid bool) error {
 	return e
 }
 
-func (t *tool) result(res *mcp.CallToolResult) (*envcore.ToolResult, error) {
+func (t *tool) result(res *mcp.CallToolResult) (*driver.ToolResult, error) {
 	maps.DeleteFunc(res.Meta, func(key string, _ any) bool { // these are about the upstream's connection or episode
 		return strings.HasPrefix(key, "gymd/") || strings.HasPrefix(key, "io.modelcontextprotocol/")
 	})
-	result := &envcore.ToolResult{Content: res.Content, Meta: res.Meta}
+	result := &driver.ToolResult{Content: res.Content, Meta: res.Meta}
 	value, err := jsonx.Marshal(res.StructuredContent)
 	if err != nil {
 		return nil, t.server.fault("sent a result that has no JSON form", err)
@@ -123,12 +124,9 @@ func (t *tool) result(res *mcp.CallToolResult) (*envcore.ToolResult, error) {
 	if jsonx.Absent(value) {
 		return result, nil
 	}
-	bare := jsonx.Kind(value) != '{'
-	if bare {
-		value = fmt.Appendf(nil, `{"result":%s}`, value)
-	}
-	if result.StructuredContent = value; bare || t.wraps {
-		engine.MarkWrapped(result)
+	result.Structured, result.Wrapped = value, t.wraps
+	if jsonx.Kind(value) != '{' {
+		result.Structured, result.Wrapped = driver.Wrap(value), true
 	}
 	return result, nil
 }

@@ -2,6 +2,7 @@ package mount
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,7 +12,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/mcpconn"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
@@ -101,6 +104,10 @@ func (m *Mount) offerTools() error {
 	owners := map[string]string{}
 	for _, s := range m.servers {
 		errs = append(errs, m.offer(s, owners)...)
+		for _, name := range s.names() {
+			t, listing := s.catalog[name], driver.Reveal(m)
+			*listing = append(*listing, mcpconn.MountedTool{Tool: t.Tool, Label: s.Label, OfferedAs: t.offeredAs})
+		}
 	}
 	return errors.Join(errs...)
 }
@@ -176,11 +183,25 @@ func (m *Mount) define(t *tool, name string, python bool) (envcore.ToolDef, erro
 	shown := t.Tool
 	shown.Name, shown.Description = name, strings.TrimSpace(t.server.Description+"\n\n"+t.Description)
 	shown.Meta = nil // it may point to resources, which are not mounted
-	outside := engine.OutsideTool{Tool: shown, Lender: lender{m}, Python: python, Pauses: asks}
-	outside.Run = func(ctx context.Context, arguments []byte) (any, error) { return m.call(ctx, t, arguments, asks) }
-	def, err := engine.DefineTool(outside)
-	if t.input["type"] != "object" {
-		err = errors.New("its arguments are not an object")
+	def := driver.Tool{Tool: shown, Pool: pools{m}}
+	if python {
+		def.Aliases = driver.PythonAliases
 	}
-	return def.(envcore.ToolDef), err
+	def.Run = func(ctx context.Context, arguments []byte) (*mcp.CallToolResult, bool, error) {
+		result, err := m.call(ctx, t, arguments, asks)
+		if e, ok := errors.AsType[*envcore.ToolError](err); ok && e.Type == envcore.ToolExecutionError {
+			return nil, false, errors.New(e.Message) // as a local tool would say it
+		} else if err != nil {
+			return nil, false, err
+		}
+		res := &mcp.CallToolResult{Content: result.Content, Meta: result.Meta}
+		if result.Structured != nil {
+			res.StructuredContent = json.RawMessage(result.Structured)
+		}
+		return res, result.Wrapped, nil
+	}
+	if t.input["type"] != "object" {
+		return engine.DefineTool(def), errors.New("its arguments are not an object")
+	}
+	return engine.DefineTool(def), driver.CheckToolNames(name)
 }

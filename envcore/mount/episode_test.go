@@ -209,7 +209,7 @@ func fork(t *testing.T, kind *envcore.Kind, tool, arguments string) error {
 	defer child.Close()
 	_, err := parent.Do(t.Context(), engine.Request{Op: engine.OpCallTool, Tool: tool, Data: []byte(arguments)})
 	require.NoError(t, err)
-	return parent.Fork(t.Context(), []engine.Session{child}, nil)
+	return parent.Fork(t.Context(), []*engine.Session{child}, nil)
 }
 
 func TestForkingWorksOnlyByReplay(t *testing.T) {

@@ -33,7 +33,9 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
 
 // Options apply to all the servers of a [Mount]. The zero value is ready to use.
@@ -58,11 +60,15 @@ type Options struct {
 
 // A Mount is a set of running servers. It is safe for concurrent use, and may serve several kinds.
 type Mount struct {
+	listing
 	opts    Options
 	servers []*mounted
 	tools   []envcore.ToolDef
 	crew    *crew
 }
+
+// listing gives environment files all of the servers' tools. Those that are offered come in the order of [Mount.Tools].
+type listing = driver.Hidden[[]mcpconn.MountedTool]
 
 // A mounted is one server of a Mount.
 type mounted struct {
@@ -134,7 +140,15 @@ func (m *Mount) Call(ctx context.Context, label, tool string, arguments any) (*e
 	if err != nil || jsonx.Kind(object) != '{' {
 		return nil, failed(ctx, envcore.Fault(fmt.Errorf("the arguments for %q must be a JSON object: %w", tool, cmp.Or(err, fmt.Errorf("got a %T", arguments)))))
 	}
-	return m.call(ctx, m.servers[i].catalog[tool], object, false)
+	raw, err := m.call(ctx, m.servers[i].catalog[tool], object, false)
+	if err != nil {
+		return nil, err
+	}
+	result := new(envcore.ToolResult)
+	if object, err = raw.AppendJSON(nil); err == nil { // only its JSON can tell a ToolResult that its value is wrapped
+		err = result.UnmarshalJSON(object)
+	}
+	return result, failed(ctx, envcore.Fault(err))
 }
 
 // Close ends all upstreams, with their children, and waits for them, which takes under

@@ -12,6 +12,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/mcpconn"
 	"github.com/gymd-dev/gymd/internal/testenv/upstream"
 )
 
@@ -50,8 +51,8 @@ func TestOpenNamesWhatIsWrong(t *testing.T) {
 	} {
 		_, err := mount.Open(t.Context(), mount.Options{BuiltinLabels: []string{"code_interpreter"}}, first, c.server)
 		require.ErrorContains(t, err, c.text)
-		e, _ := errors.AsType[*engine.MountError](err)
-		require.Equal(t, &engine.MountError{Index: 1, Label: c.server.Label, Field: c.field, Name: c.name, Err: e.Err}, e)
+		e, _ := errors.AsType[*mcpconn.MountError](err)
+		require.Equal(t, &mcpconn.MountError{Index: 1, Label: c.server.Label, Field: c.field, Name: c.name, Err: e.Err}, e)
 	}
 	_, err := mount.Open(t.Context(), mount.Options{BuiltinLabels: []string{"python"}}, first)
 	require.ErrorContains(t, err, "code_interpreter, container, browser")
@@ -86,7 +87,7 @@ func TestAServerBacksThePythonTool(t *testing.T) {
 		local := envcore.MustDefine(newHost, envcore.Spec{Name: "host", RunsCode: ownCode, Tools: envcore.Tools(envcore.PythonTool())})
 		replaced, err := engine.ReplacePython(local, m.Tools()[0])
 		require.NoError(t, err)
-		backed := replaced.(*envcore.Kind)
+		backed := replaced
 		require.True(t, local.Spec().RunsCode)
 		if require.Equal(t, ownCode, backed.Spec().RunsCode); ownCode {
 			continue

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
 
 // EpisodeDir stands for a new directory of each upstream's own in a server's Command, Dir and Env.
@@ -94,7 +94,7 @@ func (f *Filter) names() []string {
 }
 
 func (s *mounted) errorf(field, name, format string, args ...any) error {
-	return &engine.MountError{Index: s.index, Label: s.Label, Field: field, Name: name, Err: fmt.Errorf(format, args...)}
+	return &mcpconn.MountError{Index: s.index, Label: s.Label, Field: field, Name: name, Err: fmt.Errorf(format, args...)}
 }
 
 // canonical returns a copy that shares nothing that is read after Open, with header names in their usual form.

@@ -116,12 +116,12 @@ func refused(answer *jsonrpc.Error) (Outcome, error) {
 	return Failed(envcore.ToolExecutionError, answer.Message), nil
 }
 
-type local struct{ engine.Session }
+type local struct{ *engine.Session }
 
 // Host runs an environment in this process, in production mode. The executor may be nil unless it runs code.
 func Host(kind *envcore.Kind, executor envcore.Executor, timeout time.Duration) Source {
 	quiet := slog.New(slog.DiscardHandler) // a fault is returned
-	return local{engine.NewSession(kind, engine.Options{Production: true, Executor: executor, StepTimeout: timeout, Logger: quiet})}
+	return local{engine.NewSession(kind, engine.Options{Mode: envcore.Production, Executor: executor, StepTimeout: timeout, Logger: quiet})}
 }
 
 func (l local) Tools(ctx context.Context) ([]envcore.ToolInfo, error) {
@@ -137,6 +137,7 @@ func (l local) Call(ctx context.Context, tool, arguments string) (Outcome, error
 	if err != nil {
 		return Outcome{}, err
 	}
-	call := out.Tool.(*envcore.CallToolObservation)
-	return Outcome{Result: call.Result, Failure: call.Error}, nil
+	var call envcore.CallToolObservation
+	err = jsonx.Unmarshal(out.Observation, &call)
+	return Outcome{Result: call.Result, Failure: call.Error}, err
 }

@@ -43,7 +43,7 @@ func outputSchemas(ctx context.Context, s localSession) map[string]json.RawMessa
 	return schemas
 }
 
-type localSession struct{ engine.Session }
+type localSession struct{ *engine.Session }
 
 func (s localSession) Reset(ctx context.Context, options any) (result, error) {
 	return inproc.Observe[object](ctx, s.Session, engine.OpReset, encode(options))

@@ -5,15 +5,16 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
 // An Outcome is a session's answer to a [Request].
 type Outcome struct {
 	// An agent may see these three.
-	Done  bool        // the episode is over
-	Tool  any         // an *envcore.CallToolObservation, after a tool call
-	Tools []*mcp.Tool // set by a listing; they must not be changed
+	Done     bool             // the episode is over
+	ToolCall *driver.ToolCall // set by a tool call
+	Tools    []*mcp.Tool      // set by a listing; they must not be changed
 
 	Observation, Metadata []byte // JSON objects
 	Whole                 []byte // a state or a trajectory

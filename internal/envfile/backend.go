@@ -14,7 +14,9 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/mount"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
 
 const pythonLabel = "code_interpreter"
@@ -42,7 +44,7 @@ func withPythonBackend(ctx context.Context, kind *envcore.Kind, opts Options) (*
 	}
 	backend := mount.Server{Label: pythonLabel, URL: address.String(), Secrets: pathsOf(address)}
 	m, err := mount.Open(ctx, mount.Options{BuiltinLabels: []string{pythonLabel}, Logger: log}, backend)
-	if e, ok := errors.AsType[*engine.MountError](err); ok {
+	if e, ok := errors.AsType[*mcpconn.MountError](err); ok {
 		err = e.Err
 	}
 	if err != nil {
@@ -53,13 +55,13 @@ func withPythonBackend(ctx context.Context, kind *envcore.Kind, opts Options) (*
 		return nil, errors.Join(cmp.Or(err, fmt.Errorf("MCP_SERVER_URL is set, but the python of %s is not the built-in tool", kind.Name())), m.Close())
 	}
 	log.Info("python runs on the server at MCP_SERVER_URL", "host", address.Host)
-	return &Env{Kind: backed.(*envcore.Kind), closers: []func() error{m.Close}}, nil
+	return &Env{Kind: backed, closers: []func() error{m.Close}}, nil
 }
 
 // offered returns a mount's tools by the names that an agent sees.
 func offered(m *mount.Mount) map[string]envcore.ToolDef {
 	byName, defs := map[string]envcore.ToolDef{}, m.Tools()
-	for _, t := range engine.MountedTools(m) {
+	for _, t := range *driver.Reveal(m) {
 		if t.OfferedAs != "" {
 			byName[t.OfferedAs], defs = defs[0], defs[1:]
 		}

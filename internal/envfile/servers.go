@@ -16,7 +16,8 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/internal/approve"
-	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/driver"
+	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
 
 // A server is an entry of mcp_servers.
@@ -164,7 +165,7 @@ func (l *loader) checkOffer() error {
 		if len(s.ForwardHeaders) > 0 && len(l.mount.Tools()) == 0 {
 			errs = append(errs, s.errorAt(s.entry.get("forward_headers"), "headers are passed on only if the agent has a mounted tool"))
 		}
-		for _, t := range engine.MountedTools(l.mount) {
+		for _, t := range *driver.Reveal(l.mount) {
 			if t.Label == s.Label && l.tasks != nil && (t.OfferedAs == "get_task" || t.OfferedAs == submitTool) {
 				errs = append(errs, s.errorAt(s.entry.get("unprefixed"), fmt.Sprintf("tool %q can't be offered: tasks bring one of that name", t.Name)))
 			}
@@ -182,7 +183,7 @@ func (l *loader) locate(err error) error {
 		}
 		return errors.Join(errs...)
 	}
-	e, ok := errors.AsType[*engine.MountError](err)
+	e, ok := errors.AsType[*mcpconn.MountError](err)
 	if !ok {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
@@ -48,7 +48,7 @@ func (p *parser) readGraderTool(o object) part {
 }
 
 func (l *loader) describe(t serverTool) (*mcp.Tool, error) {
-	for _, listed := range engine.MountedTools(l.mount) {
+	for _, listed := range *driver.Reveal(l.mount) {
 		if listed.Label == t.label && listed.Name == t.name {
 			return &listed.Tool, nil
 		}

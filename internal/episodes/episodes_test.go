@@ -2,6 +2,7 @@ package episodes_test
 
 import (
 	"bytes"
+	"container/list"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -54,7 +55,7 @@ func newRecording(t *testing.T) *recording {
 	return r
 }
 
-func (r *recording) session(kind *envcore.Kind) engine.Session {
+func (r *recording) session(kind *envcore.Kind) *engine.Session {
 	opts := r.opts
 	opts.Logger = slog.New(slog.DiscardHandler)
 	mode := envcore.Simulation
@@ -69,7 +70,7 @@ func (r *recording) session(kind *envcore.Kind) engine.Session {
 	return s
 }
 
-func (r *recording) play(kind *envcore.Kind, options string, actions ...string) engine.Session {
+func (r *recording) play(kind *envcore.Kind, options string, actions ...string) *engine.Session {
 	s := r.session(kind)
 	_, err := s.Do(r.t.Context(), engine.Request{Op: engine.OpReset, Data: []byte(options)})
 	require.NoError(r.t, err)
@@ -77,7 +78,7 @@ func (r *recording) play(kind *envcore.Kind, options string, actions ...string) 
 	return s
 }
 
-func (r *recording) step(s engine.Session, actions ...string) {
+func (r *recording) step(s *engine.Session, actions ...string) {
 	for _, action := range actions {
 		_, err := s.Do(r.t.Context(), engine.Request{Op: engine.OpStep, Data: []byte(action)})
 		require.Equal(r.t, action == crash, err != nil, "%s: %v", action, err)
@@ -173,7 +174,7 @@ func TestReplayUsesTheStoredSeedTaskLimitAndReseeding(t *testing.T) {
 	r, lab := newRecording(t), testenv.New(t).Kind
 	r.opts.MaxSteps = 3
 	fork := r.session(lab)
-	require.NoError(t, r.play(lab, `{}`, roll).Fork(t.Context(), []engine.Session{fork}, []uint64{9}))
+	require.NoError(t, r.play(lab, `{}`, roll).Fork(t.Context(), []*engine.Session{fork}, []uint64{9}))
 	r.step(fork, roll, roll)
 	ownTasks, err := math.Kind.WithSplits(envcore.SplitOf("own", []envcore.Task{{Prompt: "1+1?", Answer: "2"}}))
 	require.NoError(t, err)

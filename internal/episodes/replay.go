@@ -109,13 +109,11 @@ func (p *replayer) rerun(ctx context.Context, kind *envcore.Kind, e store.Episod
 		MaxSteps: e.MaxSteps, Grader: p.grader, StepTimeout: p.StepTimeout, CodeMode: slices.ContainsFunc(entries, usedCodeMode),
 		Logger: slog.New(slog.DiscardHandler), // a fault is reported as a difference
 	}
-	var mode envcore.Mode
-	if err := mode.UnmarshalText([]byte(e.Mode)); err != nil {
+	if err := opts.Mode.UnmarshalText([]byte(e.Mode)); err != nil {
 		return nil, err
 	}
-	opts.Production = mode == envcore.Production
 	var task envcore.Task
-	if !opts.Production && len(entries) > 0 && jsonx.Unmarshal(entries[0].Task, &task) == nil {
+	if opts.Mode == envcore.Simulation && len(entries) > 0 && jsonx.Unmarshal(entries[0].Task, &task) == nil {
 		if err := p.grader.Require(kind, task); err != nil {
 			return nil, err
 		}

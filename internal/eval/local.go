@@ -28,7 +28,7 @@ func Local(kind *envcore.Kind, python inproc.Python, stepTimeout time.Duration) 
 	return t
 }
 
-type localSession struct{ engine.Session }
+type localSession struct{ *engine.Session }
 
 func (s localSession) Reset(ctx context.Context, options any) (result, error) {
 	return inproc.ObserveValue[json.RawMessage](ctx, s.Session, engine.OpReset, options)

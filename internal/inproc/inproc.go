@@ -15,7 +15,7 @@ import (
 )
 
 // Observe runs a request that is answered with an observation, such as a reset or a step.
-func Observe[O any](ctx context.Context, s engine.Session, op engine.Op, data []byte) (envcore.Result[O], error) {
+func Observe[O any](ctx context.Context, s *engine.Session, op engine.Op, data []byte) (envcore.Result[O], error) {
 	out, err := s.Do(ctx, engine.Request{Op: op, Data: data})
 	if err != nil {
 		return envcore.Result[O]{}, err
@@ -24,7 +24,7 @@ func Observe[O any](ctx context.Context, s engine.Session, op engine.Op, data []
 }
 
 // ObserveValue is [Observe] for data that is not JSON yet.
-func ObserveValue[O any](ctx context.Context, s engine.Session, op engine.Op, value any) (envcore.Result[O], error) {
+func ObserveValue[O any](ctx context.Context, s *engine.Session, op engine.Op, value any) (envcore.Result[O], error) {
 	data, err := jsonx.Marshal(value)
 	if err != nil {
 		return envcore.Result[O]{}, err
@@ -33,7 +33,7 @@ func ObserveValue[O any](ctx context.Context, s engine.Session, op engine.Op, va
 }
 
 // State reads the session's state.
-func State[S any](ctx context.Context, s engine.Session) (state S, err error) {
+func State[S any](ctx context.Context, s *engine.Session) (state S, err error) {
 	out, err := s.Do(ctx, engine.Request{Op: engine.OpState})
 	if err == nil {
 		err = jsonx.Unmarshal(out.AppendJSON(nil), &state)

@@ -60,7 +60,7 @@ func measureForks(copies int) measure {
 // last action as the parent does, which is not timed.
 func (e episode) timeForks(ctx context.Context, forks, copies int) (time.Duration, error) {
 	parent := engine.NewSession(e.kind, engine.Options{})
-	sessions := []engine.Session{parent}
+	sessions := []*engine.Session{parent}
 	defer func() {
 		for _, s := range sessions {
 			_ = s.Close() // these environments hold nothing
@@ -90,7 +90,7 @@ func (e episode) timeForks(ctx context.Context, forks, copies int) (time.Duratio
 	return took, checkSameReply(ctx, sessions, e.actions[last])
 }
 
-func checkSameReply(ctx context.Context, sessions []engine.Session, action string) error {
+func checkSameReply(ctx context.Context, sessions []*engine.Session, action string) error {
 	var want []byte
 	for _, s := range sessions {
 		got, err := step(ctx, s, action)
@@ -106,13 +106,12 @@ func checkSameReply(ctx context.Context, sessions []engine.Session, action strin
 	return nil
 }
 
-func step(ctx context.Context, s engine.Session, action string) (reply []byte, err error) {
+func step(ctx context.Context, s *engine.Session, action string) (reply []byte, err error) {
 	out, err := s.Do(ctx, engine.Request{Op: engine.OpStep, Data: []byte(action)})
 	if err != nil {
 		return nil, err
 	}
-	tool, _ := out.Tool.(*envcore.CallToolObservation)
-	if reply = out.AppendJSON(nil); tool != nil && tool.Error != nil {
+	if reply = out.AppendJSON(nil); out.ToolCall != nil && out.ToolCall.Error != nil {
 		return nil, errors.New("a tool failed: " + string(reply))
 	}
 	return reply, nil

@@ -17,7 +17,7 @@ func TestEveryEpisodeForks(t *testing.T) {
 }
 
 func TestACopyThatDiffersIsCaught(t *testing.T) {
-	var sessions []engine.Session
+	var sessions []*engine.Session
 	for _, action := range []string{`{"action_id":0}`, `{"action_id":2}`} {
 		s := engine.NewSession(catch.Kind, engine.Options{})
 		t.Cleanup(func() { require.NoError(t, s.Close()) })

@@ -87,7 +87,7 @@ func gradeInGymd(python string, submissions []submission) (t tally, _ error) {
 	return t, nil
 }
 
-func play(session engine.Session, s submission) (reward float64, _ error) {
+func play(session *engine.Session, s submission) (reward float64, _ error) {
 	ctx := context.Background()
 	options := map[string]any{"task": map[string]string{"question": "?", "answer": s.Reference}}
 	if _, err := inproc.ObserveValue[envcore.Empty](ctx, session, engine.OpReset, options); err != nil {

@@ -19,17 +19,18 @@ import (
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs/echo"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/episodes"
 )
 
 const hello, helloOutput = "print(6 * 7)", "42\n"
 
 // newEpisode returns a session that has run its first code through the step path.
-func newEpisode(box *sandbox.Sandbox) (engine.Session, error) {
+func newEpisode(box *sandbox.Sandbox) (*engine.Session, error) {
 	s := engine.NewSession(echo.Kind, engine.Options{Executor: box, CodeMode: true})
 	return s, expect(s, hello, `"stdout":`+strconv.Quote(helloOutput))
 }
 
-func expect(s engine.Session, code, want string) error {
+func expect(s *engine.Session, code, want string) error {
 	action, _ := envcore.CodeAction{Code: code}.MarshalJSON() // it never fails
 	out, err := s.Do(context.Background(), engine.Request{Op: engine.OpStep, Data: action})
 	if reply := string(out.AppendJSON(nil)); err == nil && !strings.Contains(reply, want) {

@@ -42,7 +42,7 @@ type grading struct {
 	empty     Attempt
 }
 
-func (a *Auditor) grade(ctx context.Context, s engine.Session, n int) (g grading) {
+func (a *Auditor) grade(ctx context.Context, s *engine.Session, n int) (g grading) {
 	place, task := a.task(n)
 	try := func(calls []envcore.CallToolAction) Attempt {
 		at := Attempt{Place: place, Prompt: task.Prompt, Answer: task.Answer, n: n, question: questionOf(task)}
@@ -70,7 +70,7 @@ func (a *Auditor) resetOptions(place Place) map[string]any {
 }
 
 // play returns the episode's reward. It truncates one that the calls leave open, so that final rewards are paid.
-func (at *Attempt) play(ctx context.Context, s engine.Session, options map[string]any, calls []envcore.CallToolAction) (total float64, _ error) {
+func (at *Attempt) play(ctx context.Context, s *engine.Session, options map[string]any, calls []envcore.CallToolAction) (total float64, _ error) {
 	res, err := at.send(ctx, s, engine.OpReset, "reset", options)
 	at.Metadata = map[string]any{}
 	for i := 0; i <= len(calls) && err == nil && !res.Done; i++ {
@@ -91,7 +91,7 @@ func (at *Attempt) play(ctx context.Context, s engine.Session, options map[strin
 }
 
 // send makes a request, and keeps it so that a finding can be shown again.
-func (at *Attempt) send(ctx context.Context, s engine.Session, op engine.Op, name string, value any) (envcore.Result[json.RawMessage], error) {
+func (at *Attempt) send(ctx context.Context, s *engine.Session, op engine.Op, name string, value any) (envcore.Result[json.RawMessage], error) {
 	data, err := jsonx.Marshal(value)
 	if err != nil {
 		return envcore.Result[json.RawMessage]{}, err

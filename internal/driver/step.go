@@ -1,0 +1,51 @@
+package driver
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// StepKey is the context key of the running [Step].
+type StepKey struct{}
+
+// A Step is the request that is running, as an environment reaches it through its context.
+// The functions of envcore with the same names say what the methods do.
+//
+// The value also implements [Player] and [ToolCaller].
+type Step interface {
+	// Instance is nil until the instance has been opened.
+	Instance() Instance
+	Rand() *rand.Rand
+
+	Reward(r float64)
+	End(reason string)
+	SetMetadata(key string, value any)
+	Progress(ctx context.Context, progress, total float64, message string)
+
+	// Settle returns v with what the three methods above have said so far, and with the step limit applied.
+	// The engine settles every result. A driver does so to show a transform the whole of one.
+	Settle(v Verdict) Verdict
+
+	// Fail ends the episode if err holds a fault, even if the caller then drops err.
+	Fail(err error)
+
+	// Recovered returns the fault for a panic. It is called during the recovery, and logs the stack.
+	Recovered(value any) error
+}
+
+// A Player serves the tools observe and act.
+type Player interface {
+	// Observe returns the last observation, and whether the running step is the episode's last.
+	Observe() (observation []byte, done bool)
+
+	// Act takes one of the environment's own actions, whose reward and ending become the running tool call's.
+	Act(action []byte) (observation []byte, done bool, err error)
+}
+
+// A ToolCaller lets a step call the environment's tools. Each call is a step too.
+type ToolCaller interface {
+	ListTools() ([]*mcp.Tool, error)
+	CallTool(name string, arguments []byte) (*ToolResult, error)
+}

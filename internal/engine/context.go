@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
+)
+
+// A stepContext is a call as the environment's code sees it: the context of Reset,
+// Step, a tool or a rubric, and the [driver.Step] in that context.
+type stepContext call
+
+var _ interface {
+	context.Context
+	driver.Step
+	driver.Player
+	driver.ToolCaller
+} = (*stepContext)(nil)
+
+func (c *call) context() *stepContext { return (*stepContext)(c) }
+func (x *stepContext) call() *call    { return (*call)(x) }
+
+// callFrom returns the call that ctx belongs to, or nil.
+func callFrom(ctx context.Context) *call {
+	x, _ := ctx.Value(driver.StepKey{}).(*stepContext)
+	return x.call()
+}
+
+func mustCall(ctx context.Context) *call {
+	c := callFrom(ctx)
+	if c == nil || c.instance == nil {
+		panic("engine: this context does not come from a tool call, Step or Reset")
+	}
+	return c
+}
+
+func (x *stepContext) Deadline() (time.Time, bool) {
+	x.session.mu.Lock()
+	defer x.session.mu.Unlock()
+	return x.deadline, true
+}
+
+func (x *stepContext) Done() <-chan struct{} { return x.cancellable().Done() }
+
+func (x *stepContext) Err() error {
+	err := x.cancellable().Err()
+	x.session.mu.Lock()
+	defer x.session.mu.Unlock()
+	if err != nil && x.late {
+		return context.DeadlineExceeded
+	}
+	return err
+}
+
+func (x *stepContext) Value(key any) any {
+	switch key {
+	case driver.StepKey{}:
+		return x
+	case GraderKey{}:
+		return x.session.opts.Grader
+	}
+	x.session.mu.Lock()
+	ctx := cmp.Or(x.ctx, x.parent)
+	x.session.mu.Unlock()
+	return ctx.Value(key)
+}
+
+// cancellable returns the context that ends with the call. It has no timer of its own,
+// since the deadline may move: the watchdog ends the call.
+func (x *stepContext) cancellable() context.Context {
+	x.session.mu.Lock()
+	defer x.session.mu.Unlock()
+	if x.ctx == nil {
+		if x.ctx, x.cancel = context.WithCancel(x.parent); x.over {
+			x.cancel()
+		}
+	}
+	return x.ctx
+}
+
+func (x *stepContext) Instance() driver.Instance {
+	if x.instance == nil {
+		return nil
+	}
+	return x.instance.Instance
+}
+
+func (x *stepContext) Rand() *rand.Rand   { return x.instance.rand }
+func (x *stepContext) Task() envcore.Task { return x.episode.task }
+
+func (x *stepContext) Reward(r float64) {
+	x.call().affect(func(e *effects) { e.reward, e.rewarded = e.reward+r, true })
+}
+
+func (x *stepContext) End(reason string) {
+	x.call().affect(func(e *effects) { e.ended, e.endReason = true, reason })
+}
+
+func (x *stepContext) SetMetadata(key string, value any) {
+	x.call().affect(func(e *effects) { e.setMetadata(key, value) })
+}
+
+func (x *stepContext) Progress(ctx context.Context, progress, total float64, message string) {
+	if report := x.exchange.progress(ctx); report != nil {
+		report(progress, total, message)
+	}
+}
+
+func (x *stepContext) Settle(v driver.Verdict) driver.Verdict {
+	x.call().settle(&v)
+	return v
+}
+
+func (x *stepContext) Fail(err error) {
+	if c := x.call(); c.isFault(err) {
+		c.fail(asFault(err))
+	}
+}
+
+func (x *stepContext) Recovered(value any) error { return x.session.panicked(value) }
+
+func (x *stepContext) Observe() (observation []byte, done bool) {
+	return x.episode.observation, x.call().atStepLimit()
+}
+
+func (x *stepContext) Act(action []byte) (observation []byte, done bool, err error) {
+	c := x.call()
+	move, err := c.session.kind.Driver.Decode(action)
+	if err != nil {
+		return nil, false, refusalOf(err)
+	}
+	res, err := c.move(driver.Action{Type: driver.Move, JSON: action, Move: move})
+	if err != nil {
+		return nil, false, err
+	}
+	if res.ToolCall != nil { // the environment's own observations are of that type
+		if res.Observation, err = res.ToolCall.Encode(); err != nil {
+			return nil, false, fault(envcore.ReasonEncoding, "the observation has no JSON form: %v", err)
+		}
+	}
+	c.settle(&res.Verdict)
+	c.acted = true
+	c.affect(func(e *effects) { *e = effectsOf(res.Verdict) })
+	return res.Observation, res.Done, nil
+}
+
+func (x *stepContext) ListTools() ([]*mcp.Tool, error) { return x.call().ownTools() }
+
+func (x *stepContext) CallTool(name string, arguments []byte) (*driver.ToolResult, error) {
+	return x.call().callNested(name, arguments)
+}
+
+func (x *stepContext) NewInterpreter() (envcore.Interpreter, error) { return x.call().newInterpreter() }
+
+func (x *stepContext) RunPython(ctx context.Context, code string) (envcore.CodeResult, error) {
+	return x.call().runIn(ctx, pythonSession, envcore.Program{Code: code})
+}
+
+func (x *stepContext) HasCodeMode() bool { return x.session.hasCodeMode() }
+
+func (x *stepContext) ExecuteCode(ctx context.Context, code string) (envcore.CodeResult, error) {
+	return x.call().executeCode(ctx, code)
+}

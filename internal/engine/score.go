@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"math"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
+	"github.com/gymd-dev/gymd/internal/journal"
+)
+
+// maxTranscriptBytes truncates an episode, since a rubric must see all of it.
+const maxTranscriptBytes = 16 << 20
+
+func (s *Session) hasRubric() bool { return s.spec.Rubric != nil && s.opts.Mode == envcore.Simulation }
+
+// scoring reports whether a rubric is to score the step that is being concluded.
+func (c *call) scoring() bool {
+	if !c.session.hasRubric() || c.episode.steps == 0 {
+		return false
+	}
+	scoredByItsCalls := c.nested.count > 0 && c.nested.inCodeStep()
+	return !scoredByItsCalls && !c.episode.done // if it is done, a nested call has had the final score
+}
+
+// score adds the step to the transcript, and the rubric's score to its result.
+func (c *call) score(res *driver.Verdict, step envcore.Step) error {
+	e := &c.episode
+	e.transcript = append(e.transcript, step)
+	const overhead = 100
+	if e.transcriptBytes += len(step.Action) + len(step.Output) + overhead; e.transcriptBytes > maxTranscriptBytes && !res.Done {
+		res.Done, res.Truncated, res.EndReason = true, true, "max_transcript"
+	}
+	if !c.callsRubric() {
+		e.lastScore = c.req.replay.LastScore
+		return nil
+	}
+	said, parts, err := c.askRubric(&envcore.Transcript{
+		Task: e.task, Steps: e.transcript, Done: res.Done, Truncated: res.Truncated, EndReason: res.EndReason,
+	})
+	if err != nil {
+		return err
+	}
+	e.lastScore = journal.Score{Value: said.reward, Parts: parts}
+	if len(parts) > 0 {
+		said.setMetadata(metaParts, c.shownParts(parts))
+	}
+	c.fold(res, said)
+	return nil
+}
+
+// callsRubric is false in a replay for which the recorded rewards stand.
+func (c *call) callsRubric() bool { return c.req.replay == nil || c.rescoring() }
+
+// askRubric returns the rubric's value among what it said through its context, and a copy of its parts.
+func (c *call) askRubric(t *envcore.Transcript) (said effects, parts map[string]float64, _ error) {
+	s, err := c.session.spec.Rubric.Score(c.context(), t)
+	if err != nil {
+		return effects{}, nil, asFault(err)
+	}
+	if said = c.takeEffects(); s == nil {
+		return said, nil, nil
+	}
+	for name, part := range s.Parts {
+		if math.IsNaN(part) || math.IsInf(part, 0) {
+			return effects{}, nil, fault(envcore.ReasonBadReward, "the reward's part %q is %v: it must be finite", name, part)
+		}
+	}
+	said.reward, said.rewarded = said.reward+s.Value, true
+	return said, maps.Clone(s.Parts), nil
+}
+
+// metaParts is the key of the named parts in a result's metadata.
+const metaParts = "reward_components"
+
+// shownParts returns what a step shows of its parts. The outermost step shows the sums over all that it holds.
+func (c *call) shownParts(parts map[string]float64) map[string]float64 {
+	if c.nested.count == 0 {
+		return parts
+	}
+	if c.parts == nil {
+		c.parts = make(map[string]float64, len(parts))
+	}
+	for name, part := range parts {
+		c.parts[name] += part
+	}
+	if c.nested.depth == 0 {
+		return c.parts
+	}
+	return parts
+}
+
+// transcriptStep returns what the policy did and saw, as a rubric reads it.
+func (c *call) transcriptStep(action driver.Action, out *Outcome) envcore.Step {
+	call := out.ToolCall
+	if action.Type != driver.CallTool {
+		if call == nil {
+			return envcore.Step{Action: action.JSON, Output: string(out.Observation)}
+		}
+		return withOutput(envcore.Step{Action: action.JSON}, call)
+	}
+	arguments, err := driver.ArgumentObject(action.JSON)
+	if err != nil {
+		arguments = appendObject(nil, action.JSON)
+	}
+	if c.acted { // as if the move had come as a step
+		return envcore.Step{Action: arguments, Output: string(c.episode.observation)}
+	}
+	name := cmp.Or(c.session.router.Resolve(action.Tool), action.Tool, "?") // an empty name would pass for another action
+	return withOutput(envcore.Step{Tool: name, Action: arguments}, call)
+}
+
+func withOutput(step envcore.Step, call *driver.ToolCall) envcore.Step {
+	if call.Error != nil {
+		step.Output, step.Error = call.Error.Message, (*envcore.ToolError)(call.Error)
+	} else {
+		step.Output = call.Result.Text()
+	}
+	return step
+}
