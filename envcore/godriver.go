@@ -14,10 +14,11 @@ import (
 
 // A goDriver adapts an author's Go types to the engine, which knows only JSON.
 type goDriver[E Environment[A, O, S], A, O, S any] struct {
-	description driver.Description
-	newEnv      func(context.Context) (E, error)
-	actions     *schema.Decoder
-	transforms  []Transform
+	description  driver.Description
+	newEnv       func(context.Context) (E, error)
+	actions      *schema.Decoder
+	observations *jsonx.Encoder
+	transforms   []Transform
 }
 
 func newGoDriver[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E, error), spec Spec) (driver.Driver, error) {
@@ -44,14 +45,14 @@ func newGoDriver[E Environment[A, O, S], A, O, S any](newEnv func(context.Contex
 	d.Observation, observationErr = objectSchema[O]("Observation", "metadata", "reward", "done")
 	d.State, stateErr = objectSchema[S]("State", "episode_id", "step_count")
 	errs = append(errs, checkTools(spec.Tools, env), checkTransforms[O](spec.Transforms), observationErr, stateErr)
-	return &goDriver[E, A, O, S]{d, newEnv, actions, spec.Transforms}, errors.Join(errs...)
+	return &goDriver[E, A, O, S]{d, newEnv, actions, jsonx.NewEncoder(reflect.TypeFor[O]()), spec.Transforms}, errors.Join(errs...)
 }
 
 func (d *goDriver[E, A, O, S]) Describe() driver.Description { return d.description }
 
-func (d *goDriver[E, A, O, S]) Decode(data []byte) (any, error) {
+func (d *goDriver[E, A, O, S]) Decode(data jsonx.Value) (any, error) {
 	action := new(A)
-	if problems := d.actions.Decode(data, action, isMetadata); problems != nil {
+	if problems := d.actions.DecodeValue(data, action, isMetadata); problems != nil {
 		return nil, invalid(problems...)
 	}
 	return action, nil
@@ -65,12 +66,12 @@ func (d *goDriver[E, A, O, S]) Open(ctx context.Context) (driver.Instance, error
 	if err != nil {
 		return nil, err
 	}
-	return &goInstance[E, A, O, S]{env, d.transforms}, nil
+	return &goInstance[E, A, O, S]{env, d}, nil
 }
 
 type goInstance[E Environment[A, O, S], A, O, S any] struct {
-	env        E
-	transforms []Transform
+	env  E
+	kind *goDriver[E, A, O, S]
 }
 
 func (in *goInstance[E, A, O, S]) environment() any { return in.env }
@@ -80,7 +81,7 @@ func (in *goInstance[E, A, O, S]) Reset(ctx context.Context, opts driver.ResetOp
 	if err != nil {
 		return driver.Result{}, err
 	}
-	return transform(ctx, in.transforms, res)
+	return transform(ctx, in.kind.transforms, in.kind.observations, res)
 }
 
 func (in *goInstance[E, A, O, S]) Step(ctx context.Context, move any) (driver.Result, error) {
@@ -88,7 +89,7 @@ func (in *goInstance[E, A, O, S]) Step(ctx context.Context, move any) (driver.Re
 	if err != nil {
 		return driver.Result{}, err
 	}
-	return transform(ctx, in.transforms, res)
+	return transform(ctx, in.kind.transforms, in.kind.observations, res)
 }
 
 func (in *goInstance[E, A, O, S]) State(context.Context) ([]byte, error) {
@@ -100,7 +101,7 @@ func (in *goInstance[E, A, O, S]) State(context.Context) ([]byte, error) {
 }
 
 func (in *goInstance[E, A, O, S]) Fork(context.Context) (driver.Instance, error) {
-	return &goInstance[E, A, O, S]{any(in.env).(interface{ Clone() E }).Clone(), in.transforms}, nil
+	return &goInstance[E, A, O, S]{any(in.env).(interface{ Clone() E }).Clone(), in.kind}, nil
 }
 
 // Seed has nothing to do, as all of a Go environment's randomness comes from [Rand].

@@ -158,4 +158,8 @@ func (k *Kind) Schemas() Schemas { return k.schemas }
 
 // MCPServer returns the server behind the kind's tools in one mode. Middleware, tools,
 // resources and prompts that are added to it reach every session and transport.
-func (k *Kind) MCPServer(mode Mode) *mcp.Server { return driver.Reveal(k).Routers[mode].Server() }
+func (k *Kind) MCPServer(mode Mode) *mcp.Server {
+	box := driver.Reveal(k).Routers[mode].(*router).toolbox
+	box.exposed.Store(true)
+	return box.server
+}

@@ -30,7 +30,7 @@ type router struct {
 func (r *router) Step(ctx context.Context, env driver.Instance, action driver.Action) (driver.Result, error) {
 	switch action.Type {
 	case driver.ListTools:
-		tools, err := r.listTools(ctx, r.handler())
+		tools, err := r.listTools(ctx, r.Handle)
 		return driver.Result{Tools: tools}, err
 	case driver.CallTool:
 		result, err := r.callTool(ctx, action)
@@ -88,8 +88,8 @@ func (MCPEnvironment) ExecuteCode(ctx context.Context, code string) (CodeResult,
 	return running[codeRunner](ctx).ExecuteCode(ctx, code)
 }
 
-func (r *router) Decode(data []byte, codeMode bool) (action driver.Action, err error) {
-	if r.mayBeAboutTools(data) {
+func (r *router) Decode(data jsonx.Value, codeMode bool) (action driver.Action, err error) {
+	if r.mayBeAboutTools(data.Text) {
 		if action, err = decodeToolAction(data, r.kind.OnlyTools, codeMode); err != nil || action.Type != driver.Undecoded {
 			return action, err
 		}
@@ -112,15 +112,16 @@ var codeArguments = schema.MustDecoder[driver.CodeArguments]()
 
 // decodeToolAction reads a [ListToolsAction], a [CallToolAction] or a [CodeAction].
 // It leaves any other action undecoded, or refuses it if the environment has only tools.
-func decodeToolAction(data []byte, onlyTools, codeMode bool) (driver.Action, error) {
-	var typ, name, arguments []byte
+func decodeToolAction(data jsonx.Value, onlyTools, codeMode bool) (driver.Action, error) {
+	var typ, name []byte
+	var arguments jsonx.Value
 	var problems schema.Problems
-	err := jsonx.Members(data, func(key, value []byte) {
+	err := data.Members(func(key []byte, value jsonx.Value) {
 		switch string(key) {
 		case "type":
-			typ = value
+			typ = value.Text
 		case "tool_name":
-			name = value
+			name = value.Text
 		case "arguments":
 			arguments = value
 		case "metadata":
@@ -129,7 +130,7 @@ func decodeToolAction(data []byte, onlyTools, codeMode bool) (driver.Action, err
 		}
 	})
 	if errors.Is(err, jsonx.ErrNotObject) {
-		return driver.Action{}, invalid(schema.Mistyped("object", data))
+		return driver.Action{}, invalid(schema.Mistyped("object", data.Text))
 	} else if err != nil {
 		return driver.Action{}, &Error{Code: CodeInvalidJSON, Message: "invalid JSON: " + err.Error()}
 	}
@@ -146,14 +147,14 @@ func decodeToolAction(data []byte, onlyTools, codeMode bool) (driver.Action, err
 		} else {
 			action.Tool = string(jsonx.Unquote(name))
 		}
-		if kind := jsonx.Kind(arguments); kind != '{' && kind != '"' && !jsonx.Absent(arguments) {
-			problems.Add(schema.Mistyped("object", arguments, "arguments"))
+		if kind := jsonx.Kind(arguments.Text); kind != '{' && kind != '"' && !jsonx.Absent(arguments.Text) {
+			problems.Add(schema.Mistyped("object", arguments.Text, "arguments"))
 		}
 	case is("list_tools"):
 		action.Type = driver.ListTools
 	case is("code") && (codeMode || onlyTools):
 		var in driver.CodeArguments
-		problems = codeArguments.Decode(data, &in, func(name string) bool { return name == "type" || isMetadata(name) })
+		problems = codeArguments.DecodeValue(data, &in, func(name string) bool { return name == "type" || isMetadata(name) })
 		if problems == nil && !codeMode {
 			return action, Invalid("type", "code actions are off: start the server with --code-mode")
 		}
@@ -175,5 +176,5 @@ func (r *router) Transform(ctx context.Context, res driver.Result) (driver.Resul
 	}
 	call := res.ToolCall
 	observation := CallToolObservation{ToolName: call.Name, Result: toolResultOf(call.Result), Error: (*ToolError)(call.Error)}
-	return transform(ctx, r.transforms, resultOf(observation, res.Verdict))
+	return transform(ctx, r.transforms, nil, resultOf(observation, res.Verdict))
 }

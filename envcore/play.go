@@ -2,13 +2,13 @@ package envcore
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/internal/driver"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
@@ -27,27 +27,27 @@ func playTools(kind *driver.Kind) []ToolDef {
 			Name: "observe", Description: "Look at the current observation. It changes nothing.",
 			InputSchema: noArguments.Schema, OutputSchema: output, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
 		},
-		Run: func(ctx context.Context, arguments []byte) (*mcp.CallToolResult, bool, error) {
-			if problems := noArguments.Decode(arguments, new(Empty), nil); problems != nil {
-				return nil, false, invalid(problems...)
+		Run: func(ctx context.Context, arguments jsonx.Value) (driver.Reply, error) {
+			if problems := noArguments.DecodeValue(arguments, new(Empty), nil); problems != nil {
+				return driver.Reply{}, invalid(problems...)
 			}
-			return view(running[driver.Player](ctx).Observe()), false, nil
+			return view(running[driver.Player](ctx).Observe()), nil
 		},
 	}
 	act := driver.Tool{
 		Tool: mcp.Tool{Name: "act", Description: "Take an action, and get the next observation.", InputSchema: kind.Action, OutputSchema: output},
-		Run: func(ctx context.Context, arguments []byte) (*mcp.CallToolResult, bool, error) {
+		Run: func(ctx context.Context, arguments jsonx.Value) (driver.Reply, error) {
 			observation, done, err := running[driver.Player](ctx).Act(arguments)
 			if err != nil {
-				return nil, false, err
+				return driver.Reply{}, err
 			}
-			return view(observation, done), false, nil
+			return view(observation, done), nil
 		},
 	}
 	return []ToolDef{toolDef(observe), toolDef(act)}
 }
 
-func view(observation []byte, done bool) *mcp.CallToolResult {
+func view(observation []byte, done bool) driver.Reply {
 	data := fmt.Appendf(nil, `{"observation":%s,"done":%t}`, observation, done)
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(data)}}, StructuredContent: json.RawMessage(data)}
+	return driver.Reply{CallToolResult: textResult(string(data), data), Encoded: true}
 }

@@ -70,28 +70,41 @@ func Tool[E, In, Out any](name, description string, method func(E, context.Conte
 		tool.OutputSchema = &jsonschema.Schema{Type: "object", Properties: properties{"result": output}, Required: []string{"result"}}
 	}
 
-	tool.Run = func(ctx context.Context, data []byte) (_ *mcp.CallToolResult, wrapped bool, _ error) {
+	tool.Run = func(ctx context.Context, data jsonx.Value) (reply driver.Reply, _ error) {
 		var in In
-		if problems := arguments.Decode(data, &in, nil); problems != nil {
-			return nil, false, invalid(problems...)
+		if problems := arguments.DecodeValue(data, &in, nil); problems != nil {
+			return reply, invalid(problems...)
 		}
 		env, _ := Instance[E](ctx) // Define has checked the type
 		out, err := method(env, ctx, in)
 		if res, ok := any(out).(*mcp.CallToolResult); ok || err != nil {
-			return res, false, err
+			return driver.Reply{CallToolResult: res}, err
 		}
 		value, text, err := encodeOutput(out)
 		switch isObject := jsonx.Kind(value) == '{'; {
 		case err != nil:
-			return nil, false, fault(ReasonEncoding, "the result of tool %q has no JSON form: %v", name, err)
+			return reply, fault(ReasonEncoding, "the result of tool %q has no JSON form: %v", name, err)
 		case alwaysObject && !isObject:
-			return nil, false, fault(ReasonEncoding, "tool %q returned nil and no error", name)
+			return reply, fault(ReasonEncoding, "tool %q returned nil and no error", name)
 		case alwaysWrapped || !isObject:
-			value, wrapped = driver.Wrap(value), true
+			value, reply.Wrapped = driver.Wrap(value), true
 		}
-		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, StructuredContent: json.RawMessage(value)}, wrapped, nil
+		reply.CallToolResult, reply.Encoded = textResult(text, value), true
+		return reply, nil
 	}
 	return d
+}
+
+// textResult returns a result with a text and structured content, in one allocation.
+func textResult(text string, structured json.RawMessage) *mcp.CallToolResult {
+	all := &struct {
+		result  mcp.CallToolResult
+		content [1]mcp.Content
+		text    mcp.TextContent
+	}{text: mcp.TextContent{Text: text}}
+	all.content[0] = &all.text
+	all.result.Content, all.result.StructuredContent = all.content[:], structured
+	return &all.result
 }
 
 // Tools checks a list of tools where it is declared, and panics with all that is wrong.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -23,6 +24,9 @@ type toolbox struct {
 
 	// registry is the server's handler below the kind's middleware.
 	registry mcp.MethodHandler
+
+	// exposed says that an author has had the server, and so may have added middleware or tools.
+	exposed atomic.Bool
 
 	// names maps each tool's name, and each alias, to the name.
 	names map[string]string
@@ -46,6 +50,7 @@ func buildRouters(kind *driver.Kind, spec *Spec, tools []ToolDef) error {
 			return fmt.Errorf("the spec's Server returned nil for %v", mode)
 		case box == nil || box.server != server:
 			box = &toolbox{server: server, names: map[string]string{}}
+			box.exposed.Store(spec.Server != nil || len(spec.Middleware) > 0)
 			if err := box.fill(tools, mode, spec.Middleware); err != nil {
 				return err
 			}
@@ -68,7 +73,7 @@ func (box *toolbox) fill(tools []ToolDef, mode Mode, middleware []mcp.Middleware
 	if err != nil {
 		return fmt.Errorf("starting the MCP server: %w", err)
 	}
-	box.registry = box.handler()
+	box.registry = box.handler(false)
 	brought, err := box.listTools(context.Background(), box.registry)
 	if err != nil {
 		return fmt.Errorf("listing the MCP server's tools: %w", err)
@@ -102,13 +107,16 @@ func (box *toolbox) Server() *mcp.Server        { return box.server }
 func (box *toolbox) Resolve(name string) string { return box.names[name] }
 
 func (box *toolbox) Handle(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-	return box.handler()(ctx, method, req)
+	return box.handler(!box.exposed.Load())(ctx, method, req)
 }
 
 // handler returns the server's outermost handler, with all the middleware added so far.
 // Calling it directly costs a tenth of a round trip through an in-memory transport.
 // The SDK doesn't document this use, so TestMiddlewareSeesEveryCall pins it.
-func (box *toolbox) handler() (h mcp.MethodHandler) {
+func (box *toolbox) handler(private bool) (h mcp.MethodHandler) {
+	if private { // there is none, and the server's mutex can be spared
+		return box.registry
+	}
 	box.server.AddReceivingMiddleware(func(outermost mcp.MethodHandler) mcp.MethodHandler {
 		h = outermost
 		return outermost

@@ -22,8 +22,11 @@ type invocation struct {
 	request mcp.CallToolRequest
 	params  mcp.CallToolParamsRaw
 
+	// arguments has the transport's index, unless middleware could have changed them.
+	arguments jsonx.Value
+
 	handled bool // the call reached a ToolDef, and not a tool that was added with the SDK
-	wrapped bool // the tool's value is under "result"
+	reply   driver.Reply
 }
 
 type invocationKey struct{}
@@ -43,18 +46,22 @@ func (box *toolbox) callTool(ctx context.Context, action driver.Action) (*driver
 			return nil, unknownTool(name)
 		}
 	}
-	arguments, err := driver.ArgumentObject(action.JSON)
+	arguments, err := driver.ArgumentObject(action.JSON.Text)
 	if err != nil {
 		return nil, Invalid("arguments", err.Error())
 	}
 	call := &invocation{Context: ctx}
+	private := !box.exposed.Load()
+	if private && jsonx.Kind(action.JSON.Text) == '{' {
+		call.arguments = action.JSON
+	}
 	req := &call.request
 	if req.Session, req.Params = box.peer, &call.params; action.Exchange != nil {
 		req = action.Exchange.Request.(*mcp.CallToolRequest)
 	}
 	req.Params.Name, req.Params.Arguments = name, arguments
 
-	reply, err := box.Handle(call, "tools/call", req)
+	reply, err := box.handler(private)(call, "tools/call", req)
 	if action.Exchange != nil {
 		action.Exchange.Result, action.Exchange.Err = reply, err
 	}
@@ -67,7 +74,7 @@ func (box *toolbox) callTool(ctx context.Context, action driver.Action) (*driver
 	case driver.AsksForInput(res) && action.Exchange == nil:
 		return nil, errors.New("the tool needs input that only an MCP client can give")
 	}
-	result := &driver.ToolResult{Content: res.Content, Meta: res.Meta, Wrapped: call.wrapped}
+	result := &driver.ToolResult{Content: res.Content, Meta: res.Meta, Wrapped: call.reply.Wrapped, Untouched: private && call.reply.Encoded}
 	if res.IsError {
 		return nil, box.explainFailure(call, name, arguments, cmp.Or(res.GetError(), errors.New(cmp.Or(result.Text(), "the tool failed"))))
 	}
@@ -107,8 +114,12 @@ func handlerOf(tool *driver.Tool) mcp.ToolHandler {
 				err = nil
 			}
 		}()
-		res, call.wrapped, err = tool.Run(ctx, req.Params.Arguments)
-		return res, err
+		arguments := call.arguments
+		if arguments.Text == nil {
+			arguments.Text = req.Params.Arguments
+		}
+		call.reply, err = tool.Run(ctx, arguments)
+		return call.reply.CallToolResult, err
 	}
 }
 

@@ -23,7 +23,7 @@ func NewTransform[O any](f func(ctx context.Context, res *Result[O]) error) Tran
 }
 
 // transform runs the transforms of res's type, and returns the result as the engine takes it.
-func transform[O any](ctx context.Context, transforms []Transform, res Result[O]) (driver.Result, error) {
+func transform[O any](ctx context.Context, transforms []Transform, observations *jsonx.Encoder, res Result[O]) (driver.Result, error) {
 	verdict := driver.Verdict{Reward: res.Reward, Done: res.Done, Truncated: res.Truncated, EndReason: res.EndReason, Metadata: res.Metadata}
 	for i, t := range transforms {
 		if apply, ok := t.apply.(transformFunc[O]); ok {
@@ -31,13 +31,13 @@ func transform[O any](ctx context.Context, transforms []Transform, res Result[O]
 			if err := apply(ctx, &settled); err != nil {
 				return driver.Result{}, asFault(err)
 			}
-			return transform(ctx, transforms[i+1:], settled)
+			return transform(ctx, transforms[i+1:], observations, settled)
 		}
 	}
-	if call, ok := any(&res.Observation).(*CallToolObservation); ok {
+	if call, ok := any(res.Observation).(CallToolObservation); ok {
 		return driver.Result{ToolCall: &driver.ToolCall{Name: call.ToolName, Result: call.Result.raw(), Error: (*driver.ToolError)(call.Error)}, Verdict: verdict}, nil
 	}
-	observation, err := jsonx.Marshal(&res.Observation)
+	observation, err := observations.Marshal(new(res.Observation))
 	if err != nil {
 		return driver.Result{}, fault(ReasonEncoding, "the observation has no JSON form: %v", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,37 +40,58 @@ type batchItem struct {
 	reply   reply
 }
 
-func (c *socket) runBatch(data []byte) reply {
-	likelyItems := min(bytes.Count(data, []byte(`"session_id"`)), wire.MaxBatch)
-	b := &batch{caller: c.caller, items: make([]batchItem, 0, likelyItems)}
+// batchItems keeps batches' items for reuse, since they are a fifth of all that a batched step allocates.
+var batchItems = sync.Pool{New: func() any { return new([]batchItem) }}
+
+// answerBatch runs a batch and sends its reply.
+func (c *socket) answerBatch(data jsonx.Value) {
+	items := batchItems.Get().(*[]batchItem)
+	b := &batch{caller: c.caller, items: *items}
+	defer func() {
+		clear(b.items)
+		*items = b.items[:0]
+		batchItems.Put(items)
+	}()
+	if err := c.runBatch(b, data); err != nil {
+		c.reply(failed(err))
+	} else {
+		c.reply(reply{typ: wire.TypeBatch, items: b.items})
+	}
+}
+
+func (c *socket) runBatch(b *batch, data jsonx.Value) *envcore.Error {
 	count := 0
-	_ = jsonx.Elements(data, func(item []byte) { // the envelope's check has covered its syntax
+	_ = data.Elements(func(item jsonx.Value) { // the envelope's check has covered its syntax
 		if count++; count <= wire.MaxBatch {
 			b.items = append(b.items, batchItem{req: wire.ParseItem(item)})
 		}
 	})
 	if count > wire.MaxBatch {
-		return failed(asError(envcore.Invalid("data", fmt.Sprintf("has %d items, and a batch may have %d", count, wire.MaxBatch))))
+		return asError(envcore.Invalid("data", fmt.Sprintf("has %d items, and a batch may have %d", count, wire.MaxBatch)))
 	}
 	defer b.release()
 	seen := make(map[*session]bool, len(b.items))
 	for i := range b.items {
 		if err := c.admitItem(&b.items[i], seen); err != nil && err.Code == envcore.CodeCapacity {
-			return failed(err) // there is no room yet to recover its session, and a retry must find the rest as it was
+			return err // there is no room yet to recover its session, and a retry must find the rest as it was
 		} else if err != nil {
 			b.items[i].reply = failed(err)
 		}
 	}
 	b.run()
+	return nil
+}
 
-	replies := append(make([]byte, 0, b.likelySize()), '[')
-	for i := range b.items {
-		if i > 0 {
-			replies = append(replies, ',')
+// appendReplies appends a batch's replies as an array.
+func appendReplies(dst []byte, items []batchItem) []byte {
+	dst = append(dst, '[')
+	for i := range items {
+		before := len(dst)
+		if dst = append(items[i].reply.append(dst), ','); i == 0 { // growing a large buffer is slow, so guess from the first
+			dst = slices.Grow(dst, min((len(dst)-before)*len(items)*5/4, maxGuessedSize))
 		}
-		replies = b.items[i].reply.append(replies)
 	}
-	return reply{typ: wire.TypeBatch, data: append(replies, ']')}
+	return append(bytes.TrimSuffix(dst, []byte(",")), ']')
 }
 
 func (b *batch) release() {
@@ -78,17 +100,6 @@ func (b *batch) release() {
 			b.sessions.release(s)
 		}
 	}
-}
-
-// likelySize guesses the size of the replies from the first, as growing a large buffer is slow.
-func (b *batch) likelySize() int {
-	if len(b.items) == 0 {
-		return len("[]")
-	}
-	buf := getBuffer()
-	defer buf.put()
-	buf.b = b.items[0].reply.append(buf.b)
-	return min((len(buf.b)+len(buf.b)/4)*len(b.items), maxGuessedSize)
 }
 
 func (c *socket) admitItem(item *batchItem, seen map[*session]bool) *envcore.Error {

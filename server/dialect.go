@@ -140,7 +140,7 @@ func (d dialect) callTool(ctx context.Context, req wire.RPCRequest) ([]byte, *wi
 	if losesState && d.config.Mode == envcore.Simulation {
 		return nil, wire.RPCErrorf(wire.RPCInvalidParams, "%s keeps state, so a call needs a session: %s", d.kind.Name(), sessionAdvice)
 	}
-	out, err := d.run(ctx, req, engine.Request{Op: engine.OpCallTool, Tool: string(jsonx.Unquote(req.Name)), Data: req.Arguments})
+	out, err := d.run(ctx, req, engine.Request{Op: engine.OpCallTool, Tool: string(jsonx.Unquote(req.Name)), Data: req.Arguments.Text, Index: req.Arguments.Index})
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +158,7 @@ func (d dialect) callTool(ctx context.Context, req wire.RPCRequest) ([]byte, *wi
 		maps.Copy(meta, result.Meta)
 		result.Meta = meta
 	}
-	encoded, encodeErr := result.AppendJSON(make([]byte, 0, result.SizeHint()))
+	encoded, encodeErr := result.AppendJSON(nil)
 	if encodeErr != nil {
 		return nil, errNoJSON()
 	}

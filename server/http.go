@@ -26,17 +26,17 @@ type envelope struct {
 
 // readEnvelope takes session_id and timeout_s from the body, and passes its other members to visit.
 // It reports false if the request has been answered.
-func (c caller) readEnvelope(w http.ResponseWriter, r *http.Request, visit func(name, value []byte)) (e envelope, ok bool) {
+func (c caller) readEnvelope(w http.ResponseWriter, r *http.Request, visit func(name []byte, value jsonx.Value)) (e envelope, ok bool) {
 	if e.body, ok = c.readBody(w, r); !ok || jsonx.Absent(bytes.TrimSpace(e.body.data)) {
 		return e, ok
 	}
 	var problems schema.Problems
-	err := wire.ParseObject(e.body.data, func(name, value []byte) {
-		switch {
+	err := wire.ParseObject(e.body.data, func(name []byte, member jsonx.Value) {
+		switch value := member.Text; {
 		case string(name) == "timeout_s":
 			e.timeout = wire.ParseTimeout(value, &problems)
 		case string(name) != "session_id":
-			visit(name, value)
+			visit(name, member)
 		case jsonx.Kind(value) == '"':
 			e.sessionID = string(jsonx.Unquote(value))
 		case !jsonx.Absent(value):
@@ -59,8 +59,8 @@ func (c caller) readEnvelope(w http.ResponseWriter, r *http.Request, visit func(
 
 func (c caller) serveReset(w http.ResponseWriter, r *http.Request) {
 	options := []byte("{")
-	e, ok := c.readEnvelope(w, r, func(name, value []byte) {
-		options = append(jsonx.AppendName(options, string(name)), value...)
+	e, ok := c.readEnvelope(w, r, func(name []byte, value jsonx.Value) {
+		options = append(jsonx.AppendName(options, string(name)), value.Text...)
 	})
 	defer e.body.release()
 	if ok {
@@ -69,17 +69,17 @@ func (c caller) serveReset(w http.ResponseWriter, r *http.Request) {
 }
 
 func (c caller) serveStep(w http.ResponseWriter, r *http.Request) {
-	var action []byte
-	e, ok := c.readEnvelope(w, r, func(name, value []byte) {
+	var action jsonx.Value
+	e, ok := c.readEnvelope(w, r, func(name []byte, value jsonx.Value) {
 		if string(name) == "action" {
 			action = value
 		}
 	})
 	defer e.body.release()
-	if ok && jsonx.Absent(action) {
+	if ok && jsonx.Absent(action.Text) {
 		writeError(w, wire.Invalid(schema.Missing("action")), "body")
 	} else if ok {
-		c.serveRequest(w, r, e.sessionID, engine.Request{Op: engine.OpStep, Data: action, Timeout: e.timeout}, "body", "action")
+		c.serveRequest(w, r, e.sessionID, engine.Request{Op: engine.OpStep, Data: action.Text, Index: action.Index, Timeout: e.timeout}, "body", "action")
 	}
 }
 

@@ -18,8 +18,9 @@ type reply struct {
 	typ     string
 	seq     uint64 // the request's, if it used up its number
 	err     *envcore.Error
-	outcome *engine.Outcome
+	outcome engine.Outcome
 	data    []byte
+	items   []batchItem // of a batch
 }
 
 func failed(err *envcore.Error) reply { return reply{typ: wire.TypeError, err: err} }
@@ -28,8 +29,10 @@ func (r *reply) appendData(dst []byte) []byte {
 	switch {
 	case r.err != nil:
 		return wire.AppendErrorData(dst, r.err)
-	case r.outcome != nil:
+	case r.data == nil && r.typ != wire.TypeBatch:
 		return r.outcome.AppendJSON(dst)
+	case r.typ == wire.TypeBatch:
+		return appendReplies(dst, r.items)
 	}
 	return append(dst, r.data...)
 }
@@ -71,7 +74,7 @@ func (c caller) perform(s *session, req *wire.Request, deliver func(r reply, aba
 		finish(failed(refused), false)
 		return true
 	case req.Type == wire.TypeFork:
-		finish(c.fork(s, req.Data, receipt))
+		finish(c.fork(s, req.Data.Text, receipt))
 		return true
 	case req.Type == wire.TypeClose:
 		s.forget()
@@ -91,7 +94,7 @@ func (c caller) perform(s *session, req *wire.Request, deliver func(r reply, aba
 		receipt.ReplyType = replyType
 	}
 	out, err := s.Do(context.Background(), engine.Request{
-		Op: op, Data: req.Data, Timeout: req.Timeout, Header: c.header, Receipt: receipt,
+		Op: op, Data: req.Data.Text, Index: req.Data.Index, Timeout: req.Timeout, Header: c.header, Receipt: receipt,
 		Abandoned: func(err error) {
 			abandoned = true
 			finish(failed(asError(err)), true)
@@ -102,7 +105,7 @@ func (c caller) perform(s *session, req *wire.Request, deliver func(r reply, aba
 	} else if err != nil {
 		finish(failed(asError(err)), true)
 	} else {
-		finish(reply{typ: replyType, outcome: &out}, true)
+		finish(reply{typ: replyType, outcome: out}, true)
 	}
 	return true
 }
@@ -122,7 +125,7 @@ func (c caller) admitRequest(s *session, req *wire.Request) *envcore.Error {
 func digest(req *wire.Request) [sha256.Size]byte {
 	buf := getBuffer()
 	defer buf.put()
-	buf.b = append(append(append(buf.b, req.Type...), 0), req.Data...)
+	buf.b = append(append(append(buf.b, req.Type...), 0), req.Data.Text...)
 	return sha256.Sum256(buf.b)
 }
 
@@ -142,7 +145,7 @@ func (s *session) keepReceipt(receipt *journal.Receipt, r reply, recorded bool) 
 	if r.err != nil && r.err.Code == envcore.CodeSession {
 		return r
 	}
-	if r.outcome == nil || receipt.Reply == nil {
+	if r.err != nil || r.data != nil || receipt.Reply == nil {
 		receipt.ReplyType, receipt.Reply = r.typ, r.appendData(nil)
 	}
 	if receipt.Lost || (!recorded && s.recorder != nil && s.recorder.Keep(receipt) != nil) {

@@ -41,12 +41,12 @@ func (p trainerProtocol) answer(c *socket, data []byte) bool {
 			}
 		})
 	case req.Type == wire.TypeBatch:
-		c.reply(c.runBatch(req.Data))
+		c.answerBatch(req.Data)
 	case req.Type == wire.TypeSession:
 		c.reply(c.describeSession(s))
 	case req.Type == wire.TypeMCP:
-		rpc, malformed := wire.ParseRPC(req.Data)
-		c.reply(reply{typ: wire.TypeMCP, data: c.answerDialect(nil, s, req.Data, rpc, malformed)})
+		rpc, malformed := wire.ParseRPC(req.Data.Text)
+		c.reply(reply{typ: wire.TypeMCP, data: c.answerDialect(nil, s, req.Data.Text, rpc, malformed)})
 	default:
 		p.refuse(c, &envcore.Error{
 			Code:    envcore.CodeUnknownType,

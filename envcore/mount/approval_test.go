@@ -84,7 +84,7 @@ func TestTheClockStandsStillOnlyForTheApprover(t *testing.T) {
 				return
 			}
 			require.NoError(t, err)
-			require.Contains(t, string(out.Observation), `"data":1`)
+			require.Contains(t, string(out.Observation()), `"data":1`)
 		})
 	}
 }

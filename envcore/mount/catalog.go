@@ -14,6 +14,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 	"github.com/gymd-dev/gymd/internal/schema"
 )
@@ -187,18 +188,18 @@ func (m *Mount) define(t *tool, name string, python bool) (envcore.ToolDef, erro
 	if python {
 		def.Aliases = driver.PythonAliases
 	}
-	def.Run = func(ctx context.Context, arguments []byte) (*mcp.CallToolResult, bool, error) {
-		result, err := m.call(ctx, t, arguments, asks)
+	def.Run = func(ctx context.Context, arguments jsonx.Value) (driver.Reply, error) {
+		result, err := m.call(ctx, t, arguments.Text, asks)
 		if e, ok := errors.AsType[*envcore.ToolError](err); ok && e.Type == envcore.ToolExecutionError {
-			return nil, false, errors.New(e.Message) // as a local tool would say it
+			return driver.Reply{}, errors.New(e.Message) // as a local tool would say it
 		} else if err != nil {
-			return nil, false, err
+			return driver.Reply{}, err
 		}
 		res := &mcp.CallToolResult{Content: result.Content, Meta: result.Meta}
 		if result.Structured != nil {
 			res.StructuredContent = json.RawMessage(result.Structured)
 		}
-		return res, result.Wrapped, nil
+		return driver.Reply{CallToolResult: res, Wrapped: result.Wrapped}, nil
 	}
 	if t.input["type"] != "object" {
 		return engine.DefineTool(def), errors.New("its arguments are not an object")

@@ -138,6 +138,6 @@ func (l local) Call(ctx context.Context, tool, arguments string) (Outcome, error
 		return Outcome{}, err
 	}
 	var call envcore.CallToolObservation
-	err = jsonx.Unmarshal(out.Observation, &call)
+	err = jsonx.Unmarshal(out.Observation(), &call)
 	return Outcome{Result: call.Result, Failure: call.Error}, err
 }

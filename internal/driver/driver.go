@@ -13,6 +13,8 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
 // A Driver makes the instances of one kind of environment. It is safe for concurrent use.
@@ -21,7 +23,7 @@ type Driver interface {
 
 	// Decode validates an action, and returns it in the form that [Instance.Step] takes.
 	// It runs before the episode is touched. An error refuses the action.
-	Decode(action []byte) (move any, err error)
+	Decode(action jsonx.Value) (move any, err error)
 
 	// Open makes an instance. An error is a fault.
 	Open(ctx context.Context) (Instance, error)

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
 // A Kind is what the engine needs of an envcore.Kind, beside its Spec.
@@ -31,7 +33,7 @@ type Kind struct {
 // envcore.MCPEnvironment describes the rule. It is safe for concurrent use.
 type Router interface {
 	// Decode validates an action and says where it goes.
-	Decode(action []byte, codeMode bool) (Action, error)
+	Decode(action jsonx.Value, codeMode bool) (Action, error)
 
 	// Step runs an action of any type but [RunCode]. The error of a tool call
 	// is the tool's own, which the engine turns into an observation or a fault.
@@ -65,7 +67,7 @@ type Action struct {
 	Type ActionType
 
 	// JSON is a tool's arguments, or else the whole action.
-	JSON []byte
+	JSON jsonx.Value
 
 	Move any    // from [Driver.Decode]
 	Tool string // with CallTool

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
 // StepKey is the context key of the running [Step].
@@ -41,7 +43,7 @@ type Player interface {
 	Observe() (observation []byte, done bool)
 
 	// Act takes one of the environment's own actions, whose reward and ending become the running tool call's.
-	Act(action []byte) (observation []byte, done bool, err error)
+	Act(action jsonx.Value) (observation []byte, done bool, err error)
 }
 
 // A ToolCaller lets a step call the environment's tools. Each call is a step too.

@@ -20,8 +20,15 @@ type Tool struct {
 	RunsCode bool     // it needs the sandbox
 	Pool     Pool     // nil unless its body is in another process
 
-	// Run gets a JSON object. wrapped says that the tool's value is under "result" in the structured content.
-	Run func(ctx context.Context, arguments []byte) (res *mcp.CallToolResult, wrapped bool, err error)
+	// Run gets a JSON object.
+	Run func(ctx context.Context, arguments jsonx.Value) (Reply, error)
+}
+
+// A Reply is a tool's result, with two facts that MCP has no place for.
+type Reply struct {
+	*mcp.CallToolResult
+	Wrapped bool // the tool's value is under "result" in the structured content
+	Encoded bool // gymd has made the result from a value, so it is only text and valid JSON
 }
 
 // PythonAliases are the names by which models know the built-in tool python.

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -28,12 +29,17 @@ type ToolResult struct {
 	Structured []byte // a JSON object, or nil
 	Wrapped    bool   // the tool's value is its member "result"
 	Meta       map[string]any
+
+	// Untouched says that gymd has encoded the result, and that no other code has seen it.
+	// So it needs no check, and can't change before it is sent.
+	Untouched bool
 }
+
+const wrapper = `{"result":`
 
 // Wrap returns a value as the member "result" of an object, since MCP's structured content must be one.
 func Wrap(value []byte) []byte {
-	const start = `{"result":`
-	return append(append(append(make([]byte, 0, len(start)+len(value)+1), start...), value...), '}')
+	return append(append(append(make([]byte, 0, len(wrapper)+len(value)+1), wrapper...), value...), '}')
 }
 
 // Text joins the result's text content with newlines.
@@ -52,7 +58,9 @@ func (r *ToolResult) AppendValue(dst []byte) []byte {
 	if len(r.Structured) == 0 {
 		return jsonx.AppendString(dst, r.Text())
 	}
-	if r.Wrapped {
+	if r.Wrapped && r.Untouched {
+		return append(dst, r.Structured[len(wrapper):len(r.Structured)-1]...)
+	} else if r.Wrapped {
 		if value := jsonx.Member(r.Structured, "result"); value != nil {
 			return append(dst, value...)
 		}
@@ -60,12 +68,9 @@ func (r *ToolResult) AppendValue(dst []byte) []byte {
 	return append(dst, r.Structured...)
 }
 
-// SizeHint is enough room for most results' JSON.
-func (r *ToolResult) SizeHint() int { return 3*len(r.Structured) + 160 }
-
 // AppendJSON appends the result in the form that OpenEnv's clients read.
 func (r *ToolResult) AppendJSON(dst []byte) ([]byte, error) {
-	dst = append(dst, `{"content":[`...)
+	dst = append(slices.Grow(dst, 3*len(r.Structured)+128), `{"content":[`...)
 	for i, content := range r.Content {
 		if i > 0 {
 			dst = append(dst, ',')
@@ -95,21 +100,21 @@ func (r *ToolResult) AppendJSON(dst []byte) ([]byte, error) {
 	return append(r.AppendValue(append(dst, `,"data":`...)), `,"is_error":false}`...), nil
 }
 
-// Encode returns the observation as JSON. An error displaces a result.
-func (c *ToolCall) Encode() (dst []byte, err error) {
+// AppendJSON appends the observation. An error displaces a result.
+func (c *ToolCall) AppendJSON(dst []byte) (_ []byte, err error) {
 	if c.Error != nil {
 		c.Result = nil
-		return jsonx.Marshal(c)
+		failure, err := jsonx.Marshal(c)
+		return append(dst, failure...), err
 	}
 	if c.Result == nil {
 		return nil, fmt.Errorf("the call of %q has neither a result nor an error", c.Name)
 	}
-	if len(c.Result.Structured) > 0 {
+	if len(c.Result.Structured) > 0 && !c.Result.Untouched {
 		if err := jsonx.Members(c.Result.Structured, func(_, _ []byte) {}); err != nil {
 			return nil, fmt.Errorf("structured content: %w", err)
 		}
 	}
-	dst = make([]byte, 0, c.Result.SizeHint()+len(c.Name))
 	dst = jsonx.AppendString(append(dst, `{"tool_name":`...), c.Name)
 	dst, err = c.Result.AppendJSON(append(dst, `,"error":null,"result":`...))
 	return append(dst, '}'), err

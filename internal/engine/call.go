@@ -18,7 +18,7 @@ import (
 type call struct {
 	parent   context.Context
 	session  *Session
-	req      *request
+	req      request
 	exchange *exchange // set if a standard MCP client asked
 	timeout  time.Duration
 	deadline time.Time
@@ -41,7 +41,7 @@ type call struct {
 }
 
 // begin waits for the turn and starts the clock.
-func (s *Session) begin(ctx context.Context, req *request) (*call, error) {
+func (s *Session) begin(ctx context.Context, req request) (*call, error) {
 	select {
 	case s.turn <- struct{}{}:
 	default:
@@ -142,7 +142,7 @@ func (c *call) commit(out *Outcome, succeeded bool) {
 	}
 	if succeeded && out.Counted {
 		if s.episode.log.seen++; s.recording {
-			s.episode.log.add(c.req, out)
+			s.episode.log.add(&c.req, out)
 		} else { // a fork may hold its parent's steps, and only the oldest may be missing
 			s.episode.log.steps, s.episode.log.bytes = nil, 0
 		}

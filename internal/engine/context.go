@@ -10,6 +10,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
 // A stepContext is a call as the environment's code sees it: the context of Reset,
@@ -92,7 +93,7 @@ func (x *stepContext) Instance() driver.Instance {
 }
 
 func (x *stepContext) Rand() *rand.Rand   { return x.instance.rand }
-func (x *stepContext) Task() envcore.Task { return x.episode.task }
+func (x *stepContext) Task() envcore.Task { return x.episode.currentTask() }
 
 func (x *stepContext) Reward(r float64) {
 	x.call().affect(func(e *effects) { e.reward, e.rewarded = e.reward+r, true })
@@ -129,7 +130,7 @@ func (x *stepContext) Observe() (observation []byte, done bool) {
 	return x.episode.observation, x.call().atStepLimit()
 }
 
-func (x *stepContext) Act(action []byte) (observation []byte, done bool, err error) {
+func (x *stepContext) Act(action jsonx.Value) (observation []byte, done bool, err error) {
 	c := x.call()
 	move, err := c.session.kind.Driver.Decode(action)
 	if err != nil {
@@ -140,7 +141,7 @@ func (x *stepContext) Act(action []byte) (observation []byte, done bool, err err
 		return nil, false, err
 	}
 	if res.ToolCall != nil { // the environment's own observations are of that type
-		if res.Observation, err = res.ToolCall.Encode(); err != nil {
+		if res.Observation, err = res.ToolCall.AppendJSON(nil); err != nil {
 			return nil, false, fault(envcore.ReasonEncoding, "the observation has no JSON form: %v", err)
 		}
 	}

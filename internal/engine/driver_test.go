@@ -33,8 +33,8 @@ func (d *rawDriver) Describe() driver.Description {
 	}
 }
 
-func (d *rawDriver) Decode(action []byte) (any, error) {
-	if say := jsonx.Member(action, "say"); say != nil {
+func (d *rawDriver) Decode(action jsonx.Value) (any, error) {
+	if say := jsonx.Member(action.Text, "say"); say != nil {
 		return jsonx.Text(say), nil
 	}
 	return nil, errors.New("say something")
@@ -145,7 +145,7 @@ func TestAForksSeedReachesTheDriver(t *testing.T) {
 		for i, s := range copies {
 			out, err := say(t, s, "seed")
 			require.NoError(t, err)
-			assert.Equal(t, fmt.Sprintf(`{"seed":%d}`, 10+i), string(out.Observation))
+			assert.Equal(t, fmt.Sprintf(`{"seed":%d}`, 10+i), string(out.Observation()))
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/journal"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
 // Options configure a [Session]. The zero value is ready to use.
@@ -57,6 +58,9 @@ type Request struct {
 	Op   Op
 	Data []byte // JSON, which must not change after the request is made
 	Tool string
+
+	// Index is that of Data, if the transport has parsed it.
+	Index jsonx.Index
 
 	// Timeout replaces the session's step timeout, unless it is zero.
 	Timeout time.Duration

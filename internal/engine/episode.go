@@ -13,7 +13,7 @@ import (
 type episode struct {
 	id      string
 	seed    uint64
-	task    envcore.Task
+	task    *envcore.Task // nil if the kind has none
 	steps   int
 	total   float64
 	started bool
@@ -42,6 +42,13 @@ type episode struct {
 	restarted bool
 	// seedUnreported is true from a reset that nobody asked for until the first step.
 	seedUnreported bool
+}
+
+func (e *episode) currentTask() (task envcore.Task) {
+	if e.task != nil {
+		task = *e.task
+	}
+	return task
 }
 
 func (e *episode) overError() *envcore.Error {

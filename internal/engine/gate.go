@@ -13,7 +13,7 @@ import (
 // MCPServer returns the server that a transport connects standard MCP clients to, with an [Agent]'s context.
 // A transport calls it for each message, so that middleware which an author has just added runs inside the step path too.
 func MCPServer(kind *envcore.Kind, mode envcore.Mode) *mcp.Server {
-	server := kind.MCPServer(mode)
+	server := driver.Reveal(kind).Routers[mode].Server()
 	server.AddReceivingMiddleware(func(outermost mcp.MethodHandler) mcp.MethodHandler {
 		if isGate(outermost) {
 			return outermost

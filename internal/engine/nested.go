@@ -46,7 +46,7 @@ func (c *call) callNested(name string, arguments []byte) (*driver.ToolResult, er
 	before, exchange := *e, c.exchange
 	c.exchange, e.seedUnreported = nil, false
 	in.depth++
-	out, err := c.step(driver.Action{Type: driver.CallTool, Tool: name, JSON: arguments})
+	out, err := c.step(driver.Action{Type: driver.CallTool, Tool: name, JSON: jsonx.Value{Text: arguments}})
 	in.depth--
 	c.exchange = exchange
 	e.total, e.seedUnreported = before.total, before.seedUnreported // the outer step adds the sum

@@ -16,11 +16,20 @@ type Outcome struct {
 	ToolCall *driver.ToolCall // set by a tool call
 	Tools    []*mcp.Tool      // set by a listing; they must not be changed
 
-	Observation, Metadata []byte // JSON objects
-	Whole                 []byte // a state or a trajectory
-	Reward                float64
-	Rewarded, Truncated   bool
-	Counted               bool // it was a step
+	encoded             []byte // the observation, unless it is a ToolCall that nothing has needed as JSON yet
+	Metadata            []byte // a JSON object
+	Whole               []byte // a state or a trajectory
+	Reward              float64
+	Rewarded, Truncated bool
+	Counted             bool // it was a step
+}
+
+// Observation returns the observation as a JSON object, without its metadata.
+func (o *Outcome) Observation() []byte {
+	if o.encoded == nil && o.ToolCall != nil {
+		o.encoded, _ = o.ToolCall.AppendJSON(nil) // an untouched result always encodes
+	}
+	return o.encoded
 }
 
 // AppendJSON appends what a trainer receives: the state, the trajectory, or an
@@ -41,8 +50,16 @@ func (o *Outcome) AppendJSON(dst []byte) []byte {
 
 // AppendStep appends the members observation, reward and done.
 func (o *Outcome) AppendStep(dst []byte) []byte {
-	dst = jsonx.AppendMembers(append(dst, `"observation":{`...), o.Observation)
-	dst = jsonx.AppendMembers(append(jsonx.AppendName(dst, "metadata"), '{'), o.Metadata)
+	if dst = append(dst, `"observation":`...); o.encoded == nil && o.ToolCall != nil {
+		dst, _ = o.ToolCall.AppendJSON(dst) // an untouched result always encodes
+		dst = dst[:len(dst)-1]
+	} else {
+		dst = jsonx.AppendMembers(append(dst, '{'), o.encoded)
+	}
+	if dst[len(dst)-1] != '{' {
+		dst = append(dst, ',')
+	}
+	dst = jsonx.AppendMembers(append(dst, `"metadata":{`...), o.Metadata)
 	dst = append(dst, `}},"reward":`...)
 	if o.Rewarded {
 		dst = jsonx.AppendFloat(dst, o.Reward)

@@ -34,7 +34,7 @@ func (c *call) accept(out *Outcome, describe func() journal.Entry) error {
 // note completes an entry, and adds it to what the call will record.
 func (c *call) note(entry journal.Entry, out *Outcome) {
 	e := &c.episode
-	entry.Observation, entry.Metadata = out.Observation, out.Metadata
+	entry.Observation, entry.Metadata = out.Observation(), out.Metadata
 	if out.Rewarded {
 		entry.Reward = new(out.Reward)
 	}

@@ -147,8 +147,8 @@ func (c *call) verify(out *Outcome) error {
 	want := outcomeOf(c.req.replay)
 	difference := ""
 	switch {
-	case !bytes.Equal(out.Observation, want.Observation):
-		was, now := fromFirstDifference(want.Observation, out.Observation)
+	case !bytes.Equal(out.Observation(), want.Observation()):
+		was, now := fromFirstDifference(want.Observation(), out.Observation())
 		difference = fmt.Sprintf("the observation was %.200s and is now %.200s", was, now)
 	case out.Done != want.Done:
 		difference = fmt.Sprintf("done was %t and is now %t", want.Done, out.Done)
@@ -181,7 +181,7 @@ func fromFirstDifference(a, b []byte) (string, string) {
 }
 
 func outcomeOf(entry *journal.Entry) *Outcome {
-	out := &Outcome{Done: entry.Done, Truncated: entry.Truncated, Observation: entry.Observation, Metadata: entry.Metadata}
+	out := &Outcome{Done: entry.Done, Truncated: entry.Truncated, encoded: entry.Observation, Metadata: entry.Metadata}
 	if entry.Reward != nil {
 		out.Reward, out.Rewarded = *entry.Reward, true
 	}

@@ -37,7 +37,7 @@ func (c *call) score(res *driver.Verdict, step envcore.Step) error {
 		return nil
 	}
 	said, parts, err := c.askRubric(&envcore.Transcript{
-		Task: e.task, Steps: e.transcript, Done: res.Done, Truncated: res.Truncated, EndReason: res.EndReason,
+		Task: e.currentTask(), Steps: e.transcript, Done: res.Done, Truncated: res.Truncated, EndReason: res.EndReason,
 	})
 	if err != nil {
 		return err
@@ -96,13 +96,13 @@ func (c *call) transcriptStep(action driver.Action, out *Outcome) envcore.Step {
 	call := out.ToolCall
 	if action.Type != driver.CallTool {
 		if call == nil {
-			return envcore.Step{Action: action.JSON, Output: string(out.Observation)}
+			return envcore.Step{Action: action.JSON.Text, Output: string(out.Observation())}
 		}
-		return withOutput(envcore.Step{Action: action.JSON}, call)
+		return withOutput(envcore.Step{Action: action.JSON.Text}, call)
 	}
-	arguments, err := driver.ArgumentObject(action.JSON)
+	arguments, err := driver.ArgumentObject(action.JSON.Text)
 	if err != nil {
-		arguments = appendObject(nil, action.JSON)
+		arguments = appendObject(nil, action.JSON.Text)
 	}
 	if c.acted { // as if the move had come as a step
 		return envcore.Step{Action: arguments, Output: string(c.episode.observation)}

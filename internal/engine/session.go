@@ -17,7 +17,7 @@ import (
 // A Session runs episodes, one after another, on its own instance of an environment.
 // It is safe for concurrent use: requests take turns.
 type Session struct {
-	spec   *envcore.Spec
+	spec   spec
 	kind   *driver.Kind
 	router driver.Router // of the session's mode
 	opts   Options
@@ -35,6 +35,14 @@ type Session struct {
 	closed    bool
 }
 
+// A spec is the part of an envcore.Spec that a session goes on using.
+type spec struct {
+	Name                  string
+	Tasks                 *envcore.TaskSpec
+	Rubric                envcore.Rubric
+	Stateless, Replayable bool
+}
+
 type request struct {
 	Request
 	exchange *exchange
@@ -44,13 +52,13 @@ type request struct {
 
 // NewSession returns a session of a kind. Its instance is opened by the first request.
 func NewSession(kind *envcore.Kind, opts Options) *Session {
-	spec, core := new(kind.Spec()), driver.Reveal(kind)
+	full, core := kind.Spec(), driver.Reveal(kind)
 	opts.StepTimeout = cmp.Or(opts.StepTimeout, envcore.DefaultStepTimeout)
-	if opts.MaxSteps = cmp.Or(opts.MaxSteps, spec.MaxSteps); opts.Mode == envcore.Production {
+	if opts.MaxSteps = cmp.Or(opts.MaxSteps, full.MaxSteps); opts.Mode == envcore.Production {
 		opts.MaxSteps = 0
 	}
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
-	return &Session{spec: spec, kind: core, router: core.Routers[opts.Mode], opts: opts, turn: make(chan struct{}, 1)}
+	return &Session{spec: spec{full.Name, full.Tasks, full.Rubric, full.Stateless, full.Replayable}, kind: core, router: core.Routers[opts.Mode], opts: opts, turn: make(chan struct{}, 1)}
 }
 
 // Do waits for the session's turn and runs a request. It answers at the deadline even
@@ -59,7 +67,7 @@ func NewSession(kind *envcore.Kind, opts Options) *Session {
 // The error is an *envcore.Error, or the error of a ctx that ended before the request's turn.
 func (s *Session) Do(ctx context.Context, req Request) (Outcome, error) {
 	if req.Abandoned != nil {
-		return s.do(ctx, &request{Request: req})
+		return s.do(ctx, request{Request: req})
 	}
 	return s.doAside(ctx, request{Request: req})
 }
@@ -82,7 +90,7 @@ func (s *Session) doAside(ctx context.Context, req request) (Outcome, error) {
 	req.Abandoned = func(err error) { replies <- reply{err: err} }
 	go func() {
 		growStack(0)
-		if out, err := s.do(ctx, &req); !errors.Is(err, ErrAbandoned) {
+		if out, err := s.do(ctx, req); !errors.Is(err, ErrAbandoned) {
 			replies <- reply{out, err}
 		}
 	}()

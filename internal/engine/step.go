@@ -8,10 +8,11 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/journal"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
 // do runs one request, from the wait for its turn to its commit.
-func (s *Session) do(ctx context.Context, req *request) (out Outcome, err error) {
+func (s *Session) do(ctx context.Context, req request) (out Outcome, err error) {
 	c, err := s.begin(ctx, req) // waits for the turn, and sets the deadline
 	if err != nil {
 		return Outcome{}, err
@@ -27,7 +28,7 @@ func (s *Session) do(ctx context.Context, req *request) (out Outcome, err error)
 			out = Outcome{}
 		}
 	}()
-	out, err = c.run(req)
+	out, err = c.run(&c.req)
 	returned = true
 	return out, err
 }
@@ -47,9 +48,9 @@ func (c *call) run(req *request) (Outcome, error) {
 	}
 	switch req.Op {
 	case OpStep:
-		return c.step(driver.Action{JSON: req.Data})
+		return c.step(driver.Action{JSON: jsonx.Value{Text: req.Data, Index: req.Index}})
 	case OpCallTool:
-		return c.step(driver.Action{Type: driver.CallTool, Tool: req.Tool, JSON: req.Data})
+		return c.step(driver.Action{Type: driver.CallTool, Tool: req.Tool, JSON: jsonx.Value{Text: req.Data, Index: req.Index}})
 	case OpListTools:
 		return c.listTools()
 	case OpReset:
@@ -166,7 +167,7 @@ func (c *call) keepObservation(res *driver.Result) (err error) {
 // observation starts the outcome of a reset or a step.
 func (c *call) observation(res *driver.Result) (out Outcome, err error) {
 	if res.ToolCall == nil {
-		return Outcome{Observation: res.Observation}, nil
+		return Outcome{encoded: res.Observation}, nil
 	}
 	if c.session.opts.Mode == envcore.Production && c.nested.depth == 0 {
 		announce(res.ToolCall, c.episode.restarted, res.Done)
@@ -175,8 +176,10 @@ func (c *call) observation(res *driver.Result) (out Outcome, err error) {
 	if failure := res.ToolCall.Error; failure != nil && c.observed() {
 		c.session.opts.Observer.ToolError(failure.Type)
 	}
-	if out.Observation, err = res.ToolCall.Encode(); err != nil {
-		return Outcome{}, fault(envcore.ReasonEncoding, "the observation has no JSON form: %v", err)
+	if r := res.ToolCall.Result; r == nil || !r.Untouched || res.ToolCall.Error != nil { // else the transport encodes it, into its own buffer
+		if out.encoded, err = res.ToolCall.AppendJSON(nil); err != nil {
+			return Outcome{}, fault(envcore.ReasonEncoding, "the observation has no JSON form: %v", err)
+		}
 	}
 	out.ToolCall = res.ToolCall
 	return out, nil

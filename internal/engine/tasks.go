@@ -73,7 +73,7 @@ func (c *call) pickTask(spec *envcore.TaskSpec, opts *driver.ResetOptions) error
 
 // showTask makes task the episode's, and gives the trainer its prompt.
 func (c *call) showTask(task envcore.Task) {
-	c.episode.task = task
+	c.episode.task = &task
 	c.context().SetMetadata("prompt", task.Prompt)
 	if len(task.Messages) > 0 {
 		c.context().SetMetadata("messages", task.Messages)

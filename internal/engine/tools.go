@@ -27,7 +27,7 @@ func (c *call) callTool(action driver.Action) (res driver.Result, err error) {
 	}
 	if action.Tool == codeToolName && s.offersCodeTool() && c.nested.depth == 0 {
 		res.ToolCall = &driver.ToolCall{Name: action.Tool}
-		res.ToolCall.Result, err = c.callCodeTool(ctx, action.JSON)
+		res.ToolCall.Result, err = c.callCodeTool(ctx, action.JSON.Text)
 	} else {
 		res, err = s.router.Step(ctx, c.instance.Instance, action)
 	}
@@ -107,7 +107,7 @@ func (c *call) listTools() (Outcome, error) {
 		}
 		listing.Tools = append(listing.Tools, info)
 	}
-	if out.Observation, err = jsonx.Marshal(listing); err != nil {
+	if out.encoded, err = jsonx.Marshal(listing); err != nil {
 		return Outcome{}, fault(envcore.ReasonEncoding, "the tools have no JSON form: %v", err)
 	}
 	return out, nil

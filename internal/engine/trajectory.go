@@ -26,7 +26,7 @@ type stepLog struct {
 }
 
 func (l *stepLog) add(req *request, out *Outcome) {
-	step := append(make([]byte, 0, len(req.Data)+len(out.Observation)+len(out.Metadata)+160), `{"action":`...)
+	step := append(make([]byte, 0, len(req.Data)+len(out.Observation())+len(out.Metadata)+160), `{"action":`...)
 	step = append(out.AppendStep(append(req.appendAction(step), ',')), '}')
 
 	l.steps, l.bytes = append(l.steps, step), l.bytes+len(step)

@@ -57,7 +57,7 @@ func (c *call) truncate(data []byte) (Outcome, error) {
 	if added.rewarded {
 		verdict.Reward = &added.reward
 	}
-	out := Outcome{Observation: []byte("{}")}
+	out := Outcome{encoded: []byte("{}")}
 	if err := c.tally(&out, verdict); err != nil {
 		return Outcome{}, err
 	}
@@ -71,13 +71,13 @@ func (c *call) scoreEnding() (effects, error) {
 	steps, paid := c.episode.transcript, c.episode.lastScore
 	if len(steps) == 0 { // a rubric may rely on a last step, but this one must earn nothing
 		steps = []envcore.Step{{Action: []byte("{}"), Output: "{}"}}
-		said, parts, err := c.askRubric(&envcore.Transcript{Task: c.episode.task, Steps: steps})
+		said, parts, err := c.askRubric(&envcore.Transcript{Task: c.episode.currentTask(), Steps: steps})
 		if err != nil {
 			return effects{}, err
 		}
 		paid = journal.Score{Value: said.reward, Parts: parts}
 	}
-	added, parts, err := c.askRubric(&envcore.Transcript{Task: c.episode.task, Steps: steps, Done: true, Truncated: true, EndReason: endStopped})
+	added, parts, err := c.askRubric(&envcore.Transcript{Task: c.episode.currentTask(), Steps: steps, Done: true, Truncated: true, EndReason: endStopped})
 	if err != nil {
 		return effects{}, err
 	}

@@ -26,11 +26,10 @@ var options = json.JoinOptions(
 	jsonv1.FormatDurationAsNano(true),
 )
 
-var marshalOptions = json.JoinOptions(options, json.WithMarshalers(json.JoinMarshalers(
-	// json/v2 takes the standard library's Number for a string.
+// json/v2 takes the standard library's Number for a string.
+var marshalOptions = json.JoinOptions(options, json.WithMarshalers(
 	json.MarshalFunc(func(n stdjson.Number) ([]byte, error) { return stdjson.Marshal(n) }),
-	json.MarshalToFunc(writeWholeFloats),
-)))
+))
 
 var unmarshalOptions = json.JoinOptions(options, json.WithUnmarshalers(json.JoinUnmarshalers(
 	json.UnmarshalFunc(func(data []byte, n *stdjson.Number) error { return stdjson.Unmarshal(data, n) }),

@@ -8,7 +8,6 @@ import (
 	"math/big"
 	"strconv"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -28,28 +27,6 @@ func keepLargeIntegers(dec *jsontext.Decoder, v *any) error {
 		*v = f
 	}
 	return nil
-}
-
-// writeWholeFloats gives the default's bytes sooner for a grid or a one-hot vector,
-// which is most of many observations. It leaves any other slice to the default.
-func writeWholeFloats(enc *jsontext.Encoder, floats *[]float64) error {
-	if hasStringTag, _ := json.GetOption(enc.Options(), json.StringifyNumbers); hasStringTag || len(*floats) == 0 {
-		return errors.ErrUnsupported
-	}
-	text := append(enc.AvailableBuffer(), '[')
-	for _, f := range *floats {
-		whole := int64(int32(f))
-		if math.Float64bits(float64(whole)) != math.Float64bits(f) { // the bits, to tell -0 from 0
-			return errors.ErrUnsupported
-		}
-		if 0 <= whole && whole <= 9 {
-			text = append(text, '0'+byte(whole), ',')
-		} else {
-			text = append(strconv.AppendInt(text, whole, 10), ',')
-		}
-	}
-	text[len(text)-1] = ']'
-	return enc.WriteValue(text)
 }
 
 // Integer rewrites a JSON number such as 3.0 or 1e3 in plain digits. It reports

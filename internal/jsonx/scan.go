@@ -132,7 +132,12 @@ func Screen(data []byte) error {
 }
 
 // Kind returns the kind of value that data begins with, or 0 if there is none.
-func Kind(data []byte) jsontext.Kind { return jsontext.Value(data).Kind() }
+func Kind(data []byte) jsontext.Kind {
+	if len(data) > 0 && (data[0] == '{' || data[0] == '"') {
+		return jsontext.Kind(data[0])
+	}
+	return jsontext.Value(data).Kind()
+}
 
 // Absent reports whether a member's value is missing or null.
 func Absent(value []byte) bool { return len(value) == 0 || string(value) == "null" }

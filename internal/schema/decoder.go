@@ -18,9 +18,10 @@ type Decoder struct {
 	// Schema describes what Decode accepts. It must not be changed.
 	Schema *jsonschema.Schema
 
-	shape    *shape
-	flat     flat // nil unless the type is
-	hasRules bool
+	shape        *shape
+	flat         flat // nil unless the type is
+	hasRules     bool
+	flatHasRules bool // what flat has read needs no validator
 }
 
 var decoders sync.Map // reflect.Type to *Decoder
@@ -44,6 +45,7 @@ func DecoderFor(t reflect.Type) (*Decoder, error) {
 	if d.hasRules && t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("%s must be a struct for its validate tags to apply", t)
 	}
+	d.flatHasRules = d.flat != nil && d.flat.takeOverRules(t)
 	decoders.Store(t, d)
 	return d, nil
 }
@@ -61,13 +63,21 @@ func MustDecoder[T any]() *Decoder {
 // wrong with it. Empty data and null count as {}. An unknown top-level member is a
 // problem unless skip, which may be nil, returns true for it.
 func (d *Decoder) Decode(data []byte, v any, skip func(name string) bool) Problems {
-	if jsonx.Absent(data) {
-		data = []byte("{}")
+	return d.DecodeValue(jsonx.Value{Text: data}, v, skip)
+}
+
+var emptyObject = jsonx.Value{Text: []byte("{}"), Index: jsonx.Index{}}
+
+// DecodeValue is Decode for data that may have an index.
+func (d *Decoder) DecodeValue(value jsonx.Value, v any, skip func(name string) bool) Problems {
+	if jsonx.Absent(value.Text) {
+		value = emptyObject
 	}
+	data := value.Text
 	if jsonx.Kind(data) != '{' {
 		return Problems{Mistyped("object", data)}
 	}
-	if d.flat == nil || !d.flat.read(data, reflect.ValueOf(v).Elem(), skip) {
+	if d.flat == nil || !d.flat.read(value, reflect.ValueOf(v).Elem(), skip) {
 		c := conformer{out: make([]byte, 0, len(data))}
 		if c.object(d.shape, data, skip); len(c.problems) > 0 {
 			return c.problems
@@ -75,6 +85,8 @@ func (d *Decoder) Decode(data []byte, v any, skip func(name string) bool) Proble
 		if err := jsonx.Unmarshal(c.out, v); err != nil {
 			return Problems{unmarshalProblem(err)}
 		}
+	} else if d.flatHasRules {
+		return nil
 	}
 	if d.hasRules {
 		return brokenRules(v)

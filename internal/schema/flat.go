@@ -1,35 +1,65 @@
 package schema
 
 import (
+	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
-// A flat type is a struct of only strings, integers and booleans, as most actions and arguments are.
-// Input that fits it exactly is read in one pass, where converting and then decoding takes two.
+// A flat is the fields of a struct. Most actions and arguments set only strings, integers and booleans,
+// exactly as typed. Those are read in one pass, where converting and then decoding takes two.
 type flat []flatField
 
 type flatField struct {
-	name     string
-	index    int
-	required bool
+	name        string
+	index       []int
+	scalar      bool
+	required    bool
+	least, most int64 // of an integer
 }
 
-// flatten returns nil if t is not flat.
+// takeOverRules makes read apply the validate tags, if they only bound integers, and reports whether it has.
+// Most games' moves have such tags, and the validator takes a tenth of their step.
+func (fields flat) takeOverRules(t reflect.Type) bool {
+	for _, f := range reflect.VisibleFields(t) {
+		tag := f.Tag.Get("validate")
+		bounds := integerBounds.FindStringSubmatch(tag)
+		i := slices.IndexFunc(fields, func(field flatField) bool { return slices.Equal(field.index, f.Index) })
+		if bounds != nil && i >= 0 && fields[i].required && reflect.Zero(f.Type).CanInt() {
+			fields[i].least, _ = strconv.ParseInt(bounds[1], 10, 64)
+			fields[i].most, _ = strconv.ParseInt(bounds[2], 10, 64)
+		} else if tag != "" || (!flattened(f) && hasRules(f.Type)) {
+			return false
+		}
+	}
+	return true
+}
+
+var integerBounds = regexp.MustCompile(`^min=(0|-?[1-9]\d{0,17}),max=(0|-?[1-9]\d{0,17})$`)
+
+// flatten returns nil if t is not a struct, or embeds a pointer.
 func flatten(t reflect.Type, required []string) flat {
-	if t.Kind() != reflect.Struct || customSchema(t) != nil || t.NumField() > 64 {
+	if t.Kind() != reflect.Struct || customSchema(t) != nil || len(jsonFields(t)) > 64 {
 		return nil
 	}
 	fields := flat{}
-	for _, f := range jsonFields(t) {
-		if len(f.Index) > 1 || !slices.Contains(flatTypes, f.Type) {
+	for _, f := range reflect.VisibleFields(t) {
+		if flattened(f) && f.Type.Kind() == reflect.Pointer {
 			return nil
 		}
-		fields = append(fields, flatField{jsonName(f), f.Index[0], slices.Contains(required, jsonName(f))})
+	}
+	for _, f := range jsonFields(t) {
+		if slices.ContainsFunc(fields, func(other flatField) bool { return other.name == jsonName(f) }) {
+			return nil
+		}
+		scalar := slices.Contains(flatTypes, f.Type) && !strings.Contains(f.Tag.Get("json"), ",string")
+		fields = append(fields, flatField{jsonName(f), f.Index, scalar, slices.Contains(required, jsonName(f)), math.MinInt64, math.MaxInt64})
 	}
 	return fields
 }
@@ -37,14 +67,14 @@ func flatten(t reflect.Type, required []string) flat {
 var flatTypes = []reflect.Type{reflect.TypeFor[string](), reflect.TypeFor[int](), reflect.TypeFor[int64](), reflect.TypeFor[bool]()}
 
 // read reports whether data fitted. If not, it may have set some fields, and the general way must follow.
-func (fields flat) read(data []byte, into reflect.Value, skip func(name string) bool) bool {
+func (fields flat) read(data jsonx.Value, into reflect.Value, skip func(name string) bool) bool {
 	var seen uint64
 	var unknown []string
 	fits := true
-	err := jsonx.Members(data, func(name, value []byte) {
+	err := data.Members(func(name []byte, value jsonx.Value) {
 		if i := slices.IndexFunc(fields, func(f flatField) bool { return f.name == string(name) }); i >= 0 {
 			seen |= 1 << i
-			fits = fits && set(into.Field(fields[i].index), value)
+			fits = fits && fields[i].scalar && fields[i].set(into.FieldByIndex(fields[i].index), value.Text)
 		} else if fits = fits && skip != nil; fits {
 			unknown = append(unknown, string(name))
 		}
@@ -55,7 +85,7 @@ func (fields flat) read(data []byte, into reflect.Value, skip func(name string) 
 	return err == nil && fits && !slices.ContainsFunc(unknown, func(name string) bool { return !skip(name) })
 }
 
-func set(field reflect.Value, value []byte) bool {
+func (f *flatField) set(field reflect.Value, value []byte) bool {
 	switch kind := jsonx.Kind(value); {
 	case field.Kind() == reflect.String && kind == '"' && utf8.Valid(value):
 		field.SetString(string(jsonx.Unquote(value)))
@@ -63,7 +93,7 @@ func set(field reflect.Value, value []byte) bool {
 		field.SetBool(kind == 't')
 	case field.CanInt():
 		n, err := strconv.ParseInt(string(value), 10, field.Type().Bits())
-		if err != nil {
+		if err != nil || n < f.least || n > f.most {
 			return false
 		}
 		field.SetInt(n)

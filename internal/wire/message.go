@@ -35,7 +35,7 @@ const MaxBatch = 4096
 // A Request is a client's message on /ws, or an item of a batch.
 type Request struct {
 	Type      string
-	Data      []byte
+	Data      jsonx.Value
 	Timeout   time.Duration
 	Seq       uint64 // zero if it has none
 	SessionID string // of an item
@@ -70,23 +70,24 @@ type ForkReply struct {
 
 // ParseRequest checks the envelope of a message. Whether its type exists is the caller's question.
 func ParseRequest(data []byte) Request {
-	if err := jsonx.Screen(data); err != nil {
+	message, err := jsonx.Parse(data)
+	if err != nil {
 		return Request{Malformed: syntaxError(data, err)}
 	}
-	return parseEnvelope(data, false)
+	return parseEnvelope(message, false)
 }
 
 // ParseItem checks the envelope of an item of a batch. Without a SessionID it is Malformed.
-func ParseItem(data []byte) Request { return parseEnvelope(data, true) }
+func ParseItem(item jsonx.Value) Request { return parseEnvelope(item, true) }
 
-func parseEnvelope(data []byte, isItem bool) (req Request) {
+func parseEnvelope(message jsonx.Value, isItem bool) (req Request) {
 	var problems schema.Problems
-	err := jsonx.Members(data, func(name, value []byte) {
-		switch name := string(name); {
+	err := message.Members(func(name []byte, member jsonx.Value) {
+		switch name, value := string(name), member.Text; {
 		case name == "type":
-			req.Type = stringIn(value)
+			req.Type = typeIn(value)
 		case name == "data":
-			req.Data = value
+			req.Data = member
 		case name == "timeout_s":
 			req.Timeout = ParseTimeout(value, &problems)
 		case name == "seq":
@@ -98,7 +99,7 @@ func parseEnvelope(data []byte, isItem bool) (req Request) {
 		}
 	})
 	if err != nil {
-		return Request{Malformed: syntaxError(data, err)}
+		return Request{Malformed: syntaxError(message.Text, err)}
 	}
 	if req.check(isItem, &problems); problems != nil {
 		req.Malformed = Invalid(problems...)
@@ -110,13 +111,13 @@ func (r *Request) check(isItem bool, problems *schema.Problems) {
 	refuse := func(field, why string) {
 		problems.Add(schema.Problem{Type: "value_error", Loc: []any{field}, Msg: why})
 	}
-	switch absent := jsonx.Absent(r.Data); {
+	switch absent := jsonx.Absent(r.Data.Text); {
 	case absent && (r.Type == TypeStep || r.Type == TypeMCP || r.Type == TypeBatch):
 		problems.Add(schema.Missing("data"))
-	case r.Type == TypeBatch && jsonx.Kind(r.Data) != '[':
-		problems.Add(schema.Mistyped("array", r.Data, "data"))
-	case r.Type != TypeBatch && !absent && jsonx.Kind(r.Data) != '{':
-		problems.Add(schema.Mistyped("object", r.Data, "data"))
+	case r.Type == TypeBatch && jsonx.Kind(r.Data.Text) != '[':
+		problems.Add(schema.Mistyped("array", r.Data.Text, "data"))
+	case r.Type != TypeBatch && !absent && jsonx.Kind(r.Data.Text) != '{':
+		problems.Add(schema.Mistyped("object", r.Data.Text, "data"))
 	}
 	changes := r.Type == TypeStep || r.Type == TypeReset || r.Type == TypeTruncate
 	if !isItem {
@@ -132,6 +133,13 @@ func (r *Request) check(isItem bool, problems *schema.Problems) {
 	if !changes && r.Type != TypeState && r.Type != TypeClose {
 		refuse("type", "must be reset, step, truncate, state or close")
 	}
+}
+
+func typeIn(value []byte) string {
+	if string(value) == `"step"` {
+		return TypeStep // which saves most messages an allocation
+	}
+	return stringIn(value)
 }
 
 func stringIn(value []byte) string {
@@ -151,10 +159,10 @@ func parseSeq(value []byte, problems *schema.Problems) uint64 {
 }
 
 // ParseObject visits the members of an object that came from outside.
-func ParseObject(data []byte, visit func(name, value []byte)) *envcore.Error {
-	err := jsonx.Screen(data)
+func ParseObject(data []byte, visit func(name []byte, value jsonx.Value)) *envcore.Error {
+	object, err := jsonx.Parse(data)
 	if err == nil {
-		err = jsonx.Members(data, visit)
+		err = object.Members(visit)
 	}
 	if err != nil {
 		return syntaxError(data, err)

@@ -27,10 +27,11 @@ const (
 
 // An RPCRequest is a JSON-RPC request, with the params that the dialect knows as raw JSON.
 type RPCRequest struct {
-	ID                         []byte
-	Method                     string
-	Name, Arguments, SessionID []byte
-	Version                    string // the revision of MCP in params._meta, which only modern clients send
+	ID              []byte
+	Method          string
+	Name, SessionID []byte
+	Arguments       jsonx.Value
+	Version         string // the revision of MCP in params._meta, which only modern clients send
 }
 
 // An RPCError is the error of a JSON-RPC response.
@@ -63,15 +64,16 @@ func RPCErrorf(code int, format string, args ...any) *RPCError {
 // ParseRPC reads a request. With an error it still returns the id and method, if they were readable.
 func ParseRPC(data []byte) (RPCRequest, *RPCError) {
 	var req RPCRequest
-	var version, id, method, params, unknown []byte
-	err := ParseObject(data, func(name, value []byte) {
+	var version, id, method, unknown []byte
+	var params jsonx.Value
+	err := ParseObject(data, func(name []byte, value jsonx.Value) {
 		switch string(name) {
 		case "jsonrpc":
-			version = value
+			version = value.Text
 		case "id":
-			id = value
+			id = value.Text
 		case "method":
-			method = value
+			method = value.Text
 		case "params":
 			params = value
 		default:
@@ -89,8 +91,8 @@ func ParseRPC(data []byte) (RPCRequest, *RPCError) {
 	if jsonx.Kind(method) == '"' {
 		req.Method = string(jsonx.Unquote(method))
 	}
-	if jsonx.Kind(params) == '{' {
-		_ = jsonx.Members(params, req.setParam) // the syntax is checked
+	if jsonx.Kind(params.Text) == '{' {
+		_ = params.Members(req.setParam) // the syntax is checked
 	}
 	switch {
 	case string(version) != `"2.0"`:
@@ -99,7 +101,7 @@ func ParseRPC(data []byte) (RPCRequest, *RPCError) {
 		return req, RPCErrorf(RPCInvalidRequest, "id must be a string or a number")
 	case req.Method == "":
 		return req, RPCErrorf(RPCInvalidRequest, "method must be a string such as %q", MethodListTools)
-	case jsonx.Kind(params) != '{' && !jsonx.Absent(params):
+	case jsonx.Kind(params.Text) != '{' && !jsonx.Absent(params.Text):
 		return req, RPCErrorf(RPCInvalidRequest, "params must be an object")
 	case unknown != nil:
 		return req, RPCErrorf(RPCInvalidRequest, "unknown field %.60q; the fields are jsonrpc, id, method, params", unknown)
@@ -107,7 +109,8 @@ func ParseRPC(data []byte) (RPCRequest, *RPCError) {
 	return req, nil
 }
 
-func (r *RPCRequest) setParam(name, value []byte) {
+func (r *RPCRequest) setParam(name []byte, param jsonx.Value) {
+	value := param.Text
 	if jsonx.Absent(value) {
 		return
 	}
@@ -115,7 +118,7 @@ func (r *RPCRequest) setParam(name, value []byte) {
 	case "name":
 		r.Name = value
 	case "arguments":
-		r.Arguments = value
+		r.Arguments = param
 	case "session_id":
 		r.SessionID = value
 	case "_meta":

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 
@@ -15,7 +16,7 @@ func FuzzParseRequest(f *testing.F) {
 	f.Add([]byte(`{"type":"reset","\ud800":[1}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		req := wire.ParseRequest(data)
-		if item := wire.ParseItem(data); item.SessionID == "" {
+		if item := wire.ParseItem(jsonx.Value{Text: data}); item.SessionID == "" {
 			require.NotNil(t, item.Malformed)
 		}
 		if req.Malformed != nil {

@@ -52,8 +52,8 @@ func measure(server mount.Server) (f figures, err error) {
 		return err
 	}, func() error {
 		out, err := session.Do(ctx, engine.Request{Op: engine.OpCallTool, Tool: server.Label + "__echo", Data: arguments})
-		if err == nil && !bytes.Contains(out.Observation, arguments) {
-			err = fmt.Errorf("the mounted call gave %s", out.Observation)
+		if err == nil && !bytes.Contains(out.Observation(), arguments) {
+			err = fmt.Errorf("the mounted call gave %s", out.Observation())
 		}
 		return err
 	})
