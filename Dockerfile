@@ -6,7 +6,7 @@ COPY . .
 ARG TARGETARCH
 ARG VERSION=devel
 RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -o /gymd \
-    -ldflags "-s -w -X github.com/gymd-dev/gymd/internal/version.stamped=$VERSION" ./cmd/gymd
+    -ldflags "-s -w -X github.com/gymd-dev/gymd/internal/cmdline/version.stamped=$VERSION" ./cmd/gymd
 
 FROM python:3.13-slim-trixie
 # tini reaps what a mounted server leaves behind. A Hugging Face Space runs as uid 1000.

@@ -1,4 +1,4 @@
-# Tools and peers are installed under TOOLS, at the versions pinned here and in internal/interop.
+# Tools and peers are installed under TOOLS, at the versions pinned here and in internal/test/interop.
 TOOLS ?= $(CURDIR)/.tools
 FUZZTIME ?= 5m
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -40,7 +40,7 @@ build:
 
 # Archives of the last commit, with their checksums, in dist.
 dist:
-	internal/dist/build $(VERSION) dist $(PLATFORMS)
+	internal/test/dist/build $(VERSION) dist $(PLATFORMS)
 
 # Compiles for the other systems that gymd supports.
 cross:
@@ -52,16 +52,16 @@ test:
 
 # Every test, with the outside peers. The slowest package starts first, and lint does the vetting.
 test-all: $(PEERS)
-	$(PEER_ENV) go test -vet=off -timeout 20m ./internal/interop ./...
+	$(PEER_ENV) go test -vet=off -timeout 20m ./internal/test/interop ./...
 
 # The tests that run in one process, where the race detector can see. It leaves out the packages that
 # mostly drive other programs, and the bundled environments, which ./envs plays concurrently.
 test-race:
-	go test -vet=off -race -short $$(go list ./... | grep -Ev '/envs/|/examples/|/internal/(bench/|chaos|doctest|layout|scaffold|soak)')
+	go test -vet=off -race -short $$(go list ./... | grep -Ev '/envs/|/examples/|/internal/(scaffold|test/(bench|chaos|doctest|layout|soak))')
 
 # Only the tests against outside peers.
 test-interop: $(PEERS)
-	$(PEER_ENV) go test $(TESTFLAGS) ./internal/interop/...
+	$(PEER_ENV) go test $(TESTFLAGS) ./internal/test/interop/...
 
 lint: lint-go lint-python
 
@@ -75,25 +75,25 @@ lint-python: $(VENV)/installed $(MCP2_VENV)/installed
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
-	$(VENV)/bin/mypy --python-executable $(MCP2_VENV)/bin/python --cache-dir .mypy_cache/mcp2 internal/interop/mcp2/*.py
+	$(VENV)/bin/mypy --python-executable $(MCP2_VENV)/bin/python --cache-dir .mypy_cache/mcp2 internal/test/interop/mcp2/*.py
 
 bench: build $(VENV)/installed
-	$(PEER_ENV) go run ./internal/bench/compare
-	go run ./internal/bench/sandbox
-	$(PEER_ENV) go run ./internal/bench/grading
-	$(PEER_ENV) go run ./internal/bench/mbpp
-	go run ./internal/bench/mount
-	go run ./internal/bench/scale
-	go test ./internal/taskfile -run '^$$' -bench Parquet -benchtime 3x
-	PYTHONPATH=client/python/src $(VENV)/bin/python internal/bench/python/vector.py bin/gymd
+	$(PEER_ENV) go run ./internal/test/bench/compare
+	go run ./internal/test/bench/sandbox
+	$(PEER_ENV) go run ./internal/test/bench/grading
+	$(PEER_ENV) go run ./internal/test/bench/mbpp
+	go run ./internal/test/bench/mount
+	go run ./internal/test/bench/scale
+	go test ./internal/load/taskfile -run '^$$' -bench Parquet -benchtime 3x
+	PYTHONPATH=client/python/src $(VENV)/bin/python internal/test/bench/python/vector.py bin/gymd
 
 # The test of cut connections and killed servers, at ten times its length in CI.
 chaos:
-	go test ./internal/chaos -v -count 1 -timeout 20m -run TestNoStepIsLostOrDoubled -steps 1600 -kills 100
+	go test ./internal/test/chaos -v -count 1 -timeout 20m -run TestNoStepIsLostOrDoubled -steps 1600 -kills 100
 
 # Ten minutes with 10,000 sockets, churn and misbehaving clients.
 soak:
-	go test ./internal/soak -v -count 1 -timeout 20m -run TestSoak -sockets 10000 -duration 10m
+	go test ./internal/test/soak -v -count 1 -timeout 20m -run TestSoak -sockets 10000 -duration 10m
 
 # Each fuzz target in turn, for FUZZTIME.
 fuzz:
@@ -114,10 +114,10 @@ $(UV) pip sync --quiet --compile-bytecode --python $(@D)/bin/python $<
 touch $@
 endef
 
-$(VENV)/installed: internal/interop/requirements.txt | $(UV)
+$(VENV)/installed: internal/test/interop/requirements.txt | $(UV)
 	$(install-venv)
 
-$(MCP2_VENV)/installed: internal/interop/mcp2/requirements.txt | $(UV)
+$(MCP2_VENV)/installed: internal/test/interop/mcp2/requirements.txt | $(UV)
 	$(install-venv)
 
 $(PINNED_NODE):
@@ -127,7 +127,7 @@ $(PINNED_NODE):
 $(KUBERNETES)/bin/kubectl:
 	$(CONDA_CREATE) $(KUBERNETES) kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) etcd=$(ETCD_VERSION)
 
-$(NPM_PREFIX)/installed: $(addprefix internal/interop/node/,package.json package-lock.json .npmrc) | $(NODE)
+$(NPM_PREFIX)/installed: $(addprefix internal/test/interop/node/,package.json package-lock.json .npmrc) | $(NODE)
 	mkdir -p $(@D)
 	cp $^ $(@D)
 	cd $(@D) && PATH="$(dir $(NODE)):$$PATH" npm ci --no-audit --no-fund

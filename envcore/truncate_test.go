@@ -14,7 +14,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/rubric"
-	"github.com/gymd-dev/gymd/internal/testenv"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 func labWithRubric(t *testing.T, r envcore.Rubric, maxSteps int) *envcore.Kind {

@@ -12,7 +12,7 @@ import (
 	"github.com/gymd-dev/gymd/envs"
 	"github.com/gymd-dev/gymd/internal/check"
 	"github.com/gymd-dev/gymd/internal/check/remote"
-	"github.com/gymd-dev/gymd/internal/testenv"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 	"github.com/gymd-dev/gymd/server"
 )
 

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/gymd-dev/gymd/internal/episodes"
 	"github.com/gymd-dev/gymd/internal/store"
+	"github.com/gymd-dev/gymd/internal/store/episodes"
 )
 
 const (

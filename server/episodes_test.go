@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/journal"
-	"github.com/gymd-dev/gymd/internal/testenv"
+	"github.com/gymd-dev/gymd/internal/engine/journal"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 	"github.com/gymd-dev/gymd/server"
 )
 

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/gymd-dev/gymd/internal/console"
+	"github.com/gymd-dev/gymd/server/internal/console"
 )
 
 // serveConsole needs no token: a browser can't send one for a page, and the files are the same on every server.

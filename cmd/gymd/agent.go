@@ -10,15 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gymd-dev/gymd/cmd/gymd/internal/agent"
+	"github.com/gymd-dev/gymd/cmd/gymd/internal/mcpprobe"
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
-	"github.com/gymd-dev/gymd/internal/agent"
-	"github.com/gymd-dev/gymd/internal/approve"
-	"github.com/gymd-dev/gymd/internal/envfile"
-	"github.com/gymd-dev/gymd/internal/inproc"
-	"github.com/gymd-dev/gymd/internal/interrupt"
-	"github.com/gymd-dev/gymd/internal/mcpprobe"
-	"github.com/gymd-dev/gymd/internal/terminal"
+	"github.com/gymd-dev/gymd/internal/cmdline/approve"
+	"github.com/gymd-dev/gymd/internal/cmdline/interrupt"
+	"github.com/gymd-dev/gymd/internal/cmdline/terminal"
+	"github.com/gymd-dev/gymd/internal/engine/inproc"
+	"github.com/gymd-dev/gymd/internal/load/envfile"
 )
 
 type agentOptions struct {

@@ -11,7 +11,7 @@ import (
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/audit"
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/check"
-	"github.com/gymd-dev/gymd/internal/inproc"
+	"github.com/gymd-dev/gymd/internal/engine/inproc"
 )
 
 // listedTasks is how many tasks a finding names, where all of them would be in the way.

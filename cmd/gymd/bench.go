@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gymd-dev/gymd/internal/bench"
-	"github.com/gymd-dev/gymd/internal/interrupt"
-	"github.com/gymd-dev/gymd/internal/units"
+	"github.com/gymd-dev/gymd/internal/cmdline/interrupt"
+	"github.com/gymd-dev/gymd/internal/cmdline/units"
 )
 
 func benchCommand() *cobra.Command {

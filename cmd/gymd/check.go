@@ -15,11 +15,11 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/check"
 	"github.com/gymd-dev/gymd/internal/check/remote"
-	"github.com/gymd-dev/gymd/internal/envfile"
-	"github.com/gymd-dev/gymd/internal/inproc"
-	"github.com/gymd-dev/gymd/internal/interrupt"
+	"github.com/gymd-dev/gymd/internal/cmdline/interrupt"
+	"github.com/gymd-dev/gymd/internal/cmdline/units"
+	"github.com/gymd-dev/gymd/internal/engine/inproc"
 	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/units"
+	"github.com/gymd-dev/gymd/internal/load/envfile"
 )
 
 type checkOptions struct {

@@ -14,9 +14,9 @@ import (
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs"
 	"github.com/gymd-dev/gymd/internal/bench"
-	"github.com/gymd-dev/gymd/internal/envfile"
-	"github.com/gymd-dev/gymd/internal/episodes"
+	"github.com/gymd-dev/gymd/internal/load/envfile"
 	"github.com/gymd-dev/gymd/internal/store"
+	"github.com/gymd-dev/gymd/internal/store/episodes"
 )
 
 // completeAll tells the shell what each argument and flag of cmd and its subcommands takes.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gymd-dev/gymd/internal/episodes"
 	"github.com/gymd-dev/gymd/internal/store"
+	"github.com/gymd-dev/gymd/internal/store/episodes"
 )
 
 func episodesCommand() *cobra.Command {

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gymd-dev/gymd/cmd/gymd/internal/agent"
+	"github.com/gymd-dev/gymd/cmd/gymd/internal/eval"
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/agent"
-	"github.com/gymd-dev/gymd/internal/envfile"
-	"github.com/gymd-dev/gymd/internal/eval"
-	"github.com/gymd-dev/gymd/internal/inproc"
-	"github.com/gymd-dev/gymd/internal/interrupt"
+	"github.com/gymd-dev/gymd/internal/cmdline/interrupt"
+	"github.com/gymd-dev/gymd/internal/engine/inproc"
+	"github.com/gymd-dev/gymd/internal/load/envfile"
 )
 
 type evalOptions struct {

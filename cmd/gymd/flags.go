@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/gymd-dev/gymd/internal/cmdline/units"
 	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/units"
 )
 
 // addTokenFlag adds --token. Before cmd runs, GYMD_TOKEN stands in for it: as the

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gymd-dev/gymd/envs"
-	"github.com/gymd-dev/gymd/internal/version"
+	"github.com/gymd-dev/gymd/internal/cmdline/version"
 	"github.com/gymd-dev/gymd/server/cli"
 )
 

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gymd-dev/gymd/internal/interrupt"
+	"github.com/gymd-dev/gymd/cmd/gymd/internal/mcpprobe"
+	"github.com/gymd-dev/gymd/cmd/gymd/internal/mcpregistry"
+	"github.com/gymd-dev/gymd/internal/cmdline/interrupt"
+	"github.com/gymd-dev/gymd/internal/cmdline/terminal"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
-	"github.com/gymd-dev/gymd/internal/mcpprobe"
-	"github.com/gymd-dev/gymd/internal/mcpregistry"
-	"github.com/gymd-dev/gymd/internal/terminal"
 )
 
 func mcpCommand() *cobra.Command {

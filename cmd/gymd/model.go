@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gymd-dev/gymd/cmd/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/envcore/mount"
-	"github.com/gymd-dev/gymd/internal/agent"
+	"github.com/gymd-dev/gymd/internal/cmdline/units"
 	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/units"
 )
 
 // addLoopFlags adds the flags that agent and eval share. limits holds the defaults.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gymd-dev/gymd/internal/scaffold"
+	"github.com/gymd-dev/gymd/cmd/gymd/internal/scaffold"
 )
 
 const afterNewGo = `Wrote %[1]s. Its tools and reward are in env.go. Next:

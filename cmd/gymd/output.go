@@ -7,8 +7,8 @@ import (
 	"io"
 	"log/slog"
 
+	"github.com/gymd-dev/gymd/internal/cmdline/terminal"
 	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/terminal"
 )
 
 // printable keeps what a server put in an error from steering the terminal.

@@ -10,12 +10,12 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envs"
-	"github.com/gymd-dev/gymd/internal/envfile"
-	"github.com/gymd-dev/gymd/internal/episodes"
-	"github.com/gymd-dev/gymd/internal/interrupt"
-	"github.com/gymd-dev/gymd/internal/sandboxflags"
+	"github.com/gymd-dev/gymd/internal/cmdline/interrupt"
+	"github.com/gymd-dev/gymd/internal/cmdline/sandboxflags"
+	"github.com/gymd-dev/gymd/internal/load/envfile"
+	"github.com/gymd-dev/gymd/internal/load/taskfile"
 	"github.com/gymd-dev/gymd/internal/store"
-	"github.com/gymd-dev/gymd/internal/taskfile"
+	"github.com/gymd-dev/gymd/internal/store/episodes"
 )
 
 func replayCommand() *cobra.Command {

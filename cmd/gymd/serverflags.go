@@ -8,8 +8,8 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
-	"github.com/gymd-dev/gymd/internal/sandboxflags"
-	"github.com/gymd-dev/gymd/internal/taskfile"
+	"github.com/gymd-dev/gymd/internal/cmdline/sandboxflags"
+	"github.com/gymd-dev/gymd/internal/load/taskfile"
 )
 
 // serverFlags are those of gymd serve that a command needs to run an environment in its own process.

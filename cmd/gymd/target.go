@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gymd-dev/gymd/envs"
-	"github.com/gymd-dev/gymd/internal/envfile"
+	"github.com/gymd-dev/gymd/internal/load/envfile"
 )
 
 // isURL reports whether an argument ENV|FILE.yaml|URL is the last of those.

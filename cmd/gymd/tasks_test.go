@@ -14,8 +14,8 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envs/math"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/load/taskfile"
 	"github.com/gymd-dev/gymd/internal/store"
-	"github.com/gymd-dev/gymd/internal/taskfile"
 )
 
 // gymd runs a command line, and returns its exit status, its output and its errors.

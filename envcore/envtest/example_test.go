@@ -7,7 +7,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envs/catch"
 	"github.com/gymd-dev/gymd/envs/echo"
-	"github.com/gymd-dev/gymd/internal/testenv"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 func ExampleNew() {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
-	"github.com/gymd-dev/gymd/internal/inproc"
-	"github.com/gymd-dev/gymd/internal/mathverify"
+	"github.com/gymd-dev/gymd/internal/answer/mathverify"
+	"github.com/gymd-dev/gymd/internal/engine/inproc"
 )
 
 // prepared spares each test a pass over all of its kind's tasks.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/driver"
 )
 
 // An Approval says which tools need approval, like require_approval in OpenAI's Responses API. The zero
@@ -37,7 +37,7 @@ type ApprovalRequest struct {
 }
 
 func (m *Mount) approve(ctx context.Context, t *tool, arguments []byte) error {
-	defer engine.Pause(ctx, m.opts.ApprovalTimeout)()
+	defer driver.Pause(ctx, m.opts.ApprovalTimeout)()
 	asking, cancel := context.WithTimeout(ctx, m.opts.ApprovalTimeout)
 	defer cancel()
 	approved, err := m.opts.Approver(asking, ApprovalRequest{Label: t.server.Label, Tool: t.Name, Arguments: arguments})

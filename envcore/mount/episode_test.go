@@ -23,8 +23,8 @@ import (
 	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/engine"
-	"github.com/gymd-dev/gymd/internal/testenv"
-	"github.com/gymd-dev/gymd/internal/testenv/upstream"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
+	"github.com/gymd-dev/gymd/internal/test/testenv/upstream"
 )
 
 func TestEachEpisodeHasItsOwnUpstream(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/gymd-dev/gymd/client"
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/mount"
-	"github.com/gymd-dev/gymd/internal/testenv/upstream"
+	"github.com/gymd-dev/gymd/internal/test/testenv/upstream"
 	"github.com/gymd-dev/gymd/server"
 )
 

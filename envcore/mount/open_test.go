@@ -13,7 +13,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
-	"github.com/gymd-dev/gymd/internal/testenv/upstream"
+	"github.com/gymd-dev/gymd/internal/test/testenv/upstream"
 )
 
 func only(names ...string) *mount.Filter { return &mount.Filter{ToolNames: names} }

@@ -19,7 +19,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/mount"
-	"github.com/gymd-dev/gymd/internal/testenv/upstream"
+	"github.com/gymd-dev/gymd/internal/test/testenv/upstream"
 	"github.com/gymd-dev/gymd/server"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	reader "github.com/gymd-dev/gymd/internal/answer"
-	"github.com/gymd-dev/gymd/internal/mathverify"
+	"github.com/gymd-dev/gymd/internal/answer/mathverify"
 )
 
 // Math is final. It gives 1 if the answer's last \boxed{...}, or else what it marks as final, equals the

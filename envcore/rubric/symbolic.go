@@ -5,7 +5,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	reader "github.com/gymd-dev/gymd/internal/answer"
-	"github.com/gymd-dev/gymd/internal/mathverify"
+	"github.com/gymd-dev/gymd/internal/answer/mathverify"
 )
 
 // withMath is a rubric that is or holds [Math]. By it a server knows to check for math-verify at its start.

@@ -12,7 +12,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs/codegen"
-	"github.com/gymd-dev/gymd/internal/testenv"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 type (

@@ -18,8 +18,8 @@ import (
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs/codegen"
-	"github.com/gymd-dev/gymd/internal/taskfile"
-	"github.com/gymd-dev/gymd/internal/testenv"
+	"github.com/gymd-dev/gymd/internal/load/taskfile"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 func readRows[T any](t *testing.T, path string) (rows []T) {

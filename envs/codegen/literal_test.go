@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gymd-dev/gymd/envcore/sandbox"
-	"github.com/gymd-dev/gymd/internal/testenv"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 var atoms = strings.Split(`None|True|False|0|1|-0|1.0|-0.0|.5|5e-1|0x1|9007199254740993|9007199254740992.0|9007199254740992|`+

@@ -11,7 +11,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs/coding"
-	"github.com/gymd-dev/gymd/internal/testenv"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 func start(t *testing.T) *envtest.Env[envcore.CodeObservation] {

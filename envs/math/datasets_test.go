@@ -15,8 +15,8 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envs/math"
-	"github.com/gymd-dev/gymd/internal/taskfile"
-	"github.com/gymd-dev/gymd/internal/testenv"
+	"github.com/gymd-dev/gymd/internal/load/taskfile"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 func dataset(t *testing.T, file string) string {

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/gymd-dev/gymd/internal/interop/peer"
+	"github.com/gymd-dev/gymd/internal/test/interop/peer"
 )
 
 func TestMain(m *testing.M) { peer.Main(m) }

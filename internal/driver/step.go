@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"math/rand/v2"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -30,11 +31,22 @@ type Step interface {
 	// The engine settles every result. A driver does so to show a transform the whole of one.
 	Settle(v Verdict) Verdict
 
+	// Pause stops the step's clock for at most limit. The caller's own deadline stands.
+	Pause(limit time.Duration) (resume func())
+
 	// Fail ends the episode if err holds a fault, even if the caller then drops err.
 	Fail(err error)
 
 	// Recovered returns the fault for a panic. It is called during the recovery, and logs the stack.
 	Recovered(value any) error
+}
+
+// Pause is [Step.Pause] for the step that ctx belongs to. Outside a step it does nothing.
+func Pause(ctx context.Context, limit time.Duration) (resume func()) {
+	if step, ok := ctx.Value(StepKey{}).(Step); ok {
+		return step.Pause(limit)
+	}
+	return func() {}
 }
 
 // A Player serves the tools observe and act.

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
@@ -50,9 +49,8 @@ func (w *watchdog) stop() {
 	}
 }
 
-// Pause stops the clock of the request that ctx belongs to, for at most limit. The caller's own deadline stands.
-func Pause(ctx context.Context, limit time.Duration) (resume func()) {
-	c := mustCall(ctx)
+func (x *stepContext) Pause(limit time.Duration) (resume func()) {
+	c := x.call()
 	left := time.Until(c.deadline)
 	c.setTimeLeft(limit + left)
 	return func() { c.setTimeLeft(left) }

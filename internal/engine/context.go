@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/answer/mathverify"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
@@ -63,7 +64,7 @@ func (x *stepContext) Value(key any) any {
 	switch key {
 	case driver.StepKey{}:
 		return x
-	case GraderKey{}:
+	case mathverify.ContextKey{}:
 		return x.session.opts.Grader
 	}
 	x.session.mu.Lock()

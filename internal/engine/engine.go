@@ -10,17 +10,18 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/journal"
+	"github.com/gymd-dev/gymd/internal/answer/mathverify"
+	"github.com/gymd-dev/gymd/internal/engine/journal"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
 // Options configure a [Session]. The zero value is ready to use.
 type Options struct {
 	Mode        envcore.Mode
-	StepTimeout time.Duration    // zero means envcore.DefaultStepTimeout
-	MaxSteps    int              // zero means the limit in the kind's Spec
-	Executor    envcore.Executor // for code mode and for a kind with RunsCode
-	Grader      any              // a *mathverify.Grader; nil means that of the default interpreter
+	StepTimeout time.Duration      // zero means envcore.DefaultStepTimeout
+	MaxSteps    int                // zero means the limit in the kind's Spec
+	Executor    envcore.Executor   // for code mode and for a kind with RunsCode
+	Grader      *mathverify.Grader // nil means that of the default interpreter
 	CodeMode    bool
 	Logger      *slog.Logger // receives faults; nil means slog.Default
 
@@ -30,9 +31,6 @@ type Options struct {
 	// Observer is optional.
 	Observer Observer
 }
-
-// GraderKey is the key under which a step's context holds [Options.Grader].
-type GraderKey struct{}
 
 // An Op is a kind of [Request].
 type Op uint8

@@ -13,7 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/journal"
+	"github.com/gymd-dev/gymd/internal/engine/journal"
 )
 
 // A snapshot is what a fork takes from its parent, within the parent's turn.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
-	"github.com/gymd-dev/gymd/internal/journal"
+	"github.com/gymd-dev/gymd/internal/engine/journal"
 )
 
 // maxTranscriptBytes truncates an episode, since a rubric must see all of it.

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/columns"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/load/columns"
+	"github.com/gymd-dev/gymd/internal/load/taskrow"
 	"github.com/gymd-dev/gymd/internal/schema"
-	"github.com/gymd-dev/gymd/internal/taskrow"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gymd-dev/gymd/internal/mcpconn"
-	"github.com/gymd-dev/gymd/internal/testenv/upstream"
+	"github.com/gymd-dev/gymd/internal/test/testenv/upstream"
 )
 
 func newServer(*http.Request) *mcp.Server { return upstream.New() }

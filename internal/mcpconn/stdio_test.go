@@ -16,7 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/gymd-dev/gymd/internal/mcpconn"
-	"github.com/gymd-dev/gymd/internal/testenv/upstream"
+	"github.com/gymd-dev/gymd/internal/test/testenv/upstream"
 )
 
 func TestMain(m *testing.M) {

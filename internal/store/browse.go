@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/gymd-dev/gymd/internal/journal"
+	"github.com/gymd-dev/gymd/internal/engine/journal"
 )
 
 // ErrNoEpisode says that an episode was never stored, or has been pruned.

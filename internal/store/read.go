@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/gymd-dev/gymd/internal/journal"
+	"github.com/gymd-dev/gymd/internal/engine/journal"
 )
 
 // A Status says how an episode stands.

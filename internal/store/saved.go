@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/gymd-dev/gymd/internal/journal"
+	"github.com/gymd-dev/gymd/internal/engine/journal"
 )
 
 // A Saved is a session as it was when its server stopped.

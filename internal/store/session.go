@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gymd-dev/gymd/internal/journal"
+	"github.com/gymd-dev/gymd/internal/engine/journal"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/envfile"
-	"github.com/gymd-dev/gymd/internal/interrupt"
+	"github.com/gymd-dev/gymd/internal/cmdline/interrupt"
+	"github.com/gymd-dev/gymd/internal/load/envfile"
 )
 
 // Main serves the given environments as the command line says, until SIGINT or SIGTERM.

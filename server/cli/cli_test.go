@@ -23,7 +23,7 @@ import (
 	"github.com/gymd-dev/gymd/client"
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envs"
-	"github.com/gymd-dev/gymd/internal/testenv"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 	"github.com/gymd-dev/gymd/server/cli"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
-	"github.com/gymd-dev/gymd/internal/sandboxflags"
-	"github.com/gymd-dev/gymd/internal/taskfile"
-	"github.com/gymd-dev/gymd/internal/units"
+	"github.com/gymd-dev/gymd/internal/cmdline/sandboxflags"
+	"github.com/gymd-dev/gymd/internal/cmdline/units"
+	"github.com/gymd-dev/gymd/internal/load/taskfile"
 	"github.com/gymd-dev/gymd/server"
 )
 

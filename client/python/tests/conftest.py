@@ -1,4 +1,4 @@
-"""internal/interop/gymdclient_test.go runs these tests, and passes what they need as options."""
+"""internal/test/interop/gymdclient_test.go runs these tests, and passes what they need as options."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -11,8 +11,8 @@ from proxy import Proxy
 
 OPTIONS = {
     "--gymd": "the gymd binary",
-    "--lab-url": "a server of internal/testenv, whose steps time out after a few seconds",
-    "--openenv-url": "internal/interop/python/openenv_server.py",
+    "--lab-url": "a server of internal/test/testenv, whose steps time out after a few seconds",
+    "--openenv-url": "internal/test/interop/python/openenv_server.py",
 }
 
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/cmdline/terminal"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/terminal"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 

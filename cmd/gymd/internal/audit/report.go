@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/gymd-dev/gymd/internal/check"
+	"github.com/gymd-dev/gymd/internal/cmdline/terminal"
 	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/terminal"
 )
 
 // The names of the audit's checks.

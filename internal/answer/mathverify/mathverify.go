@@ -1,0 +1,218 @@
+// Package mathverify compares symbolic answers with Python's math-verify, in a sandbox.
+//
+// A process for each pair would cost several times the grading, so a few workers grade pair after
+// pair. A worker gives up, and is replaced, before a pair can leave a trace in it: see grader.py. That
+// pair is then graded in a process of its own, which alone decides that a limit was passed.
+package mathverify
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/driver"
+)
+
+// The limits have no flags, so that a pair's grade doesn't depend on a server's settings.
+const (
+	timeLimit   = 5 * time.Second // math-verify's own default, but by the sandbox's clock
+	memoryLimit = 512 << 20
+	maxWorkers  = 16
+	maxKept     = 1 << 16 // grades
+	maxWait     = time.Hour
+)
+
+// ErrMissing matches the error of a grader that can't be had with this interpreter on this
+// machine. That error's own text says why, and gives the command that installs the package.
+var ErrMissing = errors.New("math-verify is not available")
+
+// ContextKey is the key under which a step's context holds its session's [*Grader].
+type ContextKey struct{}
+
+// Equal reports whether an answer equals a reference, both bare LaTeX, and if not, why.
+// An answer that passes a limit is not equal. An error is a fault, unless the caller can
+// do without the grader and it is [ErrMissing].
+//
+// ctx is the running step's. Its clock stops meanwhile, since waiting behind other answers is no fault.
+func Equal(ctx context.Context, reference, answer string) (equal bool, why string, err error) {
+	g, _ := ctx.Value(ContextKey{}).(*Grader)
+	if g == nil {
+		g = Shared("")
+	}
+	defer driver.Pause(ctx, maxWait)()
+	return g.Equal(reference, answer)
+}
+
+// A Grader is math-verify in one interpreter. It is safe for concurrent use.
+type Grader struct {
+	config sandbox.Config
+	log    *slog.Logger
+
+	// These have a token for each pair that is in a worker, or in a process of its own.
+	working, alone chan struct{}
+
+	starting sync.Mutex
+	found    installation
+	box      *sandbox.Sandbox
+	missing  error
+	closed   bool
+
+	mu   sync.Mutex
+	idle []envcore.Interpreter // the last one used is the next, since its parser is the warmest
+	kept map[[sha256.Size]byte]func() (grade, error)
+}
+
+type grade struct {
+	equal bool
+	why   string
+}
+
+// New returns a grader with the interpreter and tier of config. It starts no process until it is needed.
+func New(config sandbox.Config, log *slog.Logger) *Grader {
+	n := min(runtime.GOMAXPROCS(0), maxWorkers)
+	return &Grader{
+		config:  sandbox.Config{Python: config.Python, Tier: config.Tier, Timeout: timeLimit, MemoryBytes: memoryLimit},
+		log:     log,
+		working: make(chan struct{}, n),
+		alone:   make(chan struct{}, n),
+		kept:    map[[sha256.Size]byte]func() (grade, error){},
+	}
+}
+
+var shared sync.Map // of *Grader, by interpreter
+
+// Shared returns the process's grader for an interpreter, or for the default one if python
+// is empty. It spares each test a start. Its processes end with this one.
+func Shared(python string) *Grader {
+	g, _ := shared.LoadOrStore(python, New(sandbox.Config{Python: python}, slog.New(slog.DiscardHandler)))
+	return g.(*Grader)
+}
+
+// Equal is the function [Equal] outside a step.
+func (g *Grader) Equal(reference, answer string) (equal bool, why string, err error) {
+	box, err := g.start()
+	if err != nil {
+		return false, "", err
+	} else if answer == reference && strings.TrimSpace(answer) != "" {
+		return true, "", nil
+	}
+	result, err := g.gradeOnce(box, fmt.Sprintf("%+q, %+q", reference, answer)) // Python reads Go's escapes
+	return result.equal, result.why, err
+}
+
+// grades holds what grader.py may print.
+var grades = map[string]grade{
+	"equal":      {equal: true},
+	"different":  {why: "math-verify finds that it differs from the reference"},
+	"unreadable": {why: "math-verify can't read it"},
+}
+
+// gradeInWorker reports false if the worker gave up or was lost.
+func (g *Grader) gradeInWorker(box *sandbox.Sandbox, pair string) (result grade, ok bool) {
+	g.working <- struct{}{}
+	defer func() { <-g.working }()
+	worker := g.takeWorker(box)
+	defer func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.idle = append(g.idle, worker)
+	}()
+	res, err := run(worker, "grade_in_worker("+pair+")")
+	if result, ok = grades[res.Stdout]; !ok || err != nil || res.ExitCode != 0 {
+		_ = worker.Close() // its next program gets a new process
+		return grade{}, false
+	}
+	return result, true
+}
+
+func (g *Grader) takeWorker(box *sandbox.Sandbox) (worker envcore.Interpreter) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	last := len(g.idle) - 1
+	if last < 0 {
+		return box.NewInterpreter(0)
+	}
+	worker, g.idle = g.idle[last], g.idle[:last]
+	return worker
+}
+
+// gradeOnce keeps recent grades. So a group of rollouts with the same answer waits
+// once, and a pair that takes about as long as the limit doesn't get both grades.
+func (g *Grader) gradeOnce(box *sandbox.Sandbox, pair string) (grade, error) {
+	key := sha256.Sum256([]byte(pair))
+	g.mu.Lock()
+	once := g.kept[key]
+	if once == nil {
+		if len(g.kept) == maxKept {
+			clear(g.kept)
+		}
+		once = sync.OnceValues(func() (grade, error) {
+			if result, ok := g.gradeInWorker(box, pair); ok {
+				return result, nil
+			}
+			return g.gradeAlone(box, pair)
+		})
+		g.kept[key] = once
+	}
+	g.mu.Unlock()
+
+	result, err := once()
+	if err != nil {
+		g.mu.Lock()
+		delete(g.kept, key)
+		g.mu.Unlock()
+	}
+	return result, err
+}
+
+func (g *Grader) gradeAlone(box *sandbox.Sandbox, pair string) (grade, error) {
+	g.alone <- struct{}{}
+	defer func() { <-g.alone }()
+	python := box.NewInterpreter(0)
+	defer python.Close()
+	res, err := run(python, "grade("+pair+")")
+	if err != nil {
+		return grade{}, fmt.Errorf("math-verify: %w", err)
+	} else if module, ok := strings.CutPrefix(res.Stdout, "lost "); ok {
+		return grade{}, fault(fmt.Errorf("%s can no longer import %.100s", box.Python(), module))
+	} else if res.TimeShare >= 1 {
+		return grade{why: fmt.Sprintf("math-verify did not finish with it in %v", timeLimit)}, nil
+	} else if result, ok := grades[res.Stdout]; ok && res.ExitCode == 0 {
+		return result, nil
+	}
+	return grade{why: "math-verify ran out of memory or crashed on it"}, nil
+}
+
+// run doesn't use the step's context, whose deadline is set before the step's clock stops.
+func run(python envcore.Interpreter, code string) (envcore.CodeResult, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), maxWait)
+	defer cancel()
+	return python.Run(ctx, envcore.Program{Code: code})
+}
+
+func fault(err error) error {
+	return &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonSandbox, Fault: true, Message: "math-verify: " + err.Error()}
+}
+
+// Close ends the grader's processes. Pairs that are still waiting get a fault.
+func (g *Grader) Close() {
+	g.starting.Lock()
+	defer g.starting.Unlock()
+	if g.closed = true; g.box == nil {
+		return
+	}
+	_ = g.box.Close() // it can't fail
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, worker := range g.idle { // a busy one is closed when its program fails
+		_ = worker.Close()
+	}
+}

@@ -1,0 +1,210 @@
+package envfile
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/rubric"
+	"github.com/gymd-dev/gymd/internal/load/columns"
+)
+
+// A grader is the user's own code for a reward: a Python function, or a server's tool.
+type grader struct {
+	name string
+	signature
+	inputSchema any // of a tool
+	call        func(ctx context.Context, arguments json.RawMessage) (float64, error)
+}
+
+// A signature has the names of a grader's parameters.
+type signature struct {
+	Names    []string
+	Required []string
+	TakesAny bool
+}
+
+// A wiring says what a grader is given.
+type wiring struct {
+	place
+	source   mention
+	eachStep bool
+
+	// inputs has the parameters that are not named for their input. Nil leaves one out.
+	inputs map[string]func(*loader) (input, error)
+
+	// answers has the parameters that get the submitted answer, by their own name or through inputs.
+	answers []string
+}
+
+// An input gives one argument.
+type input func(context.Context, *envcore.Transcript) (any, error)
+
+const submittedAnswer = "submitted_answer"
+
+// errNoAnswer scores 0 with no call of the grader, as in package rubric.
+var errNoAnswer = errors.New("the policy gave no answer")
+
+// graderPart is the part whose grader start returns.
+func (p *parser) graderPart(o object, start func(context.Context, *loader) (grader, error)) part {
+	w := wiring{place: o.place(), source: readAnswerSource(o), eachStep: o.get("each_step").flag(), inputs: map[string]func(*loader) (input, error){}}
+	for _, v := range o.get("inputs").members() {
+		switch {
+		case v.bare() == "null":
+			w.inputs[v.name] = nil
+		case v.is(yaml.MappingNode):
+			w.inputs[v.name] = p.readToolInput(v)
+		default:
+			name := v.text()
+			if name == submittedAnswer {
+				w.answers = append(w.answers, v.name)
+			}
+			w.inputs[v.name] = func(l *loader) (input, error) { return w.namedInput(l, v.place(), name) }
+		}
+	}
+	if _, given := w.inputs[submittedAnswer]; !given {
+		w.answers = append(w.answers, submittedAnswer)
+	}
+	return part{final: !w.eachStep, eachStep: w.eachStep, build: func(ctx context.Context, l *loader) (envcore.Rubric, error) {
+		g, err := start(ctx, l)
+		if err != nil {
+			return nil, err
+		}
+		inputs, err := w.connect(g, l)
+		if err != nil {
+			return nil, err
+		} else if w.eachStep {
+			return rubric.EachStep(g.scorer(inputs)), nil
+		}
+		return rubric.Final(g.scorer(inputs)), nil
+	}}
+}
+
+// An argument is a parameter with its input.
+type argument struct {
+	name string
+	get  input
+}
+
+// connect finds the input of each parameter. One with a default needs an input too,
+// or a misspelled column would go unnoticed.
+func (w wiring) connect(g grader, l *loader) (arguments []argument, err error) {
+	if g.TakesAny && len(w.inputs) == 0 {
+		return nil, w.errorf("%s takes any arguments, and would get none of them: name each as a parameter, or under inputs", g.name)
+	}
+	for _, name := range w.answers {
+		if w.source.tool == submitTool && refusesText(g.inputSchema, name) {
+			return nil, w.errorf("%s must take any string for %s, or the policy could void an episode with an answer that doesn't fit", g.name, name)
+		}
+	}
+	names := slices.Concat(g.Names, slices.Collect(maps.Keys(w.inputs)))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		var get input
+		switch find, given := w.inputs[name]; {
+		case !g.TakesAny && !slices.Contains(g.Names, name):
+			err = w.errorf("%s has no parameter %s: it has %q", g.name, name, g.Names)
+		case !given:
+			get, err = w.namedInput(l, w.place, name)
+		case find != nil:
+			get, err = find(l)
+		case slices.Contains(g.Required, name):
+			err = w.errorf("%s needs %s, so that can't be null", g.name, name)
+		default:
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		arguments = append(arguments, argument{name, get})
+	}
+	return arguments, nil
+}
+
+// namedInput takes any name that it doesn't know for a field of the tasks.
+func (w wiring) namedInput(l *loader, at place, name string) (input, error) {
+	from := func(get func(*envcore.Transcript) any) input {
+		return func(_ context.Context, t *envcore.Transcript) (any, error) { return get(t), nil }
+	}
+	switch name {
+	case submittedAnswer:
+		answer, err := l.answer(w.source)
+		return func(_ context.Context, t *envcore.Transcript) (any, error) {
+			if w.eachStep { // or one answer would be paid again at each later step
+				t = &envcore.Transcript{Steps: t.Steps[len(t.Steps)-1:]}
+			}
+			if text, found := answer(t); found {
+				return text, nil
+			}
+			return nil, errNoAnswer
+		}, err
+	case "reference_answer":
+		return from(func(t *envcore.Transcript) any { return t.Task.Answer }), l.needField(at, columns.Answer)
+	case "prompt":
+		return from(func(t *envcore.Transcript) any { return t.Task.Prompt }), l.needField(at, columns.Prompt)
+	case "steps":
+		l.readsEpisode = true
+		return from(func(t *envcore.Transcript) any { return stepsOf(t) }), nil
+	case "end_reason":
+		return from(func(t *envcore.Transcript) any { return t.EndReason }), nil
+	case "truncated":
+		return from(func(t *envcore.Transcript) any { return t.Truncated }), nil
+	case columns.Answer:
+		return nil, at.errorf("answer could be the policy's or the task's: rename it submitted_answer or reference_answer, or say which under inputs")
+	}
+	if l.tasks == nil {
+		return nil, at.errorf("%s is not submitted_answer, steps, end_reason or truncated, and there are no tasks to have such a column", name)
+	}
+	return from(func(t *envcore.Transcript) any { return t.Task.Fields[name] }), l.needField(at, name)
+}
+
+// A step is an [envcore.Step] as a grader gets it.
+type step struct {
+	Tool      string          `json:"tool"`
+	Arguments json.RawMessage `json:"arguments"`
+	Output    string          `json:"output"`
+	Error     *string         `json:"error"`
+}
+
+func stepsOf(t *envcore.Transcript) []step {
+	steps := make([]step, len(t.Steps))
+	for i, s := range t.Steps {
+		steps[i] = step{Tool: s.Tool, Arguments: s.Action, Output: s.Output}
+		if s.Error != nil {
+			steps[i].Error = &s.Error.Type
+		}
+	}
+	return steps
+}
+
+func (g grader) scorer(inputs []argument) func(context.Context, *envcore.Transcript) (float64, error) {
+	return func(ctx context.Context, t *envcore.Transcript) (_ float64, err error) {
+		arguments := make(map[string]any, len(inputs))
+		for _, in := range inputs {
+			if arguments[in.name], err = in.get(ctx, t); errors.Is(err, errNoAnswer) {
+				return 0, nil
+			} else if err != nil {
+				return 0, fmt.Errorf("the input %s of the reward %s: %w", in.name, g.name, err)
+			}
+		}
+		encoded, err := json.Marshal(arguments)
+		if err != nil {
+			return 0, err
+		}
+		value, err := g.call(ctx, encoded)
+		if err != nil {
+			return 0, fmt.Errorf("the reward %s: %w", g.name, err)
+		}
+		return value, nil
+	}
+}
+
+func fault(reason, format string, args ...any) error {
+	return &envcore.Error{Code: envcore.CodeExecution, Reason: reason, Fault: true, Message: fmt.Sprintf(format, args...)}
+}

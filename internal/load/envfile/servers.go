@@ -1,0 +1,227 @@
+package envfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/gymd-dev/gymd/envcore/mount"
+	"github.com/gymd-dev/gymd/internal/cmdline/approve"
+	"github.com/gymd-dev/gymd/internal/driver"
+	"github.com/gymd-dev/gymd/internal/mcpconn"
+)
+
+// A server is an entry of mcp_servers.
+type server struct {
+	mount.Server
+	entry object // has the lines for package mount's errors
+}
+
+func (s server) isUnprefixed() bool { return s.Unprefixed }
+
+func (s server) errorAt(key value, cause string) error {
+	return key.place().errorf("server %.64q: %s: %s", s.Label, key.name, cause)
+}
+
+func (p *parser) readServer(v value) server {
+	v.name = "a server"
+	o := v.object("server_label", "server_url", "command", "server_description", "allowed_tools", "require_approval",
+		"headers", "authorization", "forward_headers", "env", "episode_files", "unprefixed", "shared", "pool_size", "type").withoutNulls()
+	o.get("type").oneOf("mcp")
+	description, _ := o.get("server_description").rawText()
+	s := mount.Server{
+		Label:           o.require("server_label").text(),
+		Description:     description,
+		AllowedTools:    readAllowedTools(o.get("allowed_tools")),
+		RequireApproval: readApproval(o.get("require_approval")),
+		Unprefixed:      o.get("unprefixed").flag(),
+		Shared:          o.get("shared").flag(),
+		PoolSize:        o.get("pool_size").count(1024),
+	}
+	p.filled = nil
+	switch o.choice("server_url", "command").name {
+	case "server_url":
+		o.refuse("goes with command, not with server_url", "env", "episode_files")
+		p.readRemote(o, &s)
+	case "command":
+		o.refuse("goes with server_url, not with command", "headers", "authorization", "forward_headers")
+		p.readLocal(o, &s)
+	}
+	s.Secrets = secretsIn(p.filled)
+	return server{s, o}
+}
+
+func (p *parser) readRemote(o object, s *mount.Server) {
+	o.get("server_url").text()
+	s.URL, s.ForwardHeaders, s.Headers = p.expand(o.get("server_url"), false), o.get("forward_headers").texts(), http.Header{}
+	add := func(v value, name, text string) {
+		if s.Headers.Values(name) != nil {
+			v.failf("the header %.60q is given twice", http.CanonicalHeaderKey(name))
+		}
+		s.Headers.Set(name, text)
+	}
+	for _, header := range o.get("headers").members() {
+		add(header, header.name, p.expand(header, false))
+	}
+	if v := o.get("authorization"); v.text() != "" {
+		token := p.expand(v, false)
+		if strings.Contains(token, " ") {
+			v.must(`a bare token, to which "Bearer " is added: put another scheme in headers`)
+		}
+		add(v, "Authorization", "Bearer "+token)
+	}
+}
+
+func (p *parser) readLocal(o object, s *mount.Server) {
+	if command := o.get("command"); !command.is(yaml.SequenceNode) || len(command.node.Content) == 0 {
+		command.must("a list of a program and its arguments, such as [python3, server.py]")
+	} else {
+		for _, word := range command.items() {
+			s.Command = append(s.Command, p.expand(word, true))
+		}
+	}
+	s.Dir, s.Env = filepath.Dir(p.file.path), p.expandEnv(o.get("env"), true)
+	if v := o.get("episode_files"); v.present() {
+		s.EpisodeFiles = p.file.resolve(v.text())
+	}
+}
+
+func readAllowedTools(v value) *mount.Filter {
+	if v.is(yaml.SequenceNode) {
+		return &mount.Filter{ToolNames: v.texts()}
+	} else if !v.is(yaml.MappingNode) {
+		v.must("a list of the server's names for tools, or a map with tool_names or read_only")
+		return nil
+	}
+	return readFilter(v)
+}
+
+func readFilter(v value) *mount.Filter {
+	if !v.present() {
+		return nil
+	}
+	o := v.object("tool_names", "read_only").withoutNulls()
+	filter := &mount.Filter{ToolNames: o.get("tool_names").texts()}
+	if readOnly := o.get("read_only"); readOnly.present() {
+		filter.ReadOnly = new(readOnly.flag())
+	}
+	if len(o.byKey) == 0 {
+		v.must("a map with tool_names or read_only")
+	} else if o.get("tool_names").present() && filter.ToolNames == nil {
+		filter.ReadOnly = nil // no tool is in an empty list, where a Filter would go by ReadOnly alone
+	}
+	return filter
+}
+
+func readApproval(v value) *mount.Approval {
+	if v.is(yaml.MappingNode) {
+		o := v.object("always", "never").withoutNulls()
+		return &mount.Approval{Always: readFilter(o.get("always")), Never: readFilter(o.get("never"))}
+	} else if v.oneOf("always", "never") == "always" {
+		return new(mount.Approval)
+	}
+	return nil
+}
+
+// terminal is opened once, as two readers would take each other's answers, and only
+// if it is needed, as reading it stops a job that runs in the background.
+var terminal = sync.OnceValues(approve.OpenTerminal)
+
+// openServers starts the servers, and leaves l.mount nil if there are none.
+func (l *loader) openServers(ctx context.Context) (err error) {
+	if len(l.servers) == 0 {
+		return nil
+	}
+	opts := mount.Options{Approver: l.Approver, BuiltinLabels: l.BuiltinLabels, Logger: slog.New(rewording{l.logger().Handler(), l.conceal.Replace}).With("env", l.spec.Name)}
+	var servers []mount.Server
+	for _, s := range l.servers {
+		if s.RequireApproval != nil && opts.Approver == nil && l.AskOnTerminal {
+			if tty, err := terminal(); err == nil { // without one, Open names the tool that needs it
+				opts.Approver = tty.Approve
+			}
+		}
+		servers = append(servers, s.Server)
+	}
+	if l.mount, err = mount.Open(ctx, opts, servers...); err != nil {
+		return l.locate(err)
+	}
+	l.closers = append(l.closers, l.mount.Close)
+	return l.checkOffer()
+}
+
+// checkOffer finds what is wrong with the servers' tools only because of the rest of the file.
+func (l *loader) checkOffer() error {
+	var errs []error
+	for _, s := range l.servers {
+		if len(s.ForwardHeaders) > 0 && len(l.mount.Tools()) == 0 {
+			errs = append(errs, s.errorAt(s.entry.get("forward_headers"), "headers are passed on only if the agent has a mounted tool"))
+		}
+		for _, t := range *driver.Reveal(l.mount) {
+			if t.Label == s.Label && l.tasks != nil && (t.OfferedAs == "get_task" || t.OfferedAs == submitTool) {
+				errs = append(errs, s.errorAt(s.entry.get("unprefixed"), fmt.Sprintf("tool %q can't be offered: tasks bring one of that name", t.Name)))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// locate gives each of package mount's errors its line.
+func (l *loader) locate(err error) error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var errs []error
+		for _, err := range joined.Unwrap() {
+			errs = append(errs, l.locate(err))
+		}
+		return errors.Join(errs...)
+	}
+	e, ok := errors.AsType[*mcpconn.MountError](err)
+	if !ok {
+		return err
+	}
+	v := l.servers[e.Index].entry.get(e.Field)
+	switch entry := l.servers[e.Index].entry; {
+	case e.Field == "headers" && e.Name == "Authorization" && entry.get("authorization").present():
+		v = entry.get("authorization")
+	case e.Field == "hidden_tools":
+		v = l.graderTools[slices.IndexFunc(l.graderTools, func(t serverTool) bool { return t.label == e.Label && t.name == e.Name })].from
+	}
+	cause := l.conceal.Replace(e.Err.Error())
+	if e.Field == "require_approval" && l.AskOnTerminal && strings.Contains(cause, "nobody to ask") {
+		cause += ": run gymd on a terminal, or say never"
+	}
+	v.line = v.lineOf(e.Name)
+	return l.servers[e.Index].errorAt(v, cause)
+}
+
+// A serverTool is a server's tool that the reward calls.
+type serverTool struct {
+	from        value
+	label, name string // the server's own name
+}
+
+// readServerTool reads LABEL__TOOL. With one server, TOOL will do.
+func (p *parser) readServerTool(v value) serverTool {
+	text, labels := v.text(), map[string]bool{}
+	for _, s := range p.file.servers {
+		labels[s.Label] = true
+	}
+	for _, label := range slices.Backward(slices.Sorted(maps.Keys(labels))) { // a__b comes before a
+		if name, ok := strings.CutPrefix(text, label+"__"); ok {
+			return serverTool{v, label, name}
+		}
+	}
+	if len(labels) != 1 {
+		v.must("LABEL__TOOL, with the label of one of mcp_servers")
+		return serverTool{from: v}
+	}
+	return serverTool{v, p.file.servers[0].Label, text}
+}

@@ -1,0 +1,200 @@
+package taskfile
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/load/columns"
+	"github.com/gymd-dev/gymd/internal/load/taskrow"
+)
+
+// A reader turns one file into tasks.
+type reader struct {
+	Options
+	file File
+	spec *envcore.TaskSpec
+	rule *taskrow.Reader
+	into *collection
+
+	rows      int
+	firstOpen position // of the first task that has no choices
+	waiting   []draft
+}
+
+// A draft is a row that is read. One with choices waits for the end of the file, which shows
+// what its answer means, and the rows after it wait too, to stay in order.
+type draft struct {
+	taskrow.Task
+	place position
+	err   error
+}
+
+func newReader(spec *envcore.TaskSpec, opts Options, file File, into *collection) (*reader, error) {
+	if file.Split != "" {
+		opts.SplitColumn = ""
+	}
+	rule, err := taskrow.NewReader(taskrow.Rule{
+		Fields: spec.Fields, Optional: spec.Optional,
+		Columns: opts.Columns, Template: opts.Template, SplitColumn: opts.SplitColumn, AnswerFormat: opts.AnswerFormat,
+	})
+	return &reader{Options: opts, file: file, spec: spec, rule: rule, into: into}, err
+}
+
+func (r *reader) read(data []byte) error {
+	data, err := gunzip(data)
+	switch {
+	case err != nil:
+		err = fmt.Errorf("%s: the gzip data is damaged or cut short: %w", r.file.Path, err)
+	case isParquet(data):
+		err = r.readParquet(data)
+	default:
+		err = r.readText(data)
+	}
+	if err != nil {
+		return err
+	}
+	return r.finish()
+}
+
+func (r *reader) readText(data []byte) error {
+	text, err := r.decode(data)
+	switch {
+	case err != nil || len(bytes.TrimSpace(text)) == 0:
+		return err
+	case looksLikeJSON(text):
+		return r.readJSON(text)
+	}
+	return r.readTable(text)
+}
+
+// add takes a row, or the reason why it couldn't be read.
+func (r *reader) add(place position, row taskrow.Row, err error) {
+	d := draft{place: place, err: err}
+	d.place.Path = r.file.Path
+	if r.rows++; r.rows == 1 {
+		r.warnOfSplitColumn(row.Names)
+	}
+	if err == nil {
+		d.Task, d.err = r.rule.Read(row)
+	}
+	if d.err == nil && d.Choices == nil && r.firstOpen.Path == "" {
+		r.firstOpen = d.place
+	}
+	if d.Choices != nil || r.waiting != nil {
+		r.waiting = append(r.waiting, d)
+	} else {
+		r.keep(&d)
+	}
+}
+
+func (r *reader) finish() error {
+	if r.rows == 0 {
+		return fmt.Errorf("%s: the file has no tasks", r.file.Path)
+	}
+	for i := range r.waiting {
+		d := &r.waiting[i]
+		if err := r.rule.Settle(&d.Task); err != nil {
+			return fmt.Errorf("%s: %w", d.place, err)
+		}
+		r.keep(d)
+	}
+	if err := r.rule.CheckChosen(); err != nil {
+		return fmt.Errorf("%s: %w", r.file.Path, err)
+	}
+	r.logColumns()
+	return nil
+}
+
+func (r *reader) logColumns() {
+	if r.waiting != nil && r.firstOpen.Path != "" {
+		r.Logger.Warn("some rows have choices and some have none, so their answers are taken as they are", "first", r.firstOpen.String())
+	}
+	report := r.rule.Report()
+	if report.Used != nil {
+		r.logOnce(slog.LevelInfo, "read the tasks' columns", "used", strings.Join(report.Used, " "), "passed_over", strings.Join(report.PassedOver, " "))
+	}
+	if report.AnswerFormat != "" {
+		r.logOnce(slog.LevelInfo, "read the answers to multiple choice", "format", report.AnswerFormat)
+	}
+	if report.Answered {
+		r.logOnce(slog.LevelWarn, "some prompts end with the assistant's turn, which may give the answer away")
+	}
+	if report.UnreadMedia != nil {
+		r.logOnce(slog.LevelWarn, "prompts are only text, so the model won't see these columns", "columns", strings.Join(report.UnreadMedia, ", "))
+	}
+	if report.UnreadChoices != nil {
+		r.logOnce(slog.LevelWarn, "the prompts don't show these choices, and no letter is graded; --prompt-template can add them as text",
+			"columns", strings.Join(report.UnreadChoices, ", "))
+	}
+	if report.UnreadText != nil {
+		r.logOnce(slog.LevelWarn, "nothing reads these columns of text; if the model needs one, add it with --prompt-template",
+			"columns", strings.Join(report.UnreadText, ", "))
+	}
+}
+
+// logOnce spares the log a repeat for each shard.
+func (r *reader) logOnce(level slog.Level, message string, args ...any) {
+	if key := fmt.Sprint(message, args); !r.into.logged[key] {
+		r.into.logged[key] = true
+		r.Logger.Log(context.Background(), level, message, append([]any{"file", r.file.Path}, args...)...)
+	}
+}
+
+// keep adds the row to the tasks, or counts it as bad.
+func (r *reader) keep(d *draft) {
+	const mostListed = 5
+	r.into.rows++
+	if d.err == nil {
+		d.err = r.keepTask(d)
+	}
+	if d.err == nil {
+		return
+	}
+	if r.into.bad++; r.into.bad <= mostListed {
+		r.into.firstBad = append(r.into.firstBad, fmt.Errorf("%s: %w", d.place, d.err))
+	}
+	if r.SkipBad {
+		r.Logger.Warn("skipped a bad row", "at", d.place.String(), "cause", d.err)
+	}
+}
+
+func (r *reader) keepTask(d *draft) error {
+	task := envcore.Task{Prompt: d.Prompt, Answer: d.Answer, Choices: d.Choices, Fields: d.Fields}
+	for _, m := range d.Messages {
+		task.Messages = append(task.Messages, envcore.Message(m))
+	}
+	if r.spec.Prepare != nil {
+		prepared := task // so that only this path allocates one
+		if err := r.spec.Prepare(&prepared); err != nil {
+			return err
+		}
+		task = prepared
+	}
+	if r.spec.Check != nil {
+		if err := r.spec.Check(task); err != nil {
+			return err
+		}
+	}
+	return r.into.add(cmp.Or(d.Split, r.file.Split, defaultSplit), task)
+}
+
+// warnOfSplitColumn speaks up before a file's test rows are trained on.
+func (r *reader) warnOfSplitColumn(names []string) {
+	i := slices.IndexFunc(names, func(name string) bool { return columns.Plain(name) == "split" })
+	if i >= 0 && r.file.Split == "" && r.SplitColumn == "" {
+		r.Logger.Warn("every row goes to the split train; --split-column would divide them", "file", r.file.Path, "column", names[i])
+	}
+}
+
+func (r *reader) errorAt(line int, cause error) error {
+	return fmt.Errorf("%s:%d: %w", r.file.Path, line, cause)
+}
+
+// lineAt counts from the start, so it is for errors and not for each row.
+func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }

@@ -1,0 +1,56 @@
+package episodes
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine/journal"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+// A taskFinder finds tasks by their prompt, since rows move when a file is edited, and
+// a policy's actions answer only the prompt that it saw.
+type taskFinder map[string][]taskPlace
+
+type taskPlace struct {
+	split *envcore.Split
+	index int
+}
+
+func newTaskFinder(splits []envcore.Split) taskFinder {
+	f := taskFinder{}
+	for s, split := range splits {
+		for i := range split.Len {
+			prompt := split.Task(i).Prompt
+			f[prompt] = append(f[prompt], taskPlace{&splits[s], i})
+		}
+	}
+	return f
+}
+
+// find returns the task with the stored one's prompt. Of several it takes one that is the same
+// as the stored, and reports false if there is none such and they differ among themselves.
+func (f taskFinder) find(stored envcore.Task) (task envcore.Task, ok bool) {
+	for n, place := range f[stored.Prompt] {
+		next := place.split.Task(place.index)
+		if reflect.DeepEqual(next, stored) {
+			return next, true
+		}
+		task, ok = next, n == 0 || (ok && reflect.DeepEqual(next, task))
+	}
+	return task, ok
+}
+
+// retask returns an episode's entries with the found task in place of the stored one.
+func (f taskFinder) retask(entries []journal.Entry) (_ []journal.Entry, ok bool) {
+	var task envcore.Task
+	if len(entries) == 0 || jsonx.Unmarshal(entries[0].Task, &task) != nil {
+		return nil, false
+	} else if task, ok = f.find(task); !ok {
+		return nil, false
+	}
+	entries = slices.Clone(entries)
+	entries[0].Task, _ = jsonx.Marshal(task) // it has only text
+	return entries, true
+}
