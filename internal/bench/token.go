@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+
+	"github.com/gymd-dev/gymd/internal/secret"
 )
 
 // telltaleLength is the length from which a piece of the token is hidden like the whole.
@@ -22,24 +24,6 @@ func (o Options) printable(err error) error {
 	return fmt.Errorf("%.700s", hideToken(err.Error(), o.Token))
 }
 
-// hideToken also hides pieces, as a server may have cut the token short or escaped some of it.
 func hideToken(text, token string) string {
-	token = strings.TrimSpace(token)
-	if token == "" {
-		return text
-	}
-	width := min(len(token), telltaleLength)
-	var shown strings.Builder
-	hiddenUntil := 0
-	for i := range len(text) {
-		if i+width <= len(text) && strings.Contains(token, text[i:i+width]) {
-			if i >= hiddenUntil {
-				shown.WriteString("[token]")
-			}
-			hiddenUntil = i + width
-		} else if i >= hiddenUntil {
-			shown.WriteByte(text[i])
-		}
-	}
-	return shown.String()
+	return secret.Pieces(strings.TrimSpace(token), telltaleLength, "[token]").Replace(text)
 }

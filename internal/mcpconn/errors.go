@@ -1,7 +1,6 @@
 package mcpconn
 
 import (
-	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -13,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/gymd-dev/gymd/internal/secret"
 )
 
 // codeNotSent is the SDK's own code for a request that its transport could not deliver.
@@ -88,13 +89,7 @@ func (c *Conn) Redact(ctx context.Context, text string) string {
 }
 
 func hide(text string, secrets []string) string {
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	for _, secret := range secrets {
-		if len(secret) >= minSecret {
-			text = strings.ReplaceAll(text, secret, "[hidden]")
-		}
-	}
-	return text
+	return secret.Whole(secrets, minSecret, "[hidden]").Replace(text)
 }
 
 var urlParts = regexp.MustCompile(`(https?://)(?:[^\s"/?]*@)?([^\s"?]*)(?:\?(?:\\.|[^"\n])*)?`)

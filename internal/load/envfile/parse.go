@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/secret"
 )
 
 // A file is what an environment file says. Parsing it starts nothing, and reads no other file.
@@ -19,7 +20,7 @@ type file struct {
 	reward  *part  // nil if there is none
 
 	graderTools []serverTool // the agent must not have them
-	conceal     *strings.Replacer
+	conceal     secret.Hider
 }
 
 type parser struct {
@@ -37,7 +38,7 @@ func parse(path string, data []byte, lookup func(string) (string, bool)) (*file,
 	}
 	p := &parser{variables{lookup: lookup, used: map[string]string{}}, &file{place: root.place()}}
 	p.readFile(root)
-	p.file.conceal = p.concealer()
+	p.file.conceal = p.used
 	return p.file, doc.err()
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/schema"
+	"github.com/gymd-dev/gymd/internal/secret"
 )
 
 func (p *parser) readGraderTool(o object) part {
@@ -76,7 +77,7 @@ func signatureOf(inputSchema any) signature {
 }
 
 // rewardIn takes a number or a boolean, as a tool's structured value or as its whole text.
-func rewardIn(result *envcore.ToolResult, conceal *strings.Replacer) (float64, error) {
+func rewardIn(result *envcore.ToolResult, conceal secret.Hider) (float64, error) {
 	var value json.RawMessage
 	if err := result.Decode(&value); err != nil {
 		return 0, err

@@ -1,14 +1,11 @@
 package envfile
 
 import (
-	"cmp"
-	"maps"
 	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/gymd-dev/gymd/envcore/mount"
@@ -96,13 +93,3 @@ func secretsIn(values []string) (secrets []string) {
 
 // pathsOf returns a URL's path in both spellings. Some hosted servers take their key there.
 func pathsOf(u *url.URL) []string { return []string{u.Path, u.EscapedPath()} }
-
-// concealer turns each value that was filled in back into its reference.
-func (vars *variables) concealer() *strings.Replacer {
-	var pairs []string
-	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
-	for _, filling := range slices.SortedFunc(maps.Keys(vars.used), longestFirst) {
-		pairs = append(pairs, filling, vars.used[filling])
-	}
-	return strings.NewReplacer(pairs...)
-}
