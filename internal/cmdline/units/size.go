@@ -3,14 +3,15 @@ package units
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 // A Size is a positive number of bytes.
 type Size int64
-
-var sizeUnits = map[string]int64{"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30}
 
 // Type names the value in the help.
 func (s *Size) Type() string { return "size" }
@@ -28,12 +29,10 @@ func (s *Size) String() string {
 
 // Set reads the flag's text.
 func (s *Size) Set(text string) error {
-	unitName := strings.TrimLeft(text, "0123456789")
-	n, err := strconv.ParseInt(strings.TrimSuffix(text, unitName), 10, 32)
-	unit := sizeUnits[strings.ToLower(strings.TrimSpace(unitName))]
-	if err != nil || n == 0 || unit == 0 {
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n == 0 || n > math.MaxInt64/2 || strings.Contains(text, ",") { // it would read 1,5GB as 15GB
 		return errors.New("use a whole number of bytes, KB, MB, GB, KiB, MiB or GiB, such as 32MiB")
 	}
-	*s = Size(n * unit)
+	*s = Size(n)
 	return nil
 }
