@@ -3,9 +3,10 @@ package judge
 import (
 	"cmp"
 	"errors"
-	"net/url"
 	"strings"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/modelapi"
 )
 
 // A Config describes a judge. BaseURL, Model and Criteria are required.
@@ -44,14 +45,9 @@ type Config struct {
 
 // check never quotes a value, which could be a secret in the wrong field.
 func (c Config) check() error {
-	u, err := url.Parse(c.BaseURL)
-	switch {
-	case err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https"):
-		return errors.New("BaseURL must be an http or https URL")
-	case u.User != nil || u.RawQuery != "":
-		return errors.New("BaseURL must have no user, password or query: put a key in APIKey")
-	case strings.ContainsFunc(c.APIKey, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return errors.New("APIKey must be printable ASCII with no white space")
+	switch err := modelapi.Check(c.BaseURL, "BaseURL", c.APIKey, "APIKey"); {
+	case err != nil:
+		return err
 	case c.Model == "" || strings.TrimSpace(c.Criteria) == "":
 		return errors.New("there must be a Model and Criteria")
 	case min(c.Concurrency, c.Attempts, c.MaxStepsBytes, c.MaxReplyTokens) < 0 || c.Timeout < 0:

@@ -1,5 +1,4 @@
 // Package judge has a language model score episodes, on any OpenAI-compatible endpoint.
-// It is apart from package rubric so that other rubrics don't link the SDK.
 package judge
 
 import (
@@ -9,11 +8,12 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/rubric"
+	"github.com/gymd-dev/gymd/internal/modelapi"
 )
 
 type judge struct {
 	config   Config
-	endpoint *endpoint
+	endpoint *modelapi.Endpoint
 	slots    chan struct{}
 }
 
@@ -60,10 +60,10 @@ func (j *judge) grade(ctx context.Context, t *envcore.Transcript) (float64, erro
 		return 0, fmt.Errorf("all %d slots stayed busy: %w", cap(j.slots), ctx.Err())
 	}
 	p := newPrompt(j.config.Criteria, t, steps)
-	reply, err := j.endpoint.complete(ctx, p)
+	reply, err := j.complete(ctx, p)
 	if errors.Is(err, errContextFull) {
 		// The steps are to blame only if the rest fits without them.
-		if _, err = j.endpoint.complete(ctx, newPrompt(j.config.Criteria, t, "")); err == nil {
+		if _, err = j.complete(ctx, newPrompt(j.config.Criteria, t, "")); err == nil {
 			err = errStepsTooLong
 		}
 	}

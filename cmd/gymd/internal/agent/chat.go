@@ -6,8 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
+	"github.com/tidwall/gjson"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -16,64 +15,51 @@ import (
 // reasoningMembers are where llama.cpp, vLLM and others put a message's reasoning.
 var reasoningMembers = []string{"reasoning_content", "reasoning", "reasoning_details"}
 
-type chatConversation struct {
-	model  *Model
-	params openai.ChatCompletionNewParams
-	ids    callIDs
-}
+type chatConversation struct{ conversation }
 
-func (m *Model) startChat(system string, prompt []envcore.Message, tools []envcore.ToolInfo) *chatConversation {
-	params := openai.ChatCompletionNewParams{Model: m.config.Model}
-	params.Temperature, params.MaxCompletionTokens = m.limits()
+func (m *Model) startChat(system string, prompt []envcore.Message, tools []envcore.ToolInfo) Conversation {
 	if system != "" {
 		prompt = append([]envcore.Message{{Role: "system", Content: system}}, prompt...)
 	}
-	for _, turn := range prompt {
-		params.Messages = append(params.Messages, asParam[openai.ChatCompletionMessageParamUnion](message(turn)))
-	}
+	c := m.newConversation(prompt, "max_completion_tokens")
 	for _, tool := range tools {
-		described := object{"type": []byte(`"function"`)}
-		described.set("function", function(tool))
-		params.Tools = append(params.Tools, asParam[openai.ChatCompletionToolUnionParam](described))
+		c.tools = append(c.tools, members{"type": "function", "function": function(tool)})
 	}
-	return &chatConversation{m, params, callIDs{}}
+	return &chatConversation{c}
 }
 
 func (c *chatConversation) Next(ctx context.Context, answered []Call) (Round, error) {
 	for _, call := range answered {
-		c.params.Messages = append(c.params.Messages, openai.ToolMessage(call.Output, call.ID))
+		c.history = append(c.history, members{"role": "tool", "tool_call_id": call.ID, "content": call.Output})
 	}
-	var last attempt
-	key := c.model.config.APIKey
-	completion, err := c.model.chat.New(ctx, c.params, option.WithMiddleware(last.record))
-	if failure := last.failure(ctx, err, key); failure != nil {
-		return Round{}, failure
-	} else if err != nil || completion == nil || len(completion.Choices) == 0 {
-		return Round{}, errors.New("the response is not a chat completion" + last.explanation(key))
+	res, err := c.post(ctx, "chat/completions", "messages")
+	if err != nil {
+		return Round{}, err
 	}
-	return c.read(completion)
+	completion := res.JSON()
+	choice := completion.Get("choices.0")
+	if !choice.Exists() {
+		return Round{}, errors.New("the response is not a chat completion" + c.model.explanation(res))
+	}
+	return c.read(choice, newRound(completion, "prompt_tokens", "completion_tokens"))
 }
 
-// read adds the reply to the history.
-func (c *chatConversation) read(completion *openai.ChatCompletion) (Round, error) {
-	choice, usage := completion.Choices[0], completion.Usage
-	round := Round{
-		Text:  cmp.Or(choice.Message.Content, choice.Message.Refusal),
-		Usage: Usage{usage.PromptTokens, usage.CompletionTokens, usage.CompletionTokensDetails.ReasoningTokens},
-		model: completion.Model,
-	}
-	switch choice.FinishReason {
+// read adds the reply to the round and to the history.
+func (c *chatConversation) read(choice gjson.Result, round Round) (Round, error) {
+	round.Text = cmp.Or(choice.Get("message.content").String(), choice.Get("message.refusal").String())
+	reason := choice.Get("finish_reason").String()
+	switch reason {
 	case "length", "model_length":
 		round.stop = StopMaxTokens
 	case "content_filter":
 		round.stop = StopFiltered
 	case "abort", "error", "insufficient_system_resource":
-		return Round{}, fmt.Errorf("it gave up on the reply (%s)", choice.FinishReason)
+		return Round{}, fmt.Errorf("it gave up on the reply (%s)", reason)
 	}
 
 	var sent object
 	var calls []object
-	err := jsonx.Unmarshal([]byte(choice.Message.RawJSON()), &sent)
+	err := jsonx.Unmarshal([]byte(choice.Get("message").Raw), &sent)
 	if err == nil && !jsonx.Absent(sent["tool_calls"]) {
 		err = jsonx.Unmarshal(sent["tool_calls"], &calls)
 	}
@@ -91,7 +77,7 @@ func (c *chatConversation) read(completion *openai.ChatCompletion) (Round, error
 		call.set("function", f)
 		round.Calls = append(round.Calls, read)
 	}
-	if len(calls) == 0 && choice.FinishReason == "tool_calls" {
+	if len(calls) == 0 && reason == "tool_calls" {
 		round.stop = StopUnreadable
 	}
 
@@ -102,6 +88,6 @@ func (c *chatConversation) read(completion *openai.ChatCompletion) (Round, error
 			reply[name] = sent[name]
 		}
 	}
-	c.params.Messages = append(c.params.Messages, asParam[openai.ChatCompletionMessageParamUnion](reply))
+	c.history = append(c.history, reply)
 	return round, nil
 }

@@ -7,8 +7,9 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/modelapi"
 )
 
 // The APIs that a [Model] speaks.
@@ -54,16 +55,11 @@ var (
 
 // check names flags, and never quotes a value, which could be a secret in the wrong place.
 func (c Config) check() error {
-	u, err := url.Parse(c.BaseURL)
-	switch {
+	switch err := modelapi.Check(c.BaseURL, "--base-url", c.APIKey, "GYMD_API_KEY"); {
 	case c.Model == "" || c.BaseURL == "":
 		return errors.New("name the model with --model, and its endpoint with --base-url, such as http://127.0.0.1:8080/v1")
-	case err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https"):
-		return errors.New("--base-url must be an http or https URL")
-	case u.User != nil || u.RawQuery != "":
-		return errors.New("--base-url must have no user, password or query: put a key in GYMD_API_KEY")
-	case strings.ContainsFunc(c.APIKey, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return errors.New("the API key must be printable ASCII with no white space")
+	case err != nil:
+		return err
 	case c.API != Chat && c.API != Responses:
 		return fmt.Errorf("--api must be %s or %s", Chat, Responses)
 	case c.Temperature != nil && (!(*c.Temperature >= 0) || math.IsInf(*c.Temperature, 0)):

@@ -2,95 +2,61 @@ package agent
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
 
-	"github.com/openai/openai-go/v3/option"
-
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/modelapi"
+	"github.com/gymd-dev/gymd/internal/secret"
 )
-
-const maxResponseBytes = 16 << 20
 
 var (
 	errContextFull     = errors.New("the prompt, the tools and --max-tokens don't fit the model's context")
 	errUnreadableReply = errors.New("it could not parse the model's reply")
 
-	// No API has codes for these that all servers use.
-	overflow   = regexp.MustCompile(`(?i)context[ _](length|window|size)|maximum model length|max_model_len|(prompt|input|string) (is )?too long`)
-	unreadable = regexp.MustCompile(`(?i)failed to parse (input at pos|tool call)|does not match the expected .{0,40}format|error parsing tool call|tool_use_failed`)
+	// No API has a code for this that all servers use.
+	parseFailure = regexp.MustCompile(`(?i)failed to parse (input at pos|tool call)|does not match the expected .{0,40}format|error parsing tool call|tool_use_failed`)
 )
 
-type attempt struct{ modelapi.Attempt }
-
-func (a *attempt) record(req *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-	res, err := a.Record(req, next, maxResponseBytes)
-	if err == nil && a.unreadable() {
-		res.Header.Set("X-Should-Retry", "false") // that would give the policy a second try
-	}
-	return res, err
+// unreadable reports whether the endpoint could not parse what its model wrote.
+func unreadable(res modelapi.Response) bool {
+	return (res.Refused() || res.Status == http.StatusInternalServerError) && parseFailure.Match(res.Body)
 }
 
-func (a *attempt) unreadable() bool {
-	return (a.Refused() || a.Status == http.StatusInternalServerError) && unreadable.Match(a.Body)
-}
-
-// failure returns nil if a response came with status 200. err is the SDK's.
-func (a *attempt) failure(ctx context.Context, err error, key string) error {
+// failure takes what a request returned. It returns nil if a response came with status 200.
+func (m *Model) failure(res modelapi.Response, err error) error {
 	switch {
-	case err != nil && ctx.Err() != nil:
-		return ctx.Err()
-	case a.Status == 0:
-		return connectionError(err)
-	case a.Status == http.StatusOK:
-		return nil
-	case a.unreadable():
+	case errors.Is(err, modelapi.ErrTimeout):
+		return errors.New("no reply within --model-timeout")
+	case err != nil, res.Status == http.StatusOK:
+		return err
+	case unreadable(res):
 		return errUnreadableReply
-	case a.Status == http.StatusRequestEntityTooLarge, a.Refused() && overflow.Match(a.Body):
-		return errContextFull
-	case a.Status == http.StatusUnauthorized, a.Status == http.StatusForbidden:
-		return fmt.Errorf("HTTP %d %s: check GYMD_API_KEY", a.Status, http.StatusText(a.Status))
+	case res.ContextFull():
+		return fmt.Errorf("%w%s", errContextFull, m.explanation(res))
+	case res.Status == http.StatusUnauthorized, res.Status == http.StatusForbidden:
+		return fmt.Errorf("HTTP %d %s: check GYMD_API_KEY", res.Status, http.StatusText(res.Status))
 	}
-	return fmt.Errorf("HTTP %d %s%s", a.Status, http.StatusText(a.Status), a.explanation(key))
+	return fmt.Errorf("HTTP %d %s%s", res.Status, http.StatusText(res.Status), m.explanation(res))
 }
 
-// explanation is the message of an error in the body, if it has one, after a colon.
-func (a *attempt) explanation(key string) string {
-	var body, inner object
-	_ = jsonx.Unmarshal(a.Body, &body) // the status is enough
-	message := cmp.Or(body.text("error"), body.text("message"), body.text("detail"))
-	if jsonx.Unmarshal(body["error"], &inner) == nil {
-		message = cmp.Or(inner.text("message"), message)
-	}
+// explanation is the message of an error in the body, if it has one, after a colon. Servers echo
+// keys, whole or in part, so it drops each word that shares four characters in a row with the key.
+func (m *Model) explanation(res modelapi.Response) string {
+	var body object
+	_ = jsonx.Unmarshal(res.Body, &body) // the status is enough
+	message := cmp.Or(jsonx.Text(jsonx.Member(body["error"], "message")), body.text("error"), body.text("message"), body.text("detail"))
 	if message == "" {
 		return ""
 	}
-	return fmt.Sprintf(": %.300q", withoutKey(message[:min(len(message), 4096)], key))
-}
-
-// withoutKey drops each word that shares four characters in a row with the key. Servers echo keys, whole or in part.
-func withoutKey(text, key string) string {
-	words, run := strings.Fields(text), min(len(key), 4)
+	words, key := strings.Fields(message[:min(len(message), 4096)]), secret.Pieces(m.config.APIKey, 4, "")
 	for i, word := range words {
-		for at := 0; run > 0 && at+run <= len(word); at++ {
-			if strings.Contains(key, word[at:at+run]) {
-				words[i] = "***"
-				break
-			}
+		if key.Replace(word) != word {
+			words[i] = "***"
 		}
 	}
-	return strings.Join(words, " ")
-}
-
-func connectionError(err error) error {
-	cause := modelapi.ConnectionError(err)
-	if errors.Is(cause, modelapi.ErrNoResponse) && errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("no reply within --model-timeout")
-	}
-	return cause
+	return fmt.Sprintf(": %.300q", strings.Join(words, " "))
 }

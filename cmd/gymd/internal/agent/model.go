@@ -1,17 +1,14 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
-	"slices"
 	"strings"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/packages/param"
-	"github.com/openai/openai-go/v3/responses"
+	"github.com/tidwall/gjson"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -21,10 +18,8 @@ import (
 // A Model is the [Policy] behind an endpoint. It is safe for concurrent use. Each request
 // carries the whole conversation, so the endpoint needs no state.
 type Model struct {
-	config    Config
-	http      *http.Client
-	chat      openai.ChatCompletionService
-	responses responses.ResponseService
+	config   Config
+	endpoint modelapi.Endpoint
 }
 
 // NewModel checks the config. It sends nothing yet.
@@ -35,19 +30,17 @@ func NewModel(c Config) (*Model, error) {
 	c.BaseURL = strings.TrimRight(c.BaseURL, "/")
 	client := modelapi.NewClient(c.BaseURL, &http.Transport{MaxIdleConnsPerHost: 1024})
 	client.Timeout = c.Timeout
-	opts := []option.RequestOption{option.WithBaseURL(c.BaseURL), option.WithAPIKey(c.APIKey), option.WithHTTPClient(client), option.WithMaxRetries(c.Retries)}
-	for _, name := range slices.Sorted(maps.Keys(c.Extra)) {
-		opts = append(opts, option.WithJSONSet(name, c.Extra[name]))
-	}
-	// Not openai.NewClient, which would add the keys and headers in the process's environment.
-	return &Model{c, client, openai.NewChatCompletionService(opts...), responses.NewResponseService(opts...)}, nil
+	return &Model{c, modelapi.Endpoint{
+		BaseURL: c.BaseURL, Key: c.APIKey, Client: client, Retries: c.Retries, MaxBytes: 16 << 20,
+		NoRetry: unreadable, // a retry would give the policy a second try
+	}}, nil
 }
 
 // Sampling returns the settings that decide what the model writes.
 func (m *Model) Sampling() Sampling { return m.config.Sampling }
 
 // Close frees the idle connections.
-func (m *Model) Close() { m.http.CloseIdleConnections() }
+func (m *Model) Close() { m.endpoint.Client.CloseIdleConnections() }
 
 // Start opens a conversation in the config's API.
 func (m *Model) Start(system string, prompt []envcore.Message, tools []envcore.ToolInfo) Conversation {
@@ -57,17 +50,51 @@ func (m *Model) Start(system string, prompt []envcore.Message, tools []envcore.T
 	return m.startChat(system, prompt, tools)
 }
 
-func (m *Model) limits() (temperature param.Opt[float64], maxTokens param.Opt[int64]) {
-	if m.config.Temperature != nil {
-		temperature = openai.Float(*m.config.Temperature)
-	}
-	if m.config.MaxTokens > 0 {
-		maxTokens = openai.Int(int64(m.config.MaxTokens))
-	}
-	return temperature, maxTokens
+// members make up a JSON object of a request.
+type members = map[string]any
+
+// A conversation is what the two APIs have in common.
+type conversation struct {
+	model          *Model
+	request        members // all but the history and the tools
+	history, tools []any
+	ids            callIDs
 }
 
-// An object keeps the members that the SDK's types would drop, and the order within them.
+// newConversation takes the API's name for the limit of tokens.
+func (m *Model) newConversation(prompt []envcore.Message, limitName string) conversation {
+	c := conversation{model: m, request: members{"model": m.config.Model}, ids: callIDs{}}
+	if m.config.Temperature != nil {
+		c.request["temperature"] = *m.config.Temperature
+	}
+	if m.config.MaxTokens > 0 {
+		c.request[limitName] = m.config.MaxTokens
+	}
+	for _, turn := range prompt {
+		c.history = append(c.history, members{"role": turn.Role, "content": turn.Content})
+	}
+	return c
+}
+
+// post sends the conversation, with the history under the API's name for it. Any status but 200 is an error.
+func (c *conversation) post(ctx context.Context, route, historyName string) (modelapi.Response, error) {
+	for name, list := range map[string][]any{historyName: c.history, "tools": c.tools} {
+		if list != nil { // some endpoints refuse an empty list
+			c.request[name] = list
+		}
+	}
+	maps.Copy(c.request, c.model.config.Extra)
+	res, err := c.model.endpoint.Post(ctx, route, c.request)
+	return res, c.model.failure(res, err)
+}
+
+// newRound reads a response's model and usage. It takes the API's names for the two counts of tokens.
+func newRound(response gjson.Result, input, output string) Round {
+	count := func(path string) int64 { return response.Get("usage." + path).Int() }
+	return Round{model: response.Get("model").String(), Usage: Usage{count(input), count(output), count(output + "_details.reasoning_tokens")}}
+}
+
+// An object is JSON that is passed on as it came: with unknown members, and with the order within each.
 type object map[string]json.RawMessage
 
 func (o object) set(name string, value any) {
@@ -76,21 +103,8 @@ func (o object) set(name string, value any) {
 
 func (o object) text(name string) string { return jsonx.Text(o[name]) }
 
-func asParam[T param.ParamStruct, P param.InferPtr[T]](o object) T {
-	data, _ := jsonx.Marshal(o) // only text and decoded JSON come here
-	return param.Override[T, P](json.RawMessage(data))
-}
-
-// message has the same form in both APIs.
-func message(m envcore.Message) object {
-	o := object{}
-	o.set("role", m.Role)
-	o.set("content", m.Content)
-	return o
-}
-
 // function describes a tool. OpenAI refuses parameters that lack a type or properties.
-func function(tool envcore.ToolInfo) object {
+func function(tool envcore.ToolInfo) members {
 	parameters := object{}
 	if jsonx.Kind(tool.InputSchema) == '{' {
 		_ = jsonx.Unmarshal(tool.InputSchema, &parameters) // it was decoded once before
@@ -100,11 +114,7 @@ func function(tool envcore.ToolInfo) object {
 			parameters[name] = empty
 		}
 	}
-	f := object{}
-	f.set("name", tool.Name)
-	f.set("description", tool.Description)
-	f.set("parameters", parameters)
-	return f
+	return members{"name": tool.Name, "description": tool.Description, "parameters": parameters}
 }
 
 // callIDs are those of one conversation.
