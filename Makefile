@@ -5,13 +5,18 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 VERSION ?= $(shell git describe --tags --always)
 
 GOLANGCI_LINT_VERSION := 2.12.2
+APIDIFF_VERSION := v0.0.0-20261121134650-e1094eeca1b5
 UV_VERSION := 0.13.15
 NODE_VERSION := 22.22.3
 KUBERNETES_VERSION := 1.34.3
 ETCD_VERSION := 3.4.16
 
+# The last release, whose public API must keep working.
+RELEASE := 1dc8dcd
+
 CONDA_CREATE := micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
+APIDIFF := $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
 UV := $(TOOLS)/uv-$(UV_VERSION)/bin/uv
 VENV := $(TOOLS)/python
 MCP2_VENV := $(TOOLS)/python-mcp2
@@ -33,7 +38,7 @@ PEER_ENV := GYMD_REQUIRE_PEERS=1 GYMD_PYTHON=$(VENV)/bin/python GYMD_PYTHON_MCP2
 	GYMD_CHROMIUM=$(GYMD_CHROMIUM) GYMD_NGINX=$(GYMD_NGINX) \
 	GYMD_ETCD=$(KUBERNETES)/bin/etcd GYMD_KUBE_APISERVER=$(KUBERNETES)/bin/kube-apiserver GYMD_KUBECTL=$(KUBERNETES)/bin/kubectl
 
-.PHONY: build dist cross test test-all test-race test-interop lint lint-go lint-python bench chaos soak fuzz
+.PHONY: build dist cross test test-all test-race test-interop lint lint-go lint-python api bench chaos soak fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/gymd ./cmd/gymd
@@ -63,7 +68,7 @@ test-race:
 test-interop: $(PEERS)
 	$(PEER_ENV) go test $(TESTFLAGS) ./internal/test/interop/...
 
-lint: lint-go lint-python
+lint: lint-go lint-python api
 
 lint-go: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
@@ -76,6 +81,12 @@ lint-python: $(VENV)/installed $(MCP2_VENV)/installed
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/mypy --python-executable $(MCP2_VENV)/bin/python --cache-dir .mypy_cache/mcp2 internal/test/interop/mcp2/*.py
+
+# Fails if a public package has changed in a way that could break a program written against the release.
+# envtest.settings is left out: apidiff sees it through Option, but no program can name it.
+api: $(APIDIFF) $(TOOLS)/api-$(RELEASE)
+	@changes=$$($(APIDIFF) -m -incompatible $(TOOLS)/api-$(RELEASE) $$(go list -m) 2>&1) || { echo "$$changes"; exit 1; }; \
+	! echo "$$changes" | grep -v -e '^Ignoring internal package' -e '^- ./envcore/envtest.settings\.'
 
 bench: build $(VENV)/installed
 	$(PEER_ENV) go run ./internal/test/bench/compare
@@ -103,6 +114,12 @@ fuzz:
 
 $(GOLANGCI_LINT):
 	$(CONDA_CREATE) $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION) golangci-lint=$(GOLANGCI_LINT_VERSION)
+
+$(APIDIFF):
+	GOBIN=$(@D) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+
+$(TOOLS)/api-$(RELEASE): $(APIDIFF)
+	source=$$(mktemp -d) && git archive $(RELEASE) | tar -x -C $$source && (cd $$source && $(APIDIFF) -m -w $@ $$(go list -m)) && rm -r $$source
 
 $(UV):
 	python3 -m venv $(TOOLS)/uv-$(UV_VERSION)

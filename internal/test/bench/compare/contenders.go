@@ -25,6 +25,8 @@ type contender struct {
 	always  string                     // a scenario that it runs in place of the row's
 	episode episode
 
+	stopSignal os.Signal // nil for SIGKILL
+
 	// A slow contender runs in fewer rounds and holds fewer sessions.
 	slow bool
 }
@@ -48,6 +50,10 @@ func (c *comparison) echoAndCatch(name string) contender {
 
 func (c *comparison) batchContenders() []contender {
 	return []contender{c.echoAndCatch("gymd"), {name: "floor", command: floorCommand, always: bench.Steps}}
+}
+
+func (c *comparison) floorContenders() []contender {
+	return []contender{c.echoAndCatch("gymd"), {name: "floor", command: floorCommand, skips: []string{bench.Batch}}}
 }
 
 func (c *comparison) storeContenders() []contender {

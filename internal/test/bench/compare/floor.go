@@ -2,8 +2,10 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 
 	"github.com/gorilla/websocket"
 
@@ -45,6 +47,11 @@ func (c canned) fill(dst, request []byte) []byte {
 func floor() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/health", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("/metrics", func(w http.ResponseWriter, _ *http.Request) {
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		fmt.Fprintln(w, allocationsMetric, stats.Mallocs)
+	})
 	mux.HandleFunc("/ws", floorSocket)
 	mux.HandleFunc("/mcp", floorCall)
 	return mux

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -37,7 +38,8 @@ func (c *comparison) start(ctx context.Context, who contender) (*process, error)
 	ctx, p.kill = context.WithCancel(ctx)
 	cmd := exec.CommandContext(ctx, "taskset", append([]string{"-c", c.serverCore}, who.command(port)...)...) //nolint:gosec // programs that the user chose
 	cmd.Env = slices.DeleteFunc(cmd.Environ(), setsToken)                                                     // the load sends no token
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.log, &p.log, time.Second
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &p.log, &p.log, 10*time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(cmp.Or(who.stopSignal, os.Kill)) }
 	if err := cmd.Start(); err != nil {
 		p.kill()
 		return nil, err

@@ -30,6 +30,14 @@ var contests = []contest{
 		{bench.Calls, "`tools/call` by POST", (*comparison).measureCPU, cpuCell},
 		{bench.Hold, "memory per open session", (*comparison).measureMemory, memoryCell},
 	}},
+	{(*comparison).floorContenders, nil, []row{
+		{"allocations", "allocations for an `echo_message` step", countAllocations(bench.Steps), countCell},
+		{"allocations", "allocations for a `tools/call` by POST", countAllocations(bench.Calls), countCell},
+		{"allocations", "allocations for a batched `catch` step", countAllocations(bench.Batch), countCell},
+		{"instructions", "instructions for an `echo_message` step", countInstructions(bench.Steps), countCell},
+		{"instructions", "instructions for a `tools/call` by POST", countInstructions(bench.Calls), countCell},
+		{"instructions", "instructions for a batched `catch` step", countInstructions(bench.Batch), countCell},
+	}},
 	{(*comparison).mcpContenders, costRatio, []row{
 		{bench.MCP, "`tools/call` in a session, " + bench.SessionRevision, (*comparison).measureCPU, cpuCell},
 		{bench.MCPSessionless, "`tools/call` with no session, " + bench.SessionlessRevision, (*comparison).measureCPU, cpuCell},
@@ -53,7 +61,7 @@ func scenarioNames() (names []string) {
 			names = append(names, r.scenario)
 		}
 	}
-	return names
+	return slices.Compact(names)
 }
 
 // chooseContests keeps the rows of the scenarios, and the contests that have any.

@@ -58,6 +58,8 @@ func memoryCell(rounds []sample) string {
 	return fmt.Sprintf("%s KB, %s open", threeDigits(medianCost(rounds)/1000), withCommas(rounds[0].Connections))
 }
 
+func countCell(rounds []sample) string { return threeDigits(medianCost(rounds)) }
+
 func copyCell(rounds []sample) string { return threeDigits(1e6*medianCost(rounds)) + " µs a copy" }
 
 // cell compares rounds that ran next to each other, as they met the same noise.
