@@ -10,7 +10,6 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/load/columns"
 	"github.com/gymd-dev/gymd/internal/load/taskrow"
 	"github.com/gymd-dev/gymd/internal/schema"
 	"github.com/gymd-dev/gymd/internal/wire"
@@ -86,7 +85,7 @@ func refuseLooseTask(opts *driver.ResetOptions) error {
 		return nil
 	}
 	for _, name := range *opts.Unread {
-		if columns.Among([]string{"question", "problem", "answer", "solution", "target"}, name) {
+		if taskrow.HasName([]string{"question", "problem", "answer", "solution", "target"}, name) {
 			return envcore.Invalid(name, `would be ignored, and another problem graded: add task_index, or send the whole task as "task":{"question":...,"answer":...}`)
 		}
 	}
@@ -97,17 +96,7 @@ func (c *call) readInlineTask(spec *envcore.TaskSpec, data []byte) error {
 	if jsonx.Kind(data) != '{' {
 		return envcore.Invalid("task", "must be an object with a question and "+cmp.Or(strings.Join(spec.Fields, ", "), "answer"))
 	}
-	row, unread, err := taskrow.ReadInline(spec.Fields, spec.Optional, data)
-	task := envcore.Task{Prompt: row.Prompt, Answer: row.Answer, Choices: row.Choices, Fields: row.Fields}
-	for _, m := range row.Messages {
-		task.Messages = append(task.Messages, envcore.Message(m))
-	}
-	if err == nil && spec.Prepare != nil {
-		err = spec.Prepare(&task)
-	}
-	if err == nil && spec.Check != nil {
-		err = spec.Check(task)
-	}
+	task, unread, err := taskrow.ReadInline(spec, data)
 	if err != nil {
 		return envcore.Invalid("task", err.Error())
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/rubric"
-	"github.com/gymd-dev/gymd/internal/load/columns"
+	"github.com/gymd-dev/gymd/internal/load/taskrow"
 )
 
 // A grader is the user's own code for a reward: a Python function, or a server's tool.
@@ -145,9 +145,9 @@ func (w wiring) namedInput(l *loader, at place, name string) (input, error) {
 			return nil, errNoAnswer
 		}, err
 	case "reference_answer":
-		return from(func(t *envcore.Transcript) any { return t.Task.Answer }), l.needField(at, columns.Answer)
+		return from(func(t *envcore.Transcript) any { return t.Task.Answer }), l.needField(at, taskrow.Answer)
 	case "prompt":
-		return from(func(t *envcore.Transcript) any { return t.Task.Prompt }), l.needField(at, columns.Prompt)
+		return from(func(t *envcore.Transcript) any { return t.Task.Prompt }), l.needField(at, taskrow.Prompt)
 	case "steps":
 		l.readsEpisode = true
 		return from(func(t *envcore.Transcript) any { return stepsOf(t) }), nil
@@ -155,7 +155,7 @@ func (w wiring) namedInput(l *loader, at place, name string) (input, error) {
 		return from(func(t *envcore.Transcript) any { return t.EndReason }), nil
 	case "truncated":
 		return from(func(t *envcore.Transcript) any { return t.Truncated }), nil
-	case columns.Answer:
+	case taskrow.Answer:
 		return nil, at.errorf("answer could be the policy's or the task's: rename it submitted_answer or reference_answer, or say which under inputs")
 	}
 	if l.tasks == nil {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/rubric/judge"
-	"github.com/gymd-dev/gymd/internal/load/columns"
+	"github.com/gymd-dev/gymd/internal/load/taskrow"
 )
 
 var judgeFieldsAsKeys = strings.NewReplacer("BaseURL", "base_url", "APIKey", "api_key", "Model", "model", "Criteria", "criteria")
@@ -39,7 +39,7 @@ func (p *parser) readJudge(outer object) part {
 		case err != nil:
 			return nil, o.place().errorf("%s", judgeFieldsAsKeys.Replace(err.Error()))
 		case withAnswer:
-			return r, l.needField(o.place(), columns.Answer)
+			return r, l.needField(o.place(), taskrow.Answer)
 		}
 		return withoutAnswer{r}, nil
 	}}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/rubric"
-	"github.com/gymd-dev/gymd/internal/load/columns"
+	"github.com/gymd-dev/gymd/internal/load/taskrow"
 )
 
 // A part is a reward, or a piece of one.
@@ -154,17 +154,17 @@ func (p *parser) readMatch(o object) part {
 		case how == "regex":
 			return rubric.Regex(answer, pattern), nil
 		case how == "exact":
-			return rubric.Exact(answer), l.needField(v.place(), columns.Answer)
+			return rubric.Exact(answer), l.needField(v.place(), taskrow.Answer)
 		case how == "numeric":
 			l.needs.checks = append(l.needs.checks, rubric.CheckNumeric)
-			return rubric.Numeric(answer, tolerance), l.needField(v.place(), columns.Answer)
+			return rubric.Numeric(answer, tolerance), l.needField(v.place(), taskrow.Answer)
 		}
 		grade, check := rubric.Math, rubric.CheckMath
 		if how == "choice" {
 			grade, check = rubric.Choice, rubric.CheckChoice
 		}
-		l.needs.checks, l.needs.optional = append(l.needs.checks, check), []string{columns.Choices}
-		return grade(answer), l.needField(v.place(), columns.Answer)
+		l.needs.checks, l.needs.optional = append(l.needs.checks, check), []string{taskrow.Choices}
+		return grade(answer), l.needField(v.place(), taskrow.Answer)
 	}}
 }
 

@@ -1,17 +1,15 @@
 package envfile
 
 import (
-	"errors"
 	"log/slog"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/load/columns"
 	"github.com/gymd-dev/gymd/internal/load/taskfile"
+	"github.com/gymd-dev/gymd/internal/load/taskrow"
 )
 
 type tasks struct {
@@ -75,24 +73,22 @@ func (p *parser) readTaskFiles(v value, split string) (files []taskfile.File) {
 func (t *tasks) load(name string, needs taskNeeds, log *slog.Logger) (*envcore.TaskSpec, error) {
 	spec := &envcore.TaskSpec{Fields: []string{}, Optional: needs.optional, Check: needs.check}
 	for _, column := range t.columns {
-		if column.name == columns.Answer {
+		if column.name == taskrow.Answer {
 			needs.add(column.name)
-		} else if column.name == columns.Choices && !slices.Contains(needs.fields, column.name) {
-			spec.Optional = []string{columns.Choices}
-		} else if column.name != columns.Prompt && !slices.Contains(needs.fields, column.name) {
+		} else if column.name == taskrow.Choices && !slices.Contains(needs.fields, column.name) {
+			spec.Optional = []string{taskrow.Choices}
+		} else if column.name != taskrow.Prompt && !slices.Contains(needs.fields, column.name) {
 			return nil, column.place().errorf("nothing reads the field %.60q: the fields are prompt, answer, choices and those that the reward names", column.name)
 		}
 	}
-	spec.Fields = append(spec.Fields, slices.DeleteFunc(slices.Clone(needs.fields), func(f string) bool { return f == columns.Prompt })...)
-	reading := t.reading
-	reading.Logger = slog.New(rewording{log.Handler(), flagsAsKeys})
+	spec.Fields = append(spec.Fields, slices.DeleteFunc(slices.Clone(needs.fields), func(f string) bool { return f == taskrow.Prompt })...)
+	t.reading.Logger, t.reading.Wording = log, taskrow.AsKeys
 	var err error
-	if spec.Splits, err = taskfile.Load(spec, reading, t.files...); err != nil {
-		cause := errors.New(flagsAsKeys(err.Error()))
+	if spec.Splits, err = taskfile.Load(spec, t.reading, t.files...); err != nil {
 		if len(needs.fields) > 0 {
-			return nil, t.errorf("tasks: %w (each task needs %s)", cause, strings.Join(needs.fields, ", "))
+			return nil, t.errorf("tasks: %w (each task needs %s)", err, strings.Join(needs.fields, ", "))
 		}
-		return nil, t.errorf("tasks: %w", cause)
+		return nil, t.errorf("tasks: %w", err)
 	}
 	for _, split := range spec.Splits {
 		log.Info("loaded tasks", "env", name, "split", split.Name, "tasks", split.Len)
@@ -119,19 +115,4 @@ func (n *taskNeeds) add(field string) {
 	if !slices.Contains(n.fields, field) {
 		n.fields = append(n.fields, field)
 	}
-}
-
-var (
-	columnFlag = regexp.MustCompile(`--(prompt|answer)-column|--column (\S+)=NAME`)
-	otherFlags = strings.NewReplacer(
-		"--split-column", "tasks.split_column", "--tasks-encoding", "tasks.encoding", "--skip-bad-tasks", "tasks.skip_bad",
-		"--prompt-template can add them as text", "name their column in tasks.columns.choices",
-		"--prompt-template", "tasks.prompt_template", "--answer-format", "tasks.answer_format",
-		`pass over them with --column choices=""`, "rename their column", "as SPLIT=FILE", "under tasks.splits",
-	)
-)
-
-// flagsAsKeys rewords the advice of package taskfile, which names flags, for one who edits a file.
-func flagsAsKeys(message string) string {
-	return columnFlag.ReplaceAllString(otherFlags.Replace(message), "tasks.columns.$1$2")
 }

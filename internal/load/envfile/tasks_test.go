@@ -32,3 +32,10 @@ func TestAdviceAboutTasksNamesKeys(t *testing.T) {
 	assert.Regexp(t, "WARN.*tasks.columns.choices", log.String())
 	assert.Contains(t, refusal(t, "tasks: [sums.csv, prompts.jsonl]\nreward: {match: exact}"), "1 of 2 rows can't be loaded: tasks.skip_bad")
 }
+
+func TestAdviceQuotesTheDataUnchanged(t *testing.T) {
+	path := write(t, "tasks: a.jsonl", files{"a.jsonl": `{"--split-column":"q"}`})
+	_, err := envfile.Load(t.Context(), path, envfile.Options{})
+	assert.ErrorContains(t, err, `found ["--split-column"]`)
+	assert.ErrorContains(t, err, "name its column with tasks.columns.prompt")
+}

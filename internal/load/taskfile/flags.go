@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/load/columns"
+	"github.com/gymd-dev/gymd/internal/load/taskrow"
 )
 
 // Flags are the task flags of every command that opens an environment.
@@ -43,7 +43,7 @@ func (o *Flags) Apply(kinds []*envcore.Kind, log *slog.Logger) ([]*envcore.Kind,
 	reading := o.reading
 	reading.Logger, reading.Columns = log, map[string]string{}
 	maps.Copy(reading.Columns, o.reading.Columns)
-	for field, column := range map[string]string{columns.Prompt: o.prompt, columns.Answer: o.answer} {
+	for field, column := range map[string]string{taskrow.Prompt: o.prompt, taskrow.Answer: o.answer} {
 		if column != "" {
 			reading.Columns[field] = column
 		}

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/load/columns"
 	"github.com/gymd-dev/gymd/internal/load/taskrow"
 )
 
@@ -18,18 +17,17 @@ import (
 type reader struct {
 	Options
 	file File
-	spec *envcore.TaskSpec
 	rule *taskrow.Reader
 	into *collection
 
-	rows      int
-	firstOpen position // of the first task that has no choices
-	waiting   []draft
+	rows          int
+	firstFreeForm position // of the first task that has no choices
+	waiting       []parsedRow
 }
 
-// A draft is a row that is read. One with choices waits for the end of the file, which shows
-// what its answer means, and the rows after it wait too, to stay in order.
-type draft struct {
+// A parsedRow is a task, or the reason why its row is bad. One with choices waits for the end of the file,
+// since only all rows together show the format of its answer. The rows after it wait too, to stay in order.
+type parsedRow struct {
 	taskrow.Task
 	place position
 	err   error
@@ -39,11 +37,10 @@ func newReader(spec *envcore.TaskSpec, opts Options, file File, into *collection
 	if file.Split != "" {
 		opts.SplitColumn = ""
 	}
-	rule, err := taskrow.NewReader(taskrow.Rule{
-		Fields: spec.Fields, Optional: spec.Optional,
-		Columns: opts.Columns, Template: opts.Template, SplitColumn: opts.SplitColumn, AnswerFormat: opts.AnswerFormat,
+	rule, err := taskrow.NewReader(spec, taskrow.Rule{
+		Columns: opts.Columns, Template: opts.Template, SplitColumn: opts.SplitColumn, AnswerFormat: opts.AnswerFormat, Wording: opts.Wording,
 	})
-	return &reader{Options: opts, file: file, spec: spec, rule: rule, into: into}, err
+	return &reader{Options: opts, file: file, rule: rule, into: into}, err
 }
 
 func (r *reader) read(data []byte) error {
@@ -75,7 +72,7 @@ func (r *reader) readText(data []byte) error {
 
 // add takes a row, or the reason why it couldn't be read.
 func (r *reader) add(place position, row taskrow.Row, err error) {
-	d := draft{place: place, err: err}
+	d := parsedRow{place: place, err: err}
 	d.place.Path = r.file.Path
 	if r.rows++; r.rows == 1 {
 		r.warnOfSplitColumn(row.Names)
@@ -83,8 +80,8 @@ func (r *reader) add(place position, row taskrow.Row, err error) {
 	if err == nil {
 		d.Task, d.err = r.rule.Read(row)
 	}
-	if d.err == nil && d.Choices == nil && r.firstOpen.Path == "" {
-		r.firstOpen = d.place
+	if d.err == nil && d.Choices == nil && r.firstFreeForm.Path == "" {
+		r.firstFreeForm = d.place
 	}
 	if d.Choices != nil || r.waiting != nil {
 		r.waiting = append(r.waiting, d)
@@ -99,7 +96,7 @@ func (r *reader) finish() error {
 	}
 	for i := range r.waiting {
 		d := &r.waiting[i]
-		if err := r.rule.Settle(&d.Task); err != nil {
+		if err := r.rule.ResolveAnswer(&d.Task); err != nil {
 			return fmt.Errorf("%s: %w", d.place, err)
 		}
 		r.keep(d)
@@ -112,8 +109,8 @@ func (r *reader) finish() error {
 }
 
 func (r *reader) logColumns() {
-	if r.waiting != nil && r.firstOpen.Path != "" {
-		r.Logger.Warn("some rows have choices and some have none, so their answers are taken as they are", "first", r.firstOpen.String())
+	if r.waiting != nil && r.firstFreeForm.Path != "" {
+		r.Logger.Warn("some rows have choices and some have none, so their answers are taken as they are", "first", r.firstFreeForm.String())
 	}
 	report := r.rule.Report()
 	if report.Used != nil {
@@ -129,11 +126,11 @@ func (r *reader) logColumns() {
 		r.logOnce(slog.LevelWarn, "prompts are only text, so the model won't see these columns", "columns", strings.Join(report.UnreadMedia, ", "))
 	}
 	if report.UnreadChoices != nil {
-		r.logOnce(slog.LevelWarn, "the prompts don't show these choices, and no letter is graded; --prompt-template can add them as text",
-			"columns", strings.Join(report.UnreadChoices, ", "))
+		remedy := r.Wording.Pick("--prompt-template can add them as text", "name their column in tasks.columns.choices")
+		r.logOnce(slog.LevelWarn, "the prompts don't show these choices, and no letter is graded; "+remedy, "columns", strings.Join(report.UnreadChoices, ", "))
 	}
 	if report.UnreadText != nil {
-		r.logOnce(slog.LevelWarn, "nothing reads these columns of text; if the model needs one, add it with --prompt-template",
+		r.logOnce(slog.LevelWarn, "nothing reads these columns of text; if the model needs one, add it with "+r.Wording.Template(),
 			"columns", strings.Join(report.UnreadText, ", "))
 	}
 }
@@ -147,7 +144,7 @@ func (r *reader) logOnce(level slog.Level, message string, args ...any) {
 }
 
 // keep adds the row to the tasks, or counts it as bad.
-func (r *reader) keep(d *draft) {
+func (r *reader) keep(d *parsedRow) {
 	const mostListed = 5
 	r.into.rows++
 	if d.err == nil {
@@ -164,31 +161,19 @@ func (r *reader) keep(d *draft) {
 	}
 }
 
-func (r *reader) keepTask(d *draft) error {
-	task := envcore.Task{Prompt: d.Prompt, Answer: d.Answer, Choices: d.Choices, Fields: d.Fields}
-	for _, m := range d.Messages {
-		task.Messages = append(task.Messages, envcore.Message(m))
-	}
-	if r.spec.Prepare != nil {
-		prepared := task // so that only this path allocates one
-		if err := r.spec.Prepare(&prepared); err != nil {
-			return err
-		}
-		task = prepared
-	}
-	if r.spec.Check != nil {
-		if err := r.spec.Check(task); err != nil {
-			return err
-		}
+func (r *reader) keepTask(d *parsedRow) error {
+	task, err := r.rule.Prepare(d.Task.Task)
+	if err != nil {
+		return err
 	}
 	return r.into.add(cmp.Or(d.Split, r.file.Split, defaultSplit), task)
 }
 
-// warnOfSplitColumn speaks up before a file's test rows are trained on.
+// warnOfSplitColumn warns before a file's test rows are trained on.
 func (r *reader) warnOfSplitColumn(names []string) {
-	i := slices.IndexFunc(names, func(name string) bool { return columns.Plain(name) == "split" })
+	i := slices.IndexFunc(names, func(name string) bool { return taskrow.HasName([]string{"split"}, name) })
 	if i >= 0 && r.file.Split == "" && r.SplitColumn == "" {
-		r.Logger.Warn("every row goes to the split train; --split-column would divide them", "file", r.file.Path, "column", names[i])
+		r.Logger.Warn("every row goes to the split train; "+r.Wording.SplitColumn()+" would divide them", "file", r.file.Path, "column", names[i])
 	}
 }
 

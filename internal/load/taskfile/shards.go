@@ -41,7 +41,7 @@ func shards(source File, opts Options) ([]File, error) {
 	case err == nil && !info.IsDir():
 		name := numberedShard.FindString(filepath.Base(source.Path))
 		if split, _ := splitInName(name); split != "" && split != defaultSplit && source.Split+opts.SplitColumn == "" {
-			opts.Logger.Warn("a shard of another split goes to the split train; name its split as SPLIT=FILE", "file", source.Path)
+			opts.Logger.Warn("a shard of another split goes to the split train; name its split "+opts.howToNameSplit(), "file", source.Path)
 		}
 		return []File{source}, nil
 	case err == nil:
@@ -66,7 +66,7 @@ func shards(source File, opts Options) ([]File, error) {
 		files[i].Path = path
 	}
 	if source.Split != "" || opts.SplitColumn == "" {
-		if files, err = divide(source, root, files, opts.Logger); err != nil {
+		if files, err = assignSplits(source, root, files, opts); err != nil {
 			return nil, fmt.Errorf("%s: %w", source.Path, err)
 		}
 	}
@@ -112,7 +112,7 @@ func splitInName(name string) (split string, err error) {
 	for word := range strings.FieldsFuncSeq(strings.ToLower(name), func(c rune) bool { return !unicode.IsLetter(c) }) {
 		named := splitWords[word]
 		if named != "" && split != "" && named != split {
-			return split, fmt.Errorf("%s could be of the split %s or %s: give each split's files as SPLIT=FILE", name, split, named)
+			return split, fmt.Errorf("%s could be of the split %s or %s", name, split, named)
 		}
 		split = cmp.Or(split, named)
 	}
@@ -130,12 +130,12 @@ func splitInPath(root, path string) (split string, err error) {
 	return splitWords[strings.ToLower(filepath.Base(root))], nil
 }
 
-// divide gives each file the split that its path names. If source has a split, it takes only that one's files.
-func divide(source File, root string, files []File, log *slog.Logger) (_ []File, err error) {
+// assignSplits gives each file the split that its path names. If source has a split, it takes only that one's files.
+func assignSplits(source File, root string, files []File, opts Options) (_ []File, err error) {
 	splits := map[string]bool{}
 	for i := range files {
 		if files[i].Split, err = splitInPath(root, files[i].Path); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w: give each split's files %s", err, opts.howToNameSplit())
 		}
 		splits[files[i].Split] = true
 	}
@@ -147,7 +147,7 @@ func divide(source File, root string, files []File, log *slog.Logger) (_ []File,
 			}
 			shard := numberedShard.FindStringSubmatch(filepath.Base(file.Path))
 			if shard == nil {
-				return nil, fmt.Errorf("other files name their split, and %s doesn't: give a glob that leaves it out, or each split's files as SPLIT=FILE", file.Path)
+				return nil, fmt.Errorf("other files name their split, and %s doesn't: give a glob that leaves it out, or each split's files %s", file.Path, opts.howToNameSplit())
 			}
 			files[i].Split, splits[shard[1]] = shard[1], true
 		}
@@ -159,14 +159,14 @@ func divide(source File, root string, files []File, log *slog.Logger) (_ []File,
 	case len(splits) > 1 && !splits[wanted]:
 		return nil, fmt.Errorf("the files are of the splits %q, and none is of %s: give a glob of the ones you want", slices.Sorted(maps.Keys(splits)), source.Split)
 	case wanted == defaultSplit && len(splits) == 1 && !splits[wanted] && !splits[""]:
-		log.Warn("the files of another split go to the split train", "files", source.Path, "split", files[0].Split)
+		opts.Logger.Warn("the files of another split go to the split train", "files", source.Path, "split", files[0].Split)
 	}
 	var taken []File
 	for _, file := range files {
 		if len(splits) == 1 || file.Split == wanted {
 			taken = append(taken, File{Path: file.Path, Split: source.Split})
 		} else {
-			log.Info("skipped a file of another split", "file", file.Path, "split", file.Split)
+			opts.Logger.Info("skipped a file of another split", "file", file.Path, "split", file.Split)
 		}
 	}
 	return taken, nil

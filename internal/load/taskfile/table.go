@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gymd-dev/gymd/internal/load/columns"
 	"github.com/gymd-dev/gymd/internal/load/taskrow"
 )
 
-// twoWayNumber is 1500 or 1.5. Spreadsheets save semicolons where the comma is the decimal mark.
-var twoWayNumber = regexp.MustCompile(`^-?[1-9]\d{0,2}[,.]\d{3}$`)
+// ambiguousNumber matches 1,500 and 1.500, which could each be 1500 or 1.5.
+// Spreadsheets save semicolons where the comma is the decimal mark.
+var ambiguousNumber = regexp.MustCompile(`^-?[1-9]\d{0,2}[,.]\d{3}$`)
 
 // The two sides of a thousands comma, as in "$1" and "800.50 a year".
 var (
@@ -78,7 +78,7 @@ func (t *rowReader) noteSplitNumber(cells []string, forms []cellForm, line int) 
 	}
 	for _, c := range t.header.columns {
 		at := c.Index
-		if c.Field != columns.Answer || at+1 >= len(cells) || !afterComma.MatchString(cells[at+1]) {
+		if c.Field != taskrow.Answer || at+1 >= len(cells) || !afterComma.MatchString(cells[at+1]) {
 			continue
 		}
 		switch {
@@ -127,7 +127,7 @@ func (t *rowReader) check(cells []string) error {
 		if c.Index >= len(cells) {
 			return fmt.Errorf("the row ends before its %s", c.Field)
 		}
-		if t.header.delimiter == ';' && c.Field == columns.Answer && twoWayNumber.MatchString(cells[c.Index]) {
+		if t.header.delimiter == ';' && c.Field == taskrow.Answer && ambiguousNumber.MatchString(cells[c.Index]) {
 			return fmt.Errorf("in a file with semicolons the answer %s could be thousands or a decimal: "+
 				"write it like 1500 or 1.5, or save the file with commas or tabs", cells[c.Index])
 		}

@@ -1,7 +1,7 @@
 // Package taskfile reads tasks from Parquet, JSONL, a JSON array, CSV or TSV, gzipped or not.
 //
 // Content decides the format, never the name. Package taskrow makes each row a task. One that
-// can't be is an error with its file and line. Errors name the [Flags] that would help.
+// can't be is an error with its file and line. Errors name the setting that would help.
 package taskfile
 
 import (
@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/load/taskrow"
 )
 
 const defaultSplit = "train"
@@ -57,8 +58,18 @@ type Options struct {
 	// Encoding, such as windows-1252, is that of a file that is not Unicode.
 	Encoding string
 
+	// Wording says whether errors and warnings name these options as [Flags] or as keys of an environment file.
+	Wording taskrow.Wording
+
 	// Logger is told what was skipped, such as a title. It is required.
 	Logger *slog.Logger
+}
+
+func (o Options) encodingSetting() string {
+	return o.Wording.Pick("--tasks-encoding", "tasks.encoding")
+}
+func (o Options) howToNameSplit() string {
+	return o.Wording.Pick("as SPLIT=FILE", "under tasks.splits")
 }
 
 // A position is where a row is from.
@@ -155,7 +166,8 @@ func (c *collection) reportBadRows(opts Options) error {
 	if c.bad == c.rows {
 		skipping = "would leave none"
 	}
-	return fmt.Errorf("%w%s%d of %d rows can't be loaded: --skip-bad-tasks %s", errors.Join(c.firstBad...), separator, c.bad, c.rows, skipping)
+	setting := opts.Wording.Pick("--skip-bad-tasks", "tasks.skip_bad")
+	return fmt.Errorf("%w%s%d of %d rows can't be loaded: %s %s", errors.Join(c.firstBad...), separator, c.bad, c.rows, setting, skipping)
 }
 
 func (c *collection) splits() (splits []envcore.Split) {

@@ -39,7 +39,7 @@ func (r *reader) decode(data []byte) (_ []byte, err error) {
 	if r.Encoding != "" {
 		named, err := htmlindex.Get(r.Encoding)
 		if err != nil {
-			return nil, fmt.Errorf("unknown --tasks-encoding %q: use a name such as windows-1252, shift_jis or gbk", r.Encoding)
+			return nil, fmt.Errorf("unknown %s %q: use a name such as windows-1252, shift_jis or gbk", r.encodingSetting(), r.Encoding)
 		}
 		if enc == nil && !utf8.Valid(data) {
 			enc = named
@@ -107,7 +107,7 @@ func (r *reader) checkCharacters(text []byte) error {
 	n := 0
 	for line := range bytes.Lines(text) {
 		if n++; !utf8.Valid(line) {
-			return r.errorAt(n, errors.New("the text is not UTF-8: save it as that, or name its encoding, as in --tasks-encoding windows-1252"))
+			return r.errorAt(n, fmt.Errorf("the text is not UTF-8: save it as that, or name its encoding, as in %s windows-1252", r.encodingSetting()))
 		} else if bytes.IndexByte(line, 0) >= 0 {
 			return r.errorAt(n, errors.New("there is a NUL byte: the file is damaged or is not text"))
 		}

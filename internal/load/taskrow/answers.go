@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/gymd-dev/gymd/internal/load/columns"
 )
 
 // AnswerFormats are the ways to name the right choice.
@@ -83,13 +81,14 @@ func (l choiceList) interpret(c cell) *choiceAnswer {
 			same = append(same, i)
 		}
 	}
-	if len(same) == 1 && !columns.Among(columns.ChoiceKeys, c.name) {
+	if len(same) == 1 && !HasName(choiceKeyNames, c.name) {
 		a.set(byText, same[0])
 	}
 	return a
 }
 
-// readChoiceAnswer reads the first cell, in the formats that the others bear out, as MMLU-Pro's index does its letter.
+// readChoiceAnswer reads the first cell, and keeps the formats in which the other cells name the same choice.
+// MMLU-Pro, for one, gives both a letter and an index.
 func (r *Reader) readChoiceAnswer(list choiceList, cells []cell) (*choiceAnswer, error) {
 	if _, err := cells[0].scalar(); err != nil {
 		return nil, err
@@ -107,7 +106,7 @@ func (r *Reader) readChoiceAnswer(list choiceList, cells []cell) (*choiceAnswer,
 			}
 		}
 		if a.fits == 0 {
-			return nil, r.conflict(&field{name: columns.Answer, role: answerRole}, cells[0], c)
+			return nil, r.conflict(&field{name: Answer, role: answerRole}, cells[0], c)
 		}
 	}
 	return a, nil
@@ -128,17 +127,16 @@ type formatEvidence struct {
 	allowed formatSet // by the user
 	all     formatSet // those that fit every answer
 	numbers formatSet // those that fit every answer that could be an index
-	used    formatSet // those by which an answer was settled
+	used    formatSet // those by which an answer was resolved
 }
 
-func newFormatEvidence(name string) (formatEvidence, error) {
+// newFormatEvidence allows only the format of that name, or every format if there is no such one.
+func newFormatEvidence(name string) formatEvidence {
 	allowed := allFormats
 	if i := slices.Index(AnswerFormats, name); i >= 0 {
 		allowed = 1 << i
-	} else if name != "" {
-		return formatEvidence{}, fmt.Errorf("--answer-format must be %s, not %.40q", allFormats, name)
 	}
-	return formatEvidence{allowed: allowed, all: allowed, numbers: allowed}, nil
+	return formatEvidence{allowed: allowed, all: allowed, numbers: allowed}
 }
 
 func (a *choiceAnswer) isNumber() bool {
@@ -154,9 +152,9 @@ func (e *formatEvidence) add(a *choiceAnswer) {
 	}
 }
 
-// Settle gives a multiple-choice task its letter, by the formats that fit all rows. Letters, texts and
+// ResolveAnswer gives a multiple-choice task its letter, by the formats that fit all rows. Letters, texts and
 // numbers may be mixed, but all numbers must mean the same. An error is the whole file's, not the row's.
-func (r *Reader) Settle(task *Task) error {
+func (r *Reader) ResolveAnswer(task *Task) error {
 	a, among := task.answer, r.formats.all
 	if a == nil {
 		return nil
@@ -183,5 +181,5 @@ func (r *Reader) Settle(task *Task) error {
 	default:
 		cause = fmt.Sprintf("the answer %.40s could be a choice's index or its text", a.Text)
 	}
-	return r.advise(cause, "say which with --answer-format "+among.String(), "give the task an "+formatMember+" of "+among.String())
+	return r.advise(cause, "say which with "+r.wording.answerFormat()+" "+among.String(), "give the task an "+formatMember+" of "+among.String())
 }

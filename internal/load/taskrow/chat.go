@@ -8,11 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
-
-// A Message is one turn of a chat prompt.
-type Message struct{ Role, Content string }
 
 // chatStart knows a chat that was saved as text, as in a cell of a table.
 var chatStart = regexp.MustCompile(`^\s*\[\s*\{\s*["'](role|content)["']\s*:`)
@@ -30,7 +28,7 @@ func (v Value) isChat() bool {
 }
 
 // readPrompt returns either text or a chat.
-func readPrompt(c cell) (string, []Message, error) {
+func readPrompt(c cell) (string, []envcore.Message, error) {
 	if c.isChat() {
 		chat, err := readChat([]byte(strings.TrimSpace(c.Text)))
 		if err != nil {
@@ -43,7 +41,7 @@ func readPrompt(c cell) (string, []Message, error) {
 	return c.Text, nil, nil
 }
 
-func readChat(data []byte) (chat []Message, err error) {
+func readChat(data []byte) (chat []envcore.Message, err error) {
 	syntax := jsonx.Elements(data, func(element []byte) {
 		m, cause := readMessage(element)
 		if chat = append(chat, m); cause != nil && err == nil {
@@ -63,7 +61,7 @@ func readChat(data []byte) (chat []Message, err error) {
 	return chat, nil
 }
 
-func readMessage(data []byte) (m Message, err error) {
+func readMessage(data []byte) (m envcore.Message, err error) {
 	var content []byte
 	syntax := jsonx.Members(data, func(name, value []byte) {
 		if string(name) == "content" {
@@ -103,7 +101,7 @@ func joinParts(list []byte) (text string, err error) {
 	return strings.Join(texts, "\n"), err
 }
 
-func lastUser(chat []Message) *Message {
+func lastUser(chat []envcore.Message) *envcore.Message {
 	for i := len(chat) - 1; i >= 0; i-- {
 		if chat[i].Role == "user" {
 			return &chat[i]
@@ -113,8 +111,8 @@ func lastUser(chat []Message) *Message {
 }
 
 // chatText names the speakers only if the chat is more than instructions and a question.
-func chatText(chat []Message) string {
-	dialogue := slices.ContainsFunc(chat, func(m Message) bool { return m.Role != "user" && m.Role != "system" && m.Role != "developer" })
+func chatText(chat []envcore.Message) string {
+	dialogue := slices.ContainsFunc(chat, func(m envcore.Message) bool { return m.Role != "user" && m.Role != "system" && m.Role != "developer" })
 	turns := make([]string, 0, 4)
 	for _, m := range chat {
 		if dialogue {

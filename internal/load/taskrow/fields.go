@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/gymd-dev/gymd/internal/load/columns"
 )
 
 type role int
 
 const (
-	furtherRole role = iota
+	extraRole role = iota
 	promptRole
 	templateRole // one of the columns in the prompt's template
 	choicesRole
@@ -24,36 +22,30 @@ type field struct {
 	name     string
 	role     role
 	optional bool
-	columns  [][]string // as from columns.Names
+	columns  [][]string // as from usualNames
 	chosen   bool       // by the user, so columns is that one name, or none
 }
 
 func newField(name string, optional bool) field {
-	f := field{name: name, optional: optional, columns: columns.Names(name)}
+	f := field{name: name, optional: optional, columns: usualNames(name)}
 	switch {
-	case name == columns.Prompt:
+	case name == Prompt:
 		f.role = promptRole
-	case name == columns.Answer:
+	case name == Answer:
 		f.role = answerRole
-	case name == columns.Choices && optional:
-		f.role, f.columns = choicesRole, [][]string{columns.ChoiceLists}
+	case name == Choices && optional:
+		f.role, f.columns = choicesRole, [][]string{choiceListNames}
 	}
 	return f
 }
 
+// in returns the field with the column that the user chose for it.
 func (f field) in(column string) field {
 	f.columns, f.chosen = [][]string{{column}}, true
 	if column == "" && f.optional {
 		f.columns = nil
 	}
 	return f
-}
-
-func (f field) flag() string {
-	if f.role == furtherRole || f.role == choicesRole {
-		return "--column " + f.name + "=NAME"
-	}
-	return "--" + f.name + "-column"
 }
 
 // A source is a column that could hold a field, or a path into one.
@@ -65,9 +57,9 @@ type source struct {
 	used   bool // and so in the report
 }
 
-// sources returns those among names, best first. plain holds the names' plain forms.
+// sources returns those among names, best first. normalized holds the same names, normalized.
 // A chosen name that is there letter for letter beats its other spellings.
-func (f field) sources(names, plain []string) (found []source) {
+func (f field) sources(names, normalized []string) (found []source) {
 	if f.chosen && f.columns != nil {
 		for i, name := range names {
 			if name == f.columns[0][0] {
@@ -81,11 +73,11 @@ func (f field) sources(names, plain []string) (found []source) {
 	for group, wanted := range f.columns {
 		for _, want := range wanted {
 			top, path, dotted := strings.Cut(want, ".")
-			whole, top := columns.Plain(want), columns.Plain(top)
+			whole, top := normalize(want), normalize(top)
 			for i, name := range names {
-				if plain[i] == whole {
+				if normalized[i] == whole {
 					found = append(found, source{name: name, column: i, group: group})
-				} else if dotted && plain[i] == top {
+				} else if dotted && normalized[i] == top {
 					found = append(found, source{name: name + "." + path, column: i, path: path, group: group})
 				}
 			}
@@ -101,29 +93,30 @@ type layout struct {
 	choiceAnswers []source   // for the answer, in a row that has choices
 
 	takenBy []*field // for each column, in the present row
-	watched []bool   // for each column, whether it may yet prove to be unread text
+	watched []bool   // for each column, whether later rows must still be searched for unread text in it
 	cells   []cell
 }
 
 func (r *Reader) newLayout(names []string) layout {
 	l := layout{names: slices.Clone(names), takenBy: make([]*field, len(names)), watched: slices.Repeat([]bool{true}, len(names))}
-	plain := make([]string, len(names))
+	normalized := make([]string, len(names))
 	for i, name := range names {
-		plain[i] = columns.Plain(name)
+		normalized[i] = normalize(name)
 	}
 	for _, f := range r.fields {
-		l.sources = append(l.sources, f.sources(names, plain))
+		l.sources = append(l.sources, f.sources(names, normalized))
 		if f.role == answerRole && r.fields[0].role == choicesRole && l.sources[0] != nil {
 			if !f.chosen {
-				f.columns = columns.ChoiceAnswers()
+				f.columns = choiceAnswerNames()
 			}
-			l.choiceAnswers = f.sources(names, plain)
+			l.choiceAnswers = f.sources(names, normalized)
 		}
 	}
 	return l
 }
 
-func (r *Reader) arrange(names []string) {
+// startRow readies the layout for a row with the given columns.
+func (r *Reader) startRow(names []string) {
 	if r.layout.sources == nil || !slices.Equal(names, r.layout.names) {
 		r.layout = r.newLayout(names)
 	}
@@ -182,13 +175,13 @@ func (r *Reader) noColumn(f *field, names []string) error {
 	case r.inline:
 		return fmt.Errorf("needs %s", wanted)
 	case f.role == templateRole:
-		return fmt.Errorf("--prompt-template has {%s}, but the columns are %.60q: write {{%[1]s}} if the braces are part of the text", wanted, names)
+		return fmt.Errorf("%s has {%s}, but the columns are %.60q: write {{%[2]s}} if the braces are part of the text", r.wording.Template(), wanted, names)
 	}
-	return fmt.Errorf("no %s: found %.60q but not %s; name its column with %s", f.name, names, wanted, f.flag())
+	return fmt.Errorf("no %s: found %.60q but not %s; name its column with %s", f.name, names, wanted, r.wording.column(*f))
 }
 
-// agree checks that a field's columns are twins, and puts the one to read first.
-// A chat is the twin of text that it holds, as when a data set's prompt was made from its question.
+// agree checks that a field's columns say the same, and puts the one to read first.
+// A chat agrees with text that it holds, as when a data set's prompt was made from its question.
 func (r *Reader) agree(f *field, cells []cell) error {
 	for i := 1; i < len(cells); i++ {
 		if f.role == promptRole && chatHolds(cells[i], cells[0]) {
@@ -201,7 +194,7 @@ func (r *Reader) agree(f *field, cells []cell) error {
 }
 
 func (r *Reader) conflict(f *field, a, b cell) error {
-	return r.advise(fmt.Sprintf("%q and %q could each be the %s, and they differ", a.name, b.name, f.name), "choose with "+f.flag(), "send one")
+	return r.advise(fmt.Sprintf("%q and %q could each be the %s, and they differ", a.name, b.name, f.name), "choose with "+r.wording.column(*f), "send one")
 }
 
 // take marks the columns as read. No column may serve two required fields, or the prompt could give the answer away.
@@ -211,7 +204,7 @@ func (r *Reader) take(f *field, cells []cell) error {
 		if other != nil && c.path == "" && !other.optional && !f.optional && other.name != f.name {
 			err := fmt.Errorf("the column %q would be both the %s and the %s", c.name, other.name, f.name)
 			if other.role == templateRole {
-				err = fmt.Errorf("%w: in --prompt-template, write {{%s}} if the braces are part of the text", err, c.name)
+				err = fmt.Errorf("%w: in %s, write {{%s}} if the braces are part of the text", err, r.wording.Template(), c.name)
 			}
 			return err
 		}

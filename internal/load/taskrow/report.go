@@ -7,7 +7,6 @@ import (
 	"unicode"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/load/columns"
 )
 
 // A Report says what became of the columns of the rows that were read.
@@ -63,8 +62,8 @@ func (r *Report) use(f *field, cells []cell) {
 		s.used = true
 		addOnce(&r.Used, fmt.Sprintf("%s=%s", f.name, s.name))
 	}
-	for _, twin := range cells[1:] {
-		r.passOver(twin.source)
+	for _, duplicate := range cells[1:] {
+		r.passOver(duplicate.source)
 	}
 }
 
@@ -78,15 +77,15 @@ func (r *Reader) noteUnread(row Row) {
 		switch v := row.Value(i); {
 		case v.blank() || v.emptyNested():
 			continue
-		case columns.Among(columns.Media, name):
+		case HasName(mediaNames, name):
 			addOnce(&r.report.UnreadMedia, name)
 		case len(name) == 1 && strings.Contains("ABCDE", name): // a column for each choice
 			addOnce(&r.report.UnreadChoices, name)
 		case v.Kind == Text && !isWords(v.Text) && !strings.HasPrefix(v.Text, "["):
 			continue
-		case v.Kind != Literal && columns.Among(columns.ChoiceLists, name):
+		case v.Kind != Literal && HasName(choiceListNames, name):
 			addOnce(&r.report.UnreadChoices, name)
-		case v.holdsWords() && name != columns.TrainerNotes:
+		case v.holdsWords() && name != verlExtraInfo:
 			addOnce(&r.report.UnreadText, name)
 		}
 		r.layout.watched[i] = false

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
-	"github.com/gymd-dev/gymd/internal/load/columns"
 )
 
 // A Row has a value for each of its columns.
@@ -70,7 +69,7 @@ func (v Value) at(path string) Value {
 			})
 		} else {
 			err = jsonx.Members(data, func(name, value []byte) {
-				if string(name) == step || (found == nil && columns.Plain(string(name)) == columns.Plain(step)) {
+				if string(name) == step || (found == nil && normalize(string(name)) == normalize(step)) {
 					found = value
 				}
 			})

@@ -1,6 +1,6 @@
 // Package taskrow turns a data set's row into a task, by one rule for files and for resets.
 //
-// Errors name the flags of package taskfile that would help, unless the row came with a reset.
+// Errors name the setting that would help, in the rule's [Wording].
 package taskrow
 
 import (
@@ -10,14 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gymd-dev/gymd/internal/load/columns"
+	"github.com/gymd-dev/gymd/envcore"
 )
 
 // A Rule says what to take from each row.
 type Rule struct {
-	// Fields and Optional are as in envcore.TaskSpec.
-	Fields, Optional []string
-
 	// Columns gives the column of a field, in place of its usual names. An optional field is not read if that is "".
 	Columns map[string]string
 
@@ -28,22 +25,23 @@ type Rule struct {
 
 	// AnswerFormat is one of [AnswerFormats], or empty if the rows are to show it.
 	AnswerFormat string
+
+	Wording Wording
 }
 
-// A Task is an envcore.Task, which can't be imported here, with its split.
+// A Task is a row that has been read, with its split.
 type Task struct {
-	Prompt, Answer string
-	Messages       []Message
-	Choices        []string
-	Fields         map[string]string
-	Split          string
+	envcore.Task
+	Split string
 
-	answer *choiceAnswer // until it is settled
+	answer *choiceAnswer // until [Reader.ResolveAnswer] makes it a letter
 }
 
 // A Reader reads the rows of one file.
 type Reader struct {
-	inline   bool
+	spec     *envcore.TaskSpec
+	wording  Wording
+	inline   bool // the row came with a reset
 	fields   []field
 	template *template
 	formats  formatEvidence
@@ -53,31 +51,31 @@ type Reader struct {
 }
 
 // NewReader refuses a rule that no row could meet.
-func NewReader(rule Rule) (*Reader, error) {
-	r := &Reader{}
-	required := append([]string{columns.Prompt}, rule.Fields...)
-	if rule.Fields == nil {
-		required = append(required, columns.Answer)
+func NewReader(spec *envcore.TaskSpec, rule Rule) (*Reader, error) {
+	r := &Reader{spec: spec, wording: rule.Wording}
+	required := append([]string{Prompt}, spec.Fields...)
+	if spec.Fields == nil {
+		required = append(required, Answer)
 	}
-	names := slices.Concat(required, rule.Optional)
+	names := slices.Concat(required, spec.Optional)
 	for _, name := range slices.Sorted(maps.Keys(rule.Columns)) {
 		if !slices.Contains(names, name) {
 			return nil, fmt.Errorf("a column is given for %q, but this environment's tasks have only %s", name, strings.Join(names, ", "))
 		}
 	}
-	var err error
-	if r.formats, err = newFormatEvidence(rule.AnswerFormat); err != nil {
-		return nil, err
+	if rule.AnswerFormat != "" && !slices.Contains(AnswerFormats, rule.AnswerFormat) {
+		return nil, fmt.Errorf("%s must be %s, not %.40q", r.wording.answerFormat(), allFormats, rule.AnswerFormat)
 	}
+	r.formats = newFormatEvidence(rule.AnswerFormat)
 	if rule.Template != "" {
-		if _, ok := rule.Columns[columns.Prompt]; ok {
-			return nil, errors.New("give --prompt-template or --prompt-column, not both")
+		if _, ok := rule.Columns[Prompt]; ok {
+			return nil, fmt.Errorf("give %s or %s, not both", r.wording.Template(), r.wording.column(newField(Prompt, false)))
 		}
-		if r.template, err = parseTemplate(rule.Template); err != nil {
-			return nil, err
+		if r.template = parseTemplate(rule.Template); r.template.columns == nil {
+			return nil, fmt.Errorf("%s names no column, so every task would have the same prompt: write one in braces, as in {question}", r.wording.Template())
 		}
 		for _, column := range r.template.columns {
-			r.fields = append(r.fields, field{name: columns.Prompt, role: templateRole}.in(column))
+			r.fields = append(r.fields, field{name: Prompt, role: templateRole}.in(column))
 		}
 	}
 	for i, name := range names {
@@ -97,9 +95,9 @@ func NewReader(rule Rule) (*Reader, error) {
 	return r, nil
 }
 
-// Read returns the row's task. Once all rows are read, [Reader.Settle] completes it.
+// Read returns the row's task. Once all rows are read, [Reader.ResolveAnswer] and [Reader.Prepare] complete it.
 func (r *Reader) Read(row Row) (task Task, err error) {
-	r.arrange(row.Names)
+	r.startRow(row.Names)
 	var choices choiceList
 	var parts []cell
 	for i := range r.fields {
@@ -145,7 +143,7 @@ func (r *Reader) Read(row Row) (task Task, err error) {
 		}
 	}
 	if r.template != nil {
-		if task.Prompt, task.Messages, err = r.template.fill(parts); err != nil {
+		if task.Prompt, task.Messages, err = r.template.fill(parts, r.wording); err != nil {
 			return Task{}, err
 		}
 	}
@@ -161,15 +159,31 @@ func (r *Reader) Read(row Row) (task Task, err error) {
 	return task, nil
 }
 
-// adviseNoChoices is for a column that may only share its name with a list of choices.
-func (r *Reader) adviseNoChoices(cause string) error {
-	return r.advise(cause, `if they are no choices, pass over them with --column choices=""`, "leave them out if they are no choices")
+// Prepare returns the task as the environment's own Prepare leaves it, if that and its Check accept it.
+func (r *Reader) Prepare(task envcore.Task) (envcore.Task, error) {
+	if r.spec.Prepare != nil {
+		prepared := task // so that only this path allocates one
+		if err := r.spec.Prepare(&prepared); err != nil {
+			return task, err
+		}
+		task = prepared
+	}
+	if r.spec.Check != nil {
+		return task, r.spec.Check(task)
+	}
+	return task, nil
 }
 
-// advise adds advice about flags to an error, unless the row came with a reset.
-func (r *Reader) advise(cause, flags, inline string) error {
+// adviseNoChoices is for a column that may only share its name with a list of choices.
+func (r *Reader) adviseNoChoices(cause string) error {
+	remedy := r.wording.Pick(`pass over them with --column choices=""`, "rename their column")
+	return r.advise(cause, "if they are no choices, "+remedy, "leave them out if they are no choices")
+}
+
+// advise makes an error of a cause, and the advice for a file or for an inline task.
+func (r *Reader) advise(cause, file, inline string) error {
 	if r.inline {
 		return errors.New(cause + ": " + inline)
 	}
-	return errors.New(cause + ": " + flags)
+	return errors.New(cause + ": " + file)
 }

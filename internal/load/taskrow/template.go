@@ -4,6 +4,8 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+
+	"github.com/gymd-dev/gymd/envcore"
 )
 
 const templateName = `([\pL_](?:[\pL\pN_. -]*[\pL\pN_])?)`
@@ -14,7 +16,7 @@ var braces = regexp.MustCompile(`\{\{\{` + templateName + `\}\}\}|\{\{([^{}]*)\}
 // A template has text before each of its columns, and after the last.
 type template struct{ texts, columns []string }
 
-func parseTemplate(source string) (*template, error) {
+func parseTemplate(source string) *template {
 	t, text, at := &template{}, "", 0
 	for _, m := range braces.FindAllStringSubmatchIndex(source, -1) {
 		text, at = text+source[at:m[0]], m[1]
@@ -27,21 +29,18 @@ func parseTemplate(source string) (*template, error) {
 			t.texts, t.columns, text = append(t.texts, text), append(t.columns, source[m[6]:m[7]]), ""
 		}
 	}
-	if t.columns == nil {
-		return nil, errors.New("--prompt-template names no column, so every task would have the same prompt: write one in braces, as in {question}")
-	}
 	t.texts = append(t.texts, text+source[at:])
-	return t, nil
+	return t
 }
 
 // fill takes a cell for each column. A chat stands for its last user message, which the result replaces.
-func (t *template) fill(cells []cell) (prompt string, chat []Message, err error) {
+func (t *template) fill(cells []cell, wording Wording) (prompt string, chat []envcore.Message, err error) {
 	var text strings.Builder
 	blank := true
 	for i, c := range cells {
 		if c.isChat() {
 			if chat != nil {
-				return "", nil, errors.New("--prompt-template may hold only one chat")
+				return "", nil, errors.New(wording.Template() + " may hold only one chat")
 			}
 			if _, chat, err = readPrompt(c); err != nil {
 				return "", nil, err
