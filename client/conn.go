@@ -44,7 +44,7 @@ func dial(ctx context.Context, url string, s settings) (*conn, error) {
 		defer res.Body.Close()
 	}
 	if errors.Is(err, websocket.ErrBadHandshake) && res != nil {
-		return nil, statusError(res)
+		return nil, statusError(res.StatusCode, res.Body)
 	} else if err != nil {
 		return nil, err
 	}
@@ -99,17 +99,17 @@ func (c *conn) write() {
 }
 
 func (c *conn) read() {
-	err := c.deliver()
+	err := c.routeReply()
 	for err == nil {
-		err = c.deliver()
+		err = c.routeReply()
 	}
 	c.err = fmt.Errorf("%w: %w", ErrDisconnected, err)
 	close(c.broken)
 	_ = c.ws.Close()
 }
 
-// deliver hands the next message to the oldest request that has had no reply.
-func (c *conn) deliver() error {
+// routeReply hands the next message to the oldest request that has had no reply.
+func (c *conn) routeReply() error {
 	_, message, err := c.ws.ReadMessage()
 	if err != nil {
 		return err
@@ -130,8 +130,8 @@ func (c *conn) deliver() error {
 
 // close waits for the server to close first, so that its slot is free when close returns.
 func (c *conn) close() {
-	patience := time.AfterFunc(closeGrace, func() { _ = c.ws.Close() })
-	defer patience.Stop()
+	timer := time.AfterFunc(closeGrace, func() { _ = c.ws.Close() })
+	defer timer.Stop()
 	select {
 	case c.outbox <- request{message: []byte(`{"type":"close"}`)}:
 	case <-c.broken:

@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,14 +31,11 @@ func DialTools(ctx context.Context, baseURL string, opts ...Option) (*Tools, err
 	s.header.Set("Content-Type", "application/json")
 	d := &dialectTools{url: url.String(), header: s.header, http: s.httpClient()}
 	var created rpcParams
-	if err := d.post(ctx, wire.MethodCreateSession, rpcParams{}, &created); err != nil {
+	if err := d.post(ctx, wire.MethodCreateSession, rpcParams{}, &created); err != nil || created.SessionID == "" {
 		d.http.CloseIdleConnections()
-		return nil, err
+		return nil, cmp.Or(err, errors.New("the server made no session"))
 	}
-	if d.sessionID = created.SessionID; d.sessionID == "" {
-		d.http.CloseIdleConnections()
-		return nil, errors.New("the server made no session")
-	}
+	d.sessionID = created.SessionID
 	return &Tools{d}, nil
 }
 
@@ -93,14 +91,6 @@ func (d *dialectTools) close() error {
 	return unlessGone(d.post(ctx, wire.MethodCloseSession, rpcParams{SessionID: d.sessionID}, new(rpcParams)))
 }
 
-// unlessGone drops the error of closing a session that has already ended.
-func unlessGone(err error) error {
-	if e, ok := errors.AsType[*envcore.Error](err); ok && e.Code == envcore.CodeSession {
-		return nil
-	}
-	return err
-}
-
 func (d *dialectTools) post(ctx context.Context, method string, params rpcParams, result any) error {
 	id := d.lastID.Add(1)
 	body, err := jsonx.Marshal(map[string]any{"jsonrpc": "2.0", "id": id, "method": method, "params": params})
@@ -118,7 +108,7 @@ func (d *dialectTools) post(ctx context.Context, method string, params rpcParams
 	}
 	defer res.Body.Close()
 	if res.StatusCode != http.StatusOK {
-		return statusError(res)
+		return statusError(res.StatusCode, res.Body)
 	}
 	if body, err = io.ReadAll(res.Body); err != nil {
 		return err

@@ -15,13 +15,13 @@ import (
 type link struct {
 	url      *url.URL
 	settings settings
-	turn     chan struct{}
+	lock     chan struct{} // held for a request; a channel, so that waiting for it can be cancelled
 
-	// lifetime ends with close, and so does all that is still being tried.
+	// lifetime ends with close, which stops any request or reconnection under way.
 	lifetime context.Context
 	cancel   context.CancelFunc
 
-	// The turn guards these.
+	// lock guards these.
 	info wire.SessionInfo // with no id, the link doesn't resume
 	seq  uint64
 
@@ -58,7 +58,7 @@ func (l *link) request(ctx context.Context, typ string, data any) (reply, error)
 	if err != nil {
 		return reply{}, fmt.Errorf("encoding the %s: %w", typ, err)
 	}
-	return inTurn(ctx, l, func() (reply, error) {
+	return withLock(ctx, l, func() (reply, error) {
 		var seq uint64
 		if l.info.SessionID != "" && (typ == wire.TypeReset || typ == wire.TypeStep || typ == wire.TypeTruncate || typ == wire.TypeFork) {
 			seq = l.seq + 1
@@ -71,25 +71,25 @@ func (l *link) request(ctx context.Context, typ string, data any) (reply, error)
 	})
 }
 
-// inTurn runs work in the link's turn. If ctx ends first, work still runs to its end, so that the
-// next request finds the numbering in step.
-func inTurn[T any](ctx context.Context, l *link, work func() (T, error)) (zero T, _ error) {
+// withLock runs work while it holds the link's lock. If ctx ends first, work still runs to its end,
+// so that the sequence numbers stay the same as the server's.
+func withLock[T any](ctx context.Context, l *link, work func() (T, error)) (zero T, _ error) {
 	if err := ctx.Err(); err != nil {
 		return zero, err
 	}
 	select {
-	case l.turn <- struct{}{}:
+	case l.lock <- struct{}{}:
 	case <-ctx.Done():
 		return zero, ctx.Err()
 	}
 	if ctx.Done() == nil {
-		defer func() { <-l.turn }()
+		defer func() { <-l.lock }()
 		return work()
 	}
 	var value T
 	done := make(chan error, 1)
 	go func() {
-		defer func() { <-l.turn }()
+		defer func() { <-l.lock }()
 		var err error
 		value, err = work()
 		done <- err

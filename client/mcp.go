@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"reflect"
 
@@ -38,7 +37,7 @@ func DialMCP(ctx context.Context, endpoint string, opts ...Option) (*Tools, erro
 func mcpRefusal(status int, body []byte) error {
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return statusError(&http.Response{StatusCode: status, Body: io.NopCloser(bytes.NewReader(body))})
+		return statusError(status, bytes.NewReader(body))
 	case http.StatusNotFound, http.StatusServiceUnavailable:
 		var refusal struct {
 			Error wire.RPCError `json:"error"`

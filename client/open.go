@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/url"
-	"time"
 
 	"github.com/gorilla/websocket"
 
@@ -23,19 +22,11 @@ func openLink(ctx context.Context, baseURL string, s settings) (*link, error) {
 	if !shuttingDown(err) {
 		return l, err
 	}
-	giveUp := time.Now().Add(s.resumeWindow)
-	for backoff := firstBackoff; time.Now().Before(giveUp); backoff = min(2*backoff, lastBackoff) {
-		select {
-		case <-afterAbout(backoff):
-		case <-ctx.Done():
-			return nil, errors.Join(ctx.Err(), err)
-		}
-		l, err = openLinkOnce(ctx, u, s)
-		if _, answered := errors.AsType[*envcore.Error](err); err == nil || (answered && !shuttingDown(err)) || !worthRetrying(err) {
-			break
-		}
+	transient := func(err error) bool {
+		_, answered := errors.AsType[*envcore.Error](err)
+		return shuttingDown(err) || (!answered && worthRetrying(err))
 	}
-	return l, err
+	return retry(ctx, s.resumeWindow, err, transient, func() (*link, error) { return openLinkOnce(ctx, u, s) })
 }
 
 func shuttingDown(err error) bool {
@@ -47,7 +38,7 @@ func shuttingDown(err error) bool {
 }
 
 func openLinkOnce(ctx context.Context, u *url.URL, s settings) (_ *link, err error) {
-	l := &link{url: u, settings: s, turn: make(chan struct{}, 1)}
+	l := &link{url: u, settings: s, lock: make(chan struct{}, 1)}
 	if l.conn, err = dial(ctx, l.urlFor(s.sessionID, false), s); err != nil {
 		return nil, err
 	}
@@ -59,7 +50,7 @@ func openLinkOnce(ctx context.Context, u *url.URL, s settings) (_ *link, err err
 	if err == nil {
 		err = r.decode(wire.TypeSession, &l.info)
 	}
-	if e, ok := errors.AsType[*envcore.Error](err); err != nil && (!ok || e.Code != envcore.CodeUnknownType) { // which is OpenEnv's answer
+	if err != nil && !hasCode(err, envcore.CodeUnknownType) { // OpenEnv doesn't know this message, and can't resume
 		_ = l.close()
 		return nil, err
 	}

@@ -93,11 +93,11 @@ func (e *StatusError) Error() string {
 	return fmt.Sprintf("HTTP %d %s: %s", e.StatusCode, http.StatusText(e.StatusCode), e.Detail)
 }
 
-func statusError(res *http.Response) error {
-	body, _ := io.ReadAll(io.LimitReader(res.Body, 1024)) // the status is enough
+func statusError(status int, response io.Reader) error {
+	body, _ := io.ReadAll(io.LimitReader(response, 1024)) // the status is enough
 	explained := struct {
 		Detail string `json:"detail"`
 	}{strings.TrimSpace(string(body))}
 	_ = jsonx.Unmarshal(body, &explained)
-	return &StatusError{StatusCode: res.StatusCode, Detail: explained.Detail}
+	return &StatusError{StatusCode: status, Detail: explained.Detail}
 }

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -33,7 +34,8 @@ func parseReply(message []byte) (r reply, err error) {
 	return r, nil
 }
 
-// advance moves a session's number on, if the reply used up the one that was sent.
+// advance checks that the reply is to the request with the sequence number sent, and records that in last.
+// An error with no number is for a request that did not run, whose number the next one uses again.
 func (r reply) advance(last *uint64, sent uint64) error {
 	if r.seq != sent && (r.seq != 0 || r.typ != wire.TypeError) {
 		return fmt.Errorf("the server answered request %d with the reply to %d", sent, r.seq)
@@ -67,4 +69,18 @@ func readResult[O any](r reply) (envcore.Result[O], error) {
 		return envcore.Result[O]{}, err
 	}
 	return wire.DecodeResult[O](r.data)
+}
+
+// hasCode reports whether err is an error that the server sent, with the given code.
+func hasCode(err error, code envcore.ErrorCode) bool {
+	e, ok := errors.AsType[*envcore.Error](err)
+	return ok && e.Code == code
+}
+
+// unlessGone drops the error of closing a session that has already ended.
+func unlessGone(err error) error {
+	if hasCode(err, envcore.CodeSession) {
+		return nil
+	}
+	return err
 }

@@ -23,29 +23,21 @@ const (
 )
 
 // deliver gets a reply to message, over new connections if need be. If it gives up, nobody knows
-// whether the request ran, so the link is over.
+// whether the request ran, so the link takes no more requests.
 func (l *link) deliver(message []byte) (reply, error) {
-	var giveUp time.Time
-	for backoff := firstBackoff; ; backoff = min(2*backoff, lastBackoff) {
-		r, err := l.attempt(message)
-		if err == nil {
-			return r, nil
-		}
-		if giveUp.IsZero() {
-			giveUp = time.Now().Add(l.settings.resumeWindow)
-		}
-		if l.info.SessionID == "" || !worthRetrying(err) || time.Now().After(giveUp) || l.lifetime.Err() != nil {
-			l.cancel()
-			if !errors.Is(err, ErrDisconnected) {
-				err = fmt.Errorf("%w: %w", ErrDisconnected, err)
-			}
-			return reply{}, err
-		}
-		select {
-		case <-afterAbout(backoff):
-		case <-l.lifetime.Done():
+	r, err := l.attempt(message)
+	if err == nil {
+		return r, nil
+	}
+	canResume := func(err error) bool { return l.info.SessionID != "" && l.lifetime.Err() == nil && worthRetrying(err) }
+	r, err = retry(l.lifetime, l.settings.resumeWindow, err, canResume, func() (reply, error) { return l.attempt(message) })
+	if err != nil {
+		l.cancel()
+		if !errors.Is(err, ErrDisconnected) {
+			err = fmt.Errorf("%w: %w", ErrDisconnected, err)
 		}
 	}
+	return r, err
 }
 
 func (l *link) attempt(message []byte) (reply, error) {
@@ -62,11 +54,11 @@ func (l *link) attempt(message []byte) (reply, error) {
 	r, err := c.exchange(ctx, message)
 	if err == nil && r.seq == 0 && r.typ == wire.TypeError && l.info.SessionID != "" {
 		// A restarted server may have no room for the session yet.
-		if refused, ok := errors.AsType[*envcore.Error](r.decode("", nil)); ok && refused.Code == envcore.CodeCapacity {
+		if refused := r.decode("", nil); hasCode(refused, envcore.CodeCapacity) {
 			err = refused
 		}
 	}
-	if err != nil && l.lifetime.Err() == nil { // otherwise close wants the connection
+	if err != nil && l.lifetime.Err() == nil { // after close has begun, it ends the connection itself
 		l.mu.Lock()
 		l.conn = nil
 		l.mu.Unlock()
@@ -93,8 +85,20 @@ func (l *link) connected() (*conn, error) {
 	return l.conn, nil
 }
 
-// afterAbout waits half to all of d, so that clients which lost one server don't return at once.
-func afterAbout(d time.Duration) <-chan time.Time { return time.After(d/2 + rand.N(d/2)) }
+// retry follows the failure err with more tries, with exponential back-off, for as long as
+// the latest failure is transient and the window lasts. It returns the last try's outcome.
+func retry[T any](ctx context.Context, window time.Duration, err error, transient func(error) bool, try func() (T, error)) (value T, _ error) {
+	giveUp := time.Now().Add(window)
+	for backoff := firstBackoff; err != nil && transient(err) && time.Now().Before(giveUp); backoff = min(2*backoff, lastBackoff) {
+		select {
+		case <-time.After(backoff/2 + rand.N(backoff/2)): // jitter, so that a server's clients don't all return at once
+			value, err = try()
+		case <-ctx.Done():
+			return value, errors.Join(ctx.Err(), err)
+		}
+	}
+	return value, err
+}
 
 // worthRetrying is false for a refusal that will not pass, and when another client has taken the session over.
 func worthRetrying(err error) bool {

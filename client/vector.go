@@ -22,7 +22,7 @@ type Vector[A, O, S any] struct {
 
 type member struct {
 	id  string
-	seq uint64 // guarded by the link's turn
+	seq uint64 // guarded by the link's lock
 }
 
 // A BatchError says which sessions of a [Vector] failed.
@@ -133,16 +133,15 @@ func batch[In, Out any](ctx context.Context, l *link, members []*member, typ str
 			return nil, fmt.Errorf("encoding the %s of session %d: %w", typ, i, err)
 		}
 	}
-	replies, err := inTurn(ctx, l, func() ([]reply, error) { return l.exchangeBatch(members, typ, data) })
+	replies, err := withLock(ctx, l, func() ([]reply, error) { return l.exchangeBatch(members, typ, data) })
 	if err != nil {
 		return nil, err
 	}
-	outputs, failure, failed := make([]Out, len(replies)), &BatchError{make([]error, len(replies))}, false
+	outputs, failure := make([]Out, len(replies)), &BatchError{make([]error, len(replies))}
 	for i, r := range replies {
 		outputs[i], failure.Errors[i] = read(r)
-		failed = failed || failure.Errors[i] != nil
 	}
-	if failed {
+	if failure.Unwrap() != nil {
 		return outputs, failure
 	}
 	return outputs, nil
