@@ -58,12 +58,5 @@ func Build(t testing.TB, importPath string) string {
 // since a cold build may be slow.
 func goCommand(t testing.TB, args ...string) string {
 	t.Helper()
-	var stderr strings.Builder
-	cmd := exec.CommandContext(t.Context(), "go", args...)
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", cmd, err, &stderr)
-	}
-	return string(out)
+	return outputOf(t, exec.CommandContext(t.Context(), "go", args...))
 }

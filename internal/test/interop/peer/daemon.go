@@ -1,23 +1,19 @@
 package peer
 
 import (
-	"bytes"
-	"context"
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 )
 
 // These match both formats of the log.
 var (
-	servingURL = regexp.MustCompile(`serving.*?(http://[0-9.:]+).*\n`)
+	servingURL = regexp.MustCompile(`serving.*?(http://[0-9.:]+)`)
 	adminURL   = regexp.MustCompile(`metrics and profiles.*?(http://[0-9.:]+)`)
 )
 
@@ -26,58 +22,17 @@ type Daemon struct {
 	URL      string
 	AdminURL string // empty without --admin-addr
 
-	t      testing.TB
-	cmd    *exec.Cmd
-	exited chan struct{}
-	output output
-}
-
-// output collects what a daemon prints, and closes ready at its start-up line.
-type output struct {
-	mu    sync.Mutex
-	text  bytes.Buffer
-	ready chan struct{}
-	up    bool
-}
-
-func (o *output) Write(data []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.text.Write(data); !o.up && servingURL.Match(o.text.Bytes()) {
-		o.up = true
-		close(o.ready)
-	}
-	return len(data), nil
+	*process
+	t testing.TB
 }
 
 // StartDaemon runs a command line that ends up as gymd serve, and waits until it listens.
 // The process is killed when the test ends.
 func StartDaemon(t testing.TB, program string, args ...string) *Daemon {
 	t.Helper()
-	d := &Daemon{t: t, cmd: command(context.Background(), program, args), exited: make(chan struct{})}
-	d.output.ready = make(chan struct{})
-	d.cmd.Stdout, d.cmd.Stderr = &d.output, &d.output
-	if err := d.cmd.Start(); err != nil {
-		t.Fatalf("%s: %v", d.cmd, err)
-	}
-	go func() {
-		_ = d.cmd.Wait() // ProcessState has the outcome
-		close(d.exited)
-	}()
-	t.Cleanup(func() {
-		if d.Kill(); t.Failed() {
-			log := d.Output()
-			t.Logf("last output of %s:\n%s", d.cmd, log[max(len(log)-4000, 0):])
-		}
-	})
-	select {
-	case <-d.output.ready:
-	case <-d.exited:
-		t.Fatalf("%s ended before it listened", d.cmd)
-	case <-time.After(startTimeout):
-		t.Fatalf("%s did not listen within %s", d.cmd, startTimeout)
-	}
-	d.URL = servingURL.FindStringSubmatch(d.Output())[1]
+	p := start(t, servingURL, program, args)
+	d := &Daemon{URL: p.readyLine[1], process: p, t: t}
+	t.Cleanup(d.Kill)
 	if match := adminURL.FindStringSubmatch(d.Output()); match != nil {
 		d.AdminURL = match[1]
 	}
@@ -86,13 +41,6 @@ func StartDaemon(t testing.TB, program string, args ...string) *Daemon {
 
 // PID returns the id of the process.
 func (d *Daemon) PID() int { return d.cmd.Process.Pid }
-
-// Output returns all that the process has printed.
-func (d *Daemon) Output() string {
-	d.output.mu.Lock()
-	defer d.output.mu.Unlock()
-	return d.output.text.String()
-}
 
 // Signal sends a signal. It fails the test if the process has ended.
 func (d *Daemon) Signal(signal os.Signal) {
@@ -160,7 +108,7 @@ func Await(t testing.TB, unmet func() error) {
 		if err == nil {
 			return
 		} else if time.Now().After(deadline) {
-			t.Fatalf("waited in vain: %v", err)
+			t.Fatalf("still unmet after a minute: %v", err)
 		}
 		time.Sleep(pause)
 	}

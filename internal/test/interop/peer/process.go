@@ -1,13 +1,14 @@
 package peer
 
 import (
-	"bufio"
+	"bytes"
 	"context"
 	"os"
 	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -20,13 +21,20 @@ const (
 	stopTimeout  = 10 * time.Second
 )
 
+// maxLoggedBytes is how much of a program's output a failed test shows.
+const maxLoggedBytes = 16 << 10
+
 // Run runs a program to its end and returns its standard output. A non-zero exit fails the test.
 func Run(t testing.TB, program string, args ...string) string {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), runTimeout)
 	defer cancel()
+	return outputOf(t, command(ctx, program, args))
+}
+
+func outputOf(t testing.TB, cmd *exec.Cmd) string {
+	t.Helper()
 	var stderr strings.Builder
-	cmd := command(ctx, program, args)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
@@ -39,69 +47,79 @@ func Run(t testing.TB, program string, args ...string) string {
 // It returns that line's submatches. The program gets SIGTERM when the test ends.
 func Start(t testing.TB, ready *regexp.Regexp, program string, args ...string) []string {
 	t.Helper()
+	return start(t, ready, program, args).readyLine
+}
+
+// A process is a running program, and what it has printed on both outputs.
+type process struct {
+	cmd    *exec.Cmd
+	exited chan struct{}
+
+	ready     *regexp.Regexp
+	readyLine []string      // the submatches of the first line that ready matched
+	isReady   chan struct{} // closed once readyLine is set
+
+	mu       sync.Mutex
+	output   bytes.Buffer
+	searched int // how much of output has been matched against ready
+}
+
+func start(t testing.TB, ready *regexp.Regexp, program string, args []string) *process {
+	t.Helper()
 	// Not t.Context: that ends before the cleanups of the program's clients have run.
 	ctx, stop := context.WithCancel(context.Background())
-	cmd := command(ctx, program, args)
-	output, err := startPiped(cmd)
-	if err != nil {
+	p := &process{cmd: command(ctx, program, args), exited: make(chan struct{}), ready: ready, isReady: make(chan struct{})}
+	p.cmd.Stdout, p.cmd.Stderr = p, p
+	if err := p.cmd.Start(); err != nil {
 		stop()
-		t.Fatalf("%s: %v", cmd, err)
+		t.Fatalf("%s: %v", p.cmd, err)
 	}
-
-	var log strings.Builder
-	matched, ended := make(chan []string, 1), make(chan struct{})
 	go func() {
-		defer close(ended)
-		defer close(matched)
-		found := false
-		for lines := bufio.NewReader(output); ; {
-			line, err := lines.ReadString('\n')
-			log.WriteString(line)
-			if err != nil {
-				return
-			}
-			if match := ready.FindStringSubmatch(strings.TrimSuffix(line, "\n")); match != nil && !found {
-				found = true
-				matched <- match
-			}
-		}
+		_ = p.cmd.Wait() // ProcessState has the outcome
+		close(p.exited)
 	}()
 	t.Cleanup(func() {
 		stop()
-		_ = cmd.Wait()                                          // it reports the signal that stop sent
-		_ = output.SetReadDeadline(time.Now().Add(stopTimeout)) // a child of the program may hold the pipe
-		<-ended
-		_ = output.Close()
-		if t.Failed() {
-			t.Logf("output of %s:\n%s", cmd, &log)
+		<-p.exited
+		if log := p.Output(); t.Failed() {
+			t.Logf("last output of %s:\n%s", p.cmd, log[max(len(log)-maxLoggedBytes, 0):])
 		}
 	})
-
 	select {
-	case match := <-matched:
-		if match == nil {
-			t.Fatalf("%s ended with no line that matches %s", cmd, ready)
+	case <-p.isReady:
+	case <-p.exited:
+		if p.readyLine == nil {
+			t.Fatalf("%s ended with no line that matches %s", p.cmd, ready)
 		}
-		return match
 	case <-time.After(startTimeout):
-		t.Fatalf("%s printed no line that matches %s within %s", cmd, ready, startTimeout)
-		return nil
+		t.Fatalf("%s printed no line that matches %s within %s", p.cmd, ready, startTimeout)
 	}
+	return p
 }
 
-// startPiped starts cmd and returns both its outputs as one stream.
-func startPiped(cmd *exec.Cmd) (*os.File, error) {
-	r, w, err := os.Pipe()
-	if err != nil {
-		return nil, err
+// Write collects output, and looks for the ready line among the lines that are complete.
+func (p *process) Write(data []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.output.Write(data)
+	for p.readyLine == nil {
+		line, _, complete := bytes.Cut(p.output.Bytes()[p.searched:], []byte("\n"))
+		if !complete {
+			break
+		}
+		p.searched += len(line) + 1
+		if p.readyLine = p.ready.FindStringSubmatch(string(line)); p.readyLine != nil {
+			close(p.isReady)
+		}
 	}
-	defer func() { _ = w.Close() }()
-	cmd.Stdout, cmd.Stderr = w, w
-	if err := cmd.Start(); err != nil {
-		_ = r.Close()
-		return nil, err
-	}
-	return r, nil
+	return len(data), nil
+}
+
+// Output returns all that the process has printed.
+func (p *process) Output() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.output.String()
 }
 
 // serverSetting matches the variables by which a developer's shell would reconfigure a peer.
