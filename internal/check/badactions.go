@@ -24,10 +24,10 @@ func (c *checker) probeBadActions(ctx context.Context, reset line) error {
 		c.examine(ctx, t)
 		for i, l := range t.lines {
 			if l.bad && t.replies[i].refused() {
-				c.malformed = append(c.malformed, l.Data)
+				c.knownBad = append(c.knownBad, l.Data)
 			}
 		}
-		pending = pending[(len(t.lines)+2)/3:] // those behind a fault have yet to run
+		pending = pending[(len(t.lines)+2)/3:] // three lines for each action; those after a fault have yet to run
 	}
 	return nil
 }
@@ -35,8 +35,8 @@ func (c *checker) probeBadActions(ctx context.Context, reset line) error {
 func (c *checker) makeBadActions() []json.RawMessage {
 	g := generator{rand: c.rand}
 	actions := []json.RawMessage{encode([]int{1}), encode("text")}
-	for _, form := range c.schemas.ownActions {
-		for _, action := range spoil(c.schemas.action, form, g.sample(c.schemas.action, form)) {
+	for _, form := range c.schemas.plainActions {
+		for _, action := range invalidVariants(c.schemas.action, form, g.sample(c.schemas.action, form)) {
 			actions = append(actions, encode(action))
 		}
 	}
@@ -52,21 +52,21 @@ func (c *checker) makeBadActions() []json.RawMessage {
 			continue
 		}
 		actions = append(actions, callAction(t.name, []int{1}))
-		for _, arguments := range spoil(t.input, t.input.follow(t.input.root), g.arguments(t)) {
+		for _, arguments := range invalidVariants(t.input, t.input.follow(t.input.root), g.arguments(t)) {
 			actions = append(actions, callAction(t.name, arguments))
 		}
 	}
 	return actions
 }
 
-// spoil returns copies of a good object, each with one change that its schema refuses.
-func spoil(whole *shape, form *jsonschema.Schema, good any) (spoiled []object) {
+// invalidVariants returns copies of a good object, each with one change that its schema refuses.
+func invalidVariants(whole *compiledSchema, form *jsonschema.Schema, good any) (variants []object) {
 	members, _ := good.(object)
 	try := func(change func(object)) {
 		changed := object{}
 		maps.Copy(changed, members)
 		if change(changed); whole.validate(changed) != nil {
-			spoiled = append(spoiled, changed)
+			variants = append(variants, changed)
 		}
 	}
 	try(func(o object) { o[unknownName] = 1 })
@@ -84,5 +84,5 @@ func spoil(whole *shape, form *jsonschema.Schema, good any) (spoiled []object) {
 			try(func(o object) { o[name] = value })
 		}
 	}
-	return spoiled
+	return variants
 }

@@ -1,7 +1,8 @@
 // Package check tests whether an environment is safe to train on.
 //
-// It plays seeded episodes, builds scripts of requests from them, and judges the replies.
-// A script that shows a finding is shrunk until no request of it can be spared.
+// It works like a property-based test. It plays seeded episodes with random actions, and replays each in
+// scripts that add a disturbance: an earlier episode, another session, or bad actions. Every reply is
+// checked, and a replay's must equal the first play's. A script that fails is shrunk to its fewest requests.
 package check
 
 import (
@@ -25,7 +26,7 @@ const (
 	episodeSteps = 25
 	longSteps    = 400     // for the first episode, so that a long game reaches its end once
 	seedLimit    = 1 << 31 // NumPy refuses seeds much larger
-	retries      = 8       // how often a script runs before its randomness is ruled out
+	retries      = 8       // how often a script must repeat itself to count as deterministic
 )
 
 // A Session is one trainer's session. A client's WebSocket is one.
@@ -75,11 +76,11 @@ type checker struct {
 	tools    []tool
 	examples []json.RawMessage
 
-	malformed []json.RawMessage // actions that the target is known to refuse
+	knownBad  []json.RawMessage // actions that the target is known to refuse
 	exercised map[string]bool   // by check
 	played    bool              // some action has worked
 	faults    map[string]bool   // the errors that good requests have caused
-	reported  map[subject]bool
+	reported  map[findingKey]bool
 	findings  []Finding
 }
 
@@ -127,7 +128,7 @@ func newChecker(target Target, opts Options) (*checker, error) {
 	}
 	c := &checker{
 		target: target, opts: opts, rand: rand.New(rand.NewPCG(opts.Seed, 0)),
-		exercised: map[string]bool{}, faults: map[string]bool{}, reported: map[subject]bool{},
+		exercised: map[string]bool{}, faults: map[string]bool{}, reported: map[findingKey]bool{},
 	}
 	for i, example := range opts.Examples {
 		action, err := json.Marshal(example)
@@ -152,13 +153,13 @@ func (c *checker) round(ctx context.Context, n int) error {
 			return err
 		}
 	}
-	for _, trial := range c.trials(played) {
+	for _, replay := range c.replayScripts(played) {
 		// With episodes that differ by themselves, no difference could be blamed on a disturbance.
-		if c.failed(determinism) || c.failed(trial.check) || (trial.check == isolation && c.target.singleSession) {
+		if c.failed(determinism) || c.failed(replay.check) || (replay.check == isolation && c.target.singleSession) {
 			continue
 		}
-		t, err := c.run(ctx, trial)
-		if trial.check == isolation && isFull(err) {
+		t, err := c.run(ctx, replay)
+		if replay.check == isolation && isFull(err) {
 			c.target.singleSession = true
 			continue
 		} else if err != nil {
@@ -169,19 +170,20 @@ func (c *checker) round(ctx context.Context, n int) error {
 	return nil
 }
 
-// examine reports what a trace shows for the first time.
+// examine shrinks and reports each of a trace's violations that is new. If a replay also
+// differs without its disturbance, the finding is one of determinism.
 func (c *checker) examine(ctx context.Context, t *trace) {
-	for _, v := range c.judge(t) {
-		if c.reported[v.subject] {
+	for _, v := range c.inspect(t) {
+		if c.reported[v.findingKey] {
 			continue
 		}
 		shown := t
-		if v.subject == (subject{t.check, differs}) && t.check != determinism {
-			if control, chance, ok := c.reproduce(ctx, t.undisturbed(), subject{determinism, differs}); ok {
-				shown, v = control, chance
+		if v.findingKey == (findingKey{t.check, repliesDiffer}) && t.check != determinism {
+			if control, random, ok := c.reproduce(ctx, t.undisturbed(), findingKey{determinism, repliesDiffer}); ok {
+				shown, v = control, random
 			}
 		}
-		c.reported[v.subject] = true
+		c.reported[v.findingKey] = true
 		shown, v = c.shrink(ctx, shown, v)
 		c.findings = append(c.findings, Finding{Check: v.check, Message: v.message, Requests: shown.reproduction(v.at)})
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 )
 
-// An episode is what exploring played, for trials to replay.
+// An episode is the record of a first play, from which replay scripts are built.
 type episode struct {
 	reset         line
 	steps         []line // those that were refused are marked as bad
@@ -20,7 +20,7 @@ type episode struct {
 func (c *checker) explore(ctx context.Context, n int) (episode, error) {
 	p := c.newPlayer("")
 	played, err := p.play(ctx, n)
-	p.close() // shrinking may need the slot
+	p.close() // shrinking may need the server's only session
 	c.examine(ctx, &p.trace)
 	return played, err
 }
@@ -42,7 +42,7 @@ func (p *player) play(ctx context.Context, n int) (episode, error) {
 	}
 	var action json.RawMessage
 	for i := 0; ; i++ {
-		if state, err := p.send(ctx, stateLine); err != nil || state.broke() {
+		if state, err := p.send(ctx, stateLine); err != nil || state.fatal() {
 			return played, err
 		}
 		if last.Done || i == limit+len(p.examples) {
@@ -50,7 +50,7 @@ func (p *player) play(ctx context.Context, n int) (episode, error) {
 		}
 		action = policy.next(last.result)
 		r, err := p.send(ctx, stepLine(action))
-		if err != nil || r.broke() {
+		if err != nil || r.fatal() {
 			return played, err
 		}
 		played.steps = append(played.steps, line{Request: stepLine(action).Request, bad: r.refused()})
@@ -67,7 +67,7 @@ func (p *player) play(ctx context.Context, n int) (episode, error) {
 		if late == nil {
 			continue
 		}
-		if r, err := p.send(ctx, stepLine(late)); err != nil || r.broke() {
+		if r, err := p.send(ctx, stepLine(late)); err != nil || r.fatal() {
 			return played, err
 		}
 	}

@@ -25,9 +25,9 @@ type generator struct {
 
 func pick[T any](r *rand.Rand, from []T) T { return from[r.IntN(len(from))] }
 
-// sample returns a value for part, a form of the whole shape. It aims at the common
-// keywords and leaves the rest to chance, so the value may not fit.
-func (g *generator) sample(whole *shape, part *jsonschema.Schema) (value any) {
+// sample returns a value for part, a subschema of whole. It follows only the common
+// keywords, so the value may not fit.
+func (g *generator) sample(whole *compiledSchema, part *jsonschema.Schema) (value any) {
 	for range sampleTries {
 		if value = g.value(whole, part, 0); whole.validate(value) == nil {
 			break
@@ -43,7 +43,7 @@ func (g *generator) arguments(t tool) any {
 	return g.sample(t.input, t.input.root)
 }
 
-func (g *generator) value(whole *shape, s *jsonschema.Schema, depth int) any {
+func (g *generator) value(whole *compiledSchema, s *jsonschema.Schema, depth int) any {
 	s = whole.follow(s)
 	forms := slices.Concat(s.AnyOf, s.OneOf, s.AllOf)
 	switch {

@@ -16,13 +16,13 @@ var identifier = regexp.MustCompile(`#?[\w.-]{0,30}[\d@][\w.@-]{0,30}\w`)
 // A policy chooses the actions of one episode.
 type policy struct {
 	*checker
-	generator generator
-	opening   []json.RawMessage
-	reckless  bool // it sometimes ignores legal_actions
+	generator    generator
+	opening      []json.RawMessage
+	triesIllegal bool // it sometimes ignores legal_actions
 }
 
 func (c *checker) newPolicy(episode int) *policy {
-	p := &policy{checker: c, generator: generator{rand: c.rand}, reckless: episode%2 == 1}
+	p := &policy{checker: c, generator: generator{rand: c.rand}, triesIllegal: episode%2 == 1}
 	if episode == 0 {
 		p.opening = c.examples
 	}
@@ -39,12 +39,12 @@ func (p *policy) next(last result) (action json.RawMessage) {
 	if len(p.examples) > 0 && p.rand.IntN(2) == 0 {
 		return pick(p.rand, p.examples)
 	}
-	own := p.schemas.ownActions
+	own := p.schemas.plainActions
 	if len(p.tools) > 0 && (len(own) == 0 || p.rand.IntN(2) == 0) {
 		t := pick(p.rand, p.tools)
 		return callAction(t.name, p.generator.arguments(t))
 	}
-	if legal := p.schemas.legalActions(last); len(legal) > 0 && (!p.reckless || p.rand.IntN(3) > 0) {
+	if legal := p.schemas.legalActions(last); len(legal) > 0 && (!p.triesIllegal || p.rand.IntN(3) > 0) {
 		return encode(pick(p.rand, legal))
 	}
 	if len(own) == 0 {

@@ -20,7 +20,7 @@ func NewRandom(seed uint64, tools []envcore.ToolInfo) *Random {
 	}
 	if only := c.tools[0].input; len(tools) == 1 && only != nil {
 		c.schemas.action = only
-		c.schemas.ownActions = append(c.schemas.ownActions, only.follow(only.root))
+		c.schemas.plainActions = append(c.schemas.plainActions, only.follow(only.root))
 	}
 	return &Random{*c.newPolicy(0)}
 }

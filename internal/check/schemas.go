@@ -13,19 +13,19 @@ import (
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
-// A shape is a schema that is ready to use. A nil shape allows everything.
-type shape struct {
+// A compiledSchema can validate values. A nil one allows everything.
+type compiledSchema struct {
 	root     *jsonschema.Schema
 	resolved *jsonschema.Resolved // nil if the validator can't use it
 }
 
 type schemas struct {
-	action, observation, resetObservation, state *shape
-	outputs                                      map[string]*shape
+	action, observation, resetObservation, state *compiledSchema
+	outputs                                      map[string]*compiledSchema
 
-	callsTools bool
-	ownActions []*jsonschema.Schema // the forms of action that are not tool calls
-	unusable   []string             // what could not be validated, and why
+	callsTools   bool
+	plainActions []*jsonschema.Schema // the forms of action that are not tool calls
+	unusable     []string             // what could not be validated, and why
 }
 
 func readSchemas(target Target) (s schemas, err error) {
@@ -44,7 +44,7 @@ func readSchemas(target Target) (s schemas, err error) {
 		if form = s.action.follow(form); form.Properties["tool_name"] != nil && form.Properties["arguments"] != nil {
 			s.callsTools = true
 		} else {
-			s.ownActions = append(s.ownActions, form)
+			s.plainActions = append(s.plainActions, form)
 		}
 	}
 
@@ -55,7 +55,7 @@ func readSchemas(target Target) (s schemas, err error) {
 	} else if !s.callsTools {
 		s.resetObservation = s.observation
 	}
-	s.outputs = map[string]*shape{}
+	s.outputs = map[string]*compiledSchema{}
 	for _, name := range slices.Sorted(maps.Keys(target.OutputSchemas)) {
 		if output := target.OutputSchemas[name]; !jsonx.Absent(output) {
 			s.outputs[name] = s.compile("the output schema of "+name, output)
@@ -65,12 +65,12 @@ func readSchemas(target Target) (s schemas, err error) {
 }
 
 // compile never fetches what a schema refers to.
-func (s *schemas) compile(what string, text json.RawMessage) *shape {
+func (s *schemas) compile(what string, text json.RawMessage) *compiledSchema {
 	if jsonx.Absent(text) {
 		s.unusable = append(s.unusable, what+" is missing")
 		return nil
 	}
-	compiled := &shape{root: new(jsonschema.Schema)}
+	compiled := &compiledSchema{root: new(jsonschema.Schema)}
 	if err := json.Unmarshal(text, compiled.root); err != nil {
 		s.unusable = append(s.unusable, fmt.Sprintf("%s can't be read: %v", what, err))
 		return nil
@@ -82,7 +82,7 @@ func (s *schemas) compile(what string, text json.RawMessage) *shape {
 	return compiled
 }
 
-func (s *shape) validate(value any) error {
+func (s *compiledSchema) validate(value any) error {
 	if s == nil || s.resolved == nil {
 		return nil
 	}
@@ -94,7 +94,7 @@ func (s *shape) validate(value any) error {
 }
 
 // validateResult puts back what the wire moves out of an observation, where the schema lists it.
-func (s *shape) validateResult(res result) error {
+func (s *compiledSchema) validateResult(res result) error {
 	if s == nil {
 		return nil
 	}
@@ -110,7 +110,7 @@ func (s *shape) validateResult(res result) error {
 }
 
 // follow returns the definition that a part of the schema refers to, or else the part.
-func (s *shape) follow(part *jsonschema.Schema) *jsonschema.Schema {
+func (s *compiledSchema) follow(part *jsonschema.Schema) *jsonschema.Schema {
 	if part == nil {
 		return new(jsonschema.Schema)
 	}
@@ -126,12 +126,12 @@ func (s *shape) follow(part *jsonschema.Schema) *jsonschema.Schema {
 // moveField names the member of an action that takes one of legal_actions: the only one
 // that is required, or else the only one. It is empty if there is no telling.
 func (s *schemas) moveField() string {
-	if len(s.ownActions) != 1 {
+	if len(s.plainActions) != 1 {
 		return ""
 	}
-	fields := s.ownActions[0].Required
+	fields := s.plainActions[0].Required
 	if len(fields) == 0 {
-		fields = fieldNames(s.ownActions[0])
+		fields = fieldNames(s.plainActions[0])
 	}
 	if len(fields) != 1 {
 		return ""

@@ -19,17 +19,17 @@ type (
 // A line is a request in a script.
 type line struct {
 	Request
-	twin int  // two lines with the same number, other than 0, must get the same reply
+	pair int  // the two lines that share a number other than 0 must get the same reply
 	bad  bool // the action is wrong on purpose
 }
 
-// A script is requests to new sessions. check is to blame if its twins get different replies.
+// A script is a list of requests to new sessions. check names the check that fails if a pair's replies differ.
 type script struct {
 	check string
 	lines []line
 }
 
-// A reply holds a result, or a state in the place of its observation, or an error.
+// A reply holds a result or an error. A state is held as the result's observation.
 type reply struct {
 	result
 	err error
@@ -91,8 +91,8 @@ func (r reply) refused() bool {
 	return ok && !e.Fault && e.Code != envcore.CodeFactory && e.Code != envcore.CodeSession
 }
 
-// broke reports a fault, a lost connection or a reply that could not be read.
-func (r reply) broke() bool { return r.err != nil && !r.refused() }
+// fatal reports a fault, a lost connection or a reply that could not be read.
+func (r reply) fatal() bool { return r.err != nil && !r.refused() }
 
 // toolFailed reports the observation of a failed tool call.
 func (r reply) toolFailed() bool {
@@ -116,7 +116,7 @@ func (c *checker) newPlayer(check string) *player {
 	return &player{checker: c, trace: trace{script: script{check: check}}, sessions: map[int]Session{}}
 }
 
-// run plays a script to its end, or to the first reply that broke.
+// run plays a script to its end, or to the first fatal reply.
 func (c *checker) run(ctx context.Context, s script) (*trace, error) {
 	p := c.newPlayer(s.check)
 	defer p.close()
@@ -124,7 +124,7 @@ func (c *checker) run(ctx context.Context, s script) (*trace, error) {
 		r, err := p.send(ctx, l)
 		if err != nil {
 			return nil, err
-		} else if r.broke() {
+		} else if r.fatal() {
 			break
 		}
 	}
@@ -133,8 +133,8 @@ func (c *checker) run(ctx context.Context, s script) (*trace, error) {
 
 // send returns an error only for what is not the environment's doing.
 func (p *player) send(ctx context.Context, l line) (r reply, err error) {
-	patience := p.opts.Timeout / 4
-	request, cancel := context.WithTimeout(ctx, patience)
+	timeout := p.opts.Timeout / 4
+	request, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	session := p.sessions[l.Session]
 	if session == nil {
@@ -160,7 +160,7 @@ func (p *player) send(ctx context.Context, l line) (r reply, err error) {
 	case isFull(r.err):
 		return r, fmt.Errorf("opening a session: %w", r.err)
 	case r.err != nil && expired(request) != nil:
-		r.err = fmt.Errorf("no reply in %v", patience)
+		r.err = fmt.Errorf("no reply in %v", timeout)
 	}
 	p.trace.lines, p.trace.replies = append(p.trace.lines, l), append(p.trace.replies, r)
 	return r, nil
@@ -168,7 +168,7 @@ func (p *player) send(ctx context.Context, l line) (r reply, err error) {
 
 func (p *player) close() {
 	for _, session := range p.sessions {
-		_ = session.Close() // the close lines of scripts find such errors
+		_ = session.Close() // a script's own close request reports such an error
 	}
 	clear(p.sessions)
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 )
 
-// reservedNames are the trainer's verbs, which an agent must not have.
+// reservedNames are the trainer's requests, which an agent must not have.
 var reservedNames = []string{"reset", "step", "state", "close"}
 
 func isReserved(name string) bool { return slices.Contains(reservedNames, strings.ToLower(name)) }
 
 type tool struct {
 	name  string
-	input *shape
+	input *compiledSchema
 }
 
 func callAction(name string, arguments any) json.RawMessage {
@@ -32,8 +32,8 @@ func (c *checker) discoverTools(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if t.replies[0].broke() && list.bad {
-		return nil // playing finds the cause, and under the right name
+	if t.replies[0].fatal() && list.bad {
+		return nil // the first episode meets the same failure, and reports it better
 	}
 	c.examine(ctx, t)
 	if c.schemas.callsTools {
@@ -45,6 +45,6 @@ func (c *checker) discoverTools(ctx context.Context) error {
 }
 
 func listedTools(r reply) (tools []envcore.ToolInfo) {
-	_ = json.Unmarshal(encode(r.Observation["tools"]), &tools) // the judge reports a listing with none
+	_ = json.Unmarshal(encode(r.Observation["tools"]), &tools) // checkListing reports a listing with none
 	return tools
 }

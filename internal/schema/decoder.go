@@ -19,9 +19,9 @@ type Decoder struct {
 	Schema *jsonschema.Schema
 
 	shape        *shape
-	flat         flat // nil unless the type is
+	flat         flat // the fast path; nil if the type has none
 	hasRules     bool
-	flatHasRules bool // what flat has read needs no validator
+	flatHasRules bool // the fast path applies all the validate tags itself
 }
 
 var decoders sync.Map // reflect.Type to *Decoder
@@ -41,11 +41,11 @@ func DecoderFor(t reflect.Type) (*Decoder, error) {
 	if err := checkRules(t); err != nil {
 		return nil, err
 	}
-	d := &Decoder{Schema: s, shape: compile(s), flat: flatten(t, s.Required), hasRules: hasRules(t)}
+	d := &Decoder{Schema: s, shape: compile(s), flat: flatFieldsOf(t, s.Required), hasRules: hasRules(t)}
 	if d.hasRules && t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("%s must be a struct for its validate tags to apply", t)
 	}
-	d.flatHasRules = d.flat != nil && d.flat.takeOverRules(t)
+	d.flatHasRules = d.flat != nil && d.flat.applyBounds(t)
 	decoders.Store(t, d)
 	return d, nil
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
-// A flat is the fields of a struct. Most actions and arguments set only strings, integers and booleans,
-// exactly as typed. Those are read in one pass, where converting and then decoding takes two.
+// A flat is the fast path for decoding a struct. Most actions and arguments set only strings, integers and booleans,
+// with no conversion needed. Those are read in one pass, where converting and then decoding takes two.
 type flat []flatField
 
 type flatField struct {
@@ -24,9 +24,9 @@ type flatField struct {
 	least, most int64 // of an integer
 }
 
-// takeOverRules makes read apply the validate tags, if they only bound integers, and reports whether it has.
+// applyBounds makes read apply the validate tags, if they only bound integers, and reports whether it has.
 // Most games' moves have such tags, and the validator takes a tenth of their step.
-func (fields flat) takeOverRules(t reflect.Type) bool {
+func (fields flat) applyBounds(t reflect.Type) bool {
 	for _, f := range reflect.VisibleFields(t) {
 		tag := f.Tag.Get("validate")
 		bounds := integerBounds.FindStringSubmatch(tag)
@@ -34,7 +34,7 @@ func (fields flat) takeOverRules(t reflect.Type) bool {
 		if bounds != nil && i >= 0 && fields[i].required && reflect.Zero(f.Type).CanInt() {
 			fields[i].least, _ = strconv.ParseInt(bounds[1], 10, 64)
 			fields[i].most, _ = strconv.ParseInt(bounds[2], 10, 64)
-		} else if tag != "" || (!flattened(f) && hasRules(f.Type)) {
+		} else if tag != "" || (!isInlined(f) && hasRules(f.Type)) {
 			return false
 		}
 	}
@@ -43,14 +43,14 @@ func (fields flat) takeOverRules(t reflect.Type) bool {
 
 var integerBounds = regexp.MustCompile(`^min=(0|-?[1-9]\d{0,17}),max=(0|-?[1-9]\d{0,17})$`)
 
-// flatten returns nil if t is not a struct, or embeds a pointer.
-func flatten(t reflect.Type, required []string) flat {
+// flatFieldsOf returns nil if t is not a struct, or embeds a pointer.
+func flatFieldsOf(t reflect.Type, required []string) flat {
 	if t.Kind() != reflect.Struct || customSchema(t) != nil || len(jsonFields(t)) > 64 {
 		return nil
 	}
 	fields := flat{}
 	for _, f := range reflect.VisibleFields(t) {
-		if flattened(f) && f.Type.Kind() == reflect.Pointer {
+		if isInlined(f) && f.Type.Kind() == reflect.Pointer {
 			return nil
 		}
 	}
@@ -66,7 +66,7 @@ func flatten(t reflect.Type, required []string) flat {
 
 var flatTypes = []reflect.Type{reflect.TypeFor[string](), reflect.TypeFor[int](), reflect.TypeFor[int64](), reflect.TypeFor[bool]()}
 
-// read reports whether data fitted. If not, it may have set some fields, and the general way must follow.
+// read reports whether data fitted. If not, it may have set some fields, and the caller must decode it the general way.
 func (fields flat) read(data jsonx.Value, into reflect.Value, skip func(name string) bool) bool {
 	var seen uint64
 	var unknown []string

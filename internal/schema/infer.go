@@ -108,7 +108,7 @@ func refineStruct(s *jsonschema.Schema, t reflect.Type) error {
 		if rules[0] == "required" && !slices.Contains(s.Required, name) {
 			s.Required = append(s.Required, name)
 		}
-		showRules(property, f.Type, rules)
+		addRules(property, f.Type, rules)
 	}
 	return nil
 }
@@ -134,11 +134,11 @@ func checkField(f reflect.StructField, property *jsonschema.Schema) error {
 // jsonFields returns the fields of a struct that are members of its JSON object.
 func jsonFields(t reflect.Type) []reflect.StructField {
 	return slices.DeleteFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool {
-		return flattened(f) || !f.IsExported() || f.Tag.Get("json") == "-"
+		return isInlined(f) || !f.IsExported() || f.Tag.Get("json") == "-"
 	})
 }
 
-func flattened(f reflect.StructField) bool {
+func isInlined(f reflect.StructField) bool {
 	return f.Anonymous && indirect(f.Type).Kind() == reflect.Struct && f.Tag.Get("json") == ""
 }
 

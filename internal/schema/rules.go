@@ -12,14 +12,14 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-// flattenedName stands for an embedded struct in the validator's paths. JSON has no such level.
-const flattenedName = "^"
+// inlinedName stands for an embedded struct in the validator's paths. JSON has no such level.
+const inlinedName = "^"
 
 var sharedValidator = sync.OnceValue(func() *validator.Validate {
 	v := validator.New(validator.WithRequiredStructEnabled())
 	v.RegisterTagNameFunc(func(f reflect.StructField) string {
-		if flattened(f) {
-			return flattenedName
+		if isInlined(f) {
+			return inlinedName
 		}
 		return jsonName(f)
 	})
@@ -56,8 +56,8 @@ func checkRules(t reflect.Type) (err error) {
 	return nil
 }
 
-// showRules copies the validate rules that JSON Schema can express into s.
-func showRules(s *jsonschema.Schema, t reflect.Type, rules []string) {
+// addRules copies the validate rules that JSON Schema can express into s.
+func addRules(s *jsonschema.Schema, t reflect.Type, rules []string) {
 	t = indirect(t)
 	for i, rule := range rules {
 		name, param, _ := strings.Cut(rule, "=")
@@ -66,11 +66,11 @@ func showRules(s *jsonschema.Schema, t reflect.Type, rules []string) {
 		case name == "keys":
 			return
 		case name == "dive" && s.Items != nil:
-			showRules(s.Items, t.Elem(), rules[i+1:])
+			addRules(s.Items, t.Elem(), rules[i+1:])
 			return
 		case name == "dive":
 			if t.Kind() == reflect.Map && s.AdditionalProperties != nil {
-				showRules(s.AdditionalProperties, t.Elem(), rules[i+1:])
+				addRules(s.AdditionalProperties, t.Elem(), rules[i+1:])
 			}
 			return
 		case name == "oneof":
@@ -83,13 +83,13 @@ func showRules(s *jsonschema.Schema, t reflect.Type, rules []string) {
 			s.Format = name
 		default:
 			if limit, err := strconv.ParseFloat(param, 64); err == nil {
-				showBound(s, t.Kind(), name, limit)
+				addBound(s, t.Kind(), name, limit)
 			}
 		}
 	}
 }
 
-func showBound(s *jsonschema.Schema, kind reflect.Kind, rule string, limit float64) {
+func addBound(s *jsonschema.Schema, kind reflect.Kind, rule string, limit float64) {
 	var least, most **int
 	switch kind {
 	case reflect.String:
@@ -99,7 +99,7 @@ func showBound(s *jsonschema.Schema, kind reflect.Kind, rule string, limit float
 	case reflect.Map:
 		least, most = &s.MinProperties, &s.MaxProperties
 	default:
-		showNumberBound(s, rule, limit)
+		addNumberBound(s, rule, limit)
 		return
 	}
 	switch n := int(limit); rule {
@@ -116,7 +116,7 @@ func showBound(s *jsonschema.Schema, kind reflect.Kind, rule string, limit float
 	}
 }
 
-func showNumberBound(s *jsonschema.Schema, rule string, limit float64) {
+func addNumberBound(s *jsonschema.Schema, rule string, limit float64) {
 	switch rule {
 	case "min", "gte":
 		s.Minimum = &limit
@@ -178,7 +178,7 @@ func ruleLocation(path string) []any {
 	for _, part := range strings.FieldsFunc(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' }) {
 		if index, err := strconv.Atoi(part); err == nil {
 			loc = append(loc, index)
-		} else if part != flattenedName {
+		} else if part != inlinedName {
 			loc = append(loc, clip(part))
 		}
 	}

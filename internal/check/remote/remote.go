@@ -29,7 +29,7 @@ func Run(ctx context.Context, baseURL, token string, opts check.Options) (*check
 }
 
 func (s Server) open(ctx context.Context) (check.Session, error) {
-	// A broken socket is a finding, and must not be mended.
+	// A broken socket is a finding, so the client must not reconnect.
 	session, err := client.Dial(ctx, s.URL+"/ws", append(s.Options(), client.WithResumeWindow(0))...)
 	if err != nil {
 		return nil, err

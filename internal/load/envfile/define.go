@@ -20,7 +20,7 @@ type loader struct {
 
 	mount    *mount.Mount // nil if there are no servers
 	needs    taskNeeds
-	mentions []mention
+	toolRefs []toolRef
 	closers  []func() error
 
 	readsEpisode bool // a grader gets the steps, or asks a server
@@ -58,9 +58,9 @@ func (l *loader) define(ctx context.Context) (_ *envcore.Kind, err error) {
 		l.logger().Info("python runs on the mounted server "+pythonLabel, "env", spec.Name)
 	}
 	if tasks := kind.Spec().Tasks; tasks != nil {
-		tasks.Audit = auditCalls(l.mentions, tools)
+		tasks.Audit = auditCalls(l.toolRefs, tools)
 	}
-	return kind, checkMentions(l.mentions, tools)
+	return kind, checkToolRefs(l.toolRefs, tools)
 }
 
 // toolsOf lists what an agent gets. It starts no episode.
@@ -70,17 +70,17 @@ func toolsOf(ctx context.Context, kind *envcore.Kind) ([]*mcp.Tool, error) {
 	return out.Tools, errors.Join(err, session.Close())
 }
 
-func checkMentions(mentions []mention, tools []*mcp.Tool) error {
+func checkToolRefs(toolRefs []toolRef, tools []*mcp.Tool) error {
 	var names []string
 	for _, tool := range tools {
 		names = append(names, tool.Name)
 	}
 	var errs []error
-	for _, m := range mentions {
-		if i := slices.Index(names, m.tool); i < 0 {
-			errs = append(errs, m.errorf("the agent has no tool %q: it has %q", m.tool, names))
-		} else if has := signatureOf(tools[i].InputSchema).Names; m.argument != "" && !slices.Contains(has, m.argument) {
-			errs = append(errs, m.errorf("%s has no argument %q: it has %q", m.tool, m.argument, has))
+	for _, ref := range toolRefs {
+		if i := slices.Index(names, ref.tool); i < 0 {
+			errs = append(errs, ref.errorf("the agent has no tool %q: it has %q", ref.tool, names))
+		} else if has := signatureOf(tools[i].InputSchema).Names; ref.argument != "" && !slices.Contains(has, ref.argument) {
+			errs = append(errs, ref.errorf("%s has no argument %q: it has %q", ref.tool, ref.argument, has))
 		}
 	}
 	return errors.Join(errs...)

@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// A place is where a file says something. It makes errors that lead there.
+// A place is a line of a file. Its errors begin with FILE:LINE.
 type place struct {
 	path string
 	line int

@@ -30,10 +30,10 @@ type signature struct {
 	TakesAny bool
 }
 
-// A wiring says what a grader is given.
-type wiring struct {
+// A binding says where each of a grader's arguments comes from.
+type binding struct {
 	place
-	source   mention
+	source   toolRef
 	eachStep bool
 
 	// inputs has the parameters that are not named for their input. Nil leaves one out.
@@ -51,35 +51,35 @@ const submittedAnswer = "submitted_answer"
 // errNoAnswer scores 0 with no call of the grader, as in package rubric.
 var errNoAnswer = errors.New("the policy gave no answer")
 
-// graderPart is the part whose grader start returns.
+// graderPart reads the keys that all graders share. start makes the grader once the servers are up.
 func (p *parser) graderPart(o object, start func(context.Context, *loader) (grader, error)) part {
-	w := wiring{place: o.place(), source: readAnswerSource(o), eachStep: o.get("each_step").flag(), inputs: map[string]func(*loader) (input, error){}}
+	b := binding{place: o.place(), source: readAnswerSource(o), eachStep: o.get("each_step").flag(), inputs: map[string]func(*loader) (input, error){}}
 	for _, v := range o.get("inputs").members() {
 		switch {
 		case v.bare() == "null":
-			w.inputs[v.name] = nil
+			b.inputs[v.name] = nil
 		case v.is(yaml.MappingNode):
-			w.inputs[v.name] = p.readToolInput(v)
+			b.inputs[v.name] = p.readToolInput(v)
 		default:
 			name := v.text()
 			if name == submittedAnswer {
-				w.answers = append(w.answers, v.name)
+				b.answers = append(b.answers, v.name)
 			}
-			w.inputs[v.name] = func(l *loader) (input, error) { return w.namedInput(l, v.place(), name) }
+			b.inputs[v.name] = func(l *loader) (input, error) { return b.namedInput(l, v.place(), name) }
 		}
 	}
-	if _, given := w.inputs[submittedAnswer]; !given {
-		w.answers = append(w.answers, submittedAnswer)
+	if _, given := b.inputs[submittedAnswer]; !given {
+		b.answers = append(b.answers, submittedAnswer)
 	}
-	return part{final: !w.eachStep, eachStep: w.eachStep, build: func(ctx context.Context, l *loader) (envcore.Rubric, error) {
+	return part{final: !b.eachStep, eachStep: b.eachStep, build: func(ctx context.Context, l *loader) (envcore.Rubric, error) {
 		g, err := start(ctx, l)
 		if err != nil {
 			return nil, err
 		}
-		inputs, err := w.connect(g, l)
+		inputs, err := b.connect(g, l)
 		if err != nil {
 			return nil, err
-		} else if w.eachStep {
+		} else if b.eachStep {
 			return rubric.EachStep(g.scorer(inputs)), nil
 		}
 		return rubric.Final(g.scorer(inputs)), nil
@@ -94,28 +94,28 @@ type argument struct {
 
 // connect finds the input of each parameter. One with a default needs an input too,
 // or a misspelled column would go unnoticed.
-func (w wiring) connect(g grader, l *loader) (arguments []argument, err error) {
-	if g.TakesAny && len(w.inputs) == 0 {
-		return nil, w.errorf("%s takes any arguments, and would get none of them: name each as a parameter, or under inputs", g.name)
+func (b binding) connect(g grader, l *loader) (arguments []argument, err error) {
+	if g.TakesAny && len(b.inputs) == 0 {
+		return nil, b.errorf("%s takes any arguments, and would get none of them: name each as a parameter, or under inputs", g.name)
 	}
-	for _, name := range w.answers {
-		if w.source.tool == submitTool && refusesText(g.inputSchema, name) {
-			return nil, w.errorf("%s must take any string for %s, or the policy could void an episode with an answer that doesn't fit", g.name, name)
+	for _, name := range b.answers {
+		if b.source.tool == submitTool && refusesText(g.inputSchema, name) {
+			return nil, b.errorf("%s must take any string for %s, or the policy could void an episode with an answer that doesn't fit", g.name, name)
 		}
 	}
-	names := slices.Concat(g.Names, slices.Collect(maps.Keys(w.inputs)))
+	names := slices.Concat(g.Names, slices.Collect(maps.Keys(b.inputs)))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		var get input
-		switch find, given := w.inputs[name]; {
+		switch find, given := b.inputs[name]; {
 		case !g.TakesAny && !slices.Contains(g.Names, name):
-			err = w.errorf("%s has no parameter %s: it has %q", g.name, name, g.Names)
+			err = b.errorf("%s has no parameter %s: it has %q", g.name, name, g.Names)
 		case !given:
-			get, err = w.namedInput(l, w.place, name)
+			get, err = b.namedInput(l, b.place, name)
 		case find != nil:
 			get, err = find(l)
 		case slices.Contains(g.Required, name):
-			err = w.errorf("%s needs %s, so that can't be null", g.name, name)
+			err = b.errorf("%s needs %s, so that can't be null", g.name, name)
 		default:
 			continue
 		}
@@ -128,15 +128,15 @@ func (w wiring) connect(g grader, l *loader) (arguments []argument, err error) {
 }
 
 // namedInput takes any name that it doesn't know for a field of the tasks.
-func (w wiring) namedInput(l *loader, at place, name string) (input, error) {
+func (b binding) namedInput(l *loader, at place, name string) (input, error) {
 	from := func(get func(*envcore.Transcript) any) input {
 		return func(_ context.Context, t *envcore.Transcript) (any, error) { return get(t), nil }
 	}
 	switch name {
 	case submittedAnswer:
-		answer, err := l.answer(w.source)
+		answer, err := l.answer(b.source)
 		return func(_ context.Context, t *envcore.Transcript) (any, error) {
-			if w.eachStep { // or one answer would be paid again at each later step
+			if b.eachStep { // or one answer would be paid again at each later step
 				t = &envcore.Transcript{Steps: t.Steps[len(t.Steps)-1:]}
 			}
 			if text, found := answer(t); found {

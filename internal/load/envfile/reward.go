@@ -172,7 +172,7 @@ func (*parser) readCalled(o object) part {
 	v := o.get("called")
 	tool := v.text()
 	return part{final: true, build: func(_ context.Context, l *loader) (envcore.Rubric, error) {
-		l.mentions = append(l.mentions, mention{place: v.place(), tool: tool})
+		l.toolRefs = append(l.toolRefs, toolRef{place: v.place(), tool: tool})
 		return rubric.Called(tool), nil
 	}}
 }
@@ -184,27 +184,27 @@ func (*parser) readFailedCall(o object) part {
 	return part{eachStep: true, build: func(context.Context, *loader) (envcore.Rubric, error) { return rubric.FailedCall(), nil }}
 }
 
-// A mention is a tool of the agent's that the reward looks for, and maybe one of its arguments.
+// A toolRef is the reward's reference to one of the agent's tools, and maybe to one of its arguments.
 // A misspelled one would score 0 for ever, so each is checked against the finished environment.
-type mention struct {
+type toolRef struct {
 	place
 	tool, argument string
 }
 
-func readAnswerSource(o object) mention {
+func readAnswerSource(o object) toolRef {
 	v := o.get("answer_from")
 	if !v.present() {
-		return mention{o.place(), submitTool, "answer"}
+		return toolRef{o.place(), submitTool, "answer"}
 	}
 	from := v.object("tool", "argument")
-	return mention{v.place(), from.require("tool").text(), from.require("argument").text()}
+	return toolRef{v.place(), from.require("tool").text(), from.require("argument").text()}
 }
 
-func (l *loader) answer(source mention) (rubric.Answer, error) {
+func (l *loader) answer(source toolRef) (rubric.Answer, error) {
 	if source.tool == submitTool && l.tasks == nil && !slices.ContainsFunc(l.servers, server.isUnprefixed) {
 		return nil, source.errorf("this part scores submit's answer, and only tasks bring submit: add tasks, or answer_from")
 	}
-	l.mentions = append(l.mentions, source)
+	l.toolRefs = append(l.toolRefs, source)
 	return rubric.Argument(source.tool, source.argument), nil
 }
 

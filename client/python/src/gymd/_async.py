@@ -76,9 +76,9 @@ class AsyncEnv:
         self, n: int | None = None, *, seeds: Sequence[int] | None = None
     ) -> "AsyncVectorEnv":
         """Like fork, with the copies in one vector."""
-        carrier = AsyncEnv(Link(self._link.endpoint, near=self.session_id))
-        await carrier._open()  # first, so that a full server leaves no copies behind
-        return await self._fork_onto(carrier, n, seeds)
+        owner = AsyncEnv(Link(self._link.endpoint, near=self.session_id))
+        await owner._open()  # first, so that a full server leaves no copies behind
+        return await self._fork_into_vector(owner, n, seeds)
 
     async def close(self) -> None:
         """End the session. If the server can't be reached, it ends there once idle."""
@@ -94,15 +94,16 @@ class AsyncEnv:
             self._driver.drop()
             raise
 
-    async def _fork_onto(
-        self, carrier: "AsyncEnv", n: int | None, seeds: Sequence[int] | None
+    async def _fork_into_vector(
+        self, owner: "AsyncEnv", n: int | None, seeds: Sequence[int] | None
     ) -> "AsyncVectorEnv":
+        """Fork this session, and give the vector the socket of owner, which a failure closes."""
         try:
             ids = await self._driver.run(_episode.fork(self._link, n, seeds))
         except BaseException:
-            await carrier.close()
+            await owner.close()
             raise
-        return AsyncVectorEnv(Batch(carrier._link, ids), carrier._driver)
+        return AsyncVectorEnv(Batch(owner._link, ids), owner._driver)
 
 
 class AsyncVectorEnv:
@@ -190,6 +191,6 @@ async def connect_vector_async(
     silence_timeout: float = 30,
 ) -> AsyncVectorEnv:
     """Open n sessions, which take n + 1 of the server's slots. The rest is as in connect_async."""
-    carrier = AsyncEnv(Link(Endpoint(url, token, headers, ssl, resume_window, silence_timeout)))
-    await carrier._open()
-    return await carrier._fork_onto(carrier, n, None)
+    owner = AsyncEnv(Link(Endpoint(url, token, headers, ssl, resume_window, silence_timeout)))
+    await owner._open()
+    return await owner._fork_into_vector(owner, n, None)

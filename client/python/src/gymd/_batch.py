@@ -12,8 +12,8 @@ Indices = Sequence[int] | None
 
 
 class Batch:
-    """Fresh forks, driven over a link. The link's own session is not one of them, so that
-    the loss of any one leaves the others within reach."""
+    """Forked sessions that share one link's socket. The link's own session is not one of them,
+    so the socket outlives any one of them."""
 
     def __init__(self, link: Link, session_ids: list[str]) -> None:
         self.link = link
@@ -71,7 +71,7 @@ class Batch:
                 for i, item in zip(indices, reply["data"], strict=True):
                     seqs[i] = item.get("seq", seqs[i])
 
-        yield from self.link.settle()
+        yield from self.link.finish_pending()
         text = self._encode(kind, items, indices)
         replies: Any = data_of((yield from self.link.send_numbered(text, note_seqs)), "batch")
 

@@ -18,7 +18,7 @@ from gymd._messages import Json, data_of, decode, encode
 
 _CLOSE = '{"type":"close"}'
 _SESSION = '{"type":"session"}'
-_ORDERLY, _NOT_OURS = 1000, 1008  # close codes
+_NORMAL_CLOSURE, _POLICY_VIOLATION = 1000, 1008  # close codes
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
 _CLOSING_WINDOW = 1.0  # a session that stays open ends by itself once idle
 
@@ -72,10 +72,10 @@ class Link:
         self.session_id = session_id  # stays None on a server that can't resume
         self._last_seq = last_seq
         self._near = near  # a session whose replica must have this one too
-        # Until then, a failed dial is not worth a retry.
+        # A failed dial is retried only once the server is known to exist.
         self._reached = last_seq is not None or near is not None
-        self._ready = False  # the socket is attached, and owes no reply
-        self._unsettled: tuple[str, Callable[[Json], None]] | None = None
+        self._ready = False  # the socket is attached, and no reply is outstanding
+        self._pending: tuple[str, Callable[[Json], None]] | None = None
         self._ended: str | None = None  # why no further socket may be opened
         self._closed = False
 
@@ -84,13 +84,13 @@ class Link:
 
     def ask(self, kind: str) -> Operation[Json]:
         """Send a request that changes nothing."""
-        yield from self.settle()
+        yield from self.finish_pending()
         return (yield from self._deliver(encode({"type": kind}), self.endpoint.resume_window))
 
     def change(self, kind: str, data: object) -> Operation[Json]:
         """Send a request that must run only once."""
         body = encode(data)
-        yield from self.settle()
+        yield from self.finish_pending()
         if self._last_seq is None and not self._ready:
             yield from self.open()
         seq = "" if self._last_seq is None else f'"seq":{self._last_seq + 1},'
@@ -98,27 +98,27 @@ class Link:
         return (yield from self.send_numbered(text, self._note_seq))
 
     def send_numbered(self, text: str, note_seq: Callable[[Json], None]) -> Operation[Json]:
-        """Send a message that was numbered after settle. note_seq may see the reply twice."""
-        self._unsettled = text, note_seq
+        """Send a message that has a seq. Call finish_pending first. note_seq may run twice."""
+        self._pending = text, note_seq
         reply = yield from self._deliver(text, self.endpoint.resume_window)
         note_seq(reply)
-        self._unsettled = None
+        self._pending = None
         return reply
 
-    def settle(self) -> Operation[None]:
-        """Finish an abandoned request and discard its reply, so that its number is known."""
+    def finish_pending(self) -> Operation[None]:
+        """Finish an abandoned request and discard its reply, to learn the last seq."""
         if self._closed:
             raise Error("the environment is closed")
-        if self._unsettled:
-            yield from self.send_numbered(*self._unsettled)
+        if self._pending:
+            yield from self.send_numbered(*self._pending)
 
-    def close(self, farewell: str | None = None) -> Operation[None]:
-        """End the session if the server can be reached, after sending farewell."""
+    def close(self, last_message: str | None = None) -> Operation[None]:
+        """End the session if the server can be reached, after sending last_message."""
         if self._closed:
             return
         self._closed = True
         with suppress(Error):
-            for text in filter(None, [farewell, _CLOSE]):
+            for text in filter(None, [last_message, _CLOSE]):
                 yield from self._deliver(text, min(self.endpoint.resume_window, _CLOSING_WINDOW))
 
     def _note_seq(self, reply: Json) -> None:
@@ -137,13 +137,13 @@ class Link:
                 self._ready = False
                 reply = decode((yield Exchange(text)))
                 self._ready = True
-                self._wait_for_room(reply)
+                self._retry_if_full(reply)
                 return reply
             except Broken as broken:
-                if broken.close_code == _ORDERLY and text == _CLOSE:
+                if broken.close_code == _NORMAL_CLOSURE and text == _CLOSE:
                     return {}
                 cause = str(broken)
-                if broken.close_code == _NOT_OURS:
+                if broken.close_code == _POLICY_VIOLATION:
                     cause = self._ended = "the session has ended, or another client has taken it"
             now = time.monotonic()
             # A socket that lasted this long was answering pings, so this is a new outage.
@@ -154,8 +154,8 @@ class Link:
             yield Pause(min(pause * random.uniform(0.5, 1), deadline - now))
             pause = min(2 * pause, _LONGEST_PAUSE)
 
-    def _wait_for_room(self, reply: Json) -> None:
-        """Retry a request that a server had no room for. It is still in doubt.
+    def _retry_if_full(self, reply: Json) -> None:
+        """Raise Broken if the server had no room for the session, so that the request is retried.
 
         A new session is retried only if the server is shutting down.
         """
@@ -172,18 +172,18 @@ class Link:
         yield Dial(self.endpoint.socket_url(self.session_id, self._near))
         self._reached = True
         if not self._closed:  # the reply would wait for a step that is still running
-            self._adopt(decode((yield Exchange(_SESSION))))
+            self._read_session(decode((yield Exchange(_SESSION))))
         self._ready = True
 
-    def _adopt(self, reply: Json) -> None:
+    def _read_session(self, reply: Json) -> None:
         """Take in the reply to session, unless it shows that the session is not as we left it."""
-        self._wait_for_room(reply)
+        self._retry_if_full(reply)
         unknown = reply["type"] == "error" and reply["data"].get("code") == "UNKNOWN_TYPE"
         if unknown and self.session_id is None:
             self._ended = "a request broke off, and this server can't resume a session"
             return
         info = {} if unknown else data_of(reply, "session")
-        in_doubt = 1 if self._unsettled else 0
+        in_doubt = 1 if self._pending else 0
         if self.session_id not in (None, info.get("session_id")):
             self._ended = "the server gave a new session in place of ours"
         elif self._last_seq is None:

@@ -74,9 +74,9 @@ class Env:
         self, n: int | None = None, *, seeds: Sequence[int] | None = None
     ) -> "VectorEnv":
         """Like fork, with the copies in one vector."""
-        carrier = Env(Link(self._link.endpoint, near=self.session_id))
-        carrier._open()  # first, so that a full server leaves no copies behind
-        return self._fork_onto(carrier, n, seeds)
+        owner = Env(Link(self._link.endpoint, near=self.session_id))
+        owner._open()  # first, so that a full server leaves no copies behind
+        return self._fork_into_vector(owner, n, seeds)
 
     def close(self) -> None:
         """End the session. If the server can't be reached, it ends there once idle."""
@@ -92,13 +92,16 @@ class Env:
             self._driver.drop()
             raise
 
-    def _fork_onto(self, carrier: "Env", n: int | None, seeds: Sequence[int] | None) -> "VectorEnv":
+    def _fork_into_vector(
+        self, owner: "Env", n: int | None, seeds: Sequence[int] | None
+    ) -> "VectorEnv":
+        """Fork this session, and give the vector the socket of owner, which a failure closes."""
         try:
             ids = self._driver.run(_episode.fork(self._link, n, seeds))
         except BaseException:
-            carrier.close()
+            owner.close()
             raise
-        return VectorEnv(Batch(carrier._link, ids), carrier._driver)
+        return VectorEnv(Batch(owner._link, ids), owner._driver)
 
 
 class VectorEnv:
@@ -184,6 +187,6 @@ def connect_vector(
     silence_timeout: float = 30,
 ) -> VectorEnv:
     """Open n sessions, which take n + 1 of the server's slots. The rest is as in connect."""
-    carrier = Env(Link(Endpoint(url, token, headers, ssl, resume_window, silence_timeout)))
-    carrier._open()
-    return carrier._fork_onto(carrier, n, None)
+    owner = Env(Link(Endpoint(url, token, headers, ssl, resume_window, silence_timeout)))
+    owner._open()
+    return owner._fork_into_vector(owner, n, None)
