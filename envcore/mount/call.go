@@ -52,16 +52,16 @@ func failed(ctx context.Context, err error) error {
 
 func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte) (*driver.ToolResult, error) {
 	s := t.server
-	seat := caller.Lease.(lease)[s.index]
+	bound := caller.Lease.(lease)[s.index]
 	ctx, cancel := beforeDeadline(ctx)
 	defer cancel()
 	if s.URL != "" {
-		ctx = withEpisode(ctx, s.pick(caller.Header), seat.id)
+		ctx = s.withEpisode(ctx, caller.Header, bound.id)
 	}
 	if caller.Progress != nil {
 		ctx = mcpconn.WithProgress(ctx, caller.Progress)
 	}
-	up, err := seat.connected(ctx)
+	up, err := bound.connected(ctx)
 	if err != nil {
 		return nil, s.fault("could not be reached", err)
 	}
@@ -79,7 +79,7 @@ func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte)
 		return nil, t.toolError(arguments, "the arguments are too large", true)
 	}
 	if !errors.Is(err, context.Canceled) {
-		up.spoilt.Store(true)
+		up.failed.Store(true)
 	}
 	return nil, s.fault(fmt.Sprintf("failed in %q", t.Name), err)
 }

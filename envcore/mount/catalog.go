@@ -38,7 +38,7 @@ func (s *mounted) readCatalog(ctx context.Context) error {
 	if s.URL != "" {
 		field = "server_url"
 	}
-	listed, err := s.pool.survey(ctx)
+	listed, err := s.listTools(ctx)
 	if err != nil {
 		return s.errorf(field, "", "%w", err)
 	}
@@ -65,7 +65,7 @@ func (s *mounted) newTool(listing *mcp.Tool) *tool {
 	maps.Copy(t.input, input)
 	t.InputSchema, t.arguments = t.input, schema.NewForeign(t.input)
 	if output, _ := listing.OutputSchema.(map[string]any); output["type"] != "object" {
-		t.OutputSchema = nil // it would spoil the whole list for clients before 2026-07-28
+		t.OutputSchema = nil // it would invalidate the whole list for clients before 2026-07-28
 	} else if value := property(output, "result"); value != nil && value["type"] != "object" {
 		t.wraps = len(output["properties"].(map[string]any)) == 1
 	}

@@ -1,11 +1,14 @@
 package mount
 
 import (
+	"context"
 	"maps"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
 
 const episodeHeader = "X-Session-Id"
@@ -38,15 +41,15 @@ func (s *mounted) checkHeaders() (errs []error) {
 	return errs
 }
 
-// pick returns those of the headers that are to be forwarded.
-func (s *Server) pick(from http.Header) http.Header {
-	picked := http.Header{}
+// withEpisode has the requests for ctx carry an episode's id, and those of the given headers that are to be forwarded.
+func (s *Server) withEpisode(ctx context.Context, from http.Header, id string) context.Context {
+	picked := http.Header{episodeHeader: {id}}
 	for _, name := range s.ForwardHeaders {
 		if values := from[name]; len(values) > 0 {
 			picked[name] = values
 		}
 	}
-	return picked
+	return mcpconn.WithHeader(ctx, picked)
 }
 
 // fixedHeader returns the headers that go with every request, whoever the caller.

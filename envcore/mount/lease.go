@@ -2,6 +2,7 @@ package mount
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/gymd-dev/gymd/internal/driver"
@@ -20,53 +21,54 @@ func (p pools) ForwardedHeaders() (names []string) {
 func (p pools) Acquire(ctx context.Context) (driver.Lease, error) {
 	ctx, cancel := beforeDeadline(ctx)
 	defer cancel()
-	seats := make(lease, 0, len(p.servers))
+	bindings := make(lease, 0, len(p.servers))
 	for _, s := range p.servers {
-		seat, err := s.pool.seat(ctx)
+		b, err := s.bind(ctx)
 		if err != nil {
-			seats.Release()
+			bindings.Release()
 			return nil, s.fault("could not be started", err)
 		}
-		seats = append(seats, seat)
+		bindings = append(bindings, b)
 	}
-	return seats, nil
+	return bindings, nil
 }
 
-// A lease is an episode's seat at each server.
-type lease []*seat
+// A lease is an episode's binding to each server.
+type lease []*binding
 
 func (l lease) Release() {
-	for _, seat := range l {
-		seat.leave()
+	for _, b := range l {
+		b.mu.Lock()
+		if b.released = true; b.upstream != nil {
+			b.upstream.release()
+		}
+		b.mu.Unlock()
 	}
 }
 
-// A seat is one episode's use of one server.
-type seat struct {
-	pool *pool
-	id   string // for X-Session-Id
+// A binding ties one episode to its upstream of one server.
+type binding struct {
+	server *mounted
+	id     string // for X-Session-Id
 
 	mu       sync.Mutex
 	upstream *upstream // nil until the first call, if the handshake needs the caller's headers
-	left     bool
+	released bool
 }
 
-func (s *seat) connected(ctx context.Context) (_ *upstream, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.left {
-		return nil, errEpisodeOver
+// connected returns the upstream. If there is none yet, it starts one with the headers in ctx.
+func (b *binding) connected(ctx context.Context) (_ *upstream, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.released {
+		return nil, errors.New("the episode is over")
 	}
-	if s.upstream == nil {
-		s.upstream, err = s.pool.startInTurn(ctx)
+	if b.upstream == nil {
+		if err := b.server.starts.Acquire(ctx); err != nil {
+			return nil, err
+		}
+		defer b.server.starts.Release()
+		b.upstream, err = b.server.start(ctx, b.id)
 	}
-	return s.upstream, err
-}
-
-func (s *seat) leave() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.left = true; s.upstream != nil {
-		s.upstream.release()
-	}
+	return b.upstream, err
 }

@@ -36,6 +36,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
+	"github.com/gymd-dev/gymd/internal/process"
 )
 
 // Options apply to all the servers of a [Mount]. The zero value is ready to use.
@@ -64,7 +65,7 @@ type Mount struct {
 	opts    Options
 	servers []*mounted
 	tools   []envcore.ToolDef
-	crew    *crew
+	group   *process.Group
 }
 
 // listing gives environment files all of the servers' tools. Those that are offered come in the order of [Mount.Tools].
@@ -74,8 +75,15 @@ type listing = driver.Hidden[[]mcpconn.MountedTool]
 type mounted struct {
 	Server
 	index   int
-	pool    *pool
 	catalog map[string]*tool // by the server's own names
+
+	group     *process.Group // has the upstreams of all the Mount's servers
+	log       *slog.Logger
+	transport mcpconn.Transport // as the first upstream found it
+
+	spares *process.Spares[*upstream] // nil if the server is shared or gets forwarded headers
+	shared process.Pool[*upstream]    // has one slot, which an episode holds only while it joins
+	starts *process.Queue             // for handshakes with forwarded headers
 }
 
 // Open checks the servers, starts each once to read its tools, and fills their pools in the
@@ -84,32 +92,34 @@ type mounted struct {
 func Open(ctx context.Context, opts Options, servers ...Server) (*Mount, error) {
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
 	opts.ApprovalTimeout = cmp.Or(opts.ApprovalTimeout, 10*time.Minute)
-	m := &Mount{opts: opts, crew: newCrew()}
+	m := &Mount{opts: opts, group: process.NewGroup(errors.New("the mount is closed"))}
 	errs := []error{opts.check()}
 	for i, server := range servers {
 		s := &mounted{Server: server.canonical(), index: i}
 		errs = append(errs, s.check(m.servers)...)
-		s.pool = newPool(&s.Server, m.crew, opts.Logger.With("server", s.Label))
+		s.initPool(m.group, opts.Logger.With("server", s.Label))
 		m.servers = append(m.servers, s)
 	}
 	err := errors.Join(errs...)
 	if err == nil {
-		err = m.survey(ctx)
+		err = m.readCatalogs(ctx)
 	}
 	if err == nil {
 		err = m.offerTools()
 	}
 	if err != nil {
-		m.crew.dismiss()
+		m.group.Close()
 		return nil, err
 	}
 	for _, s := range m.servers {
-		s.pool.refill()
+		if s.spares != nil {
+			s.spares.Refill()
+		}
 	}
 	return m, nil
 }
 
-func (m *Mount) survey(ctx context.Context) error {
+func (m *Mount) readCatalogs(ctx context.Context) error {
 	errs := make([]error, len(m.servers))
 	var all sync.WaitGroup
 	for i, s := range m.servers {
@@ -154,6 +164,6 @@ func (m *Mount) Call(ctx context.Context, label, tool string, arguments any) (*e
 // Close ends all upstreams, with their children, and waits for them, which takes under
 // a second. Episodes that still have one get a fault at their next call.
 func (m *Mount) Close() error {
-	m.crew.dismiss()
+	m.group.Close()
 	return nil
 }

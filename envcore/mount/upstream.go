@@ -2,14 +2,11 @@ package mount
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -18,21 +15,14 @@ import (
 
 const startTimeout = time.Minute
 
-var (
-	errClosed      = errors.New("the mount is closed")
-	errEpisodeOver = errors.New("the episode is over")
-)
-
 // An upstream is one process or session of a server.
 type upstream struct {
 	conn   *mcpconn.Conn
-	id     string // the X-Session-Id of its handshake, if it came from the pool
+	id     string // the X-Session-Id of its handshake
 	users  atomic.Int32
-	spoilt atomic.Bool
-	end    context.CancelFunc // has it closed in the background
+	failed atomic.Bool
+	end    func() // has it closed in the background
 }
-
-func (u *upstream) usable() bool { return !u.spoilt.Load() && !u.conn.Ended() }
 
 func (u *upstream) release() {
 	if u.users.Add(-1) == 0 {
@@ -40,79 +30,41 @@ func (u *upstream) release() {
 	}
 }
 
-// A crew is all the upstreams of a Mount, from their start until they are gone.
-type crew struct {
-	life context.Context
-	end  context.CancelFunc
-	mu   sync.Mutex // orders joining and dismissing
-	all  sync.WaitGroup
-}
-
-func newCrew() *crew {
-	c := new(crew)
-	c.life, c.end = context.WithCancel(context.Background())
-	return c
-}
-
-func (c *crew) join() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.life.Err() != nil {
-		return false
-	}
-	c.all.Add(1)
-	return true
-}
-
-func (c *crew) dismiss() {
-	c.mu.Lock()
-	c.end()
-	c.mu.Unlock()
-	c.all.Wait()
-}
-
-// start returns an upstream with one user.
-func (p *pool) start(ctx context.Context) (*upstream, error) {
-	if !p.crew.join() {
-		return nil, errClosed
-	}
+// start returns an upstream with one user. ctx has the headers for its handshake.
+func (s *mounted) start(ctx context.Context, id string) (_ *upstream, err error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	defer context.AfterFunc(p.crew.life, cancel)()
-
-	u := new(upstream)
-	config, dir, err := p.prepare()
-	if err == nil {
-		u.conn, err = mcpconn.Dial(ctx, config)
-	}
-	cleanUp := func() {
-		if err := os.RemoveAll(dir); err != nil {
-			p.log.Warn("an episode's directory could not be removed", "error", err)
+	u := &upstream{id: id}
+	u.users.Store(1)
+	u.end, err = s.group.Start(ctx, func(ctx context.Context) (func(), error) {
+		config, dir, err := s.prepare()
+		if err == nil {
+			u.conn, err = mcpconn.Dial(ctx, config)
 		}
-		p.crew.all.Done()
-	}
+		stop := func() {
+			if u.conn != nil {
+				_ = u.conn.Close() // it is gone, whatever it said
+			}
+			if err := os.RemoveAll(dir); err != nil {
+				s.log.Warn("an episode's directory could not be removed", "error", err)
+			}
+		}
+		if err != nil {
+			stop()
+		}
+		return stop, err
+	})
 	if err != nil {
-		if cleanUp(); p.crew.life.Err() != nil {
-			return nil, errClosed
-		}
 		return nil, err
 	}
-	u.users.Store(1)
-	life, end := context.WithCancel(p.crew.life)
-	u.end = end
-	context.AfterFunc(life, func() {
-		_ = u.conn.Close() // it is gone, whatever it said
-		cleanUp()
-	})
 	return u, nil
 }
 
 // prepare makes the [EpisodeDir] of a new upstream, if it needs one.
-func (p *pool) prepare() (config mcpconn.Config, dir string, err error) {
-	s := p.server
+func (s *mounted) prepare() (config mcpconn.Config, dir string, err error) {
 	config = mcpconn.Config{
 		Command: s.Command, Dir: s.Dir, Env: s.Env, URL: s.URL, Header: s.fixedHeader(),
-		Secrets: s.Secrets, Transport: p.transport, PreferSession: true,
+		Secrets: s.Secrets, Transport: s.transport, PreferSession: true,
 	}
 	if !s.usesEpisodeDir() {
 		return config, "", nil
@@ -132,10 +84,4 @@ func (p *pool) prepare() (config mcpconn.Config, dir string, err error) {
 		config.Env[name] = fill(value)
 	}
 	return config, dir, nil
-}
-
-// withEpisode has the requests for ctx carry header, which it takes over, and an episode's id.
-func withEpisode(ctx context.Context, header http.Header, id string) context.Context {
-	header.Set(episodeHeader, id)
-	return mcpconn.WithHeader(ctx, header)
 }

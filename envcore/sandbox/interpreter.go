@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"syscall"
 	"time"
 
@@ -20,23 +19,23 @@ type interpreter struct {
 	seed      uint64
 	timeLimit time.Duration // replaces the sandbox's, unless zero
 
-	process *process
-	tools   []byte // what the process was last told of
+	child *child
+	tools []byte // what the process was last told of
 }
 
-// A breach is something that the code did, for which its process is ended.
-type breach struct {
+// A violation is something that the code did, for which its process is ended.
+type violation struct {
 	what     string
 	exitCode int
 }
 
-func (b *breach) Error() string { return b.what }
+func (v *violation) Error() string { return v.what }
 
 // killedCode is what a shell reports for a process that was killed.
 const killedCode = 128 + int(syscall.SIGKILL)
 
-func breachf(format string, args ...any) error {
-	return &breach{fmt.Sprintf(format, args...), killedCode}
+func violationf(format string, args ...any) error {
+	return &violation{fmt.Sprintf(format, args...), killedCode}
 }
 
 func failure(format string, args ...any) error {
@@ -48,22 +47,22 @@ func (in *interpreter) Run(ctx context.Context, program envcore.Program) (res en
 	if err != nil {
 		return res, err
 	}
-	p, config := in.process, in.sandbox.config
+	p, config := in.child, in.sandbox.config
 	config.Timeout = cmp.Or(in.timeLimit, config.Timeout)
 	r := newRun(ctx, p, config)
-	p.signal(syscall.SIGCONT)
-	last, err := r.converse(request, program.Call)
+	_ = p.Signal(syscall.SIGCONT) // a process that is gone shows when its socket is next used
+	last, err := r.execute(request, program.Call)
 	if err == nil {
 		err = r.stop()
 	}
 	res.TimeShare = float64(r.used()) / float64(config.Timeout)
 	if err != nil {
-		p.signal(os.Kill)
+		_ = p.Kill()
 		defer in.Close()
 	}
 
-	if b, ok := errors.AsType[*breach](err); ok {
-		last = message{ExitCode: &b.exitCode, Error: b.what + " Variables were lost."}
+	if v, ok := errors.AsType[*violation](err); ok {
+		last = message{ExitCode: &v.exitCode, Error: v.what + " Variables were lost."}
 		last.Report, res.VariablesLost = last.Error+"\n", true
 	} else if err != nil {
 		return res, err
@@ -89,10 +88,10 @@ const maxReportRunes = 20_000
 // prepare makes sure that there is a process, and returns the request for it.
 func (in *interpreter) prepare(ctx context.Context, program envcore.Program) ([]byte, error) {
 	request := jsonx.AppendString([]byte(`{"code":`), program.Code)
-	if in.process == nil {
+	if in.child == nil {
 		from, err := in.sandbox.warmParent()
 		if err == nil {
-			in.process, err = from.take(ctx)
+			in.child, err = from.spares.Take(ctx, (*child).usable)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", failure("the sandbox could not start"), err)
@@ -123,9 +122,9 @@ func resultValue(text string) []byte {
 }
 
 func (in *interpreter) Close() error {
-	if in.process != nil {
-		in.process.close()
-		in.process, in.tools = nil, nil
+	if in.child != nil {
+		in.child.close()
+		in.child, in.tools = nil, nil
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ type message struct {
 
 // A run is one program's time in a process. It checks the limits whenever it would block.
 type run struct {
-	*process
+	*child
 	ctx        context.Context
 	config     Config
 	usedBefore time.Duration
@@ -47,8 +47,8 @@ type run struct {
 	nextCheck  time.Time
 }
 
-func newRun(ctx context.Context, p *process, config Config) *run {
-	r := &run{process: p, ctx: ctx, config: config, usedBefore: p.clock.used()}
+func newRun(ctx context.Context, p *child, config Config) *run {
+	r := &run{child: p, ctx: ctx, config: config, usedBefore: p.clock.used()}
 	p.clock.resume()
 	r.schedule(min(max(checkInterval-p.clock.elapsed, time.Millisecond), config.Timeout))
 	return r
@@ -56,11 +56,11 @@ func newRun(ctx context.Context, p *process, config Config) *run {
 
 func (r *run) schedule(wait time.Duration) {
 	r.nextCheck = time.Now().Add(wait)
-	_ = r.channel.SetDeadline(r.nextCheck)
+	_ = r.Conn.SetDeadline(r.nextCheck)
 }
 
-// converse sends the request and serves tool calls until the program's last message.
-func (r *run) converse(next []byte, call func(string, json.RawMessage) (json.RawMessage, error)) (message, error) {
+// execute sends the request and serves tool calls until the program's last message.
+func (r *run) execute(next []byte, call func(string, json.RawMessage) (json.RawMessage, error)) (message, error) {
 	for {
 		var m message
 		line, err := r.exchange(next)
@@ -68,7 +68,7 @@ func (r *run) converse(next []byte, call func(string, json.RawMessage) (json.Raw
 			return m, err
 		}
 		if jsonx.Screen(line) != nil || jsonx.Unmarshal(line, &m) != nil || (m.ExitCode == nil && (m.Tool == nil || call == nil)) {
-			return m, breachf("The code wrote to the sandbox's own channel, and was stopped.")
+			return m, violationf("The code wrote to the sandbox's own channel, and was stopped.")
 		}
 		if m.ExitCode != nil {
 			return m, nil
@@ -93,15 +93,15 @@ func (r *run) exchange(out []byte) (line []byte, err error) {
 	for {
 		if len(out) > 0 {
 			var n int
-			n, err = r.channel.Write(out)
+			n, err = r.Conn.Write(out)
 			if out = out[n:]; n > 0 {
 				r.unsent = 0
 			}
 		} else {
 			var part []byte
-			part, err = r.lines.ReadSlice('\n')
+			part, err = r.Lines.ReadSlice('\n')
 			if line = append(line, part...); len(line) > maxMessageBytes {
-				return nil, breachf("The code flooded the sandbox's own channel, and was stopped.")
+				return nil, violationf("The code flooded the sandbox's own channel, and was stopped.")
 			} else if err == nil {
 				return line, nil
 			}
@@ -120,9 +120,9 @@ func (r *run) exchange(out []byte) (line []byte, err error) {
 func (r *run) awaitExit() error {
 	for {
 		select {
-		case <-r.exit.known:
-			return blame(r.exit.status)
-		case <-r.parent.gone:
+		case status := <-r.Exit:
+			return exitError(status)
+		case <-r.parent.Life.Done():
 			return failure("the sandbox's parent process has died")
 		case <-time.After(time.Until(r.nextCheck)): // the code may only have closed its end
 			if err := r.check(0); err != nil {
@@ -132,46 +132,58 @@ func (r *run) awaitExit() error {
 	}
 }
 
-func blame(status syscall.WaitStatus) error {
+// exitError is a violation if the code ended its own process, and otherwise a fault.
+func exitError(status syscall.WaitStatus) error {
 	switch {
 	case !status.Signaled():
-		return &breach{"The Python process exited before the code was done.", status.ExitStatus()}
+		return &violation{"The Python process exited before the code was done.", status.ExitStatus()}
 	case status.Signal() == syscall.SIGKILL: // seccomp keeps code from sending it
 		return failure("the sandbox's process was killed from outside, perhaps for lack of memory")
 	}
-	return &breach{"The Python process crashed with " + unix.SignalName(status.Signal()) + ".", 128 + int(status.Signal())}
+	return &violation{"The Python process crashed with " + unix.SignalName(status.Signal()) + ".", 128 + int(status.Signal())}
 }
 
 // check applies the limits. unsent is how much of a message the process has yet to get.
 func (r *run) check(unsent int) error {
 	if err := r.ctx.Err(); errors.Is(err, context.Canceled) {
-		return breachf("The call was cancelled.")
+		return violationf("The call was cancelled.")
 	} else if err != nil {
 		return failure("the code was still waiting for a core or a tool at the step's deadline")
 	}
 	ignoresMessage := unsent > 0 && unsent == r.unsent
 	r.clock.endInterval(func() bool { return !ignoresMessage && (unsent > 0 || r.hasWritten()) })
 	if r.unsent = unsent; r.used() >= r.config.Timeout {
-		return breachf("TimeoutError: the code ran for more than %v, and was stopped.", r.config.Timeout)
+		return violationf("TimeoutError: the code ran for more than %v, and was stopped.", r.config.Timeout)
 	}
-	err := r.checkHoldings()
+	err := r.checkResources()
 	r.schedule(min(checkInterval, max(r.config.Timeout-r.used(), closingInterval)))
 	return err
+}
+
+// hasWritten reports whether something from the process is waiting to be read.
+func (r *run) hasWritten() (waiting bool) {
+	if raw, err := r.Conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			n, _, _ := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
+			waiting = n > 0
+		})
+	}
+	return waiting || r.Lines.Buffered() > 0
 }
 
 func (r *run) used() time.Duration { return r.clock.used() - r.usedBefore }
 
 // stop pauses the process after its last message, and checks what it has left behind.
 func (r *run) stop() error {
-	r.signal(syscall.SIGSTOP)
+	_ = r.Signal(syscall.SIGSTOP)
 	r.clock.pause()
 	r.clock.look()
-	return r.checkHoldings()
+	return r.checkResources()
 }
 
-func (r *run) checkHoldings() error {
+func (r *run) checkResources() error {
 	if r.clock.latest.threads > maxThreads {
-		return breachf("The code started more than %d threads, and was stopped.", maxThreads)
+		return violationf("The code started more than %d threads, and was stopped.", maxThreads)
 	}
 	return r.checkScratch()
 }
@@ -187,7 +199,7 @@ func (r *run) checkScratch() error {
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ELOOP): // the code is changing it
 			return nil
 		case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENAMETOOLONG):
-			return breachf("The code made a folder that can't be measured, and was stopped.")
+			return violationf("The code made a folder that can't be measured, and was stopped.")
 		case err != nil:
 			return failure("the sandbox's folder could not be measured: %v", err)
 		}
@@ -195,7 +207,7 @@ func (r *run) checkScratch() error {
 			size += info.Size()
 		}
 		if files++; files > maxScratchFiles || size > r.config.ScratchBytes {
-			return breachf("The code passed its limit of %d files and %d bytes, and was stopped.", maxScratchFiles, r.config.ScratchBytes)
+			return violationf("The code passed its limit of %d files and %d bytes, and was stopped.", maxScratchFiles, r.config.ScratchBytes)
 		}
 		return nil
 	})

@@ -10,10 +10,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/process"
 )
 
 // A Tier is a means of confinement.
@@ -68,12 +68,12 @@ type Sandbox struct {
 	config Config // with the interpreter and tier that passed the self-test
 	setup  setup
 
-	mu     sync.Mutex
-	parent *parent
-	closed bool
+	starting *process.Queue // has one slot, which guards the fields below
+	parent   *parent
+	closed   bool
 }
 
-// A setup says how the warm parent of a library's sandbox starts.
+// A setup holds what [NewPreloaded] adds to the start of the warm parent.
 type setup struct {
 	code     string
 	keepUser bool // even under root
@@ -121,7 +121,7 @@ func start(config Config, setups ...setup) (*Sandbox, error) {
 	for _, config.Tier = range tiers {
 		for _, config.Python = range pythons {
 			for _, setup := range setups {
-				s := &Sandbox{config: config, setup: setup}
+				s := &Sandbox{config: config, setup: setup, starting: process.NewQueue(1, "waiting for the sandbox to start")}
 				if err = s.selfTest(); err == nil {
 					return s, nil
 				}
@@ -151,8 +151,8 @@ func (s *Sandbox) NewInterpreter(seed uint64) envcore.Interpreter {
 
 // Close ends every interpreter's process, and removes their files.
 func (s *Sandbox) Close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.starting.Wait()
+	defer s.starting.Release()
 	s.closed = true
 	if s.parent != nil {
 		s.parent.stop()
@@ -162,12 +162,12 @@ func (s *Sandbox) Close() error {
 
 // warmParent returns the parent, and first starts one if there is none or it has died.
 func (s *Sandbox) warmParent() (p *parent, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.starting.Wait()
+	defer s.starting.Release()
 	if s.closed {
 		return nil, errors.New("it is closed")
 	}
-	if s.parent == nil || s.parent.isGone() {
+	if s.parent == nil || s.parent.Life.Err() != nil {
 		s.parent, err = startParent(s.config, s.setup)
 	}
 	return s.parent, err

@@ -84,8 +84,8 @@ type Conn struct {
 
 // A link is what carries a session.
 type link interface {
-	// close frees all that the link holds within a second. It calls farewell, which ends the session.
-	close(farewell func())
+	// close frees all that the link holds within a second. It calls endSession at the right moment.
+	close(endSession func())
 
 	// explain adds to an error what the link knows of its cause.
 	explain(err error) error
@@ -133,11 +133,11 @@ func dial(ctx context.Context, config Config, transport Transport) (*Conn, error
 
 func connect(ctx context.Context, config Config, transport Transport, revision string) (_ *Conn, err error) {
 	c := &Conn{transport: transport, secrets: config.secrets(), variables: slices.Collect(maps.Values(config.Env))}
-	var carrier mcp.Transport
+	var wire mcp.Transport
 	if transport == Stdio {
-		c.link, carrier, err = openStdio(config)
+		c.link, wire, err = openStdio(config)
 	} else {
-		c.link, carrier, err = openHTTP(config, transport)
+		c.link, wire, err = openHTTP(config, transport)
 	}
 	if err != nil {
 		return nil, c.redactError(ctx, err)
@@ -146,7 +146,7 @@ func connect(ctx context.Context, config Config, transport Transport, revision s
 		Capabilities:                &mcp.ClientCapabilities{}, // by default the SDK offers roots, and a server may drop its own for them
 		ProgressNotificationHandler: c.progress.deliver,
 	})
-	if c.session, err = client.Connect(ctx, carrier, &mcp.ClientSessionOptions{ProtocolVersion: revision}); err != nil {
+	if c.session, err = client.Connect(ctx, wire, &mcp.ClientSessionOptions{ProtocolVersion: revision}); err != nil {
 		if ctx.Err() != nil {
 			err = fmt.Errorf("no answer to the handshake: %w", ctx.Err())
 		}
@@ -230,10 +230,10 @@ func (c *Conn) Call(ctx context.Context, tool string, arguments json.RawMessage)
 
 // do runs a request that Close can cut short, as the SDK would wait for it.
 func (c *Conn) do(ctx context.Context, request func(context.Context) error) error {
-	cuttable, cut := context.WithCancel(ctx)
-	defer cut()
-	defer context.AfterFunc(c.life, cut)()
-	err := request(cuttable)
+	requestCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.life, cancel)()
+	err := request(requestCtx)
 	switch answer := answerIn(err); {
 	case err == nil:
 		return nil

@@ -18,12 +18,12 @@ import (
 )
 
 const (
-	// farewellPatience bounds the request that ends a session.
-	farewellPatience = 600 * time.Millisecond
+	// closeTimeout bounds the request that ends a session.
+	closeTimeout = 600 * time.Millisecond
 
-	// drainPatience is how long a response may go on after its request is over. Cutting
+	// drainTimeout is how long a response may go on after its request is over. Cutting
 	// it at once would cost the TCP connection, as a stream ends just after its answer.
-	drainPatience = 100 * time.Millisecond
+	drainTimeout = 100 * time.Millisecond
 
 	maxRefusalBytes = 64 << 10
 )
@@ -87,7 +87,7 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	stopLife := context.AfterFunc(l.life, cancel)
 	stopAsked := context.AfterFunc(asked, func() {
 		if answering.Load() {
-			time.AfterFunc(drainPatience, cancel)
+			time.AfterFunc(drainTimeout, cancel)
 		} else {
 			cancel()
 		}
@@ -176,10 +176,10 @@ func (l *httpLink) explain(err error) error {
 	return err
 }
 
-func (l *httpLink) close(farewell func()) {
-	impatience := time.AfterFunc(farewellPatience, l.end)
-	farewell()
-	impatience.Stop()
+func (l *httpLink) close(endSession func()) {
+	timer := time.AfterFunc(closeTimeout, l.end)
+	endSession()
+	timer.Stop()
 	l.end()
 	l.next.CloseIdleConnections()
 }

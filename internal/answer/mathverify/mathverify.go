@@ -19,6 +19,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/driver"
+	"github.com/gymd-dev/gymd/internal/process"
 )
 
 // The limits have no flags, so that a pair's grade doesn't depend on a server's settings.
@@ -56,17 +57,16 @@ type Grader struct {
 	config sandbox.Config
 	log    *slog.Logger
 
-	// These have a token for each pair that is in a worker, or in a process of its own.
-	working, alone chan struct{}
+	workers process.Pool[envcore.Interpreter]
+	alone   *process.Queue // for pairs that get a process of their own
 
-	starting sync.Mutex
+	starting *process.Queue // has one slot, which guards the next four fields
 	found    installation
 	box      *sandbox.Sandbox
 	missing  error
 	closed   bool
 
 	mu   sync.Mutex
-	idle []envcore.Interpreter // the last one used is the next, since its parser is the warmest
 	kept map[[sha256.Size]byte]func() (grade, error)
 }
 
@@ -79,11 +79,12 @@ type grade struct {
 func New(config sandbox.Config, log *slog.Logger) *Grader {
 	n := min(runtime.GOMAXPROCS(0), maxWorkers)
 	return &Grader{
-		config:  sandbox.Config{Python: config.Python, Tier: config.Tier, Timeout: timeLimit, MemoryBytes: memoryLimit},
-		log:     log,
-		working: make(chan struct{}, n),
-		alone:   make(chan struct{}, n),
-		kept:    map[[sha256.Size]byte]func() (grade, error){},
+		config:   sandbox.Config{Python: config.Python, Tier: config.Tier, Timeout: timeLimit, MemoryBytes: memoryLimit},
+		log:      log,
+		workers:  process.Pool[envcore.Interpreter]{Queue: process.NewQueue(n, "waiting for a worker")},
+		alone:    process.NewQueue(n, "waiting for a process"),
+		starting: process.NewQueue(1, "waiting for the grader to start"),
+		kept:     map[[sha256.Size]byte]func() (grade, error){},
 	}
 }
 
@@ -117,31 +118,18 @@ var grades = map[string]grade{
 
 // gradeInWorker reports false if the worker gave up or was lost.
 func (g *Grader) gradeInWorker(box *sandbox.Sandbox, pair string) (result grade, ok bool) {
-	g.working <- struct{}{}
-	defer func() { <-g.working }()
-	worker := g.takeWorker(box)
-	defer func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.idle = append(g.idle, worker)
-	}()
-	res, err := run(worker, "grade_in_worker("+pair+")")
-	if result, ok = grades[res.Stdout]; !ok || err != nil || res.ExitCode != 0 {
-		_ = worker.Close() // its next program gets a new process
-		return grade{}, false
-	}
-	return result, true
-}
-
-func (g *Grader) takeWorker(box *sandbox.Sandbox) (worker envcore.Interpreter) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	last := len(g.idle) - 1
-	if last < 0 {
-		return box.NewInterpreter(0)
-	}
-	worker, g.idle = g.idle[last], g.idle[:last]
-	return worker
+	_ = g.workers.Use(context.Background(), func(worker envcore.Interpreter) (envcore.Interpreter, error) {
+		if worker == nil {
+			worker = box.NewInterpreter(0)
+		}
+		res, err := run(worker, "grade_in_worker("+pair+")")
+		result, ok = grades[res.Stdout]
+		if ok = ok && err == nil && res.ExitCode == 0; !ok {
+			return nil, worker.Close() // it can't fail
+		}
+		return worker, nil
+	})
+	return result, ok
 }
 
 // gradeOnce keeps recent grades. So a group of rollouts with the same answer waits
@@ -174,8 +162,8 @@ func (g *Grader) gradeOnce(box *sandbox.Sandbox, pair string) (grade, error) {
 }
 
 func (g *Grader) gradeAlone(box *sandbox.Sandbox, pair string) (grade, error) {
-	g.alone <- struct{}{}
-	defer func() { <-g.alone }()
+	g.alone.Wait()
+	defer g.alone.Release()
 	python := box.NewInterpreter(0)
 	defer python.Close()
 	res, err := run(python, "grade("+pair+")")
@@ -204,15 +192,13 @@ func fault(err error) error {
 
 // Close ends the grader's processes. Pairs that are still waiting get a fault.
 func (g *Grader) Close() {
-	g.starting.Lock()
-	defer g.starting.Unlock()
+	g.starting.Wait()
+	defer g.starting.Release()
 	if g.closed = true; g.box == nil {
 		return
 	}
-	_ = g.box.Close() // it can't fail
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, worker := range g.idle { // a busy one is closed when its program fails
+	_ = g.box.Close()                          // it can't fail
+	for _, worker := range g.workers.Drain() { // a busy one is closed when its program fails
 		_ = worker.Close()
 	}
 }

@@ -2,7 +2,6 @@ package mathverify
 
 import (
 	"cmp"
-	"context"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/process"
 )
 
 //go:embed grader.py
@@ -30,8 +30,8 @@ const (
 // locate looks for math-verify, unless that is done. Whether it is missing is settled
 // once, so that an answer earns the same all through a run. After a fault it looks again.
 func (g *Grader) locate() error {
-	g.starting.Lock()
-	defer g.starting.Unlock()
+	g.starting.Wait()
+	defer g.starting.Release()
 	if g.missing != nil || g.found.Version != "" {
 		return g.missing
 	}
@@ -48,8 +48,8 @@ func (g *Grader) start() (_ *sandbox.Sandbox, err error) {
 	if err := g.locate(); err != nil {
 		return nil, err
 	}
-	g.starting.Lock()
-	defer g.starting.Unlock()
+	g.starting.Wait()
+	defer g.starting.Release()
 	if g.closed {
 		return nil, fault(errors.New("the grader is closed"))
 	} else if g.box != nil || g.missing != nil {
@@ -98,13 +98,13 @@ type installation struct {
 
 // find looks for math-verify in the named interpreter, or else in the first of the sandbox's usual ones that has it.
 func find(named string) (installation, error) {
-	names := []string{named}
-	if named == "" {
-		names = []string{"python3", "/usr/local/bin/python3", "/usr/bin/python3"}
-	}
 	var lacking string
-	for _, name := range names {
-		found, err := ask(name)
+	for _, name := range process.Pythons(named) {
+		var found installation
+		out, err := process.Output(locateTimeout, name, "-c", locateSource)
+		if err == nil {
+			err = json.Unmarshal(out, &found)
+		}
 		switch {
 		case err != nil && (named != "" || isTransient(err)):
 			return found, fmt.Errorf("%s could not be asked for math-verify: %w", name, err)
@@ -123,17 +123,6 @@ func find(named string) (installation, error) {
 
 func installCommand(python string) string {
 	return python + " -m pip install math-verify==" + testedVersion
-}
-
-// ask runs an interpreter with the user's variables, which a shim or pip install --user depends on.
-func ask(python string) (found installation, _ error) {
-	ctx, cancel := context.WithTimeout(context.Background(), locateTimeout)
-	defer cancel()
-	out, err := exec.CommandContext(ctx, python, "-c", locateSource).Output()
-	if err != nil {
-		return found, err
-	}
-	return found, json.Unmarshal(out, &found)
 }
 
 func (found installation) start(config sandbox.Config) (*sandbox.Sandbox, error) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/internal/load/envfile/pyreward"
-	"github.com/gymd-dev/gymd/internal/mcpconn"
+	"github.com/gymd-dev/gymd/internal/process"
 )
 
 const (
@@ -29,7 +29,7 @@ func (p *parser) readPython(o object) part {
 		Function:    target[colon+1:],
 		Interpreter: cmp.Or(p.expand(o.get("interpreter"), false), "python3"),
 		Dir:         filepath.Dir(p.file.path),
-		Env:         mcpconn.Environ(p.expandEnv(o.get("env"), false)),
+		Env:         process.Environ(p.expandEnv(o.get("env"), false)),
 		Workers:     cmp.Or(o.get("workers").count(1024), defaultWorkers),
 		Timeout:     cmp.Or(o.get("timeout").duration(), defaultPythonTimeout),
 	}

@@ -4,17 +4,22 @@ package pyreward
 
 import (
 	"context"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"sync"
+	"slices"
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/process"
 )
+
+//go:embed worker.py
+var workerSource string
 
 // startTimeout allows for slow imports.
 const startTimeout = 2 * time.Minute
@@ -52,14 +57,22 @@ type Function struct {
 
 	config Config
 	setup  []byte // has the source, so that an edit can't give later workers another reward
-	slots  chan struct{}
+	group  *process.Group
+	pool   process.Pool[*worker]
+}
 
-	life    context.Context // ends at Close, and every worker with it
-	end     context.CancelFunc
-	running sync.WaitGroup
+// A worker is one Python process that runs worker.py.
+type worker struct {
+	*process.Child
+	replies *json.Decoder
+	release func()
+}
 
-	mu   sync.Mutex
-	idle []*worker
+type reply struct {
+	Signature
+	Value *float64 `json:"value"`
+	Bad   string   `json:"bad"`
+	Error string   `json:"error"`
 }
 
 // Start loads the function in a first worker. Others start as they are needed.
@@ -72,40 +85,43 @@ func Start(ctx context.Context, config Config) (*Function, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Function{config: config, slots: make(chan struct{}, config.Workers)}
+	f := &Function{config: config, group: process.NewGroup(errors.New("the reward is closed"))}
+	f.pool.Queue = process.NewQueue(config.Workers, fmt.Sprintf("all %d workers stayed busy", config.Workers))
 	if f.setup, err = json.Marshal(map[string]any{"path": path, "source": source, "function": config.Function}); err != nil {
 		return nil, err
 	}
-	f.life, f.end = context.WithCancel(context.Background())
-	w, signature, err := f.newWorker(ctx)
+	w, signature, err := f.startWorker(ctx)
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	f.Signature, f.idle = signature, []*worker{w}
+	f.Signature = signature
+	f.pool.Add(w)
 	return f, nil
 }
 
 // Call returns what the function makes of a JSON object of keyword arguments.
 // Anything but a finite number is an error.
 func (f *Function) Call(ctx context.Context, arguments json.RawMessage) (float64, error) {
-	select {
-	case f.slots <- struct{}{}:
-		defer func() { <-f.slots }()
-	case <-ctx.Done():
-		return 0, fmt.Errorf("all %d workers stayed busy: %w", cap(f.slots), ctx.Err())
-	}
-	w, err := f.take(ctx)
-	if err != nil {
-		return 0, err
-	}
-	r, err := w.ask(ctx, arguments, f.config.Timeout)
-	if err != nil {
-		return 0, err
-	}
-	f.mu.Lock()
-	f.idle = append(f.idle, w)
-	f.mu.Unlock()
+	var r reply
+	err := f.pool.Use(ctx, func(w *worker) (_ *worker, err error) {
+		if w != nil && w.Life.Err() != nil { // it died while idle
+			w.release()
+			w = nil
+		}
+		if w == nil {
+			w, _, err = f.startWorker(ctx)
+		}
+		if err == nil {
+			r, err = w.ask(ctx, arguments, f.config.Timeout)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return w, nil
+	})
 	switch {
+	case err != nil:
+		return 0, err
 	case r.Value != nil:
 		return *r.Value, nil
 	case r.Bad != "":
@@ -114,41 +130,51 @@ func (f *Function) Call(ctx context.Context, arguments json.RawMessage) (float64
 	return 0, errors.New(f.config.Conceal(r.Error))
 }
 
-func (f *Function) take(ctx context.Context) (*worker, error) {
-	f.mu.Lock()
-	for len(f.idle) > 0 {
-		w := f.idle[len(f.idle)-1]
-		if f.idle = f.idle[:len(f.idle)-1]; !w.hasEnded() {
-			f.mu.Unlock()
-			return w, nil
-		}
-	}
-	f.mu.Unlock()
-	w, _, err := f.newWorker(ctx)
-	return w, err
-}
-
-func (f *Function) newWorker(ctx context.Context) (*worker, Signature, error) {
-	f.mu.Lock() // so that Close waits for every worker that starts
-	w, err := startWorker(f.life, f.config, &f.running)
-	f.mu.Unlock()
+func (f *Function) startWorker(ctx context.Context) (_ *worker, _ Signature, err error) {
+	w, config := new(worker), f.config
+	w.release, err = f.group.Start(ctx, func(context.Context) (_ func(), err error) {
+		w.Child, err = process.Start(process.Command{
+			Args: []string{config.Interpreter, "-B", "-u", "-c", workerSource}, Dir: config.Dir, Env: config.Env,
+			Log: func(line string) { config.Logger.Info("the reward printed", "text", config.Conceal(line)) },
+		})
+		return w.Close, err
+	})
 	if err != nil {
-		return nil, Signature{}, errors.New(f.config.Conceal(err.Error()))
+		return nil, Signature{}, errors.New(config.Conceal(err.Error()))
 	}
+	w.replies = json.NewDecoder(w.Out)
 	r, err := w.ask(ctx, f.setup, startTimeout)
-	if err == nil && r.Error != "" {
-		w.kill()
-		err = errors.New(f.config.Conceal(r.Error))
+	if r.Error != "" {
+		w.release()
+		err = errors.New(config.Conceal(r.Error))
 	}
 	return w, r.Signature, err
 }
 
+// ask sends one request. After an error the worker is released.
+func (w *worker) ask(ctx context.Context, request []byte, timeout time.Duration) (r reply, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fault(envcore.ReasonTimeout, fmt.Sprintf("it took longer than %v", timeout)))
+	defer cancel()
+	stopWatching := context.AfterFunc(ctx, w.Kill)
+	if _, err = w.In.Write(append(slices.Clip(request), '\n')); err == nil {
+		err = w.replies.Decode(&r)
+	}
+	inTime := stopWatching()
+	if inTime && err == nil {
+		return r, nil
+	}
+	defer w.release()
+	if status := w.Status(); !inTime {
+		return reply{}, context.Cause(ctx)
+	} else if status != nil && !status.Success() {
+		return reply{}, fmt.Errorf("its Python ended: %v", status)
+	}
+	return reply{}, fmt.Errorf("its Python ended with no reply: %w", err)
+}
+
 // Close ends the workers and the processes that they started. Calls in progress fail.
 func (f *Function) Close() error {
-	f.mu.Lock()
-	f.end()
-	f.mu.Unlock()
-	f.running.Wait()
+	f.group.Close()
 	return nil
 }
 

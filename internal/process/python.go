@@ -1,0 +1,23 @@
+package process
+
+import (
+	"context"
+	"os/exec"
+	"time"
+)
+
+// Pythons returns the interpreters to try, best first: the named one, or else the usual ones.
+func Pythons(named string) []string {
+	if named != "" {
+		return []string{named}
+	}
+	return []string{"python3", "/usr/local/bin/python3", "/usr/bin/python3"}
+}
+
+// Output runs a short command and returns its stdout. The command
+// sees all of the user's variables, on which a shim such as pyenv's depends.
+func Output(timeout time.Duration, name string, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	return exec.CommandContext(ctx, name, args...).Output()
+}
