@@ -4,51 +4,38 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/base64"
+	"fmt"
+	"net"
 	"net/http"
+	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/gorilla/websocket"
+
+	"github.com/gymd-dev/gymd/server/internal/httpx"
+	"github.com/gymd-dev/gymd/server/internal/session"
 )
 
-// An audience is whom a route is for, and whom a credential shows the caller to be.
-// Each may use the routes of those before it.
-type audience uint8
-
-const (
-	anyone audience = iota
-	agents
-	trainers
-)
-
-// A browser can't set a header on a WebSocket. It offers socketSubprotocol, which the
+// A browser can't set a header on a WebSocket. It offers socket.Subprotocol, which the
 // server accepts, and its token in base64url after tokenSubprotocol.
-const (
-	socketSubprotocol = "gymd"
-	tokenSubprotocol  = "bearer."
-)
+const tokenSubprotocol = "bearer."
 
 // identify says who the caller is. On a server with no tokens, all are trainers.
-func (s *Server) identify(r *http.Request) audience {
+func (s *Server) identify(r *http.Request) session.Role {
 	if s.config.Token == "" && s.config.AgentToken == "" {
-		return trainers
+		return session.Trainer
 	}
 	switch token := bearerToken(r); {
 	case token == "":
-		return anyone
+		return session.Anyone
 	case sameSecret(token, s.config.Token):
-		return trainers
+		return session.Trainer
 	case sameSecret(token, s.config.AgentToken):
-		return agents
+		return session.Agent
 	}
-	return anyone
-}
-
-func (s *Server) tokenOf(who audience) string {
-	if who == trainers {
-		return s.config.Token
-	}
-	return s.config.AgentToken
+	return session.Anyone
 }
 
 func bearerToken(r *http.Request) string {
@@ -71,22 +58,15 @@ func sameSecret(a, b string) bool {
 	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
 }
 
-func refuseCaller(w http.ResponseWriter, r *http.Request, who audience) {
+func refuseCaller(w http.ResponseWriter, r *http.Request, who session.Role) {
 	challenge, detail := `Bearer realm="gymd", error="invalid_token"`, "the token is not valid"
-	if who == agents {
+	if who == session.Agent {
 		detail = "an agent's token opens only /mcp"
 	} else if bearerToken(r) == "" {
 		challenge, detail = `Bearer realm="gymd"`, "this server needs the header Authorization: Bearer TOKEN"
 	}
 	w.Header().Set("WWW-Authenticate", challenge)
-	writeDetail(w, http.StatusUnauthorized, detail)
-}
-
-// A caller is the sender of a request, as the handlers of its route see it.
-type caller struct {
-	*environment
-	who    audience
-	header http.Header // those of its headers that mounted servers get
+	httpx.WriteDetail(w, http.StatusUnauthorized, detail)
 }
 
 // passedHeaders returns the headers of r that mounted servers ask for, but never one that holds a token of this server.
@@ -103,12 +83,8 @@ func (s *Server) passedHeaders(r *http.Request) (passed http.Header) {
 }
 
 func (s *Server) holdsToken(value string) bool {
-	for _, token := range [...]string{s.config.Token, s.config.AgentToken} {
-		if token != "" && strings.Contains(value, token) {
-			return true
-		}
-	}
-	return false
+	holds := func(token string) bool { return token != "" && strings.Contains(value, token) }
+	return holds(s.config.Token) || holds(s.config.AgentToken)
 }
 
 // withoutTokens returns the caller's headers as an author's handlers may read them.
@@ -124,4 +100,51 @@ func (s *Server) withoutTokens(header http.Header) http.Header {
 		}
 	}
 	return header
+}
+
+// admitHost stops DNS rebinding, where a web page reaches loopback under its own name.
+func (s *Server) admitHost(w http.ResponseWriter, r *http.Request) bool {
+	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	if !ok || !local.IP.IsLoopback() {
+		return true
+	}
+	name := (&url.URL{Host: r.Host}).Hostname()
+	if ip, err := netip.ParseAddr(name); err == nil && (ip.IsLoopback() || ip.IsUnspecified()) {
+		return true
+	}
+	if strings.EqualFold(name, "localhost") || listed(s.config.AllowedHosts, name) || listed(s.config.AllowedHosts, r.Host) {
+		return true
+	}
+	httpx.WriteDetail(w, http.StatusForbidden, fmt.Sprintf("host %.100q is not allowed; behind a proxy, name it with --allow-host", name))
+	return false
+}
+
+// admitOrigin refuses pages of other sites, and answers the preflight of those that are allowed.
+func (s *Server) admitOrigin(w http.ResponseWriter, r *http.Request) bool {
+	origin := r.Header.Get("Origin")
+	if origin == "" {
+		return true
+	}
+	if u, err := url.Parse(origin); err == nil && u.Host != "" && strings.EqualFold(u.Host, r.Host) {
+		return true
+	}
+	if !listed(s.config.AllowedOrigins, origin) {
+		httpx.WriteDetail(w, http.StatusForbidden, fmt.Sprintf("origin %.100q is not allowed; name it with --allow-origin", origin))
+		return false
+	}
+	h := w.Header()
+	h.Set("Access-Control-Allow-Origin", origin)
+	h.Set("Access-Control-Expose-Headers", "X-Session-Id, Mcp-Session-Id, WWW-Authenticate")
+	h.Add("Vary", "Origin")
+	if r.Method != http.MethodOptions {
+		return true
+	}
+	h.Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
+	h.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+	w.WriteHeader(http.StatusNoContent)
+	return false
+}
+
+func listed(allowed []string, value string) bool {
+	return slices.ContainsFunc(allowed, func(a string) bool { return a == "*" || strings.EqualFold(a, value) })
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/server/internal/replica"
 )
 
 // The defaults of a [Config].
@@ -19,32 +20,6 @@ const (
 	DefaultIdleTimeout      = 15 * time.Minute
 	DefaultMaxMessageBytes  = 32 << 20
 	DefaultMaxBufferedBytes = 256 << 20
-)
-
-// Limits that have no setting.
-const (
-	// evictAfter is how long an HTTP session must go unused before a full server takes its slot.
-	evictAfter = time.Minute
-	// reliefDelay is how long a request may keep its socket from being read.
-	reliefDelay = 50 * time.Millisecond
-	// maxQueued is how many requests a socket reads ahead of a slow one.
-	maxQueued = 64
-	// maxPending is how many calls of one SSE or stdio client may await their replies.
-	maxPending = 256
-	// largeMessage is the size above which a message counts against MaxBufferedBytes.
-	largeMessage = 64 << 10
-	// A large message's peer is slow if it needs longer than slowAfter, plus its size at slowBytesPerSecond.
-	slowAfter, slowBytesPerSecond = 2 * time.Second, 4 << 20
-	// transferPatience is how long an HTTP body, or its reply, may take.
-	transferPatience = time.Minute
-	// peerPatience is how long another replica has to accept a connection.
-	peerPatience = 3 * time.Second
-	// drainTick is how often a drain looks for episodes that have ended.
-	drainTick = 50 * time.Millisecond
-	// maxLinks is how many MCP sessions may be open on one agent_url. One more ends the oldest.
-	maxLinks = 16
-	// closeGrace is how long a peer has to answer a close frame.
-	closeGrace = 2 * time.Second
 )
 
 // Config holds a server's settings. A zero field means its default.
@@ -135,5 +110,5 @@ func (c Config) check() error {
 			errs = append(errs, fmt.Errorf("allowed origin %q must be * or look like https://app.example:8443", origin))
 		}
 	}
-	return errors.Join(append(errs, checkReplicas(c.Replica, c.Peers))...)
+	return errors.Join(append(errs, replica.Check(c.Replica, c.Peers))...)
 }

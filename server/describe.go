@@ -8,31 +8,27 @@ import (
 	"strings"
 
 	"github.com/gymd-dev/gymd/internal/schema"
+	"github.com/gymd-dev/gymd/server/internal/httpx"
+	"github.com/gymd-dev/gymd/server/internal/session"
+	"github.com/gymd-dev/gymd/server/internal/trainer"
 )
 
-type object = map[string]any
-
-func (c caller) serveHealth(w http.ResponseWriter, _ *http.Request) {
-	if c.sessions.draining.Load() {
-		writeValue(w, http.StatusServiceUnavailable, object{"status": "draining"})
+func (s *Server) serveHealth(_ session.Caller, w http.ResponseWriter, _ *http.Request) {
+	if s.sessions.Draining() {
+		httpx.WriteValue(w, http.StatusServiceUnavailable, httpx.Object{"status": "draining"})
 		return
 	}
-	writeValue(w, http.StatusOK, object{"status": "healthy"})
+	httpx.WriteValue(w, http.StatusOK, httpx.Object{"status": "healthy"})
 }
 
-func (c caller) serveSchema(w http.ResponseWriter, _ *http.Request) {
-	writeValue(w, http.StatusOK, c.kind.Schemas())
+func serveSchema(c session.Caller, w http.ResponseWriter, _ *http.Request) {
+	httpx.WriteValue(w, http.StatusOK, c.Env.Kind.Schemas())
 }
 
-func (c caller) serveMetadata(w http.ResponseWriter, _ *http.Request) {
-	orNull := func(s string) any {
-		if s == "" {
-			return nil
-		}
-		return s
-	}
-	spec := c.kind.Spec()
-	writeValue(w, http.StatusOK, object{
+func serveMetadata(c session.Caller, w http.ResponseWriter, _ *http.Request) {
+	orNull := func(s string) *string { return httpx.NullUnless(s != "", s) }
+	spec := c.Env.Spec
+	httpx.WriteValue(w, http.StatusOK, httpx.Object{
 		"name":              spec.Name,
 		"description":       cmp.Or(spec.Description, spec.Name+" environment"),
 		"readme_content":    orNull(spec.Readme),
@@ -45,64 +41,64 @@ func (c caller) serveMetadata(w http.ResponseWriter, _ *http.Request) {
 // protocolVersion is the version of OpenEnv's HTTP API, which openenv validate reads from info.version.
 const protocolVersion = "1.0.0"
 
-func (c caller) serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
-	paths := object{}
-	for _, rt := range routes() {
-		item := object{}
+func (s *Server) serveOpenAPI(c session.Caller, w http.ResponseWriter, _ *http.Request) {
+	paths := httpx.Object{}
+	for _, rt := range s.routes() {
+		item := httpx.Object{}
 		for _, method := range rt.methods {
-			item[strings.ToLower(method)] = c.describeOperation(rt, method)
+			item[strings.ToLower(method)] = describeOperation(c, rt, method)
 		}
 		paths[strings.Replace(rt.path, "...}", "}", 1)] = item
 	}
-	writeValue(w, http.StatusOK, object{
+	httpx.WriteValue(w, http.StatusOK, httpx.Object{
 		"openapi": "3.1.0",
-		"info":    object{"title": "gymd: " + c.kind.Name(), "version": protocolVersion},
+		"info":    httpx.Object{"title": "gymd: " + c.Env.Spec.Name, "version": protocolVersion},
 		"paths":   paths,
-		"x-gymd": object{ // what a client would otherwise have to learn from errors
-			"store": c.store != nil, "code_mode": c.config.CodeMode, "tasks": c.kind.Spec().Tasks != nil,
+		"x-gymd": httpx.Object{ // what a client would otherwise have to learn from errors
+			"store": s.store != nil, "code_mode": s.config.CodeMode, "tasks": c.Env.Spec.Tasks != nil,
 		},
 	})
 }
 
-func (c caller) describeOperation(rt route, method string) object {
-	text := object{"type": "string"}
-	op := object{"summary": rt.summary, "responses": object{"default": object{"description": "A result, or an error with a detail member."}}}
+func describeOperation(c session.Caller, rt route, method string) httpx.Object {
+	text := httpx.Object{"type": "string"}
+	op := httpx.Object{"summary": rt.summary, "responses": httpx.Object{"default": httpx.Object{"description": "A result, or an error with a detail member."}}}
 	if _, rest, ok := strings.Cut(rt.path, "{"); ok {
-		op["parameters"] = []object{{"name": rest[:strings.IndexAny(rest, ".}")], "in": "path", "required": true, "schema": text}}
+		op["parameters"] = []httpx.Object{{"name": rest[:strings.IndexAny(rest, ".}")], "in": "path", "required": true, "schema": text}}
 	}
-	body := object{"type": "object"}
-	timeout := object{"type": "number", "exclusiveMinimum": 0}
+	body := httpx.Object{"type": "object"}
+	timeout := httpx.Object{"type": "number", "exclusiveMinimum": 0}
 	switch rt.path {
 	case "/reset":
-		body["properties"] = object{"seed": object{"type": "integer", "minimum": 0}, "episode_id": text, "session_id": text, "timeout_s": timeout}
+		body["properties"] = httpx.Object{"seed": httpx.Object{"type": "integer", "minimum": 0}, "episode_id": text, "session_id": text, "timeout_s": timeout}
 	case "/step":
-		body["properties"] = object{"action": c.kind.Schemas().Action, "session_id": text, "timeout_s": timeout}
+		body["properties"] = httpx.Object{"action": c.Env.Kind.Schemas().Action, "session_id": text, "timeout_s": timeout}
 		body["required"] = []string{"action"}
 	case "/sessions":
-		describeQuery[sessionsQuery](op)
+		describeQuery[trainer.SessionsQuery](op)
 	case "/episodes":
-		describeQuery[episodesQuery](op)
+		describeQuery[trainer.EpisodesQuery](op)
 	case "/episodes/{id}":
-		describeQuery[entriesQuery](op)
+		describeQuery[trainer.EntriesQuery](op)
 	case "/episodes/{id}/fork":
-		fork := schema.MustDecoder[episodeForkRequest]().Schema
+		fork := schema.MustDecoder[trainer.EpisodeForkRequest]().Schema
 		body["properties"], body["required"] = fork.Properties, fork.Required
 	}
 	if rt.path == "/reset" || rt.path == "/step" || rt.path == "/state" {
-		op["parameters"] = []object{{"name": sessionHeader, "in": "header", "schema": text}, {"name": "session_id", "in": "query", "schema": text}}
+		op["parameters"] = []httpx.Object{{"name": httpx.SessionHeader, "in": "header", "schema": text}, {"name": "session_id", "in": "query", "schema": text}}
 	}
 	if method == http.MethodPost {
-		op["requestBody"] = object{"content": object{"application/json": object{"schema": body}}}
+		op["requestBody"] = httpx.Object{"content": httpx.Object{"application/json": httpx.Object{"schema": body}}}
 	}
 	return op
 }
 
 // describeQuery adds the fields of Q to an operation's parameters.
-func describeQuery[Q any](op object) {
-	parameters, _ := op["parameters"].([]object)
+func describeQuery[Q any](op httpx.Object) {
+	parameters, _ := op["parameters"].([]httpx.Object)
 	fields := schema.MustDecoder[Q]().Schema.Properties
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		parameters = append(parameters, object{"name": name, "in": "query", "schema": fields[name]})
+		parameters = append(parameters, httpx.Object{"name": name, "in": "query", "schema": fields[name]})
 	}
 	op["parameters"] = parameters
 }

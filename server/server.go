@@ -6,9 +6,11 @@ package server
 
 import (
 	"cmp"
-	"container/list"
+	"context"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -19,34 +21,30 @@ import (
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/store"
+	"github.com/gymd-dev/gymd/server/internal/agent"
+	"github.com/gymd-dev/gymd/server/internal/httpx"
+	"github.com/gymd-dev/gymd/server/internal/memory"
+	"github.com/gymd-dev/gymd/server/internal/metrics"
+	"github.com/gymd-dev/gymd/server/internal/replica"
+	"github.com/gymd-dev/gymd/server/internal/session"
+	"github.com/gymd-dev/gymd/server/internal/socket"
+	"github.com/gymd-dev/gymd/server/internal/trainer"
 )
 
 // A Server holds the sessions of one or more environments, and routes requests to them.
 type Server struct {
-	config   Config
-	mux      *http.ServeMux
-	sessions *table
-	store    *store.Store     // nil if nothing is recorded
-	sandbox  *sandbox.Sandbox // nil if nothing runs code
-	executor envcore.Executor // the sandbox, counted
-	grader   *mathverify.Grader
-	budget   *budget
-	metrics  *metrics
-	peers    *peers
-
+	config           Config
 	forwardedHeaders []string // those of a caller that mounted servers get
-}
-
-// An environment is a kind as one server serves it.
-type environment struct {
-	*Server
-	kind       *envcore.Kind
-	streamable streamable
-	observer   *observer
-
-	// The table's mutex guards these.
-	open       int
-	done, live list.List // HTTP sessions that could give up their slots, least recently used first
+	mux              *http.ServeMux
+	envs             []*session.Env
+	sessions         *session.Table
+	peers            *replica.Peers
+	agents           *agent.Handler
+	trainers         *trainer.Handler
+	metrics          *metrics.Metrics
+	store            *store.Store     // nil if nothing is recorded
+	sandbox          *sandbox.Sandbox // nil if nothing runs code
+	grader           *mathverify.Grader
 }
 
 // New returns a server for the given environments. The first is at the root, and each
@@ -55,42 +53,65 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 	if err := errors.Join(config.check(), checkNames(kinds)); err != nil {
 		return nil, err
 	}
-	s := &Server{config: config.withDefaults(), mux: http.NewServeMux(), metrics: newMetrics()}
-	s.sessions = newTable(s.config, s.metrics)
-	s.budget = &budget{limit: s.config.MaxBufferedBytes, onCut: s.metrics.slowPeers.Inc, inTransit: map[*claim]struct{}{}}
-	s.peers = newPeers(s)
-	s.grader = mathverify.New(config.Sandbox, s.config.Logger)
-	if config.CodeMode || slices.ContainsFunc(kinds, func(k *envcore.Kind) bool { return k.Spec().RunsCode }) {
-		if err := s.startSandbox(); err != nil {
-			return nil, err
-		}
+	c := config.withDefaults()
+	s := &Server{config: c, mux: http.NewServeMux(), metrics: metrics.New(), grader: mathverify.New(c.Sandbox, c.Logger)}
+	if err := s.openResources(kinds); err != nil {
+		return nil, errors.Join(err, s.closeResources())
 	}
-	if s.config.Mode != envcore.Production { // which runs no rubric
-		for _, kind := range kinds {
-			if err := s.grader.Prepare(kind); err != nil {
-				return nil, errors.Join(err, s.Close())
-			}
-		}
+	options := engine.Options{Mode: c.Mode, StepTimeout: c.StepTimeout, MaxSteps: c.MaxSteps, CodeMode: c.CodeMode, Grader: s.grader, Logger: c.Logger}
+	if s.sandbox != nil {
+		options.Executor = s.metrics.CountInterpreters(s.sandbox)
 	}
-	if config.Store != "" {
-		var err error
-		if s.store, err = store.Open(config.Store); err != nil {
-			return nil, errors.Join(err, s.Close())
-		}
-	}
-	for i, kind := range kinds {
-		env := &environment{Server: s, kind: kind, observer: s.metrics.observer(kind.Name())}
+	for _, kind := range kinds {
+		options.Observer = s.metrics.Observer(kind.Name())
+		s.envs = append(s.envs, &session.Env{Kind: kind, Spec: kind.Spec(), Options: options})
 		s.forwardedHeaders = append(s.forwardedHeaders, driver.Reveal(kind).ForwardedHeaders...)
-		env.streamable = newStreamable(env)
-		s.sessions.envs = append(s.sessions.envs, env)
-		env.mount("/" + kind.Name())
-		if i == 0 {
-			env.mount("")
+	}
+
+	budget := memory.NewBudget(c.MaxBufferedBytes, c.MaxMessageBytes, s.metrics)
+	s.sessions = session.NewTable(session.Config{
+		Envs: s.envs, MaxSessions: c.MaxSessions, IdleTimeout: c.IdleTimeout, Replica: c.Replica, Peers: maps.Clone(c.Peers),
+		Store: s.store, Metrics: s.metrics, Logger: c.Logger,
+	})
+	s.peers = replica.New(replica.Config{
+		Replica: c.Replica, URLs: c.Peers, Tokens: map[session.Role]string{session.Trainer: c.Token, session.Agent: c.AgentToken},
+		StepTimeout: c.StepTimeout, IdleTimeout: c.IdleTimeout, Sessions: s.sessions, Budget: budget, Metrics: s.metrics, Logger: c.Logger,
+	})
+	sockets := &socket.Server{Sessions: s.sessions, Budget: budget, IdleTimeout: c.IdleTimeout, Logger: c.Logger}
+	s.agents = &agent.Handler{
+		Sessions: s.sessions, Sockets: sockets, Peers: s.peers, Budget: budget,
+		IdleTimeout: c.IdleTimeout, Logger: c.Logger, WithoutTokens: s.withoutTokens,
+	}
+	s.trainers = &trainer.Handler{
+		Sessions: s.sessions, Sockets: sockets, Peers: s.peers, Budget: budget, Store: s.store,
+		MaxSessions: c.MaxSessions, IdleTimeout: c.IdleTimeout, AnswerMCP: s.agents.AnswerDialect,
+	}
+	for _, env := range s.envs {
+		s.trainers.EnvNames = append(s.trainers.EnvNames, env.Spec.Name)
+		s.agents.AddEnv(env)
+		s.mount("/"+env.Spec.Name, env)
+	}
+	s.mount("", s.envs[0])
+	s.mux.HandleFunc("/", s.notFound)
+	return s, nil
+}
+
+// openResources starts the sandbox, the grader and the store, each only if it is needed.
+func (s *Server) openResources(kinds []*envcore.Kind) (err error) {
+	if s.config.CodeMode || slices.ContainsFunc(kinds, func(k *envcore.Kind) bool { return k.Spec().RunsCode }) {
+		err = s.startSandbox()
+	}
+	for _, kind := range kinds {
+		if err == nil && s.config.Mode != envcore.Production { // which runs no rubric
+			err = s.grader.Prepare(kind)
 		}
 	}
-	s.mux.HandleFunc("/", s.notFound)
-	s.metrics.watch(s)
-	return s, nil
+	if err != nil || s.config.Store == "" {
+		return err
+	}
+	s.metrics.Gauge("gymd_store_lag_seconds", "Age of the oldest write that is not yet committed.", nil, func() float64 { return s.store.Lag().Seconds() })
+	s.store, err = store.Open(s.config.Store)
+	return err
 }
 
 func (s *Server) startSandbox() (err error) {
@@ -100,21 +121,12 @@ func (s *Server) startSandbox() (err error) {
 	if s.sandbox, err = sandbox.New(s.config.Sandbox); err != nil {
 		return err
 	}
-	s.executor = &countingExecutor{s.sandbox, s.metrics.sandboxes}
 	if s.sandbox.Tier() == sandbox.Unconfined {
 		s.config.Logger.Warn("code runs unconfined, with this server's own rights", "python", s.sandbox.Python())
 	} else {
 		s.config.Logger.Info("code runs in a sandbox", "tier", s.sandbox.Tier(), "python", s.sandbox.Python())
 	}
 	return nil
-}
-
-func (env *environment) sessionOptions() engine.Options {
-	c := &env.config
-	return engine.Options{
-		Mode: c.Mode, StepTimeout: c.StepTimeout, MaxSteps: c.MaxSteps,
-		CodeMode: c.CodeMode, Executor: env.executor, Grader: env.grader, Logger: c.Logger, Observer: env.observer,
-	}
 }
 
 func checkNames(kinds []*envcore.Kind) error {
@@ -126,7 +138,7 @@ func checkNames(kinds []*envcore.Kind) error {
 		if slices.ContainsFunc(kinds[:i], func(k *envcore.Kind) bool { return k.Name() == name }) {
 			return fmt.Errorf("two environments are named %q", name)
 		}
-		if slices.Contains(reservedSegments, name) {
+		if isRoute(name) {
 			return fmt.Errorf("an environment can't be named %q, as /%s is a route", name, name)
 		}
 	}
@@ -136,10 +148,40 @@ func checkNames(kinds []*envcore.Kind) error {
 // ServeHTTP serves one request. A WebSocket lives on after it returns.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.ContentLength != 0 { // net/http lifts it at the body's end
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(transferPatience))
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(httpx.Timeout))
 	}
 	if s.admitHost(w, r) && s.admitOrigin(w, r) {
 		s.mux.ServeHTTP(w, r)
+	}
+}
+
+// ServeStdio serves one session of the first environment to a desktop host, as standard
+// MCP with one message on each line. The session needs no token and never expires.
+//
+// It returns when in or ctx ends, or the server is closed. A read of in may then still be waiting.
+func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	return s.agents.ServeStdio(ctx, s.envs[0], in, out)
+}
+
+// MetricsHandler returns the server's Prometheus metrics, for a listener of their own. It asks
+// for no token. Simulation mode also serves them to trainers, at /metrics.
+func (s *Server) MetricsHandler() http.Handler { return s.metrics.ForAdmins }
+
+// Drain begins a shutdown. From now on /health gives 503, and new sessions are refused, as are new
+// episodes that a restart would lose. It returns once the episodes that are running have ended, and
+// the requests for other replicas. If ctx ends first, the error says what is left. [Server.Close] follows.
+func (s *Server) Drain(ctx context.Context) error {
+	running := s.sessions.Drain()
+	for {
+		episodes, relayed := running(), s.peers.InFlight.Load()
+		if episodes == 0 && relayed == 0 {
+			return nil
+		}
+		select {
+		case <-time.After(50 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("%d episodes and %d connections to other replicas are not finished: %w", episodes, relayed, ctx.Err())
+		}
 	}
 }
 
@@ -147,11 +189,15 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // refuses new ones. It waits three seconds at most for instances and clients to close, and
 // flushes the store. To let running episodes finish, call [Server.Drain] first.
 func (s *Server) Close() error {
-	err := s.sessions.shutDown()
-	s.peers.close()
+	err := s.sessions.Close()
+	s.peers.Close()
+	return errors.Join(err, s.closeResources())
+}
+
+func (s *Server) closeResources() (err error) {
 	s.grader.Close()
 	if s.sandbox != nil {
-		err = errors.Join(err, s.sandbox.Close())
+		err = s.sandbox.Close()
 	}
 	if s.store != nil {
 		err = errors.Join(err, s.store.Close())

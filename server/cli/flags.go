@@ -3,9 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"net/url"
 	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,6 +32,19 @@ type options struct {
 	tlsCert, tlsKey string
 	tasks           taskfile.Flags
 	config          server.Config
+}
+
+type logOptions struct {
+	format string
+	level  slog.Level
+}
+
+func (o logOptions) logger(w io.Writer) *slog.Logger {
+	opts := &slog.HandlerOptions{Level: o.level}
+	if o.format == "json" {
+		return slog.New(slog.NewJSONHandler(w, opts))
+	}
+	return slog.New(slog.NewTextHandler(w, opts))
 }
 
 func (o *options) register(flags *pflag.FlagSet) {
@@ -112,4 +129,47 @@ func (o *options) complete(flags *pflag.FlagSet) error {
 		errs = append(errs, errors.New("--max-steps must be at least 1, or 0 for the environment's limit"))
 	}
 	return errors.Join(errs...)
+}
+
+const maxPeers = 4096
+
+var peerRange = regexp.MustCompile(`\{(\d{1,6})\.\.(\d{1,6})\}`)
+
+// parsePeers reads values such as b=http://10.0.0.2:8000 and http://gymd-{0..7}.gymd-peers:8000.
+// The server checks the names and the URLs.
+func parsePeers(values []string) (map[string]string, error) {
+	peers := map[string]string{}
+	for _, value := range values {
+		first, last := 0, 0
+		match := peerRange.FindStringSubmatch(value)
+		if match != nil {
+			first, _ = strconv.Atoi(match[1]) // only digits
+			last, _ = strconv.Atoi(match[2])
+		}
+		if last < first || len(peers)+last-first >= maxPeers {
+			return nil, fmt.Errorf("--peer: a range must rise, as {0..7} does, and there may be %d peers", maxPeers)
+		}
+		for i := first; i <= last; i++ {
+			one := value
+			if match != nil {
+				one = strings.ReplaceAll(value, match[0], strconv.Itoa(i))
+			}
+			name, address := splitPeer(one)
+			if _, taken := peers[name]; taken {
+				return nil, fmt.Errorf("--peer: two peers are named %q: write each as NAME=URL", name)
+			}
+			peers[name] = address
+		}
+	}
+	return peers, nil
+}
+
+func splitPeer(value string) (name, address string) {
+	if name, address, named := strings.Cut(value, "="); named && !strings.Contains(name, "/") {
+		return name, address
+	}
+	if u, err := url.Parse(value); err == nil {
+		name, _, _ = strings.Cut(u.Hostname(), ".")
+	}
+	return name, value
 }

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// refusalPatience is how long a refused client has to send its request, and then to read why.
-const refusalPatience = 250 * time.Millisecond
+// refusalTimeout is how long a refused client has to send its request, and then to read why.
+const refusalTimeout = 250 * time.Millisecond
 
 var refusal = func() string {
 	const body = `{"detail":"the server has no file descriptor for another connection: try again in a second, or raise ulimit -n","code":"CAPACITY_REACHED"}`
@@ -27,12 +27,12 @@ var refusal = func() string {
 // The kernel hands out the lowest free descriptor, so a high one shows that all below it are in use.
 type guardedListener struct {
 	*net.TCPListener
-	ceiling int
-	plain   bool          // clients speak HTTP, and not TLS
-	polite  chan struct{} // has a token for each refusal that is being explained
-	spare   *os.File      // given up to refuse a client when there is no descriptor at all
-	log     *slog.Logger
-	warn    rate.Sometimes
+	ceiling    int
+	plain      bool          // clients speak HTTP, and not TLS
+	explaining chan struct{} // has a token for each refusal that is being explained
+	spare      *os.File      // given up to refuse a client when there is no descriptor at all
+	log        *slog.Logger
+	warn       rate.Sometimes
 }
 
 func guard(l *net.TCPListener, maxSessions int, plain bool, log *slog.Logger) *guardedListener {
@@ -44,7 +44,7 @@ func guard(l *net.TCPListener, maxSessions int, plain bool, log *slog.Logger) *g
 	reserve := min(max(limit/16, 24), 1024)
 	// A session may hold a few descriptors, and a flood of idle connections must not take all memory.
 	g := &guardedListener{TCPListener: l, ceiling: min(limit-reserve, 8*min(maxSessions, 1<<24)+4096), plain: plain, log: log}
-	g.polite, g.warn = make(chan struct{}, reserve/2), rate.Sometimes{Interval: 10 * time.Second}
+	g.explaining, g.warn = make(chan struct{}, reserve/2), rate.Sometimes{Interval: 10 * time.Second}
 	g.spare, _ = os.Open(os.DevNull) // without it, clients wait in the backlog
 	return g
 }
@@ -70,7 +70,7 @@ func (l *guardedListener) Accept() (net.Conn, error) {
 			return conn, nil
 		}
 		select {
-		case l.polite <- struct{}{}:
+		case l.explaining <- struct{}{}:
 			go l.refusePolitely(conn)
 		default:
 			l.refuseAtOnce(conn)
@@ -89,7 +89,7 @@ func (l *guardedListener) explain(conn *net.TCPConn) {
 	l.warn.Do(func() {
 		l.log.Warn("refusing connections: raise ulimit -n, or --max-sessions", "descriptors", l.ceiling)
 	})
-	if _ = conn.SetDeadline(time.Now().Add(refusalPatience)); l.plain {
+	if _ = conn.SetDeadline(time.Now().Add(refusalTimeout)); l.plain {
 		_, _ = io.WriteString(conn, refusal)
 	}
 }
@@ -102,8 +102,8 @@ func (l *guardedListener) refuseAtOnce(conn *net.TCPConn) {
 // refusePolitely waits for the request, since clients discard a reply that comes before it. It reads
 // all of it, since closing on unread bytes resets the connection and may lose the reply.
 func (l *guardedListener) refusePolitely(conn *net.TCPConn) {
-	defer func() { <-l.polite }()
-	_ = conn.SetReadDeadline(time.Now().Add(refusalPatience))
+	defer func() { <-l.explaining }()
+	_ = conn.SetReadDeadline(time.Now().Add(refusalTimeout))
 	_, _ = conn.Read(make([]byte, 1))
 	l.explain(conn)
 	_ = conn.CloseWrite()

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"os"
 	"os/signal"
 	"syscall"
@@ -32,7 +33,6 @@ func serve(ctx context.Context, opts options, kinds []*envcore.Kind, stderr io.W
 	signal.Notify(terminated, syscall.SIGTERM)
 	defer signal.Stop(terminated)
 
-	opts.config.Logger = opts.logs.logger(stderr)
 	config, log := opts.config, opts.config.Logger
 	listener, err := listen(ctx, opts)
 	if err != nil {
@@ -73,7 +73,12 @@ func serve(ctx context.Context, opts options, kinds []*envcore.Kind, stderr io.W
 	}
 	ctx = context.WithoutCancel(ctx)
 	if signal.Stop(terminated); len(terminated) > 0 { // Stop has waited for its delivery
-		drain(ctx, gym, opts.drainTimeout, log)
+		log.Info("draining", "timeout", opts.drainTimeout.String())
+		draining, cancel := context.WithTimeout(ctx, opts.drainTimeout)
+		defer cancel()
+		if err := gym.Drain(draining); err != nil {
+			log.Warn("the time to drain is up", "error", err)
+		}
 	}
 	err = errors.Join(err, gym.Close())
 	grace, cancel := context.WithTimeout(ctx, shutdownGrace)
@@ -104,15 +109,6 @@ func listen(ctx context.Context, opts options) (net.Listener, error) {
 	return listener, nil
 }
 
-func drain(ctx context.Context, gym *server.Server, timeout time.Duration, log *slog.Logger) {
-	log.Info("draining", "timeout", timeout.String())
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	if err := gym.Drain(ctx); err != nil {
-		log.Warn("the time to drain is up", "error", err)
-	}
-}
-
 func warnAboutTokens(config server.Config, exposed bool) {
 	switch simulation := config.Mode == envcore.Simulation; {
 	case simulation && config.Token == "" && config.AgentToken != "":
@@ -121,5 +117,45 @@ func warnAboutTokens(config server.Config, exposed bool) {
 		config.Logger.Warn("there is no --agent-token, so an agent would need the trainers' token")
 	case exposed && config.Token == "" && config.AgentToken == "":
 		config.Logger.Warn("listening beyond loopback with no token: anyone who can reach this port can use the server")
+	}
+}
+
+// serveAdmin serves the metrics and the profiles on a listener of their own, until stop is called.
+func serveAdmin(ctx context.Context, addr string, gym *server.Server) (bound net.Addr, stop func() error, err error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	if err != nil {
+		return nil, nil, fmt.Errorf("--admin-addr: %w", err)
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", gym.MetricsHandler())
+	// There is no cmdline, which could hold a token.
+	mux.HandleFunc("/debug/pprof/", pprof.Index)
+	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
+	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	admin := &http.Server{Handler: mux, ReadHeaderTimeout: headerTimeout}
+	go func() { _ = admin.Serve(listener) }() // it ends with stop
+	return listener.Addr(), admin.Close, nil
+}
+
+// announce says where each environment is served, whatever the level, since port 0 is known only from this.
+func (o logOptions) announce(w io.Writer, mode envcore.Mode, secure bool, addr string, kinds []*envcore.Kind) {
+	for i, kind := range kinds {
+		base := "://" + addr
+		if secure {
+			base = "s" + base
+		}
+		if i > 0 {
+			base += "/" + kind.Name()
+		}
+		if o.format == "json" {
+			logOptions{format: o.format}.logger(w).Info("serving", "env", kind.Name(), "mode", mode, "url", "http"+base)
+			continue
+		}
+		line := fmt.Sprintf("serving %s in %s mode at http%s", kind.Name(), mode, base)
+		if mode == envcore.Simulation {
+			line += "  console: http" + base + "/web  trainers: ws" + base + "/ws"
+		}
+		_, _ = fmt.Fprintf(w, "%s  agents: http%s/mcp\n", line, base)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"path"
+	"strings"
 	"time"
 )
 
@@ -33,16 +34,28 @@ var contentTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-// ServePage serves the page. It must be at a path that ends in /web, with its files under /web/.
-func ServePage(w http.ResponseWriter, r *http.Request) { serve(w, r, ".html", page) }
-
-// ServeFile serves a file that the page loads. If there is none, it writes nothing and returns false.
-func ServeFile(w http.ResponseWriter, r *http.Request, name string) bool {
-	content, err := static.ReadFile("static/" + name)
-	if err == nil {
-		serve(w, r, path.Ext(name), content)
+// Serve serves the routes /web and /web/{file...}, also under the prefix of the environment env. They need no token:
+// a browser can't send one for a page, and the files are the same on every server. If there is no such file,
+// it writes nothing and returns false.
+func Serve(w http.ResponseWriter, r *http.Request, env string) bool {
+	switch file := r.PathValue("file"); {
+	case file != "":
+		content, err := static.ReadFile("static/" + file)
+		if err != nil {
+			return false
+		}
+		serve(w, r, path.Ext(file), content)
+	case r.Pattern == "/web":
+		serve(w, r, ".html", page)
+	default: // /web/ and /NAME/web lead to the one page, by a relative link since a proxy's prefix is unknown
+		location := strings.Repeat("../", strings.Count(r.Pattern, "/")-1) + "web"
+		if !strings.HasPrefix(r.Pattern, "/web/") {
+			location += "#/play/" + env
+		}
+		w.Header().Set("Location", location)
+		w.WriteHeader(http.StatusFound)
 	}
-	return err == nil
+	return true
 }
 
 func serve(w http.ResponseWriter, r *http.Request, extension string, content []byte) {

@@ -1,0 +1,150 @@
+// Package metrics holds a server's Prometheus metrics. docs/operations.md lists them.
+package metrics
+
+import (
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine"
+)
+
+// Every label takes its values from the configuration or from these lists, never from a request or an author's text.
+var (
+	toolErrorTypes = []string{envcore.ToolNotFound, envcore.ToolInvalidArgs, envcore.ToolTimeout, envcore.ToolExecutionError}
+	faultReasons   = []string{
+		envcore.ReasonStore, envcore.ReasonTimeout, envcore.ReasonPanic, envcore.ReasonBadReward,
+		envcore.ReasonEncoding, envcore.ReasonUpstream, envcore.ReasonSandbox, envcore.ReasonEnvironment,
+	}
+)
+
+// Metrics are one server's.
+type Metrics struct {
+	// Each limits its own scrapes, so that the main port's clients can't fail a probe of the admin's.
+	ForAdmins, ForTrainers http.Handler
+
+	RefusedFull, RefusedDraining, RefusedMemory, SlowPeers prometheus.Counter
+	Forwarded, Unreachable                                 *prometheus.CounterVec
+
+	make      promauto.Factory
+	sandboxes prometheus.Gauge
+}
+
+// New returns metrics in a registry of their own.
+func New() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	scrapes := promhttp.HandlerOpts{MaxRequestsInFlight: 8}
+	m := &Metrics{make: promauto.With(registry), ForAdmins: promhttp.HandlerFor(registry, scrapes), ForTrainers: promhttp.HandlerFor(registry, scrapes)}
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return m.make.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	m.Forwarded = counter("gymd_forwarded_total", "Requests and sockets that were passed to another replica.", "peer")
+	m.Unreachable = counter("gymd_forward_failures_total", "Those of them that got no answer.", "peer")
+	m.sandboxes = m.make.NewGauge(prometheus.GaugeOpts{Name: "gymd_sandboxes", Help: "Python interpreters that are open."})
+	refusals := counter("gymd_refusals_total", "Requests that were refused with CAPACITY_REACHED.", "reason")
+	m.RefusedFull, m.RefusedDraining, m.RefusedMemory = refusals.WithLabelValues("full"), refusals.WithLabelValues("draining"), refusals.WithLabelValues("memory")
+	m.SlowPeers = counter("gymd_slow_peers_total", "Connections that were cut for holding memory that others needed.").WithLabelValues()
+	return m
+}
+
+// Gauge adds a gauge that calls read at each scrape.
+func (m *Metrics) Gauge(name, help string, labels prometheus.Labels, read func() float64) {
+	m.make.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, read)
+}
+
+type observer struct {
+	resets, steps, terminated, truncated prometheus.Counter
+	latency, rewards                     prometheus.Observer
+	toolErrors, faults                   *prometheus.CounterVec
+}
+
+// Observer returns the counters of one environment.
+func (m *Metrics) Observer(env string) engine.Observer {
+	own := prometheus.Labels{"env": env}
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return m.make.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help, ConstLabels: own}, labels)
+	}
+	histogram := func(name, help string, buckets ...float64) prometheus.Observer {
+		return m.make.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, ConstLabels: own, Buckets: buckets})
+	}
+	episodes := counter("gymd_episodes_total", "Episodes that ended with no fault.", "ending")
+	o := &observer{
+		terminated: episodes.WithLabelValues("terminated"), truncated: episodes.WithLabelValues("truncated"),
+		resets:     counter("gymd_resets_total", "Resets that succeeded.").WithLabelValues(),
+		steps:      counter("gymd_steps_total", "Steps that were answered with an observation.").WithLabelValues(),
+		toolErrors: counter("gymd_tool_errors_total", "Tool calls that failed through the policy's doing.", "type"),
+		faults:     counter("gymd_faults_total", "Requests that failed through the infrastructure's doing.", "reason"),
+		latency:    histogram("gymd_step_duration_seconds", "Time in the environment and its rubric.", 1e-5, 1e-4, 1e-3, .01, .03, .1, .3, 1, 3, 10, 30),
+		rewards:    histogram("gymd_episode_reward", "Total reward of the episodes that ended with no fault.", -10, -1, -.5, 0, .25, .5, .75, 1, 10, 100, 1000),
+	}
+	// A series that starts at 0 lets an alert see the first event.
+	for _, typ := range toolErrorTypes {
+		o.toolErrors.WithLabelValues(typ)
+	}
+	for _, reason := range faultReasons {
+		o.faults.WithLabelValues(reason)
+	}
+	return o
+}
+
+func (o *observer) Reset() { o.resets.Inc() }
+
+func (o *observer) Step(took time.Duration) {
+	o.steps.Inc()
+	o.latency.Observe(took.Seconds())
+}
+
+func (o *observer) EpisodeEnd(total float64, truncated bool) {
+	if o.rewards.Observe(total); truncated {
+		o.truncated.Inc()
+	} else {
+		o.terminated.Inc()
+	}
+}
+
+func (o *observer) ToolError(typ string) {
+	o.toolErrors.WithLabelValues(oneOf(toolErrorTypes, typ)).Inc()
+}
+
+func (o *observer) Fault(reason string) { o.faults.WithLabelValues(oneOf(faultReasons, reason)).Inc() }
+
+// oneOf returns value if it is known, and otherwise the last of known, which is the most general.
+func oneOf(known []string, value string) string {
+	if slices.Contains(known, value) {
+		return value
+	}
+	return known[len(known)-1]
+}
+
+// CountInterpreters returns an executor that keeps a gauge of e's open interpreters.
+func (m *Metrics) CountInterpreters(e envcore.Executor) envcore.Executor {
+	return &countingExecutor{e, m.sandboxes}
+}
+
+type countingExecutor struct {
+	envcore.Executor
+	open prometheus.Gauge
+}
+
+func (e *countingExecutor) NewInterpreter(seed uint64) envcore.Interpreter {
+	e.open.Inc()
+	return countedInterpreter{e.Executor.NewInterpreter(seed), sync.OnceFunc(e.open.Dec)}
+}
+
+type countedInterpreter struct {
+	envcore.Interpreter
+	closed func()
+}
+
+func (i countedInterpreter) Close() error {
+	i.closed()
+	return i.Interpreter.Close()
+}
