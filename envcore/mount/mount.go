@@ -61,7 +61,7 @@ type Options struct {
 
 // A Mount is a set of running servers. It is safe for concurrent use, and may serve several kinds.
 type Mount struct {
-	listing
+	listing //nolint:unused // driver.Reveal reaches it
 	opts    Options
 	servers []*mounted
 	tools   []envcore.ToolDef
@@ -69,7 +69,7 @@ type Mount struct {
 }
 
 // listing gives environment files all of the servers' tools. Those that are offered come in the order of [Mount.Tools].
-type listing = driver.Hidden[[]mcpconn.MountedTool]
+type listing = driver.Hidden[[]mcpconn.MountedTool] //nolint:unused // as above
 
 // A mounted is one server of a Mount.
 type mounted struct {
