@@ -38,7 +38,7 @@ PEER_ENV := GYMD_REQUIRE_PEERS=1 GYMD_PYTHON=$(VENV)/bin/python GYMD_PYTHON_MCP2
 	GYMD_CHROMIUM=$(GYMD_CHROMIUM) GYMD_NGINX=$(GYMD_NGINX) \
 	GYMD_ETCD=$(KUBERNETES)/bin/etcd GYMD_KUBE_APISERVER=$(KUBERNETES)/bin/kube-apiserver GYMD_KUBECTL=$(KUBERNETES)/bin/kubectl
 
-.PHONY: build dist cross test test-all test-race test-interop lint lint-go lint-python api bench chaos soak fuzz
+.PHONY: build dist cross test test-all test-race test-interop lint lint-go lint-python api bench bench-build chaos soak fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/gymd ./cmd/gymd
@@ -97,6 +97,10 @@ bench: build $(VENV)/installed
 	go run ./internal/test/bench/scale
 	go test ./internal/load/taskfile -run '^$$' -bench Parquet -benchtime 3x
 	PYTHONPATH=client/python/src $(VENV)/bin/python internal/test/bench/python/vector.py bin/gymd
+
+# The CPU time of a build with an empty cache, and the size of the binary.
+bench-build:
+	go run ./internal/test/bench/build
 
 # The test of cut connections and killed servers, at ten times its length in CI.
 chaos:
