@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -15,7 +15,6 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/cmdline/approve"
-	"github.com/gymd-dev/gymd/internal/cmdline/interrupt"
 	"github.com/gymd-dev/gymd/internal/cmdline/terminal"
 	"github.com/gymd-dev/gymd/internal/engine/inproc"
 	"github.com/gymd-dev/gymd/internal/load/envfile"
@@ -28,7 +27,8 @@ type agentOptions struct {
 	headers     []string
 	files       envfile.Options
 	stepTimeout time.Duration
-	yes, asJSON bool
+	yes         bool
+	output
 }
 
 func agentCommand() *cobra.Command {
@@ -44,12 +44,10 @@ The answer goes to standard output. The calls and a summary go to standard error
 GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if the model answered.`,
 		Example: `  gymd agent "Echo hello." --mcp http://127.0.0.1:8000/mcp --model my-model --base-url http://127.0.0.1:8080/v1`,
 		Args:    oneArg,
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: interruptible(func(ctx context.Context, args []string) error {
 			o.job.Prompt = []envcore.Message{{Role: "user", Content: args[0]}}
-			ctx, stop := interrupt.Context(cmd.Context())
-			defer stop()
-			return printable(o.run(ctx, cmd.OutOrStdout(), cmd.ErrOrStderr()))
-		},
+			return printable(o.run(ctx))
+		}),
 	}
 	addLoopFlags(cmd, &o.model, &o.job.Limits)
 	flags := cmd.Flags()
@@ -59,11 +57,11 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if th
 	flags.StringVar(&o.job.System, "system", "", "`text` of the system prompt")
 	addDurationFlag(flags, &o.stepTimeout, "step-timeout", envcore.DefaultStepTimeout, "how long a tool may take")
 	flags.BoolVarP(&o.yes, "yes", "y", false, "run every call without asking")
-	flags.BoolVar(&o.asJSON, "json", false, "print the answer, stop reason, usage and trace as JSON")
+	o.addJSONFlag(cmd, "the answer, stop reason, usage and trace")
 	return cmd
 }
 
-func (o *agentOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
+func (o *agentOptions) run(ctx context.Context) error {
 	model, err := newModel(o.model)
 	if err = errors.Join(err, o.job.Limits.Check()); err != nil {
 		return err
@@ -85,7 +83,7 @@ func (o *agentOptions) run(ctx context.Context, stdout, stderr io.Writer) error 
 		o.files.Approver = tty.Approve
 	}
 	if isFile {
-		return o.askFile(ctx, model, stdout, stderr)
+		return o.askFile(ctx, model)
 	} else if o.files.Approver == nil {
 		return errNoTerminal
 	}
@@ -97,11 +95,11 @@ func (o *agentOptions) run(ctx context.Context, stdout, stderr io.Writer) error 
 	if err != nil {
 		return err
 	}
-	return o.ask(ctx, model, source, stdout, stderr)
+	return o.ask(ctx, model, source)
 }
 
-func (o *agentOptions) askFile(ctx context.Context, model *agent.Model, stdout, stderr io.Writer) error {
-	o.files.Logger, o.files.AskByDefault = warnings(stderr), true
+func (o *agentOptions) askFile(ctx context.Context, model *agent.Model) error {
+	o.files.Logger, o.files.AskByDefault = logs(o.cmd, slog.LevelWarn), true
 	env, err := envfile.Load(ctx, o.mcp, o.files)
 	if errors.Is(err, envfile.ErrNoApprover) {
 		return errNoTerminal
@@ -114,31 +112,29 @@ func (o *agentOptions) askFile(ctx context.Context, model *agent.Model, stdout, 
 		return err
 	}
 	defer stop()
-	return o.ask(ctx, model, agent.Host(env.Kind, executor, o.stepTimeout), stdout, stderr)
+	return o.ask(ctx, model, agent.Host(env.Kind, executor, o.stepTimeout))
 }
 
 var errNoTerminal = errors.New("there is no terminal on which to ask for approval: give --yes to run every call without asking")
 
 // ask closes the source.
-func (o *agentOptions) ask(ctx context.Context, model *agent.Model, source agent.Source, stdout, stderr io.Writer) (err error) {
+func (o *agentOptions) ask(ctx context.Context, model *agent.Model, source agent.Source) (err error) {
 	defer source.Close()
-	job := o.job
-	if job.Tools, err = source.Tools(ctx); err != nil {
+	if o.job.Tools, err = source.Tools(ctx); err != nil {
 		return fmt.Errorf("listing the tools: %w", err)
 	}
-	job.Toolbox = source
+	o.job.Toolbox = source
 	if !o.asJSON {
-		job.OnCall = func(call agent.Call) { _, _ = fmt.Fprintln(stderr, call) }
+		o.job.OnCall = func(call agent.Call) { o.cmd.PrintErrln(call) }
 	}
-	result, err := agent.Run(ctx, model, job)
+	result, err := agent.Run(ctx, model, o.job)
 	if o.asJSON {
-		err = errors.Join(err, printJSON(stdout, result))
+		err = errors.Join(err, o.print(result))
 	} else {
 		if result.Text != "" {
-			_, printErr := fmt.Fprintln(stdout, terminal.Text(result.Text))
-			err = errors.Join(err, printErr)
+			err = errors.Join(err, o.print(terminal.Text(result.Text)))
 		}
-		_, _ = fmt.Fprintln(stderr, result.Summary())
+		o.cmd.PrintErrln(result.Summary())
 	}
 	if err == nil && result.Stop != agent.StopAnswered {
 		return fmt.Errorf("the model did not finish: %s", result.Stop)

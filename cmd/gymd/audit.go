@@ -19,7 +19,7 @@ const listedTasks = 10
 
 // checkAndAudit shows the prompts first, so that a wrong column is seen before anything is waited for.
 func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, python inproc.Python) error {
-	bar := newProgressBar(o.stderr)
+	bar := newProgressBar(o.cmd.ErrOrStderr())
 	o.audit.Session.Executor, o.audit.Session.Grader = python.Executor, python.Grader
 	o.audit.Seed, o.audit.Reset = o.Seed, o.Reset
 	o.audit.Progress = func(done, total, flawed int) { bar.update(time.Now(), done, total, flawed, "with a finding") }
@@ -28,7 +28,7 @@ func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, py
 	prompts := auditor.Prompts(ctx)
 	if !o.asJSON {
 		for _, prompt := range prompts {
-			_, _ = fmt.Fprintln(o.stdout, prompt) // printing the report finds the error again
+			_ = o.print(prompt) // printing the report finds the error again
 		}
 	}
 	bar.note("checking the environment")
@@ -49,11 +49,11 @@ func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, py
 		unfinished = errors.New("the references were not audited: " + audited.Unaudited)
 	}
 	limit := listedTasks
-	if !o.asJSON && !isTerminal(o.stdout) {
+	if !o.asJSON && !isTerminal(o.cmd.OutOrStdout()) {
 		limit = math.MaxInt
 	}
 	if repeats := audited.Repeats(limit); repeats != "" && !o.asJSON {
-		_, _ = fmt.Fprintf(o.stdout, "%s\n\n", repeats)
+		_ = o.print(repeats + "\n")
 	}
 	report.Checks = append(report.Checks, audited.Verdicts()...)
 	for _, finding := range audited.Findings(limit) {
@@ -63,5 +63,5 @@ func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, py
 		report.Findings = append(report.Findings, finding)
 	}
 	report.Passed = len(report.Findings) == 0 && unfinished == nil
-	return cmp.Or(o.print(checkReport{report, audited}), unfinished)
+	return cmp.Or(o.conclude(checkReport{report, audited}), unfinished)
 }

@@ -1,20 +1,19 @@
 package main
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gymd-dev/gymd/internal/bench"
-	"github.com/gymd-dev/gymd/internal/cmdline/interrupt"
 	"github.com/gymd-dev/gymd/internal/cmdline/units"
 )
 
 func benchCommand() *cobra.Command {
 	opts := bench.Defaults()
-	var asJSON bool
+	var out output
 	cmd := &cobra.Command{
 		Use:   "bench [URL]",
 		Short: "Load a server, check every reply, and report its speed",
@@ -24,22 +23,16 @@ func benchCommand() *cobra.Command {
   gymd bench --scenario mcp --duration 30s --json
   gymd bench --scenario hold --connections 10000 --duration 1m`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: interruptible(func(ctx context.Context, args []string) error {
 			if len(args) == 1 {
 				opts.URL = args[0]
 			}
-			ctx, stop := interrupt.Context(cmd.Context())
-			defer stop()
 			report, err := bench.Run(ctx, opts)
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(report)
-			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), report)
-			return err
-		},
+			return out.print(report)
+		}),
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&opts.Scenario, "scenario", "s", opts.Scenario, "the pattern of load")
@@ -50,7 +43,7 @@ func benchCommand() *cobra.Command {
 	flags.VarP((*units.Duration)(&opts.Duration), "duration", "d", "how long to keep up the load")
 	addDurationFlag(flags, &opts.Timeout, "timeout", opts.Timeout, "how long to wait for a connection or a reply")
 	addTokenFlag(cmd, &opts.Token)
-	flags.BoolVar(&asJSON, "json", false, "print the report as JSON")
+	out.addJSONFlag(cmd, "the report")
 	return cmd
 }
 

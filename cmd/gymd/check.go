@@ -1,11 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"log/slog"
 	"net/http"
 	"time"
 
@@ -15,7 +16,6 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/check"
 	"github.com/gymd-dev/gymd/internal/check/remote"
-	"github.com/gymd-dev/gymd/internal/cmdline/interrupt"
 	"github.com/gymd-dev/gymd/internal/cmdline/units"
 	"github.com/gymd-dev/gymd/internal/engine/inproc"
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -24,12 +24,10 @@ import (
 
 type checkOptions struct {
 	check.Options
-	serverFlags
-	audit          audit.Options
-	files          envfile.Options
-	token          string
-	audits, asJSON bool
-	stdout, stderr io.Writer
+	targetFlags
+	output
+	audit  audit.Options
+	audits bool
 }
 
 // A checkReport has an audit if there was one. Its checks and findings then include the audit's.
@@ -39,7 +37,7 @@ type checkReport struct {
 }
 
 func checkCommand() *cobra.Command {
-	o := checkOptions{files: envfile.Options{AskOnTerminal: true}}
+	var o checkOptions
 	cmd := &cobra.Command{
 		Use:   "check ENV|FILE.yaml|URL",
 		Short: "Check that an environment and its tasks are safe to train on",
@@ -60,14 +58,7 @@ The exit status is 0 with no findings, 1 with findings, and 2 if the checks coul
   gymd check connect4 --reset '{"opponent":"random"}'
   gymd check http://127.0.0.1:8000 --example '{"message":"[crane]"}' --json`,
 		Args: oneArg,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, stop := interrupt.Context(cmd.Context())
-			defer stop()
-			o.stdout, o.stderr = cmd.OutOrStdout(), cmd.ErrOrStderr()
-			err := o.run(ctx, args[0])
-			cmd.SilenceErrors = errors.Is(err, errFindings) // the report has said it
-			return err
-		},
+		RunE: interruptible(o.run),
 	}
 	flags := cmd.Flags()
 	flags.Uint64Var(&o.Seed, "seed", 0, "decides the episodes' seeds and actions")
@@ -78,56 +69,43 @@ The exit status is 0 with no findings, 1 with findings, and 2 if the checks coul
 	addResetFlag(flags, &o.Reset)
 	o.Timeout = check.DefaultTimeout
 	flags.Var((*units.DurationOrZero)(&o.Timeout), "timeout", "how long the checks may take, the audit aside; a request may take a quarter")
-	addTokenFlag(cmd, &o.token)
-	flags.BoolVar(&o.asJSON, "json", false, "print the report as JSON")
-	o.files.Register(flags)
-	o.register(flags)
+	o.addJSONFlag(cmd, "the report")
+	o.register(cmd)
 	flags.BoolVar(&o.audits, "audit", false, "audit the environment's own tasks; those of --tasks are always audited")
 	flags.Func("pass-threshold", "the least `reward` that passes in the audit (default: above 0, and for an empty answer as much as the reference)", rewardSetter(&o.audit.PassThreshold))
 	addDurationFlag(flags, &o.audit.Session.StepTimeout, "step-timeout", 0, fmt.Sprintf("how long a step of the audit may take (default: %v)", envcore.DefaultStepTimeout))
 	return reportsFindings(cmd)
 }
 
-func (o *checkOptions) run(ctx context.Context, target string) (err error) {
-	if isURL(target) {
-		return o.runRemote(ctx, target)
+func (o *checkOptions) run(ctx context.Context, args []string) (err error) {
+	if isURL(args[0]) {
+		return o.runRemote(ctx, args[0])
 	}
-	o.files.Logger = logs(o.stderr)
-	env, err := openLocal(ctx, target, o.files)
+	o.files.Logger = logs(o.cmd, slog.LevelInfo)
+	env, err := o.open(ctx, args[0])
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if failed := env.Close(); failed != nil {
-			err = failed
+	defer func() { err = cmp.Or(env.Close(), err) }()
+	if o.audits && env.Kind.Spec().Tasks == nil {
+		return fmt.Errorf("--audit: %s has no tasks", env.Kind.Name())
+	}
+	return o.runLocal(env.Kind, o.files.Logger, func(kind *envcore.Kind, python inproc.Python) error {
+		if o.audits || o.tasks.Given() {
+			o.audit.AlsoReads = env.RewardAlsoReads
+			return o.checkAndAudit(ctx, kind, python)
+		} else if err := o.refuseAuditFlags(); err != nil {
+			return err
 		}
-	}()
-	kind, err := o.withTasks(env.Kind, o.files.Logger)
-	if err != nil {
-		return err
-	}
-	if o.audits && kind.Spec().Tasks == nil {
-		return fmt.Errorf("--audit: %s has no tasks", kind.Name())
-	}
-	python, stop, err := inproc.Start(kind, o.sandbox, o.files.Logger)
-	if err != nil {
-		return err
-	}
-	defer stop()
-	if o.audits || o.tasks.Given() {
-		o.audit.AlsoReads = env.RewardAlsoReads
-		return o.checkAndAudit(ctx, kind, python)
-	} else if err := o.refuseAuditFlags(); err != nil {
-		return err
-	}
-	report, err := check.RunKind(ctx, kind, python, o.Options)
-	if err != nil {
-		return err
-	}
-	if envfile.IsPath(target) && kind.Spec().Tasks != nil {
-		_, _ = fmt.Fprintln(o.stderr, "The file's tasks are not audited. For that, add --audit.")
-	}
-	return o.print(checkReport{Report: report})
+		report, err := check.RunKind(ctx, kind, python, o.Options)
+		if err != nil {
+			return err
+		}
+		if envfile.IsPath(args[0]) && kind.Spec().Tasks != nil {
+			o.cmd.PrintErrln("The file's tasks are not audited. For that, add --audit.")
+		}
+		return o.conclude(checkReport{Report: report})
+	})
 }
 
 func (o *checkOptions) runRemote(ctx context.Context, url string) error {
@@ -142,9 +120,9 @@ func (o *checkOptions) runRemote(ctx context.Context, url string) error {
 		return err
 	}
 	if servesTasks(ctx, url, o.token) {
-		_, _ = fmt.Fprintln(o.stderr, "The tasks are not audited, as a server shows no answers. For that, run gymd check ENV --tasks FILE.")
+		o.cmd.PrintErrln("The tasks are not audited, as a server shows no answers. For that, run gymd check ENV --tasks FILE.")
 	}
-	return o.print(checkReport{Report: report})
+	return o.conclude(checkReport{Report: report})
 }
 
 func servesTasks(ctx context.Context, url, token string) bool {
@@ -164,15 +142,10 @@ func (o *checkOptions) refuseAuditFlags() error {
 	return nil
 }
 
-// print returns errFindings if the report has any.
-func (o *checkOptions) print(report checkReport) (err error) {
-	if o.asJSON {
-		err = printJSON(o.stdout, report)
-	} else {
-		_, err = fmt.Fprintln(o.stdout, report.Report)
+// conclude prints the report, and returns errFindings if it has any.
+func (o *checkOptions) conclude(report checkReport) error {
+	if err := o.print(report); err != nil || len(report.Findings) == 0 {
+		return err
 	}
-	if err == nil && len(report.Findings) > 0 {
-		return errFindings
-	}
-	return err
+	return errFindings
 }

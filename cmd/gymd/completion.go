@@ -10,11 +10,13 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/gymd-dev/gymd/cmd/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs"
 	"github.com/gymd-dev/gymd/internal/bench"
 	"github.com/gymd-dev/gymd/internal/load/envfile"
+	"github.com/gymd-dev/gymd/internal/mcpconn"
 	"github.com/gymd-dev/gymd/internal/store"
 	"github.com/gymd-dev/gymd/internal/store/episodes"
 )
@@ -82,25 +84,26 @@ func flagCompletion(cmd *cobra.Command, flag *pflag.Flag) cobra.CompletionFunc {
 	return cobra.NoFileCompletions
 }
 
-func flagChoices(cmd *cobra.Command, flag string) (choices []string) {
-	switch {
-	case flag == "mode":
-		return []string{envcore.Simulation.String(), envcore.Production.String()}
-	case flag == "sandbox":
-		return []string{string(sandbox.Namespaces), string(sandbox.Landlock), string(sandbox.Unconfined)}
-	case flag == "log-format":
-		return []string{"text", "json"}
-	case flag == "log-level":
-		return []string{"debug", "info", "warn", "error"}
-	case flag == "status":
-		return []string{string(store.Finished), string(store.Unfinished), string(store.Faulted)}
-	case flag == "format" && cmd.Name() == "export":
-		return []string{string(episodes.Raw), string(episodes.Chat)}
-	case flag == "scenario":
+// fixedChoices are the values of the flags with these names, in any command.
+var fixedChoices = map[string][]string{
+	"api":        {agent.Chat, agent.Responses},
+	"format":     {string(episodes.Raw), string(episodes.Chat)},
+	"log-format": {"text", "json"},
+	"log-level":  {"debug", "info", "warn", "error"},
+	"mode":       {envcore.Simulation.String(), envcore.Production.String()},
+	"policy":     {"model", "random"},
+	"sandbox":    {string(sandbox.Namespaces), string(sandbox.Landlock), string(sandbox.Unconfined)},
+	"status":     {string(store.Finished), string(store.Unfinished), string(store.Faulted)},
+	"transport":  {string(mcpconn.Streamable), string(mcpconn.SSE)},
+}
+
+func flagChoices(cmd *cobra.Command, flag string) []string {
+	choices := fixedChoices[flag]
+	if flag == "scenario" {
 		for _, scenario := range bench.Scenarios() {
 			choices = append(choices, cobra.CompletionWithDesc(scenario.Name, scenario.Summary))
 		}
-	case flag == "env":
+	} else if flag == "env" && cmd.Parent().Name() != "mcp" { // there it is a variable
 		for _, kind := range envs.All() {
 			choices = append(choices, kind.Name())
 		}

@@ -129,7 +129,7 @@ func addFilterFlags(cmd *cobra.Command, filter *store.Filter) {
 		return nil
 	})
 	flags.Func("status", "only episodes with this `status`: finished, unfinished or fault", func(text string) error {
-		if filter.Status = store.Status(text); !slices.Contains([]store.Status{store.Finished, store.Unfinished, store.Faulted}, filter.Status) {
+		if filter.Status = store.Status(text); !slices.Contains(fixedChoices["status"], text) {
 			return errors.New("use finished, unfinished or fault")
 		}
 		return nil

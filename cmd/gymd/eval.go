@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
+	"log/slog"
 	"os"
 	"time"
 
@@ -13,19 +13,18 @@ import (
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/eval"
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/cmdline/interrupt"
 	"github.com/gymd-dev/gymd/internal/engine/inproc"
 	"github.com/gymd-dev/gymd/internal/load/envfile"
 )
 
 type evalOptions struct {
 	eval.Options
-	serverFlags
-	model         agent.Config
-	policy, token string
-	files         envfile.Options
-	stepTimeout   time.Duration
-	yes, asJSON   bool
+	targetFlags
+	output
+	model       agent.Config
+	policy      string
+	stepTimeout time.Duration
+	yes         bool
 }
 
 func evalCommand() *cobra.Command {
@@ -43,14 +42,7 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if ev
 		Example: `  gymd eval catch --policy random
   gymd eval math --model my-model --base-url http://127.0.0.1:8080/v1 --split test -n 200 -k 4 --out math.jsonl`,
 		Args: oneArg,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := o.check(cmd); err != nil {
-				return err
-			}
-			ctx, stop := interrupt.Context(cmd.Context())
-			defer stop()
-			return printable(o.run(ctx, args[0], cmd.OutOrStdout(), cmd.ErrOrStderr()))
-		},
+		RunE: interruptible(func(ctx context.Context, args []string) error { return printable(o.run(ctx, args[0])) }),
 	}
 	addLoopFlags(cmd, &o.model, &o.Limits)
 	flags := cmd.Flags()
@@ -59,23 +51,20 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if ev
 	flags.IntVarP(&o.Tasks, "num-tasks", "n", 0, fmt.Sprintf("how many tasks, or seeds if there are none (default: %d, or a smaller split whole)", eval.DefaultTasks))
 	flags.IntVarP(&o.Samples, "samples", "k", 1, "episodes of each task")
 	flags.StringVar(&o.Split, "split", "", "`name` of the tasks' split (default: the environment's first)")
-	o.register(flags)
+	o.register(cmd)
 	flags.Uint64Var(&o.Seed, "seed", 0, "decides the tasks and their seeds")
 	addResetFlag(flags, &o.Reset)
 	flags.Float64Var(&o.PassThreshold, "pass-threshold", 1, "the least reward of an episode that passes")
 	flags.IntVarP(&o.Concurrency, "concurrency", "c", 8, "episodes at a time")
 	flags.StringVarP(&o.Path, "out", "o", "", "results `file` to write, or to resume")
 	addDurationFlag(flags, &o.stepTimeout, "step-timeout", 0, fmt.Sprintf("how long a step may take (default: %v, or 2m for a URL)", envcore.DefaultStepTimeout))
-	addTokenFlag(cmd, &o.token)
-	o.files.Register(flags)
 	flags.BoolVarP(&o.yes, "yes", "y", false, "approve every call for which FILE.yaml requires approval")
-	flags.BoolVar(&o.asJSON, "json", false, "print the report as JSON")
-	_ = cmd.RegisterFlagCompletionFunc("policy", cobra.FixedCompletions([]string{"model", "random"}, cobra.ShellCompDirectiveNoFileComp))
+	o.addJSONFlag(cmd, "the report")
 	return cmd
 }
 
-func (o *evalOptions) check(cmd *cobra.Command) error {
-	changed := cmd.Flags().Changed
+func (o *evalOptions) check() error {
+	changed := o.cmd.Flags().Changed
 	switch {
 	case o.policy != "model" && o.policy != "random":
 		return errors.New("--policy must be model or random")
@@ -92,7 +81,10 @@ func (o *evalOptions) check(cmd *cobra.Command) error {
 	return nil
 }
 
-func (o *evalOptions) run(ctx context.Context, arg string, stdout, stderr io.Writer) (err error) {
+func (o *evalOptions) run(ctx context.Context, arg string) (err error) {
+	if err := o.check(); err != nil {
+		return err
+	}
 	if o.policy == "model" {
 		if o.Model, err = newModel(o.model); err != nil {
 			return err
@@ -107,48 +99,36 @@ func (o *evalOptions) run(ctx context.Context, arg string, stdout, stderr io.Wri
 		if err != nil {
 			return err
 		}
-		return o.measure(ctx, target, stdout, stderr)
+		return o.measure(ctx, target)
 	}
-	if o.files.Logger, o.files.AskOnTerminal = warnings(stderr), true; o.yes {
+	if o.files.Logger = logs(o.cmd, slog.LevelWarn); o.yes {
 		o.files.Approver = approveAll
 	}
-	env, err := openLocal(ctx, arg, o.files)
+	env, err := o.open(ctx, arg)
 	if err != nil {
 		return err
 	}
 	defer env.Close()
-	kind, err := o.withTasks(env.Kind, logs(stderr))
-	if err != nil {
-		return err
-	}
-	python, stop, err := inproc.Start(kind, o.sandbox, logs(stderr))
-	if err != nil {
-		return err
-	}
-	defer stop()
-	target := eval.Local(kind, python, o.stepTimeout)
-	if envfile.IsPath(arg) {
-		if target.Source, err = os.ReadFile(arg); err != nil {
-			return err
+	return o.runLocal(env.Kind, logs(o.cmd, slog.LevelInfo), func(kind *envcore.Kind, python inproc.Python) (err error) {
+		target := eval.Local(kind, python, o.stepTimeout)
+		if envfile.IsPath(arg) {
+			if target.Source, err = os.ReadFile(arg); err != nil {
+				return err
+			}
 		}
-	}
-	return o.measure(ctx, target, stdout, stderr)
+		return o.measure(ctx, target)
+	})
 }
 
-func (o *evalOptions) measure(ctx context.Context, target *eval.Target, stdout, stderr io.Writer) error {
-	bar := newProgressBar(stderr)
+func (o *evalOptions) measure(ctx context.Context, target *eval.Target) error {
+	bar := newProgressBar(o.cmd.ErrOrStderr())
 	o.Progress = func(p eval.Progress) { bar.update(time.Now(), p.Scored+p.Faults, p.Total, p.Faults, "with a fault") }
 	report, err := eval.Run(ctx, target, o.Options)
 	bar.clear()
 	if report == nil {
 		return err
 	}
-	if o.asJSON {
-		err = errors.Join(err, printJSON(stdout, report))
-	} else {
-		_, printErr := fmt.Fprintln(stdout, report)
-		err = errors.Join(err, printErr)
-	}
+	err = errors.Join(err, o.print(report))
 	if missing := report.Episodes.Planned - report.Episodes.Scored; err == nil && missing > 0 {
 		return fmt.Errorf("%d of %d episodes have no score: to play them, run the same command with --out %s", missing, report.Episodes.Planned, report.File)
 	}

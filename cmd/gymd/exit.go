@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
+
+	"github.com/gymd-dev/gymd/internal/cmdline/interrupt"
 )
 
 // errFindings ends a command that has run, and has printed what it found wrong.
@@ -25,4 +28,15 @@ func exitStatus(cmd *cobra.Command, err error) int {
 		}
 	}
 	return 1
+}
+
+// interruptible lets Ctrl-C end the context of a command's work.
+func interruptible(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		ctx, stop := interrupt.Context(cmd.Context())
+		defer stop()
+		err := run(ctx, args)
+		cmd.SilenceErrors = errors.Is(err, errFindings) // the output has said it
+		return err
+	}
 }

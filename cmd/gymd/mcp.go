@@ -12,7 +12,6 @@ import (
 
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/mcpprobe"
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/mcpregistry"
-	"github.com/gymd-dev/gymd/internal/cmdline/interrupt"
 	"github.com/gymd-dev/gymd/internal/cmdline/terminal"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
@@ -55,7 +54,7 @@ func mcpSearchCommand() *cobra.Command {
 	}
 	registry := cmd.Flags().String("registry", mcpregistry.Official, "base `URL` of the registry")
 	limit := cmd.Flags().Int("limit", 20, "most servers to print")
-	cmd.RunE = withMCPTimeout(func(ctx context.Context, args []string) error {
+	cmd.RunE = withMCPTimeout(cmd, func(ctx context.Context, args []string) error {
 		found, err := mcpregistry.Search(ctx, *registry, args[0], *limit)
 		if err != nil {
 			return err
@@ -113,9 +112,6 @@ func withMCPServer(cmd *cobra.Command, parse mcpRequestParser) *cobra.Command {
 	flags.StringVar(&target.Transport, "transport", "", "`name` of a URL's transport: streamable-http or sse (default: detected)")
 	flags.StringArrayVar(&target.Env, "env", nil, "`NAME[=value]` of a variable for the command; may be repeated")
 	asJSON := flags.Bool("json", false, "print one JSON object")
-	transports := []string{string(mcpconn.Streamable), string(mcpconn.SSE)}
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("transport", cobra.FixedCompletions(transports, cobra.ShellCompDirectiveNoFileComp)))
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("env", cobra.NoFileCompletions))
 	cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
 		if dash := cmd.ArgsLenAtDash(); dash >= 0 && dash < len(args) {
 			args, target.Command = args[:dash], args[dash:]
@@ -127,7 +123,7 @@ func withMCPServer(cmd *cobra.Command, parse mcpRequestParser) *cobra.Command {
 		}
 		return err
 	}
-	cmd.RunE = withMCPTimeout(func(ctx context.Context, _ []string) error {
+	cmd.RunE = withMCPTimeout(cmd, func(ctx context.Context, _ []string) error {
 		report, err := mcpprobe.Run(ctx, config, request)
 		if err != nil {
 			return err
@@ -147,24 +143,17 @@ func withMCPServer(cmd *cobra.Command, parse mcpRequestParser) *cobra.Command {
 }
 
 // withMCPTimeout ends run at --timeout or on a signal, and makes its error safe to print.
-func withMCPTimeout(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		timeout, err := cmd.Flags().GetDuration("timeout")
-		if err != nil {
-			return err
-		}
-		ctx, stop := interrupt.Context(cmd.Context())
-		defer stop()
+func withMCPTimeout(cmd *cobra.Command, run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return interruptible(func(ctx context.Context, args []string) error {
+		timeout, _ := cmd.Flags().GetDuration("timeout") // mcpCommand has added it
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		switch err := run(ctx, args); {
-		case err == nil || errors.Is(err, errFindings):
-			cmd.SilenceErrors = true // the output has said it
+		err := run(ctx, args)
+		if err == nil || errors.Is(err, errFindings) {
 			return err
-		case errors.Is(ctx.Err(), context.DeadlineExceeded):
-			return fmt.Errorf("--timeout of %s has passed: %s", timeout, terminal.Text(err.Error()))
-		default:
-			return errors.New(terminal.Text(err.Error()))
+		} else if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			err = fmt.Errorf("--timeout of %s has passed: %w", timeout, err)
 		}
-	}
+		return errors.New(terminal.Text(err.Error()))
+	})
 }

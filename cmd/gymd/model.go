@@ -35,7 +35,6 @@ func addLoopFlags(cmd *cobra.Command, model *agent.Config, limits *agent.Limits)
 	flags.Var((*units.DurationOrZero)(&model.Timeout), "model-timeout", "how long a reply may take")
 	flags.IntVar(&limits.Rounds, "max-rounds", limits.Rounds, "most replies of the model")
 	flags.IntVar(&limits.ToolCalls, "max-tool-calls", limits.ToolCalls, "most tool calls, over all rounds")
-	_ = cmd.RegisterFlagCompletionFunc("api", cobra.FixedCompletions([]string{agent.Chat, agent.Responses}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func newModel(config agent.Config) (*agent.Model, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -45,7 +46,7 @@ The exit status is 0 if none differs, 1 if any does, and 2 if the replay could n
 	return withReader(reportsFindings(cmd), func(r *store.Reader, args []string) (err error) {
 		ctx, stop := interrupt.Context(cmd.Context())
 		defer stop()
-		files.Logger = logs(cmd.ErrOrStderr())
+		files.Logger = logs(cmd, slog.LevelInfo)
 		opts.Logger = files.Logger
 		opened, err := envfile.OpenAll(ctx, args, envs.All(), files)
 		if err != nil {

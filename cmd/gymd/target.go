@@ -4,20 +4,74 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs"
+	"github.com/gymd-dev/gymd/internal/cmdline/sandboxflags"
+	"github.com/gymd-dev/gymd/internal/engine/inproc"
 	"github.com/gymd-dev/gymd/internal/load/envfile"
+	"github.com/gymd-dev/gymd/internal/load/taskfile"
 )
 
 // isURL reports whether an argument ENV|FILE.yaml|URL is the last of those.
 func isURL(arg string) bool { return strings.Contains(arg, ":") && !envfile.IsPath(arg) }
 
-// openLocal opens such an argument that is no URL.
-func openLocal(ctx context.Context, arg string, opts envfile.Options) (*envfile.Env, error) {
-	env, err := envfile.Open(ctx, arg, envs.All(), opts)
+// targetFlags say how to reach or to run an argument ENV|FILE.yaml|URL.
+type targetFlags struct {
+	token   string
+	files   envfile.Options
+	tasks   taskfile.Flags
+	sandbox sandbox.Config
+	local   pflag.FlagSet // those that a server takes for itself
+}
+
+func (t *targetFlags) register(cmd *cobra.Command) {
+	addTokenFlag(cmd, &t.token)
+	t.files.AskOnTerminal = true
+	t.files.Register(cmd.Flags())
+	t.tasks.Register(&t.local)
+	sandboxflags.Register(&t.local, &t.sandbox)
+	cmd.Flags().AddFlagSet(&t.local)
+}
+
+// refuseForURL returns an error if a flag was given that a server takes for itself.
+func (t *targetFlags) refuseForURL() (err error) {
+	t.local.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			err = fmt.Errorf("a server has its own tasks and sandbox: give --%s to gymd serve, or name the environment in place of its URL", flag.Name)
+		}
+	})
+	return err
+}
+
+// open opens an argument that is no URL.
+func (t *targetFlags) open(ctx context.Context, arg string) (*envfile.Env, error) {
+	env, err := envfile.Open(ctx, arg, envs.All(), t.files)
 	if errors.Is(err, envfile.ErrUnknown) {
 		return nil, fmt.Errorf("%w, or a URL", err)
 	}
 	return env, err
+}
+
+// runLocal gives the kind the tasks that the flags name, and calls run while the kind's Python is running.
+func (t *targetFlags) runLocal(kind *envcore.Kind, log *slog.Logger, run func(*envcore.Kind, inproc.Python) error) error {
+	if t.tasks.Given() && kind.Spec().Tasks == nil {
+		return fmt.Errorf("--tasks: %s takes no tasks", kind.Name())
+	}
+	kinds, err := t.tasks.Apply([]*envcore.Kind{kind}, log)
+	if err != nil {
+		return err
+	}
+	python, stop, err := inproc.Start(kinds[0], t.sandbox, log)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	return run(kinds[0], python)
 }

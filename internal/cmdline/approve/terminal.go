@@ -8,17 +8,17 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/gymd-dev/gymd/envcore/mount"
+	"github.com/gymd-dev/gymd/internal/cmdline/terminal"
 )
 
 // A Terminal asks one question at a time. It is safe for concurrent use.
 type Terminal struct {
 	tty     io.ReadWriteCloser
 	turn    chan struct{}
-	waiting chan chan<- string // holds the open question's way to get its answer
+	waiting chan chan<- string // while a question is open, holds the channel for its answer
 	gone    chan struct{}
 }
 
@@ -66,7 +66,7 @@ func (t *Terminal) Approve(ctx context.Context, request mount.ApprovalRequest) (
 		default:
 		}
 	}()
-	if _, err := fmt.Fprintf(t.tty, "\nCall %s on %s with %s\nAllow? [y/N] ", inert(request.Tool), inert(request.Label), inert(string(request.Arguments))); err != nil {
+	if _, err := fmt.Fprintf(t.tty, "\nCall %s on %s with %s\nAllow? [y/N] ", terminal.Exact(request.Tool), terminal.Exact(request.Label), terminal.Exact(string(request.Arguments))); err != nil {
 		return false, err
 	}
 	var line string
@@ -87,16 +87,3 @@ func (t *Terminal) Approve(ctx context.Context, request mount.ApprovalRequest) (
 
 // Close closes the terminal.
 func (t *Terminal) Close() error { return t.tty.Close() }
-
-// inert spells out each character that could move the cursor, or hide or reorder text. Nothing is left out.
-func inert(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if strconv.IsPrint(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return b.String()
-}

@@ -10,34 +10,36 @@ import (
 )
 
 // Line returns text as one line, with escapes for whatever a terminal would obey or hide.
-func Line(text string) string { return escape(text, "") }
+func Line(text string) string { return escape(text, unicode.IsGraphic, goEscape) }
 
 // Text is like [Line], but keeps line breaks and tabs.
-func Text(text string) string { return escape(text, "\n\t") }
+func Text(text string) string {
+	return escape(text, func(r rune) bool { return unicode.IsGraphic(r) || r == '\n' || r == '\t' }, goEscape)
+}
 
-func escape(text, kept string) string {
+// Exact is like [Line], but also escapes the spaces that look like an ordinary one.
+func Exact(text string) string { return escape(text, unicode.IsPrint, goEscape) }
+
+// JSON returns compact JSON with the same meaning, and with the characters that [Line] escapes as JSON's escapes.
+func JSON(compact []byte) string { return escape(string(compact), unicode.IsGraphic, jsonEscape) }
+
+func escape(text string, keep func(rune) bool, spell func(rune) string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if unicode.IsGraphic(r) || strings.ContainsRune(kept, r) {
+		if keep(r) {
 			out.WriteRune(r)
 		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+			out.WriteString(spell(r))
 		}
 	}
 	return out.String()
 }
 
-// JSON returns compact JSON with the same meaning, and with those characters as escapes.
-func JSON(compact []byte) string {
-	var out strings.Builder
-	for _, r := range string(compact) {
-		if unicode.IsGraphic(r) {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-		}
+func goEscape(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") }
+
+func jsonEscape(r rune) (text string) {
+	for _, unit := range utf16.AppendRune(nil, r) {
+		text += fmt.Sprintf(`\u%04x`, unit)
 	}
-	return out.String()
+	return text
 }

@@ -6,6 +6,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -192,10 +193,8 @@ func (r *run) converse(ctx context.Context, conversation Conversation) (stop str
 			return StopEpisodeDone, nil
 		case wasCapped, r.capped && !r.LastWord:
 			return StopMaxToolCalls, nil
-		case len(round.Calls) == 0 && round.stop != "":
-			return round.stop, nil
 		case len(round.Calls) == 0:
-			return StopAnswered, nil
+			return cmp.Or(round.stop, StopAnswered), nil
 		}
 		answered = round.Calls
 	}

@@ -36,16 +36,11 @@ func asFunctions(tools []envcore.ToolInfo) ([]envcore.ToolInfo, names) {
 	for i, tool := range tools {
 		nearest := functionName(tool.Name)
 		name := nearest
-		for n := 2; taken.has(name) && taken[name] != tool.Name; n++ {
+		for n := 2; cmp.Or(taken[name], tool.Name) != tool.Name; n++ { // another tool has it
 			suffix := "_" + strconv.Itoa(n)
 			name = nearest[:min(len(nearest), maxFunctionName-len(suffix))] + suffix
 		}
 		functions[i].Name, taken[name] = name, tool.Name
 	}
 	return functions, taken
-}
-
-func (n names) has(function string) bool {
-	_, ok := n[function]
-	return ok
 }

@@ -36,13 +36,8 @@ func (at *Attempt) reward() float64 {
 	return *at.Reward
 }
 
-// A grading is the attempts at one task. It has no reference if the task has none.
-type grading struct {
-	reference *Attempt
-	empty     Attempt
-}
-
-func (a *Auditor) grade(ctx context.Context, s *engine.Session, n int) (g grading) {
+// grade hands in the nth task's reference, if it has one, and an empty answer.
+func (a *Auditor) grade(ctx context.Context, s *engine.Session, n int) (reference *Attempt, empty Attempt) {
 	place, task := a.task(n)
 	try := func(calls []envcore.CallToolAction) Attempt {
 		at := Attempt{Place: place, Prompt: task.Prompt, Answer: task.Answer, n: n, question: questionOf(task)}
@@ -53,12 +48,11 @@ func (a *Auditor) grade(ctx context.Context, s *engine.Session, n int) (g gradin
 		}
 		return at
 	}
-	reference, empty := a.tasks.Audit(task)
-	if reference != nil {
-		g.reference = new(try(reference))
+	referenceCalls, emptyCalls := a.tasks.Audit(task)
+	if referenceCalls != nil {
+		reference = new(try(referenceCalls))
 	}
-	g.empty = try(empty)
-	return g
+	return reference, try(emptyCalls)
 }
 
 func (a *Auditor) resetOptions(place Place) map[string]any {

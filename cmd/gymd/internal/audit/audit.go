@@ -3,6 +3,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"runtime"
@@ -28,7 +29,7 @@ type Options struct {
 	// If no reference passes, that is then not held against the tasks.
 	AlsoReads string
 
-	// Progress is optional. It is called at the start and after each task, by one goroutine.
+	// Progress is optional. It is called at the start and after each task, one call at a time.
 	Progress func(done, total, flawed int)
 }
 
@@ -49,6 +50,9 @@ type Auditor struct {
 // New takes a kind that has tasks.
 func New(kind *envcore.Kind, opts Options) *Auditor {
 	opts.Session.Logger = slog.New(slog.DiscardHandler) // the report has the faults
+	if opts.Progress == nil {
+		opts.Progress = func(int, int, int) {}
+	}
 	a := &Auditor{Options: opts, kind: kind, tasks: kind.Spec().Tasks}
 	for _, split := range a.tasks.Splits {
 		a.total += split.Len
@@ -72,14 +76,7 @@ func (a *Auditor) Run(ctx context.Context) *Report {
 		r.Unaudited = a.kind.Name() + " doesn't say how to hand in an answer"
 		return r
 	}
-	a.showProgress(0, 0)
-	flawed := 0
-	for g := range a.gradeAll(ctx) {
-		if a.judge(r, g) {
-			flawed++
-		}
-		a.showProgress(r.Graded, flawed)
-	}
+	a.gradeAll(ctx, r)
 	byPlace := func(x, y Attempt) int { return x.n - y.n }
 	slices.SortFunc(r.FailedReferences, byPlace)
 	slices.SortFunc(r.PassingEmpties, byPlace)
@@ -96,58 +93,50 @@ func (a *Auditor) Run(ctx context.Context) *Report {
 	return r
 }
 
-func (a *Auditor) showProgress(done, flawed int) {
-	if a.Progress != nil {
-		a.Progress(done, a.total, flawed)
-	}
-}
-
-// gradeAll gives each core a session, and closes the channel once they are all closed.
-func (a *Auditor) gradeAll(ctx context.Context) <-chan grading {
-	cores := runtime.GOMAXPROCS(0)
-	if limit := a.kind.Spec().MaxSessions; limit > 0 {
-		cores = min(cores, limit)
-	}
-	gradings := make(chan grading, 64*cores)
+// gradeAll gives each core a session, and adds each task to the report.
+func (a *Auditor) gradeAll(ctx context.Context, r *Report) {
+	a.Progress(0, a.total, 0)
 	var next atomic.Int64
 	var workers sync.WaitGroup
-	for range min(cores, a.total) {
+	var mu sync.Mutex // guards r
+	for range min(runtime.GOMAXPROCS(0), cmp.Or(a.kind.Spec().MaxSessions, a.total), a.total) {
 		workers.Go(func() {
 			session := engine.NewSession(a.kind, a.Session)
 			defer session.Close()
 			for n := int(next.Add(1)) - 1; n < a.total; n = int(next.Add(1)) - 1 {
-				g := a.grade(ctx, session, n)
+				reference, empty := a.grade(ctx, session, n)
 				if ctx.Err() != nil { // a cancelled call looks like one that failed
 					return
 				}
-				gradings <- g
+				mu.Lock()
+				a.judge(r, reference, empty)
+				mu.Unlock()
 			}
 		})
 	}
-	go func() {
-		workers.Wait()
-		close(gradings)
-	}()
-	return gradings
+	workers.Wait()
 }
 
-// judge adds a task to the report, and reports whether it is listed there.
-func (a *Auditor) judge(r *Report, g grading) (flawed bool) {
+// judge adds the attempts at one task to the report.
+func (a *Auditor) judge(r *Report, reference *Attempt, empty Attempt) {
 	r.Graded++
-	var toMatch float64
-	if g.reference == nil {
+	toMatch, flawed := 0.0, false
+	if reference == nil {
 		r.WithoutReference++
 	} else {
-		r.References.add(*g.reference)
-		if toMatch = g.reference.reward(); g.reference.Fault != "" || !a.passes(toMatch, 0) {
-			r.FailedReferences, flawed = append(r.FailedReferences, *g.reference), true
+		r.References.add(*reference)
+		if toMatch = reference.reward(); reference.Fault != "" || !a.passes(toMatch, 0) {
+			r.FailedReferences, flawed = append(r.FailedReferences, *reference), true
 		}
 	}
-	r.Empties.add(g.empty)
-	if g.empty.Fault != "" || a.passes(g.empty.reward(), toMatch) {
-		r.PassingEmpties, flawed = append(r.PassingEmpties, g.empty), true
+	r.Empties.add(empty)
+	if empty.Fault != "" || a.passes(empty.reward(), toMatch) {
+		r.PassingEmpties, flawed = append(r.PassingEmpties, empty), true
 	}
-	return flawed
+	if flawed {
+		r.flawed++
+	}
+	a.Progress(r.Graded, a.total, r.flawed)
 }
 
 func (a *Auditor) passes(reward, toMatch float64) bool {

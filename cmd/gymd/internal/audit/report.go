@@ -33,6 +33,8 @@ type Report struct {
 	FailedReferences []Attempt   `json:"failed_references"`
 	PassingEmpties   []Attempt   `json:"passing_empty_answers"`
 	Duplicates       []Duplicate `json:"duplicates"`
+
+	flawed int // tasks in either list of attempts
 }
 
 // Rewards sum up the attempts that had no fault.
@@ -94,16 +96,10 @@ func (r *Report) Verdicts() []check.Verdict {
 }
 
 func faultsIn(attempts []Attempt) string {
-	faults := 0
-	for _, at := range attempts {
-		if at.Fault != "" {
-			faults++
-		}
+	if faults := slices.DeleteFunc(slices.Clone(attempts), func(at Attempt) bool { return at.Fault == "" }); len(faults) > 0 {
+		return fmt.Sprintf("; %d with a fault", len(faults))
 	}
-	if faults == 0 {
-		return ""
-	}
-	return fmt.Sprintf("; %d with a fault", faults)
+	return ""
 }
 
 // Findings returns one for each check that failed. Its message lists at most limit

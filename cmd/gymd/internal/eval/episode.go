@@ -11,6 +11,7 @@ import (
 
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
@@ -48,7 +49,7 @@ func (t *Target) start(ctx context.Context, options map[string]any) (*episode, e
 	if err != nil {
 		return nil, err
 	}
-	res, err := s.Reset(ctx, options)
+	res, err := s.do(ctx, engine.OpReset, options)
 	if err != nil {
 		_ = s.Close() // the reset's error says more
 		return nil, fmt.Errorf("reset: %w", explained(err))
@@ -66,7 +67,7 @@ func (t *Target) start(ctx context.Context, options map[string]any) (*episode, e
 // listTools asks the environment for its tools. It gives none if it doesn't know the question.
 func (e *episode) listTools(ctx context.Context) ([]envcore.ToolInfo, error) {
 	action, _ := envcore.ListToolsAction{}.MarshalJSON() // a constant
-	res, err := e.session.Step(ctx, action)
+	res, err := e.session.do(ctx, engine.OpStep, json.RawMessage(action))
 	if refusal(err) != nil {
 		return nil, nil //nolint:nilerr // it takes no tool calls
 	} else if err != nil {
@@ -110,7 +111,7 @@ func (e *episode) Call(ctx context.Context, tool, arguments string) (agent.Outco
 	case e.style != ownTools && tool == observeTool:
 		return e.view(), nil
 	case e.style != ownTools && tool == actTool && jsonx.Kind(object) == '{':
-		res, err := e.session.Step(ctx, object)
+		res, err := e.session.do(ctx, engine.OpStep, object)
 		if err == nil {
 			e.count(res)
 			e.observation = withoutReward(res.Observation)
@@ -127,7 +128,7 @@ func (e *episode) Call(ctx context.Context, tool, arguments string) (agent.Outco
 	if err != nil {
 		return agent.Outcome{}, err
 	}
-	res, err := e.session.Step(ctx, action)
+	res, err := e.session.do(ctx, engine.OpStep, json.RawMessage(action))
 	if err != nil {
 		return e.refused(err)
 	}
@@ -161,7 +162,7 @@ func (e *episode) finish(ctx context.Context, stop string) error {
 		e.Ending, e.EndReason = byEnvironment, cmp.Or(e.EndReason, "done")
 		return nil
 	}
-	res, err := e.session.Truncate(ctx, stop)
+	res, err := e.session.do(ctx, engine.OpTruncate, wire.TruncateRequest{Reason: stop})
 	if refused, ok := errors.AsType[*envcore.Error](err); ok && refused.Code == envcore.CodeUnknownType { // OpenEnv's answer
 		e.Ending, e.EndReason = leftOpen, stop
 		return nil

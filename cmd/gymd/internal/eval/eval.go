@@ -75,35 +75,18 @@ func temporaryFile() (path string, err error) {
 func (p *plan) playAll(parent context.Context, results *resultsFile, opts Options) (stopped string, err error) {
 	ctx, cancel := context.WithCancel(parent)
 	defer cancel()
-	pending := results.pending()
-	progress := Progress{Total: p.Tasks * p.Samples, Scored: results.scored}
-	if opts.Progress != nil {
-		opts.Progress(progress)
+	if opts.Progress == nil {
+		opts.Progress = func(Progress) {}
 	}
-
-	records := make(chan record)
-	var next, playing atomic.Int64
-	var workers sync.WaitGroup
-	for range min(opts.Concurrency, len(pending), cmp.Or(p.target.maxSessions, math.MaxInt)) {
-		workers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(pending)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				if r, finished := p.play(ctx, pending[i], &playing); finished {
-					records <- r
-				}
-			}
-		})
-	}
-	go func() {
-		workers.Wait()
-		close(records)
-	}()
-
-	faultsInARow := 0
-	for r := range records {
+	progress, faultsInARow := Progress{Total: p.Tasks * p.Samples, Scored: results.scored}, 0
+	opts.Progress(progress)
+	var mu sync.Mutex
+	keep := func(r record) {
+		mu.Lock()
+		defer mu.Unlock()
 		if err != nil {
-			continue
-		}
-		if err = results.append(r); err != nil {
+			return
+		} else if err = results.append(r); err != nil {
 			stopped = "the results could not be written"
 			cancel()
 		} else if r.Fault == nil {
@@ -112,28 +95,38 @@ func (p *plan) playAll(parent context.Context, results *resultsFile, opts Option
 			stopped = fmt.Sprintf("%d faults in a row", maxFaultsInARow)
 			cancel()
 		}
-		if opts.Progress != nil {
-			opts.Progress(progress)
-		}
+		opts.Progress(progress)
 	}
+
+	pending := results.pending()
+	var next, playing atomic.Int64
+	var workers sync.WaitGroup
+	for range min(opts.Concurrency, len(pending), cmp.Or(p.target.maxSessions, math.MaxInt)) {
+		workers.Go(func() {
+			for i := next.Add(1) - 1; i < int64(len(pending)) && ctx.Err() == nil; i = next.Add(1) - 1 {
+				// An attempt that was cut short is neither a score nor a fault: a cancelled tool looks like one that failed.
+				if r := p.play(ctx, pending[i], &playing); ctx.Err() == nil {
+					keep(r)
+				}
+			}
+		})
+	}
+	workers.Wait()
 	if parent.Err() != nil {
 		stopped = "interrupted"
 	}
 	return stopped, err
 }
 
-// play makes one attempt at a sample. One that ctx has cut short is neither a score nor a fault.
-func (p *plan) play(ctx context.Context, at slot, playing *atomic.Int64) (r record, finished bool) {
-	r = record{slot: at, task: p.tasks[at.Task], Result: agent.Result{Stop: agent.StopError}}
+// play makes one attempt at a sample.
+func (p *plan) play(ctx context.Context, at slot, playing *atomic.Int64) record {
+	r := record{slot: at, task: p.tasks[at.Task], Result: agent.Result{Stop: agent.StopError}}
 	e, err := p.target.startWithRoom(ctx, p.resetOptions(r.task), func() bool { return playing.Load() > 0 })
 	if err == nil {
 		playing.Add(1)
 		defer playing.Add(-1)
 		defer e.session.Close()
 		err = p.playOut(ctx, e, &r)
-	}
-	if ctx.Err() != nil { // even with no error: a cancelled tool looks like one that failed
-		return r, false
 	}
 	if _, ok := errors.AsType[*agent.ModelError](err); ok {
 		r.Fault = &fault{"model", errors.Unwrap(err).Error()}
@@ -142,7 +135,7 @@ func (p *plan) play(ctx context.Context, at slot, playing *atomic.Int64) (r reco
 	} else {
 		r.Score = &e.score
 	}
-	return r, true
+	return r
 }
 
 func (p *plan) playOut(ctx context.Context, e *episode, r *record) (err error) {

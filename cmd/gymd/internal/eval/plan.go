@@ -45,7 +45,7 @@ type Options struct {
 	// file is used, and is kept if the run is not complete.
 	Path string
 
-	// Progress is optional. It is called at the start and after each episode, by one goroutine.
+	// Progress is optional. It is called at the start and after each episode, one call at a time.
 	Progress func(Progress)
 }
 

@@ -12,7 +12,9 @@ import (
 	"github.com/gymd-dev/gymd/client"
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/check/remote"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // Remote is an environment on a server of OpenEnv's protocol. The token may be empty.
@@ -111,31 +113,17 @@ func (r remoteEnv) open(ctx context.Context) (session, error) {
 	defer cancel()
 	c, err := client.DialTyped[json.RawMessage, json.RawMessage, json.RawMessage](ctx, r.URL+"/ws", r.Options()...)
 	if err != nil {
-		return nil, err
+		return session{}, err
 	}
-	return remoteSession{c, r.timeout}, nil
-}
-
-// A remoteSession bounds each request, as OpenEnv's server would wait for a hung step for ever.
-type remoteSession struct {
-	session
-	timeout time.Duration
-}
-
-func (s remoteSession) Reset(ctx context.Context, options any) (result, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
-	return s.session.Reset(ctx, options)
-}
-
-func (s remoteSession) Step(ctx context.Context, action json.RawMessage) (result, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
-	return s.session.Step(ctx, action)
-}
-
-func (s remoteSession) Truncate(ctx context.Context, reason string) (ending, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
-	defer cancel()
-	return s.session.Truncate(ctx, reason)
+	return session{c, func(ctx context.Context, op engine.Op, data any) (result, error) {
+		ctx, cancel := context.WithTimeout(ctx, r.timeout) // OpenEnv's server would wait for a hung step for ever
+		defer cancel()
+		if op == engine.OpReset {
+			return c.Reset(ctx, data)
+		} else if op == engine.OpStep {
+			return c.Step(ctx, data.(json.RawMessage))
+		}
+		end, err := c.Truncate(ctx, data.(wire.TruncateRequest).Reason)
+		return result{Reward: end.Reward, Metadata: end.Metadata}, err
+	}}, nil
 }

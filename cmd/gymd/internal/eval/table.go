@@ -18,19 +18,20 @@ func (r *Report) String() string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	row := func(cells ...any) {
+		texts := make([]string, len(cells))
 		for i, cell := range cells {
-			if i > 0 {
-				_, _ = fmt.Fprint(w, "\t") // a Builder never fails
-			}
-			_, _ = fmt.Fprint(w, terminal.Line(fmt.Sprint(cell)))
+			texts[i] = terminal.Line(fmt.Sprint(cell))
 		}
-		_, _ = fmt.Fprintln(w)
+		_, _ = fmt.Fprintln(w, strings.Join(texts, "\t")) // a Builder never fails
+	}
+	section := func(heading ...any) {
+		row()
+		row(heading...)
 	}
 	row(r.title())
 	row(r.counts())
 	if r.Reward != nil {
-		row()
-		row("", "mean", "95% interval", "tasks")
+		section("", "mean", "95% interval", "tasks")
 		row(r.Reward.cells("reward")...)
 		for _, pass := range r.Pass {
 			row(pass.cells(fmt.Sprintf("pass@%d", pass.K))...)
@@ -38,22 +39,19 @@ func (r *Report) String() string {
 		row(fmt.Sprintf("An episode passes with a reward of %g or more.", r.PassThreshold))
 	}
 	if len(r.Parts) > 0 {
-		row()
-		row("reward part", "mean")
+		section("reward part", "mean")
 		for _, name := range slices.Sorted(maps.Keys(r.Parts)) {
 			row(name, figure(r.Parts[name]))
 		}
 	}
 	if len(r.Ends) > 0 {
-		row()
-		row("end reason", "ended by", "episodes", "mean reward")
+		section("end reason", "ended by", "episodes", "mean reward")
 		for _, end := range r.Ends[:min(len(r.Ends), maxTableRows)] {
 			row(end.Reason, strings.ReplaceAll(end.By, leftOpen, "left open"), end.Episodes, figure(end.MeanReward))
 		}
 	}
 	if len(r.Faults) > 0 {
-		row()
-		row("fault of", "episodes", "message")
+		section("fault of", "episodes", "message")
 		for _, f := range r.Faults[:min(len(r.Faults), maxTableRows)] {
 			row(f.Source, f.Episodes, fmt.Sprintf("%.400s", f.Message))
 		}
@@ -62,8 +60,7 @@ func (r *Report) String() string {
 		row(fmt.Sprintf("Only the %d commonest are shown. --json has all.", maxTableRows))
 	}
 	if r.Settings.Sampling != nil && r.Reward != nil {
-		row()
-		row(r.tokens())
+		section(r.tokens())
 	}
 	for i, warning := range r.Warnings {
 		if i == 0 {

@@ -110,7 +110,7 @@ func (e *entry) arguments(inputs []input) (args []string) {
 		case !ok:
 			e.optional = append(e.optional, name)
 		case in.Type == "named":
-			args = append(args, e.seal(e.literal(in.Name)), value)
+			args = append(args, e.withReferences(e.literal(in.Name)), value)
 		default:
 			args = append(args, value)
 		}

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// opening stands for the ${ of a reference that gymd made, until seal has seen that the
-// registry's text makes none of its own, which would read a variable of its choice.
+// opening marks the ${ of a reference that gymd makes. It lets withReferences refuse any ${ in
+// the registry's own text, with which a publisher could read a variable of their choice.
 const opening = "\x00"
 
 var (
@@ -24,7 +24,7 @@ func (e *entry) fill(in input, variable string) (text string, ok bool) {
 		if !in.IsRequired && in.preset() == "" {
 			return "", false
 		}
-		return e.seal(e.presetOr(in, variable)), true
+		return e.withReferences(e.presetOr(in, variable)), true
 	}
 	before, needed, unknown := len(e.needs), in.IsRequired, false
 	text = placeholder.ReplaceAllStringFunc(e.literal(in.Value), func(match string) string {
@@ -42,7 +42,7 @@ func (e *entry) fill(in input, variable string) (text string, ok bool) {
 		e.needs = e.needs[:before]
 		return "", false
 	}
-	return e.seal(text), true
+	return e.withReferences(text), true
 }
 
 // preset returns the value that the publisher gives. The default of a secret is only an example.
@@ -63,6 +63,7 @@ func (e *entry) presetOr(in input, variable string) string {
 	return opening + variable + "}"
 }
 
+// literal returns the registry's text, and fails the entry if that could pass for a mark.
 func (e *entry) literal(text string) string {
 	if strings.Contains(text, opening) {
 		e.failf("a value has a NUL character")
@@ -70,7 +71,8 @@ func (e *entry) literal(text string) string {
 	return text
 }
 
-func (e *entry) seal(text string) string {
+// withReferences turns each mark into ${, and fails the entry if the text has a ${ already.
+func (e *entry) withReferences(text string) string {
 	if strings.Contains(text, "${") || strings.Contains(text, "$"+opening) {
 		e.failf("a value has a ${ of its own")
 	}

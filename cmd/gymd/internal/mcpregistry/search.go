@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -59,11 +60,8 @@ func Search(ctx context.Context, registry, term string, limit int) (*Results, er
 	for len(cursors) < maxPages && size < maxBytes {
 		endpoint.RawQuery = query.Encode()
 		body, err := get(ctx, endpoint)
-		if err != nil {
-			return nil, fmt.Errorf("the registry at %s: %w", base.Host, err)
-		}
-		listings, cursor, err := decodePage(body)
-		if err != nil {
+		listings, cursor, decodeErr := decodePage(body)
+		if err := cmp.Or(err, decodeErr); err != nil {
 			return nil, fmt.Errorf("the registry at %s: %w", base.Host, err)
 		}
 		for _, l := range listings {
@@ -136,10 +134,8 @@ func decodePage(body []byte) (listings []listing, cursor string, err error) {
 	} else if page.Servers == nil {
 		return nil, "", errors.New(wrong)
 	}
-	for _, l := range page.Servers {
-		if l.Server.Name == "" {
-			return nil, "", errors.New(wrong + ": a server has no name")
-		}
+	if slices.ContainsFunc(page.Servers, func(l listing) bool { return l.Server.Name == "" }) {
+		return nil, "", errors.New(wrong + ": a server has no name")
 	}
 	return page.Servers, page.Metadata.NextCursor, nil
 }

@@ -1,8 +1,11 @@
 package scaffold
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
@@ -28,24 +31,14 @@ func moduleFiles(name, source string) (mod, sum []byte, err error) {
 	if err := module.CheckPath(path); err != nil {
 		return nil, nil, err
 	}
-	file := new(modfile.File)
-	if err := file.AddModuleStmt(path); err != nil {
-		return nil, nil, err
-	}
+	mod = fmt.Appendf(nil, "module %s\n\n", path)
 	if gymd.Go != nil {
-		if err := file.AddGoStmt(gymd.Go.Version); err != nil {
-			return nil, nil, err
-		}
+		mod = fmt.Appendf(mod, "go %s\n\n", gymd.Go.Version)
 	}
-	required := []*modfile.Require{{Mod: module.Version{Path: gymdModule, Version: "v0.0.0"}}}
+	mod = fmt.Appendf(mod, "require %s v0.0.0\n\nrequire (\n", gymdModule)
+	slices.SortFunc(gymd.Require, func(a, b *modfile.Require) int { return strings.Compare(a.Mod.Path, b.Mod.Path) })
 	for _, r := range gymd.Require {
-		required = append(required, &modfile.Require{Mod: r.Mod, Indirect: true})
+		mod = fmt.Appendf(mod, "\t%s %s // indirect\n", r.Mod.Path, r.Mod.Version)
 	}
-	file.SetRequireSeparateIndirect(required)
-	if err := file.AddReplace(gymdModule, "", source, ""); err != nil {
-		return nil, nil, err
-	}
-	file.Cleanup()
-	mod, err = file.Format()
-	return mod, sum, err
+	return fmt.Appendf(mod, ")\n\nreplace %s => %s\n", gymdModule, modfile.AutoQuote(source)), sum, nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"golang.org/x/mod/modfile"
 )
@@ -20,10 +21,9 @@ func findSource(given string) (string, error) {
 		}
 		return filepath.Abs(given)
 	}
-	for _, dir := range likelySources() {
-		if isSource(dir) {
-			return dir, nil
-		}
+	dirs := likelySources()
+	if i := slices.IndexFunc(dirs, isSource); i >= 0 {
+		return dirs[i], nil
 	}
 	return "", errors.New("a Go environment builds with gymd's source, which was not found: " +
 		"give --source the path of a clone, or of the folder named source in gymd's archive")
