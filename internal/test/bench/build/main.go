@@ -32,7 +32,7 @@ func run() error {
 	defer os.RemoveAll(dir)
 	binary, graph := filepath.Join(dir, "gymd"), filepath.Join(dir, "actions.json")
 	build := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "-debug-actiongraph", graph, "./cmd/gymd")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOCACHE="+filepath.Join(dir, "cache")), os.Stderr
+	build.Env, build.Stderr = append(os.Environ(), "GOCACHE="+filepath.Join(dir, "cache")), os.Stderr
 	if err := build.Run(); err != nil {
 		return err
 	}
