@@ -14,7 +14,7 @@ sys.modules["nltk"] = sys.modules["nltk.corpus"] = MagicMock()
 from textarena.envs.Wordle.env import WordleEnv  # noqa: E402
 from textarena.wrappers import ActionFormattingWrapper, LLMObservationWrapper  # noqa: E402
 
-GUESSES = Path(__file__).parents[3] / "envs/wordle/words/guesses.txt"
+GUESSES = Path(__file__).parents[4] / "envs/wordle/words/guesses.txt"
 FEEDBACK = re.compile(r"Feedback:\n(?:[A-Z] ){4}[A-Z]\n(?:[GYX] ){4}[GYX]")
 INVALID = "You attempted an invalid move"
 
