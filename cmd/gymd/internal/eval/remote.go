@@ -118,12 +118,14 @@ func (r remoteEnv) open(ctx context.Context) (session, error) {
 	return session{c, func(ctx context.Context, op engine.Op, data any) (result, error) {
 		ctx, cancel := context.WithTimeout(ctx, r.timeout) // OpenEnv's server would wait for a hung step for ever
 		defer cancel()
-		if op == engine.OpReset {
+		switch op {
+		case engine.OpReset:
 			return c.Reset(ctx, data)
-		} else if op == engine.OpStep {
+		case engine.OpStep:
 			return c.Step(ctx, data.(json.RawMessage))
+		default:
+			end, err := c.Truncate(ctx, data.(wire.TruncateRequest).Reason)
+			return result{Reward: end.Reward, Metadata: end.Metadata}, err
 		}
-		end, err := c.Truncate(ctx, data.(wire.TruncateRequest).Reason)
-		return result{Reward: end.Reward, Metadata: end.Metadata}, err
 	}}, nil
 }
