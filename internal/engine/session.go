@@ -82,20 +82,25 @@ func (s *Session) Status() Status {
 
 // doAside runs the environment on a goroutine that can be left behind.
 func (s *Session) doAside(ctx context.Context, req request) (Outcome, error) {
-	type reply struct {
-		out Outcome
-		err error
+	var reply struct {
+		ready sync.WaitGroup
+		out   Outcome
+		err   error
 	}
-	replies := make(chan reply, 1)
-	req.Abandoned = func(err error) { replies <- reply{err: err} }
+	reply.ready.Add(1)
+	req.Abandoned = func(err error) {
+		reply.err = err
+		reply.ready.Done()
+	}
 	go func() {
 		growStack(0)
 		if out, err := s.do(ctx, req); !errors.Is(err, ErrAbandoned) {
-			replies <- reply{out, err}
+			reply.out, reply.err = out, err
+			reply.ready.Done()
 		}
 	}()
-	r := <-replies
-	return r.out, r.err
+	reply.ready.Wait()
+	return reply.out, reply.err
 }
 
 // growStack gives a new goroutine the stack that a tool call needs. Growing it

@@ -132,14 +132,19 @@ func (r *RPCRequest) setParam(name []byte, param jsonx.Value) {
 
 // AppendRPCResponse appends a response with an error, or else with a result that is already JSON.
 func AppendRPCResponse(dst, id, result []byte, failure *RPCError) []byte {
+	if failure == nil {
+		return append(append(OpenRPCResult(dst, id), result...), '}')
+	}
+	encoded, _ := jsonx.Marshal(failure) // only strings and numbers
+	return append(append(append(openRPCResponse(dst, id), `,"error":`...), encoded...), '}')
+}
+
+// OpenRPCResult appends a response up to its result. The caller appends that and a closing brace.
+func OpenRPCResult(dst, id []byte) []byte { return append(openRPCResponse(dst, id), `,"result":`...) }
+
+func openRPCResponse(dst, id []byte) []byte {
 	if id == nil {
 		id = []byte("null")
 	}
-	dst = append(append(dst, `{"jsonrpc":"2.0","id":`...), id...)
-	name := "result"
-	if failure != nil {
-		name = "error"
-		result, _ = jsonx.Marshal(failure) // only strings and integers
-	}
-	return append(append(jsonx.AppendName(dst, name), result...), '}')
+	return append(append(dst, `{"jsonrpc":"2.0","id":`...), id...)
 }

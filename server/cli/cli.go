@@ -67,7 +67,6 @@ MAX_CONCURRENT_ENVS work too.`,
 			ctx, stop := interrupt.Context(cmd.Context())
 			defer stop()
 
-			defer raiseHeapFloor()()
 			opts.config.Logger = opts.logs.logger(cmd.ErrOrStderr())
 			files.Logger = opts.config.Logger
 			opened, err := envfile.OpenAll(ctx, args, kinds, files)

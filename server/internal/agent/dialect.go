@@ -77,7 +77,9 @@ func (d dialect) answer(ctx context.Context, dst []byte, req wire.RPCRequest, er
 	case req.Method == wire.MethodListTools:
 		result, err = d.listTools(ctx, req)
 	case req.Method == wire.MethodCallTool:
-		result, err = d.callTool(ctx, req)
+		if result, err = d.callTool(ctx, wire.OpenRPCResult(dst, req.ID), req); err == nil {
+			return append(result, '}')
+		}
 	default:
 		err = wire.RPCErrorf(wire.RPCUnknownMethod, "unknown method %.60q: use %s, %s, %s or %s",
 			req.Method, wire.MethodListTools, wire.MethodCallTool, wire.MethodCreateSession, wire.MethodCloseSession)
@@ -133,7 +135,8 @@ func (d dialect) listTools(ctx context.Context, req wire.RPCRequest) ([]byte, *w
 	return checkEncoded(jsonx.Marshal(httpx.Object{"tools": out.Tools}))
 }
 
-func (d dialect) callTool(ctx context.Context, req wire.RPCRequest) ([]byte, *wire.RPCError) {
+// callTool appends the result to dst.
+func (d dialect) callTool(ctx context.Context, dst []byte, req wire.RPCRequest) ([]byte, *wire.RPCError) {
 	if jsonx.Kind(req.Name) != '"' {
 		return nil, wire.RPCErrorf(wire.RPCInvalidParams, "params.name must be the name of a tool")
 	}
@@ -159,7 +162,7 @@ func (d dialect) callTool(ctx context.Context, req wire.RPCRequest) ([]byte, *wi
 		maps.Copy(meta, result.Meta)
 		result.Meta = meta
 	}
-	return checkEncoded(result.AppendJSON(nil))
+	return checkEncoded(result.AppendJSON(dst))
 }
 
 const sessionAdvice = "call " + wire.MethodCreateSession + " and pass its session_id in params"
