@@ -31,7 +31,7 @@ func (s *Size) String() string {
 func (s *Size) Set(text string) error {
 	n, err := humanize.ParseBytes(text)
 	if err != nil || n == 0 || n > math.MaxInt64/2 || strings.Contains(text, ",") { // it would read 1,5GB as 15GB
-		return errors.New("use a whole number of bytes, KB, MB, GB, KiB, MiB or GiB, such as 32MiB")
+		return errors.New("use a number of bytes, KB, MB, GB, KiB, MiB or GiB, such as 32MiB")
 	}
 	*s = Size(n)
 	return nil
