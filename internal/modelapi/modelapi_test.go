@@ -54,12 +54,3 @@ func TestWhatIsRetriedAndAfterHowLong(t *testing.T) {
 		})
 	}
 }
-
-func TestOnlyALongPromptIsAFullContext(t *testing.T) {
-	for message, want := range map[string]bool{
-		"prompt is too long": true, "Input too long": true, "exceeds max_model_len": true, "too many tokens": true,
-		"the request took too long": false, "no such model": false,
-	} {
-		assert.Equal(t, want, modelapi.Response{Status: 400, Body: []byte(message)}.ContextFull(), message)
-	}
-}

@@ -39,12 +39,19 @@ func (r Response) Refused() bool {
 }
 
 // Overflow matches the ways in which servers say that a prompt doesn't fit. They share no code for it.
-var Overflow = regexp.MustCompile(`(?i)context[ _](length|window|size)|maximum model length|max_model_len|too many tokens|` +
-	`(\bis|\bare|\bwas|prompt|input|string|request|messages?|text|content|sequence) too long`)
+var Overflow = regexp.MustCompile(`(?i)context[ _](length|window|size)|maximum model length|max_model_len|(prompt|input|string) (is )?too long`)
 
 // ContextFull reports whether the request was too long for the model.
 func (r Response) ContextFull() bool {
 	return r.Status == http.StatusRequestEntityTooLarge || r.Refused() && Overflow.Match(r.Body)
+}
+
+var vagueOverflow = regexp.MustCompile(`(?i)too long|too many tokens`)
+
+// MayBeContextFull also takes words that servers use for timeouts and rate limits as well.
+// It is for a caller that tells these apart by sending a shorter request.
+func (r Response) MayBeContextFull() bool {
+	return r.ContextFull() || r.Refused() && vagueOverflow.Match(r.Body)
 }
 
 // maxRetryAfter is the longest that a server may ask a retry to wait. If it asks for more, its response is final.

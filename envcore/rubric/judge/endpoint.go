@@ -35,7 +35,7 @@ func (j *judge) complete(ctx context.Context, p prompt) (string, error) {
 		return "", fmt.Errorf("no verdict in time: %w", ctx.Err())
 	case err != nil:
 		return "", err
-	case res.ContextFull():
+	case res.MayBeContextFull():
 		return "", errContextFull
 	case res.Status != http.StatusOK:
 		return "", fmt.Errorf("the endpoint answered %d %s", res.Status, http.StatusText(res.Status))

@@ -251,6 +251,10 @@ func TestPaddingScoresZeroAndIsNoFault(t *testing.T) {
 		{100_000, says("LABEL: 10")},
 		{2000, responds(400, `{"error":{"code":"context_length_exceeded"}}`)},
 		{2000, responds(400, `{"object":"error","message":"The maximum context length is 512 tokens."}`)},
+		{2000, responds(400, `{"error":"conversation too long"}`)},
+		{2000, responds(422, `{"detail":"Too long: 2000 > 512"}`)},
+		{2000, responds(400, `{"message":"Too many tokens"}`)},
+		{2000, responds(400, `{"message":"it exceeds max_model_len"}`)},
 		{2000, responds(413, "")},
 	} {
 		res, err := judged(t, serve(t, func(w http.ResponseWriter, r request) {

@@ -195,6 +195,7 @@ func TestWhatThePolicyCausedIsAStopAndNoError(t *testing.T) {
 		{agent.StopMaxTokens, reply{Text: "Well, well, we", CutOff: true}, 2},
 		{agent.StopContextFull, reply{Status: 400, Text: llamaOverflow}, 2},
 		{agent.StopContextFull, reply{Status: 400, Text: `{"error":{"code":"context_length_exceeded"}}`}, 2},
+		{agent.StopContextFull, reply{Status: 400, Text: `{"error":{"message":"prompt is too long"}}`}, 2},
 		{agent.StopContextFull, reply{Status: 413, Text: "<html>"}, 2},
 		{agent.StopUnreadable, reply{Status: 500, Text: `{"error":{"message":"Failed to parse input at pos 12"}}`}, 2}, // with no second try
 	} {
@@ -229,6 +230,15 @@ func TestAFailingEndpointIsAnError(t *testing.T) {
 			assert.ErrorContains(t, err, c.want)
 			assert.Equal(t, agent.StopError, result.Stop)
 			assert.Len(t, f.endpoint.Requests(), c.requests, c.want)
+		})
+	}
+}
+
+func TestARefusalThatOnlySoundsLikeAFullContextIsAnError(t *testing.T) {
+	for _, message := range []string{"Too many tokens, please wait before trying again.", "the request took too long", "the queue is too long"} {
+		inBothAPIs(t, func(t *testing.T, f *fixture) {
+			_, err := f.run(agenttest.Calling("echo", "{}"), reply{Status: 400, Text: `{"message":"` + message + `"}`})
+			assert.ErrorContains(t, err, message)
 		})
 	}
 }
