@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -43,22 +42,22 @@ func (fields flat) applyBounds(t reflect.Type) bool {
 
 var integerBounds = regexp.MustCompile(`^min=(0|-?[1-9]\d{0,17}),max=(0|-?[1-9]\d{0,17})$`)
 
-// flatFieldsOf returns nil if t is not a struct, or embeds a pointer.
+// flatFieldsOf returns nil if t is not a struct, or embeds anything but a struct whose fields are members of its own.
 func flatFieldsOf(t reflect.Type, required []string) flat {
 	if t.Kind() != reflect.Struct || customSchema(t) != nil || len(jsonFields(t)) > 64 {
 		return nil
 	}
-	fields := flat{}
 	for _, f := range reflect.VisibleFields(t) {
-		if isInlined(f) && f.Type.Kind() == reflect.Pointer {
+		if f.Anonymous && (!isInlined(f) || f.Type.Kind() == reflect.Pointer) {
 			return nil
 		}
 	}
+	fields := flat{}
 	for _, f := range jsonFields(t) {
 		if slices.ContainsFunc(fields, func(other flatField) bool { return other.name == jsonName(f) }) {
 			return nil
 		}
-		scalar := slices.Contains(flatTypes, f.Type) && !strings.Contains(f.Tag.Get("json"), ",string")
+		scalar := slices.Contains(flatTypes, f.Type)
 		fields = append(fields, flatField{jsonName(f), f.Index, scalar, slices.Contains(required, jsonName(f)), math.MinInt64, math.MaxInt64})
 	}
 	return fields

@@ -38,3 +38,15 @@ func FuzzFlat(f *testing.F) {
 		}
 	})
 }
+
+func TestInputNeverSetsAnEmbeddedStructThatJSONOmits(t *testing.T) {
+	type Private struct {
+		Bonus int `json:"bonus,omitempty"`
+	}
+	type move struct {
+		Private `json:"-"`
+	}
+	var got move
+	_ = MustDecoder[move]().Decode([]byte(`{"bonus":1}`), &got, nil)
+	require.Zero(t, got)
+}
