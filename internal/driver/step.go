@@ -27,7 +27,7 @@ type Step interface {
 	SetMetadata(key string, value any)
 	Progress(ctx context.Context, progress, total float64, message string)
 
-	// Settle returns v with what the three methods above have said so far, and with the step limit applied.
+	// Settle returns v with what Reward, End and SetMetadata have said so far, and with the step limit applied.
 	// The engine settles every result. A driver does so to show a transform the whole of one.
 	Settle(v Verdict) Verdict
 
