@@ -57,6 +57,22 @@ func TestActRunsTransformsAndObeysTheLimit(t *testing.T) {
 	assert.Equal(t, "max_steps", res.EndReason)
 }
 
+func TestObserveAndActShowAnObservationOfTheToolCallType(t *testing.T) {
+	kind := envcore.MustDefine(envcore.Zero[plain[envcore.CallToolObservation]], envcore.Spec{Name: "x", Transforms: []envcore.Transform{
+		envcore.NewTransform(func(_ context.Context, res *envcore.Result[envcore.CallToolObservation]) error {
+			if res.Observation.Result == nil {
+				res.Observation.Error = &envcore.ToolError{Type: envcore.ToolTimeout}
+			}
+			return nil
+		}),
+	}})
+	const want = `{"observation":{"tool_name":"","result":null,"error":{"error_type":"timeout","message":""}},"done":false}`
+	env := envtest.New(t, kind)
+	assert.Equal(t, want, env.Call("observe", nil).Observation.Result.Text())
+	assert.Equal(t, want, env.Call("act", say{"hi"}).Observation.Result.Text())
+	assert.Equal(t, want, env.Call("observe", nil).Observation.Result.Text())
+}
+
 func TestABroughtServerIsCheckedToo(t *testing.T) {
 	with := func(names ...string) func(envcore.Mode) *mcp.Server {
 		s := mcp.NewServer(&mcp.Implementation{Name: "own"}, nil)

@@ -23,11 +23,12 @@ func NewTransform[O any](f func(ctx context.Context, res *Result[O]) error) Tran
 }
 
 // transform runs the transforms of res's type, and returns the result as the engine takes it.
-func transform[O any](ctx context.Context, transforms []Transform, observations *jsonx.Encoder, res Result[O]) (driver.Result, error) {
-	verdict := driver.Verdict{Reward: res.Reward, Done: res.Done, Truncated: res.Truncated, EndReason: res.EndReason, Metadata: res.Metadata}
+// observations is nil for the result of a tool call, which the engine encodes.
+func transform[O any](ctx context.Context, transforms []Transform, observations *jsonx.Encoder, res Result[O]) (out driver.Result, err error) {
+	out.Verdict = driver.Verdict{Reward: res.Reward, Done: res.Done, Truncated: res.Truncated, EndReason: res.EndReason, Metadata: res.Metadata}
 	for i, t := range transforms {
 		if apply, ok := t.apply.(transformFunc[O]); ok {
-			settled := resultOf(res.Observation, stepOf(ctx).Settle(verdict))
+			settled := resultOf(res.Observation, stepOf(ctx).Settle(out.Verdict))
 			if err := apply(ctx, &settled); err != nil {
 				return driver.Result{}, asFault(err)
 			}
@@ -35,13 +36,14 @@ func transform[O any](ctx context.Context, transforms []Transform, observations 
 		}
 	}
 	if call, ok := any(res.Observation).(CallToolObservation); ok {
-		return driver.Result{ToolCall: &driver.ToolCall{Name: call.ToolName, Result: call.Result.raw(), Error: (*driver.ToolError)(call.Error)}, Verdict: verdict}, nil
+		out.ToolCall = &driver.ToolCall{Name: call.ToolName, Result: call.Result.raw(), Error: (*driver.ToolError)(call.Error)}
 	}
-	observation, err := observations.Marshal(new(res.Observation))
-	if err != nil {
-		return driver.Result{}, fault(ReasonEncoding, "the observation has no JSON form: %v", err)
+	if observations != nil {
+		if out.Observation, err = observations.Marshal(new(res.Observation)); err != nil {
+			return driver.Result{}, fault(ReasonEncoding, "the observation has no JSON form: %v", err)
+		}
 	}
-	return driver.Result{Observation: observation, Verdict: verdict}, nil
+	return out, nil
 }
 
 func resultOf[O any](observation O, v driver.Verdict) Result[O] {

@@ -73,10 +73,10 @@ type Instance interface {
 	Close() error
 }
 
-// A Result is what a reset or an action produced. One of its first three fields is set.
+// A Result is what a reset or an action produced.
 type Result struct {
-	Observation []byte      // a JSON object
-	ToolCall    *ToolCall   // the observation of a tool call, which the engine encodes
+	Observation []byte      // a JSON object, which an [Instance] always gives
+	ToolCall    *ToolCall   // the observation of a tool call, which the engine encodes and prefers
 	Tools       []*mcp.Tool // a listing
 
 	Verdict

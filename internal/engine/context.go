@@ -141,11 +141,6 @@ func (x *stepContext) Act(action jsonx.Value) (observation []byte, done bool, er
 	if err != nil {
 		return nil, false, err
 	}
-	if res.ToolCall != nil { // the environment's own observations are of that type
-		if res.Observation, err = res.ToolCall.AppendJSON(nil); err != nil {
-			return nil, false, fault(envcore.ReasonEncoding, "the observation has no JSON form: %v", err)
-		}
-	}
 	c.settle(&res.Verdict)
 	c.acted = true
 	c.affect(func(e *effects) { *e = effectsOf(res.Verdict) })

@@ -157,7 +157,7 @@ func (c *call) move(action driver.Action) (driver.Result, error) {
 
 // keepObservation checks an observation of the environment's own type, and keeps it for the tool observe.
 func (c *call) keepObservation(res *driver.Result) (err error) {
-	if res.ToolCall == nil && !c.session.kind.InProcess {
+	if !c.session.kind.InProcess {
 		res.Observation, err = checkObject("observation", res.Observation, "metadata")
 	}
 	c.episode.observation = res.Observation
