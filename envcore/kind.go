@@ -62,19 +62,20 @@ type Spec struct {
 	// cap, a new instance waits up to five seconds for an old one to finish closing.
 	MaxSessions int
 
-	hidden[driver.Driver] // takes the place of Define's Go type, for an environment in another language
+	// A driver takes the place of Define's Go type, for an environment in another language.
+	hidden[driver.Driver] //nolint:unused // the linter does not follow Reveal
 }
 
 // A Kind is a checked environment type, with the schemas and MCP servers that
 // all its sessions share. It is safe for concurrent use.
 type Kind struct {
-	hidden[driver.Kind]
-	spec    Spec
-	schemas Schemas
+	hidden[driver.Kind] //nolint:unused // the linter does not follow Reveal
+	spec                Spec
+	schemas             Schemas
 }
 
 // hidden holds the part of a type that only gymd's own packages can reach.
-type hidden[T any] = driver.Hidden[T]
+type hidden[T any] = driver.Hidden[T] //nolint:unused // the linter does not follow Reveal
 
 // DefaultStepTimeout is below the 60 s that OpenEnv's client waits for a reply.
 const DefaultStepTimeout = 50 * time.Second
