@@ -31,6 +31,14 @@ type Environment[A, O, S any] interface {
 	State() S
 }
 
+// A TruncationScorer is an [Environment] whose own rules pay at the end, as a game's do. Without this
+// method, a policy that is about to lose could stop, and so escape the penalty.
+type TruncationScorer interface {
+	// ScoreTruncation returns the reward for a trainer's stopping the episode here. It is added to
+	// the rubric's. It is not called at a step limit, which no policy chooses. An error is a fault.
+	ScoreTruncation(ctx context.Context) (float64, error)
+}
+
 // A Result is what a reset or a step produced.
 type Result[O any] struct {
 	Observation O

@@ -25,6 +25,8 @@ const (
 const (
 	ReasonEpisodeDone = "episode_done" // a step came after the end; not a fault
 	ReasonNotForkable = "not_forkable" // a copy would not be the same episode; not a fault
+	ReasonNoReset     = "no_reset"     // a step came in a session that has had no reset, and was not graded; not a fault
+	ReasonBusy        = "busy"         // with CodeCapacity: the request could not start in time, and may be sent again
 	ReasonDraining    = "draining"     // with CodeCapacity: the server is shutting down
 	ReasonUnreachable = "unreachable"  // the replica that has the session did not answer; not a fault
 	ReasonStore       = "store"        // the episode could not be recorded

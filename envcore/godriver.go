@@ -104,6 +104,14 @@ func (in *goInstance[E, A, O, S]) Fork(context.Context) (driver.Instance, error)
 	return &goInstance[E, A, O, S]{any(in.env).(interface{ Clone() E }).Clone(), in.kind}, nil
 }
 
+func (in *goInstance[E, A, O, S]) ScoreTruncation(ctx context.Context) (*float64, error) {
+	if scorer, ok := any(in.env).(TruncationScorer); ok {
+		reward, err := scorer.ScoreTruncation(ctx)
+		return &reward, err
+	}
+	return nil, nil
+}
+
 // Seed has nothing to do, as all of a Go environment's randomness comes from [Rand].
 func (in *goInstance[E, A, O, S]) Seed(context.Context, uint64) error { return nil }
 

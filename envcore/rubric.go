@@ -10,8 +10,8 @@ type Rubric interface {
 	// Score is called after each counted step, which is the transcript's last. It returns
 	// nil if it has nothing to say about that step. An error is a fault.
 	//
-	// If a trainer truncates the episode, the last step is scored again as its end, with the
-	// EndReason "stopped". That score replaces the step's first.
+	// If a trainer truncates the episode, the last step is scored twice more: as an ordinary step,
+	// and as the end, with the EndReason "stopped". The truncation pays the difference.
 	//
 	// All sessions share the rubric, and it must not change the transcript or the instance.
 	Score(ctx context.Context, t *Transcript) (*Score, error)

@@ -14,6 +14,8 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/rubric"
+	"github.com/gymd-dev/gymd/envs/catch"
+	"github.com/gymd-dev/gymd/envs/connect4"
 	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
@@ -50,14 +52,28 @@ func TestTruncatingPaysWhatTheStepLimitWould(t *testing.T) {
 	}
 }
 
-func TestTruncatingTakesBackWhatWasReallyPaid(t *testing.T) {
-	verdict := 0.0
-	fickle := rubric.EachStep(func(context.Context, *envcore.Transcript) (float64, error) {
-		verdict = 2*verdict + 1 // 1, 3, 7
-		return verdict, nil
-	})
-	env := envtest.New(t, labWithRubric(t, fickle, 0))
-	assert.Equal(t, 1.0+7, rollTimes(env, 2)+*env.Truncate("").Reward, "one verdict for each step")
+func TestTruncatingNeverTakesBackWhatAStepEarned(t *testing.T) {
+	unpaid := 3.0
+	for name, each := range map[string]func(*envcore.Transcript) float64{
+		"progress since the last call": func(*envcore.Transcript) float64 { unpaid--; return min(1, max(unpaid+1, 0)) },
+		"staying alive":                func(t *envcore.Transcript) float64 { return map[bool]float64{false: 1}[t.Done] },
+	} {
+		part := rubric.EachStep(func(_ context.Context, t *envcore.Transcript) (float64, error) { return each(t), nil })
+		env := envtest.New(t, labWithRubric(t, rubric.Sum(rubric.Named("each", part), rubric.Weight(10, rubric.Called("roll"))), 0))
+		assert.Equal(t, 3.0, rollTimes(env, 3), name)
+		stopped := env.Truncate("")
+		assert.Equal(t, new(10.0), stopped.Reward, name)
+		assert.Equal(t, object{"each": 0.0}, stopped.Metadata["reward_components"], name)
+	}
+}
+
+func TestAnEnvironmentScoresItsOwnTruncation(t *testing.T) {
+	for kind, move := range map[*envcore.Kind]object{catch.Kind: {"action_id": 1}, connect4.Kind: {"column": 0}} {
+		env := envtest.New(t, kind)
+		env.Reset(nil)
+		env.Step(move)
+		assert.Equal(t, new(-1.0), env.Truncate("").Reward, kind.Name())
+	}
 }
 
 func TestTruncatingBeforeAnyStepPaysOnlyFinalParts(t *testing.T) {

@@ -47,6 +47,10 @@ type Config struct {
 	// MaxSteps replaces each environment's own limit on an episode's steps.
 	MaxSteps int
 
+	// RequireReset refuses steps in a session that has had no reset, in simulation mode. OpenEnv's
+	// client reopens a lost socket in silence, and its next step would then go to a new episode.
+	RequireReset bool
+
 	// CodeMode lets a model run Python that calls the tools of any tool environment.
 	CodeMode bool
 

@@ -58,11 +58,12 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 	if err := s.openResources(kinds); err != nil {
 		return nil, errors.Join(err, s.closeResources())
 	}
-	options := engine.Options{Mode: c.Mode, StepTimeout: c.StepTimeout, MaxSteps: c.MaxSteps, CodeMode: c.CodeMode, Grader: s.grader, Logger: c.Logger}
+	options := engine.Options{Mode: c.Mode, StepTimeout: c.StepTimeout, MaxSteps: c.MaxSteps, CodeMode: c.CodeMode, RequireReset: c.RequireReset, Grader: s.grader, Logger: c.Logger}
 	if s.sandbox != nil {
 		options.Executor = s.metrics.CountInterpreters(s.sandbox)
 	}
 	for _, kind := range kinds {
+		options.Queues = new(engine.Queues)
 		options.Observer = s.metrics.Observer(kind.Name())
 		s.envs = append(s.envs, &session.Env{Kind: kind, Spec: kind.Spec(), Options: options})
 		s.forwardedHeaders = append(s.forwardedHeaders, driver.Reveal(kind).ForwardedHeaders...)

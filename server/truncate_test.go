@@ -10,14 +10,15 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/rubric"
 	"github.com/gymd-dev/gymd/internal/engine/journal"
+	"github.com/gymd-dev/gymd/server"
 )
 
 func TestATruncationIsPaidOnceAcrossRestartsAndForks(t *testing.T) {
 	var judged atomic.Int64
 	judge := func(s *envcore.Spec) { // its verdicts are 100, 200 and so on
-		s.Rubric = rubric.Named("judge", rubric.EachStep(func(context.Context, *envcore.Transcript) (float64, error) {
+		s.Rubric = rubric.Sum(rubric.Weight(7, rubric.Called("add")), rubric.Named("judge", rubric.EachStep(func(context.Context, *envcore.Transcript) (float64, error) {
 			return 100 * float64(judged.Add(1)), nil
-		}))
+		})))
 	}
 	const truncate = `{"type":"truncate","seq":1,"data":{"reason":"max_tokens"}}`
 	config := stored(t)
@@ -31,12 +32,12 @@ func TestATruncationIsPaidOnceAcrossRestartsAndForks(t *testing.T) {
 	assert.Equal(t, "VALIDATION_ERROR", ws.ask(`{"type":"truncate","data":{"raeson":"x"}}`).at("data.code"))
 	ended := ws.ask(truncate)
 	assert.Subset(t, ended.at("data"), object{
-		"reward": 100.0, "done": true, "truncated": true,
-		"metadata": object{"end_reason": "max_tokens", "reward_components": object{"judge": 100.0}},
+		"reward": 7.0, "done": true, "truncated": true,
+		"metadata": object{"end_reason": "max_tokens", "reward_components": object{"judge": 0.0}},
 	})
 	assert.Equal(t, ended, ws.ask(truncate))
 	for series, want := range map[string]float64{
-		`gymd_steps_total{env="lab"}`: 0, `gymd_episodes_total{ending="truncated",env="lab"}`: 1, `gymd_episode_reward_sum{env="lab"}`: 201,
+		`gymd_steps_total{env="lab"}`: 0, `gymd_episodes_total{ending="truncated",env="lab"}`: 1, `gymd_episode_reward_sum{env="lab"}`: 108,
 	} {
 		assert.Equal(t, want, r.metric(series), series)
 	}
@@ -48,14 +49,27 @@ func TestATruncationIsPaidOnceAcrossRestartsAndForks(t *testing.T) {
 	finished := r.dial("/ws?session_id=" + ws.ask(`{"type":"fork"}`).text("data.session_ids.0"))
 	for _, ws := range []socket{ws, finished} {
 		assert.Equal(t, "episode_done", ws.ask(`{"type":"truncate"}`).at("data.reason"))
-		assert.Subset(t, ws.ask(`{"type":"trajectory"}`).at("data"), object{"total_reward": 201.0, "truncated": true, "end_reason": "max_tokens", "cut": false})
+		assert.Subset(t, ws.ask(`{"type":"trajectory"}`).at("data"), object{"total_reward": 108.0, "truncated": true, "end_reason": "max_tokens", "cut": false})
 	}
 	open := r.dial("/ws?session_id=" + r.request("POST /episodes/2/fork", `{"step":1}`).text("session_id"))
-	assert.EqualValues(t, 300-100, open.ask(truncate).at("data.reward"), "a fork from the last step is before the truncation")
+	assert.EqualValues(t, 7, open.ask(truncate).at("data.reward"), "a fork from the last step is before the truncation")
 	r.stop(ws, finished, open)
 	assert.Equal(t, [][]journal.Kind{
 		{journal.Reset, journal.Step, journal.Truncate},
 		{journal.Reset, journal.Step, journal.Truncate, journal.Fork},
 		{journal.Reset, journal.Step, journal.Fork, journal.Truncate},
 	}, storedKinds(t, config.Store))
+}
+
+func TestRequireResetRefusesAStepAfterASilentReconnect(t *testing.T) {
+	lenient := start(t, server.Config{})
+	assert.Equal(t, true, lenient.dial("/ws").ask(step("add", `{"n":1}`)).at("data.metadata.implicit_reset"))
+	assert.Equal(t, 1.0, lenient.metric(`gymd_implicit_resets_total{env="lab"}`))
+
+	ws := start(t, server.Config{RequireReset: true}).dial("/ws")
+	for _, early := range []string{step("add", `{"n":1}`), `{"type":"truncate"}`} {
+		assert.Equal(t, "no_reset", ws.ask(early).at("data.reason"))
+		assert.Equal(t, "state", ws.ask(`{"type":"state"}`).at("type"))
+	}
+	assert.EqualValues(t, 1, ws.play(resetMessage, step("add", `{"n":1}`)).at("data.reward"))
 }

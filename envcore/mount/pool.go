@@ -23,17 +23,17 @@ const (
 
 // initPool sets up how the server hands out upstreams. It starts none.
 func (s *mounted) initPool(group *process.Group, log *slog.Logger) {
-	starts, busy := maxHandshakes, "waiting behind other resets"
+	starts := maxHandshakes
 	if s.URL == "" {
 		starts = max(2, runtime.GOMAXPROCS(0))
 	}
-	s.group, s.log, s.shared.Queue = group, log, process.NewQueue(1, busy)
+	s.group, s.log, s.shared.Queue = group, log, process.NewQueue("mounts", 1)
 	if s.Shared || len(s.ForwardHeaders) > 0 {
-		s.starts = process.NewQueue(starts, "waiting behind other handshakes")
+		s.starts = process.NewQueue("mounts", starts)
 		return
 	}
 	size := cmp.Or(min(max(s.PoolSize, 0), maxPoolSize), defaultPoolSize)
-	s.spares = process.NewSpares(size, process.NewQueue(starts, busy), s.startFresh, func(err error) {
+	s.spares = process.NewSpares(size, process.NewQueue("mounts", starts), s.startFresh, func(err error) {
 		if group.Err() == nil {
 			log.Warn("an upstream for the pool could not be started", "error", err)
 		}

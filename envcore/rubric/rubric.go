@@ -15,6 +15,7 @@ import (
 	"math"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
 )
 
 type scorer func(context.Context, *envcore.Transcript) (*envcore.Score, error)
@@ -23,10 +24,16 @@ func (f scorer) Score(ctx context.Context, t *envcore.Transcript) (*envcore.Scor
 	return f(ctx, t)
 }
 
-// EachStep scores every step, which is t.Last(), with f.
+// EachStep scores every step, which is t.Last(), with f. A truncation is no step, and never changes what it has paid.
 func EachStep(f func(ctx context.Context, t *envcore.Transcript) (float64, error)) envcore.Rubric {
 	return scorer(func(ctx context.Context, t *envcore.Transcript) (*envcore.Score, error) {
-		value, err := f(ctx, t)
+		var value float64
+		var err error
+		if memo, ok := ctx.Value(driver.MemoKey{}).(driver.Memo); ok {
+			value, err = memo(&f, func() (float64, error) { return f(ctx, t) })
+		} else {
+			value, err = f(ctx, t)
+		}
 		if err != nil {
 			return nil, err
 		}

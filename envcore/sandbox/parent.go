@@ -87,7 +87,7 @@ func startParent(config Config, setup setup) (*parent, error) {
 	}
 	p := &parent{Parent: warm, folder: hello.Folder}
 	// An episode that finds no spare forks for itself, and reports any failure.
-	p.spares = process.NewSpares(1, process.NewQueue(math.MaxInt32, "waiting to fork"), p.fork, func(error) {})
+	p.spares = process.NewSpares(1, process.NewQueue("sandboxes", math.MaxInt32), p.fork, func(error) {})
 	p.stop = sync.OnceFunc(func() {
 		if p.Close() != nil && p.folder != "" {
 			_ = os.RemoveAll(p.folder) // it was killed before it could

@@ -121,7 +121,7 @@ func start(config Config, setups ...setup) (*Sandbox, error) {
 	for _, config.Tier = range tiers {
 		for _, config.Python = range pythons {
 			for _, setup := range setups {
-				s := &Sandbox{config: config, setup: setup, starting: process.NewQueue(1, "waiting for the sandbox to start")}
+				s := &Sandbox{config: config, setup: setup, starting: process.NewQueue("sandboxes", 1)}
 				if err = s.selfTest(); err == nil {
 					return s, nil
 				}

@@ -22,7 +22,7 @@ var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Name:        "catch",
 	Description: "A ball falls down a grid of 10 rows and 5 columns. Move the paddle on the bottom row to catch it. The grid shows both as 1.",
 	Readme:      readme,
-	Version:     "1.0.0",
+	Version:     "1.1.0",
 	Replayable:  true,
 })
 
@@ -56,6 +56,9 @@ func (e *env) Step(_ context.Context, a Action) (result, error) {
 	}
 	return res, nil
 }
+
+// ScoreTruncation counts a ball that was not waited for as missed.
+func (*env) ScoreTruncation(context.Context) (float64, error) { return -1, nil }
 
 func (e *env) State() openspiel.State { return openspiel.StateOf("catch") }
 

@@ -16,7 +16,7 @@ var Kind = envcore.MustDefine(envcore.Zero[env], envcore.Spec{
 	Name:        "connect4",
 	Description: "Connect Four on 6 rows and 7 columns. Players 1 and -1 take turns to drop a disc; four in a line wins.",
 	Readme:      readme,
-	Version:     "1.0.0",
+	Version:     "1.1.0",
 	Replayable:  true,
 })
 
@@ -73,6 +73,9 @@ func (e *env) Step(ctx context.Context, a Action) (result, error) {
 	}
 	return e.result(0, ""), nil
 }
+
+// ScoreTruncation counts leaving the game as losing it.
+func (*env) ScoreTruncation(context.Context) (float64, error) { return -1, nil }
 
 func (e *env) State() state { return state{e.board, e.next} }
 

@@ -73,6 +73,11 @@ type Instance interface {
 	Close() error
 }
 
+// A TruncationScorer is an [Instance] that may pay when a trainer stops its episode early. An error is a fault.
+type TruncationScorer interface {
+	ScoreTruncation(ctx context.Context) (reward *float64, err error)
+}
+
 // A Result is what a reset or an action produced.
 type Result struct {
 	Observation []byte      // a JSON object, which an [Instance] always gives

@@ -31,14 +31,30 @@ type Step interface {
 	// The engine settles every result. A driver does so to show a transform the whole of one.
 	Settle(v Verdict) Verdict
 
-	// Pause stops the step's clock for at most limit. The caller's own deadline stands.
+	// Pause stops the step's clock for at most limit. Pauses may overlap. The caller's own deadline stands.
 	Pause(limit time.Duration) (resume func())
+
+	// Wait stops the clock while the step is in a queue, where Arrived gives it its place.
+	Wait(Queue) (done func())
+	Arrived() time.Time
 
 	// Fail ends the episode if err holds a fault, even if the caller then drops err.
 	Fail(err error)
 
 	// Recovered returns the fault for a panic. It is called during the recovery, and logs the stack.
 	Recovered(value any) error
+}
+
+// A Queue is where steps wait for something scarce, as the engine sees it. It must be comparable.
+type Queue interface {
+	// Name says what is waited for, such as "cores", in errors and metrics.
+	Name() string
+
+	// Full reports whether new requests should be refused.
+	Full() bool
+
+	// AwaitTurn waits until those that came before arrived have been served. It takes nothing.
+	AwaitTurn(ctx context.Context, arrived time.Time) error
 }
 
 // Pause is [Step.Pause] for the step that ctx belongs to. Outside a step it does nothing.

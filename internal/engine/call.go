@@ -20,8 +20,6 @@ type call struct {
 	session  *Session
 	req      request
 	exchange *exchange // set if a standard MCP client asked
-	timeout  time.Duration
-	deadline time.Time
 
 	// Only the goroutine that runs the call changes these.
 	instance     *instance
@@ -32,6 +30,7 @@ type call struct {
 	acted        bool                 // the tool act has made a move
 
 	// The session's mutex guards these.
+	clock   clock
 	over    bool
 	late    bool // the watchdog found it past its deadline
 	effects effects
@@ -42,29 +41,20 @@ type call struct {
 
 // begin waits for the turn and starts the clock.
 func (s *Session) begin(ctx context.Context, req request) (*call, error) {
-	select {
-	case s.turn <- struct{}{}:
-	default:
-		select {
-		case s.turn <- struct{}{}:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-	if err := ctx.Err(); err != nil {
-		<-s.turn
+	arrived := time.Now()
+	now, err := s.admit(ctx, &req, arrived)
+	if err != nil {
 		return nil, err
 	}
-	now := time.Now()
 	c := &call{parent: ctx, session: s, req: req, exchange: req.exchange}
 	if req.exchange != nil {
 		c.parent, req.exchange.client = context.WithoutCancel(ctx), ctx
 	}
-	c.timeout = cmp.Or(req.Timeout, s.opts.StepTimeout)
+	timeout := cmp.Or(req.Timeout, s.opts.StepTimeout)
 	if deadline, ok := c.parent.Deadline(); ok {
-		c.timeout = min(c.timeout, deadline.Sub(now))
+		timeout = min(timeout, deadline.Sub(now))
 	}
-	c.deadline = now.Add(c.timeout)
+	c.clock = clock{began: arrived, timeout: timeout, deadline: now.Add(timeout)}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -82,19 +72,18 @@ func (s *Session) begin(ctx context.Context, req request) (*call, error) {
 		go s.retire(broken)
 	}
 	s.running, c.instance, c.episode = c, s.instance, s.episode
-	s.watch(c.deadline)
+	s.watch(c.clock.deadline)
 	return c, nil
 }
 
 // finish commits the call, or its fault, and passes the turn on.
 func (c *call) finish(out *Outcome, err error) error {
-	left := time.Until(c.deadline)
-	if left <= 0 {
-		// Otherwise a tool that obeys the deadline could beat the watchdog and be scored.
-		err = c.timedOut()
-	}
 	s := c.session
 	s.mu.Lock()
+	left := time.Until(c.clock.deadline)
+	if left <= 0 { // or a tool that obeys the deadline could beat the watchdog and be scored
+		err = c.timedOut()
+	}
 	if c.over {
 		s.mu.Unlock()
 		s.retire(c.instance)
@@ -122,7 +111,7 @@ func (c *call) finish(out *Outcome, err error) error {
 		c.release()
 		s.mu.Unlock()
 		if err == nil && c.observed() {
-			c.observe(out, c.timeout-left)
+			c.observe(out, max(c.clock.timeout-left, 0)+c.nested.timeUsed)
 		}
 		return err
 	}

@@ -6,6 +6,24 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 )
 
+// A clock gives a call its time. It stands still while the call waits, so that load can't cause a fault.
+// The session's mutex guards all but its first two fields.
+type clock struct {
+	began   time.Time // when the request arrived
+	timeout time.Duration
+
+	deadline time.Time
+	pauses   int           // that are under way
+	left     time.Duration // when the first of them began
+}
+
+func (k *clock) timeLeft() time.Duration {
+	if k.pauses > 0 {
+		return k.left
+	}
+	return time.Until(k.deadline)
+}
+
 // A watchdog abandons a session's call at its deadline. The timer is left running between
 // calls, since setting and stopping one for each would cost a twentieth of a step.
 // The session's mutex guards it.
@@ -31,11 +49,11 @@ func (s *Session) checkDeadline() {
 	s.mu.Lock()
 	s.watchdog.rings = time.Time{}
 	c := s.running
-	late := c != nil && time.Until(c.deadline) <= 0
+	late := c != nil && time.Until(c.clock.deadline) <= 0
 	if late && !c.over {
 		c.late = true
 	} else if c != nil && !late {
-		s.watch(c.deadline)
+		s.watch(c.clock.deadline)
 	}
 	s.mu.Unlock()
 	if late {
@@ -50,22 +68,41 @@ func (w *watchdog) stop() {
 }
 
 func (x *stepContext) Pause(limit time.Duration) (resume func()) {
-	c := x.call()
-	left := time.Until(c.deadline)
-	c.setTimeLeft(limit + left)
-	return func() { c.setTimeLeft(left) }
+	c, k := x.call(), &x.clock
+	c.unlessOver(func() {
+		k.left = k.timeLeft()
+		k.pauses++
+		c.setTimeLeft(max(k.left+limit, time.Until(k.deadline)))
+	})
+	return func() {
+		c.unlessOver(func() {
+			if k.pauses--; k.pauses == 0 {
+				c.setTimeLeft(k.left)
+			}
+		})
+	}
 }
 
-func (c *call) setTimeLeft(left time.Duration) {
-	if deadline, ok := c.parent.Deadline(); ok {
-		left = min(left, time.Until(deadline))
-	}
+// restartClock gives the call its whole time again, and returns how much it had used.
+func (c *call) restartClock() (used time.Duration) {
+	k := &c.clock
 	c.unlessOver(func() {
-		c.deadline = time.Now().Add(left)
-		c.session.watch(c.deadline)
+		if used, k.left = k.timeout-k.timeLeft(), k.timeout; k.pauses == 0 {
+			c.setTimeLeft(k.timeout)
+		}
 	})
+	return used
+}
+
+// setTimeLeft moves the deadline, but never past the caller's own. The mutex is held.
+func (c *call) setTimeLeft(left time.Duration) {
+	c.clock.deadline = time.Now().Add(left)
+	if own, ok := c.parent.Deadline(); ok && own.Before(c.clock.deadline) {
+		c.clock.deadline = own
+	}
+	c.session.watch(c.clock.deadline)
 }
 
 func (c *call) timedOut() *envcore.Error {
-	return fault(envcore.ReasonTimeout, "the environment did not answer within %v", c.timeout.Round(time.Millisecond))
+	return fault(envcore.ReasonTimeout, "the environment did not answer within %v", c.clock.timeout.Round(time.Millisecond))
 }

@@ -32,7 +32,7 @@ func (c *call) executeCode(ctx context.Context, code string) (envcore.CodeResult
 		return envcore.CodeResult{}, err
 	}
 	return c.runIn(ctx, codeModeSession, envcore.Program{Code: code, Functions: functionsOf(tools), Call: func(name string, arguments json.RawMessage) (json.RawMessage, error) {
-		result, err := c.callNested(name, arguments)
+		result, err := c.callFromCode(name, arguments)
 		if e, ok := errors.AsType[*envcore.Error](err); ok && !e.Fault {
 			return nil, &envcore.ToolError{Type: e.Reason, Message: e.Message}
 		} else if err != nil {
@@ -40,6 +40,17 @@ func (c *call) executeCode(ctx context.Context, code string) (envcore.CodeResult
 		}
 		return result.AppendValue(nil), nil
 	}})
+}
+
+// callFromCode gives each of code's calls a deadline of its own, since a slow tool is a fault but a long
+// loop over a quick one is the policy's doing. Once the calls have used most of a step's time, it refuses more.
+func (c *call) callFromCode(name string, arguments []byte) (*driver.ToolResult, error) {
+	if limit := c.clock.timeout * 4 / 5; c.nested.timeUsed >= limit {
+		return nil, &envcore.ToolError{Type: envcore.ToolTimeout, Message: fmt.Sprintf("the tool calls of one step may take %v in all", limit)}
+	}
+	c.restartClock()
+	defer func() { c.nested.timeUsed += c.restartClock() }()
+	return c.callNested(name, arguments)
 }
 
 // codeStep runs code as one step, and leaves the trainer's share of the result in the metadata.

@@ -45,7 +45,7 @@ func mustCall(ctx context.Context) *call {
 func (x *stepContext) Deadline() (time.Time, bool) {
 	x.session.mu.Lock()
 	defer x.session.mu.Unlock()
-	return x.deadline, true
+	return x.clock.deadline, true
 }
 
 func (x *stepContext) Done() <-chan struct{} { return x.cancellable().Done() }

@@ -17,16 +17,20 @@ import (
 
 // Options configure a [Session]. The zero value is ready to use.
 type Options struct {
-	Mode        envcore.Mode
-	StepTimeout time.Duration      // zero means envcore.DefaultStepTimeout
-	MaxSteps    int                // zero means the limit in the kind's Spec
-	Executor    envcore.Executor   // for code mode and for a kind with RunsCode
-	Grader      *mathverify.Grader // nil means that of the default interpreter
-	CodeMode    bool
-	Logger      *slog.Logger // receives faults; nil means slog.Default
+	Mode         envcore.Mode
+	StepTimeout  time.Duration      // zero means envcore.DefaultStepTimeout
+	MaxSteps     int                // zero means the limit in the kind's Spec
+	Executor     envcore.Executor   // for code mode and for a kind with RunsCode
+	Grader       *mathverify.Grader // nil means that of the default interpreter
+	RequireReset bool               // refuse steps in a session that has had no reset
+	CodeMode     bool
+	Logger       *slog.Logger // receives faults; nil means slog.Default
 
 	// Recorder is the server's store. A request is answered only once it has been recorded.
 	Recorder journal.Recorder
+
+	// Queues is optional. With it, load may refuse a request before it starts.
+	Queues *Queues
 
 	// Observer is optional.
 	Observer Observer
@@ -60,7 +64,7 @@ type Request struct {
 	// Index is that of Data, if the transport has parsed it.
 	Index jsonx.Index
 
-	// Timeout replaces the session's step timeout, unless it is zero.
+	// Timeout replaces the session's step timeout, unless it is zero. It also bounds the wait before the request starts.
 	Timeout time.Duration
 
 	// Header holds those of the caller's headers that the kind's ForwardedHeaders names.
@@ -99,8 +103,11 @@ type Status struct {
 // An Observer counts what sessions do, apart from replays. Its methods must be quick and safe for concurrent use.
 type Observer interface {
 	Reset()
+	ImplicitReset() // an episode began with no reset
 	Step(took time.Duration)
 	ToolError(errorType string) // also of a call that code made
 	EpisodeEnd(total float64, truncated bool)
 	Fault(reason string)
+	Wait(queue string, took time.Duration)
+	Busy(queue string) // a request was refused before it started
 }

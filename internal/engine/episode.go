@@ -26,7 +26,6 @@ type episode struct {
 	// transcript is kept only for a rubric.
 	transcript      []envcore.Step
 	transcriptBytes int
-	lastScore       journal.Score // what the rubric paid for the transcript's last step
 
 	// journal is kept only if forking has to replay.
 	journal      []journal.Entry
@@ -40,6 +39,8 @@ type episode struct {
 	instanceLost bool
 	// restarted is true until an agent has been told that production began this episode.
 	restarted bool
+	// unasked says that no reset began the episode. taskShown is then true once the policy has read the prompt.
+	unasked, taskShown bool
 	// seedUnreported is true from a reset that nobody asked for until the first step.
 	seedUnreported bool
 }
@@ -67,12 +68,19 @@ func (e *episode) encodeMetadata(own map[string]any) ([]byte, error) {
 			return nil, nil
 		}
 		// Most resets have only this, and a sorted map costs more than the rest of one.
-		return append(strconv.AppendUint(append(make([]byte, 0, 32), `{"seed":`...), e.seed, 10), '}'), nil
+		start := `{"seed":`
+		if e.unasked {
+			start = `{"implicit_reset":true,"seed":`
+		}
+		return append(strconv.AppendUint(append(make([]byte, 0, len(start)+21), start...), e.seed, 10), '}'), nil
 	}
 	all := make(map[string]any, len(own)+2)
 	maps.Copy(all, own)
 	if withSeed {
 		all["seed"] = e.seed
+	}
+	if e.unasked && withSeed {
+		all["implicit_reset"] = true
 	}
 	if e.done {
 		all["end_reason"] = e.endReason

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
@@ -20,9 +21,10 @@ const (
 // nestedCalls is a step's account of the tool calls that are made within it, by code or through Callables.
 type nestedCalls struct {
 	count, depth int
-	log          []byte  // an open JSON array, for metadata.tool_calls
-	cut          bool    // the log is full
-	pythonTime   float64 // what its calls of the python tool have used, in time limits
+	log          []byte        // an open JSON array, for metadata.tool_calls
+	cut          bool          // the log is full
+	pythonTime   float64       // what its calls of the python tool have used, in time limits
+	timeUsed     time.Duration // by the calls that code has made
 	inCode       bool
 
 	// codeStep says that the step is a code action or a call of execute_code, which adds no reward to that of its calls.

@@ -39,16 +39,14 @@ func (c *call) note(entry journal.Entry, out *Outcome) {
 		entry.Reward = new(out.Reward)
 	}
 	entry.Done, entry.Truncated, entry.EndReason = e.done, e.truncated, e.endReason
-	entry.StepCount, entry.Total, entry.RanPython, entry.LastScore = e.steps, e.total, e.ranPython, e.lastScore
-	entry.Began = c.began()
+	entry.StepCount, entry.Total, entry.RanPython = e.steps, e.total, e.ranPython
+	entry.Began = c.clock.began
 	entry.Took = time.Since(entry.Began)
 	if c.session.keepsJournal() {
 		e.keep(entry)
 	}
 	c.unlessOver(func() { c.entries = append(c.entries, entry) })
 }
-
-func (c *call) began() time.Time { return c.deadline.Add(-c.timeout) }
 
 func (e *episode) keep(entry journal.Entry) {
 	const overhead = 256
@@ -63,7 +61,7 @@ func (c *call) noteFault(err *envcore.Error, newEpisode bool) {
 	if c.session.opts.Recorder == nil {
 		return
 	}
-	began := c.began()
+	began := c.clock.began
 	if len(c.entries) > 0 && c.entries[0].Kind == journal.Reset {
 		c.entries = c.entries[:1]
 	} else if c.entries = nil; newEpisode {

@@ -152,7 +152,7 @@ func (c *call) verify(out *Outcome) error {
 		difference = fmt.Sprintf("the observation was %.200s and is now %.200s", was, now)
 	case out.Done != want.Done:
 		difference = fmt.Sprintf("done was %t and is now %t", want.Done, out.Done)
-	case (c.session.spec.Rubric == nil || c.rescoring()) && out.Reward != want.Reward:
+	case (c.rescoring() || c.session.spec.Rubric == nil && c.req.Op != OpTruncate) && out.Reward != want.Reward:
 		difference = fmt.Sprintf("the reward was %v and is now %v", want.Reward, out.Reward)
 	}
 	if difference != "" {

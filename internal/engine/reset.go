@@ -1,11 +1,11 @@
 package engine
 
 import (
-	"fmt"
 	"math/rand/v2"
 
 	"github.com/google/uuid"
 
+	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine/journal"
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -60,6 +60,7 @@ func (c *call) reset(data []byte) (Outcome, error) {
 	dropped := c.instance.swapHoldings(holdings{})
 	defer func() { dropped.release() }()
 	c.episode = episode{id: opts.EpisodeID, seed: opts.Seed, started: true}
+	c.episode.unasked = c.session.opts.Mode == envcore.Simulation && (c.req.Op != OpReset || c.req.replay != nil && c.req.replay.Request == nil)
 	c.instance.seedRand(opts.Seed)
 	out, err := c.startEpisode(opts)
 	if err != nil {
@@ -108,20 +109,4 @@ func (c *call) startEpisode(opts *driver.ResetOptions) (out Outcome, err error) 
 		return entry
 	})
 	return out, err
-}
-
-// startDefaultEpisode resets with no options, for a request that needs an episode and came before any reset.
-func (c *call) startDefaultEpisode() error {
-	if c.episode.started {
-		return nil
-	}
-	if err := c.open(); err != nil {
-		return err
-	}
-	restarted := c.episode.restarted
-	if _, err := c.reset(nil); err != nil {
-		return asFault(fmt.Errorf("starting a default episode: %w", err))
-	}
-	c.episode.seedUnreported, c.episode.restarted = true, restarted
-	return nil
 }

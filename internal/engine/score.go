@@ -2,12 +2,12 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"math"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
-	"github.com/gymd-dev/gymd/internal/engine/journal"
 )
 
 // maxTranscriptBytes truncates an episode, since a rubric must see all of it.
@@ -33,16 +33,14 @@ func (c *call) score(res *driver.Verdict, step envcore.Step) error {
 		res.Done, res.Truncated, res.EndReason = true, true, "max_transcript"
 	}
 	if !c.callsRubric() {
-		e.lastScore = c.req.replay.LastScore
 		return nil
 	}
-	said, parts, err := c.askRubric(&envcore.Transcript{
+	said, parts, err := c.askRubric(c.context(), envcore.Transcript{
 		Task: e.currentTask(), Steps: e.transcript, Done: res.Done, Truncated: res.Truncated, EndReason: res.EndReason,
 	})
 	if err != nil {
 		return err
 	}
-	e.lastScore = journal.Score{Value: said.reward, Parts: parts}
 	if len(parts) > 0 {
 		said.setMetadata(metaParts, c.shownParts(parts))
 	}
@@ -54,8 +52,8 @@ func (c *call) score(res *driver.Verdict, step envcore.Step) error {
 func (c *call) callsRubric() bool { return c.req.replay == nil || c.rescoring() }
 
 // askRubric returns the rubric's value among what it said through its context, and a copy of its parts.
-func (c *call) askRubric(t *envcore.Transcript) (said effects, parts map[string]float64, _ error) {
-	s, err := c.session.spec.Rubric.Score(c.context(), t)
+func (c *call) askRubric(ctx context.Context, t envcore.Transcript) (said effects, parts map[string]float64, _ error) {
+	s, err := c.session.spec.Rubric.Score(ctx, &t)
 	if err != nil {
 		return effects{}, nil, asFault(err)
 	}

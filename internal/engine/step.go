@@ -108,6 +108,9 @@ func (c *call) step(action driver.Action) (out Outcome, err error) {
 	}
 
 	// Score, and add the reward to the episode's.
+	if err := c.guardUnseenTask(action, &out, res.Verdict); err != nil {
+		return out, err
+	}
 	if c.scoring() {
 		if err := c.score(&res.Verdict, c.transcriptStep(action, &out)); err != nil {
 			return out, err
@@ -131,6 +134,9 @@ func (c *call) step(action driver.Action) (out Outcome, err error) {
 func (c *call) admitStep() error {
 	if c.episode.done && c.session.opts.Mode == envcore.Production {
 		c.episode = episode{restarted: true} // an agent can't reset, and must not be stranded
+	}
+	if err := c.requireReset(); err != nil {
+		return err
 	}
 	if err := c.startDefaultEpisode(); err != nil {
 		return err

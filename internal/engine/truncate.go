@@ -2,6 +2,8 @@ package engine
 
 import (
 	"cmp"
+	"context"
+	"sync"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
@@ -47,8 +49,13 @@ func (c *call) truncate(data []byte) (Outcome, error) {
 	if e.done {
 		return Outcome{}, e.overError()
 	}
+	if err := c.requireReset(); err != nil {
+		return Outcome{}, err
+	} else if c.taskIsUnseen() {
+		return Outcome{}, c.dropUnseenTask()
+	}
 	var added effects
-	if c.session.hasRubric() && c.callsRubric() {
+	if c.callsRubric() {
 		if added, err = c.scoreEnding(); err != nil {
 			return Outcome{}, err
 		}
@@ -65,31 +72,69 @@ func (c *call) truncate(data []byte) (Outcome, error) {
 	return out, err
 }
 
-// scoreEnding scores the last step as one that met the step limit, and takes off what
-// the rubric has paid for it. So final parts score, and the others are paid once.
-func (c *call) scoreEnding() (effects, error) {
-	steps, paid := c.episode.transcript, c.episode.lastScore
-	if len(steps) == 0 { // a rubric may rely on a last step, but this one must earn nothing
-		steps = []envcore.Step{{Action: []byte("{}"), Output: "{}"}}
-		said, parts, err := c.askRubric(&envcore.Transcript{Task: c.episode.currentTask(), Steps: steps})
+// scoreEnding returns what the environment and its rubric pay for an ending in this place.
+func (c *call) scoreEnding() (added effects, err error) {
+	if scorer, ok := c.instance.Instance.(driver.TruncationScorer); ok {
+		reward, err := scorer.ScoreTruncation(c.context())
 		if err != nil {
-			return effects{}, err
+			return added, asFault(err)
+		} else if reward != nil {
+			c.context().Reward(*reward)
 		}
-		paid = journal.Score{Value: said.reward, Parts: parts}
 	}
-	added, parts, err := c.askRubric(&envcore.Transcript{Task: c.episode.currentTask(), Steps: steps, Done: true, Truncated: true, EndReason: endStopped})
+	own := c.takeEffects()
+	if !c.session.hasRubric() {
+		return own, nil
+	}
+
+	// The rubric scores the last step twice, as an ordinary step and as the end, and pays the difference.
+	// So final parts score, and a part for each step, which runs only the first time, cancels out.
+	ctx := context.WithValue(c.context(), driver.MemoKey{}, c.newMemo())
+	t := envcore.Transcript{Task: c.episode.currentTask(), Steps: c.episode.transcript}
+	if len(t.Steps) == 0 { // a rubric may rely on a last step
+		t.Steps = []envcore.Step{{Action: []byte("{}"), Output: "{}"}}
+	}
+	ordinary, ordinaryParts, err := c.askRubric(ctx, t)
 	if err != nil {
-		return effects{}, err
+		return added, err
 	}
-	added.reward, added.rewarded = added.reward-paid.Value, added.rewarded || paid.Value != 0
+	t.Done, t.Truncated, t.EndReason = true, true, endStopped
+	added, parts, err := c.askRubric(ctx, t)
+	if err != nil {
+		return added, err
+	}
+	added.reward = added.reward - ordinary.reward + own.reward
+	added.rewarded = added.rewarded || own.rewarded || ordinary.reward != 0
+	for key, value := range own.metadata {
+		added.setMetadata(key, value)
+	}
 	if parts == nil {
 		parts = map[string]float64{}
 	}
-	for name, part := range paid.Parts {
+	for name, part := range ordinaryParts {
 		parts[name] -= part
 	}
 	if len(parts) > 0 {
 		added.setMetadata(metaParts, parts)
 	}
 	return added, nil
+}
+
+func (c *call) newMemo() driver.Memo {
+	type paid struct{ value, throughContext float64 }
+	var seen sync.Map
+	said := func() (reward float64) {
+		c.affect(func(e *effects) { reward = e.reward })
+		return reward
+	}
+	return func(part any, score func() (float64, error)) (float64, error) {
+		if first, ok := seen.Load(part); ok {
+			c.affect(func(e *effects) { e.reward += first.(paid).throughContext })
+			return first.(paid).value, nil
+		}
+		before := said()
+		value, err := score()
+		seen.Store(part, paid{value, said() - before})
+		return value, err
+	}
 }

@@ -56,11 +56,11 @@ func TestCloseKillsAChildThatIgnoresSIGTERM(t *testing.T) {
 
 func TestAPoolReusesWorkersAndMakesCallersWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		pool := process.Pool[int]{Queue: process.NewQueue(1, "busy")}
+		pool := process.Pool[int]{Queue: process.NewQueue("workers", 1)}
 		require.NoError(t, pool.Use(t.Context(), func(int) (int, error) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
-			assert.EqualError(t, pool.Use(ctx, nil), "busy: context deadline exceeded")
+			assert.EqualError(t, pool.Use(ctx, nil), "waiting for workers: context deadline exceeded")
 			return 7, nil
 		}))
 		require.NoError(t, pool.Use(t.Context(), func(worker int) (int, error) {
@@ -74,7 +74,7 @@ func TestAPoolReusesWorkersAndMakesCallersWait(t *testing.T) {
 func TestSparesSkipTheUnusableAndAreRefilled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var started atomic.Int64
-		spares := process.NewSpares(2, process.NewQueue(1, "busy"), func(context.Context) (int64, error) { return started.Add(1), nil }, nil)
+		spares := process.NewSpares(2, process.NewQueue("starts", 1), func(context.Context) (int64, error) { return started.Add(1), nil }, nil)
 		spares.Refill()
 		synctest.Wait()
 		worker, err := spares.Take(t.Context(), func(worker int64) bool { return worker != 1 })

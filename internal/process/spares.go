@@ -1,6 +1,9 @@
 package process
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // Spares starts workers ahead of need. Each is used once.
 type Spares[T any] struct {
@@ -26,7 +29,7 @@ func (s *Spares[T]) Add(worker T) {
 // Take returns a spare that usable accepts, or starts a worker if its turn to do so comes first. usable closes
 // those that it rejects. Only a success refills the spares, so what can't start is tried once for each caller.
 func (s *Spares[T]) Take(ctx context.Context, usable func(T) bool) (T, error) {
-	worker, gotSlot, err := await(ctx, s.starts, s.ready)
+	worker, gotSlot, err := await(ctx, s.starts, time.Time{}, s.ready)
 	if gotSlot {
 		worker, err = s.start(ctx)
 		s.starts.Release()

@@ -62,6 +62,7 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.Var((*units.Size)(&c.MaxMessageBytes), "max-message", "largest message or body")
 	flags.Var((*units.Size)(&c.MaxBufferedBytes), "max-buffered", "most that the large messages in flight may hold together")
 	flags.IntVar(&c.MaxSteps, "max-steps", 0, "truncate episodes at this many steps (default: the environment's limit)")
+	flags.BoolVar(&c.RequireReset, "require-reset", false, "refuse steps in a session that has had no reset; recommended for training")
 	o.tasks.Register(flags)
 	flags.BoolVar(&c.CodeMode, "code-mode", false, "let models run Python that calls the tools")
 	sandboxflags.Register(flags, &c.Sandbox)

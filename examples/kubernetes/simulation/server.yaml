@@ -7,7 +7,7 @@ spec:
     spec:
       containers:
         - name: gymd
-          args: [serve, connect4, catch, --mode=simulation]
+          args: [serve, connect4, catch, --mode=simulation, --require-reset]
           env:
             - name: GYMD_TOKEN
               valueFrom:

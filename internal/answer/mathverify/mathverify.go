@@ -81,9 +81,9 @@ func New(config sandbox.Config, log *slog.Logger) *Grader {
 	return &Grader{
 		config:   sandbox.Config{Python: config.Python, Tier: config.Tier, Timeout: timeLimit, MemoryBytes: memoryLimit},
 		log:      log,
-		workers:  process.Pool[envcore.Interpreter]{Queue: process.NewQueue(n, "waiting for a worker")},
-		alone:    process.NewQueue(n, "waiting for a process"),
-		starting: process.NewQueue(1, "waiting for the grader to start"),
+		workers:  process.Pool[envcore.Interpreter]{Queue: process.NewQueue("graders", n)},
+		alone:    process.NewQueue("graders", n),
+		starting: process.NewQueue("graders", 1),
 		kept:     map[[sha256.Size]byte]func() (grade, error){},
 	}
 }

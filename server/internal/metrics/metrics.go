@@ -62,8 +62,10 @@ func (m *Metrics) Gauge(name, help string, labels prometheus.Labels, read func()
 
 type observer struct {
 	resets, steps, terminated, truncated prometheus.Counter
+	implicitResets                       prometheus.Counter
 	latency, rewards                     prometheus.Observer
-	toolErrors, faults                   *prometheus.CounterVec
+	toolErrors, faults, busy             *prometheus.CounterVec
+	waits                                *prometheus.HistogramVec
 }
 
 // Observer returns the counters of one environment.
@@ -78,7 +80,13 @@ func (m *Metrics) Observer(env string) engine.Observer {
 	episodes := counter("gymd_episodes_total", "Episodes that ended with no fault.", "ending")
 	o := &observer{
 		terminated: episodes.WithLabelValues("terminated"), truncated: episodes.WithLabelValues("truncated"),
-		resets:     counter("gymd_resets_total", "Resets that succeeded.").WithLabelValues(),
+		resets:         counter("gymd_resets_total", "Resets that succeeded.").WithLabelValues(),
+		implicitResets: counter("gymd_implicit_resets_total", "Episodes that began with no reset, as after a silent reconnect.").WithLabelValues(),
+		busy:           counter("gymd_busy_total", "Requests that were refused before they started, and may be sent again.", "queue"),
+		waits: m.make.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "gymd_queue_wait_seconds", Help: "Waits for something scarce, which count toward no deadline.",
+			ConstLabels: own, Buckets: []float64{.001, .01, .1, 1, 10, 100},
+		}, []string{"queue"}),
 		steps:      counter("gymd_steps_total", "Steps that were answered with an observation.").WithLabelValues(),
 		toolErrors: counter("gymd_tool_errors_total", "Tool calls that failed through the policy's doing.", "type"),
 		faults:     counter("gymd_faults_total", "Requests that failed through the infrastructure's doing.", "reason"),
@@ -95,7 +103,13 @@ func (m *Metrics) Observer(env string) engine.Observer {
 	return o
 }
 
-func (o *observer) Reset() { o.resets.Inc() }
+func (o *observer) Reset()            { o.resets.Inc() }
+func (o *observer) ImplicitReset()    { o.implicitResets.Inc() }
+func (o *observer) Busy(queue string) { o.busy.WithLabelValues(queue).Inc() }
+
+func (o *observer) Wait(queue string, took time.Duration) {
+	o.waits.WithLabelValues(queue).Observe(took.Seconds())
+}
 
 func (o *observer) Step(took time.Duration) {
 	o.steps.Inc()

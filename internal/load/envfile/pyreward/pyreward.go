@@ -86,7 +86,7 @@ func Start(ctx context.Context, config Config) (*Function, error) {
 		return nil, err
 	}
 	f := &Function{config: config, group: process.NewGroup(errors.New("the reward is closed"))}
-	f.pool.Queue = process.NewQueue(config.Workers, fmt.Sprintf("all %d workers stayed busy", config.Workers))
+	f.pool.Queue = process.NewQueue("workers", config.Workers)
 	if f.setup, err = json.Marshal(map[string]any{"path": path, "source": source, "function": config.Function}); err != nil {
 		return nil, err
 	}
