@@ -19,11 +19,11 @@ import (
 func episodesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "episodes",
-		Short: "List, show, export and prune the episodes of a store",
+		Short: "List, show, export, prune and check the episodes of a store",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(listEpisodesCommand(), showEpisodeCommand(), exportCommand(), pruneCommand())
+	cmd.AddCommand(listEpisodesCommand(), showEpisodeCommand(), exportCommand(), pruneCommand(), checkStoreCommand())
 	return cmd
 }
 
@@ -90,6 +90,17 @@ func pruneCommand() *cobra.Command {
 		}
 		_, failed := fmt.Fprintf(cmd.OutOrStdout(), "%s: episodes %d, stale sessions %d\nin use, so kept: episodes %d\n", verb, pruned.Episodes, pruned.Sessions, pruned.InUse)
 		return cmp.Or(err, failed)
+	})
+}
+
+func checkStoreCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "check", Short: "Read the whole store, and report damage", Args: cobra.NoArgs}
+	return withReader(cmd, func(r *store.Reader, _ []string) error {
+		if err := r.Check(cmd.Context()); err != nil {
+			return fmt.Errorf("checking the store: %w", err)
+		}
+		_, err := fmt.Fprintln(cmd.OutOrStdout(), "the store is sound")
+		return err
 	})
 }
 

@@ -133,7 +133,7 @@ func (c *call) commit(out *Outcome, succeeded bool) {
 		if s.episode.log.seen++; s.recording {
 			s.episode.log.add(&c.req, out)
 		} else { // a fork may hold its parent's steps, and only the oldest may be missing
-			s.episode.log.steps, s.episode.log.bytes = nil, 0
+			s.episode.log = stepLog{seen: s.episode.log.seen}
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/internal/engine/journal"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
@@ -28,7 +27,7 @@ type episode struct {
 	transcriptBytes int
 
 	// journal is kept only if forking has to replay.
-	journal      []journal.Entry
+	journal      *keptEntry
 	journalBytes int
 	ranPython    bool
 

@@ -25,8 +25,9 @@ type snapshot struct {
 	episode episode
 	source  rand.PCG
 	mark    journal.Mark
-	clones  []*instance // if the environment can be cloned
-	state   []byte      // if it can't: what a replay must arrive at
+	clones  []*instance     // if the environment can be cloned
+	entries []journal.Entry // if it can't: what to replay,
+	state   []byte          // and what that must arrive at
 }
 
 // Fork makes each of into, which are new sessions of the same kind, an independent copy of
@@ -92,6 +93,7 @@ func notForkable(why error) *envcore.Error {
 func (c *call) snapshot(snap *snapshot) error {
 	s, e := c.session, c.episode
 	var state []byte
+	var entries []journal.Entry
 	switch {
 	case !e.started:
 		return nil
@@ -114,13 +116,14 @@ func (c *call) snapshot(snap *snapshot) error {
 		if state, err = c.ownState(); err != nil {
 			return notForkable(err)
 		}
+		entries = e.journal.all()
 	}
 	var mark journal.Mark
 	if s.opts.Recorder != nil {
 		mark = s.opts.Recorder.Mark()
 	}
 	c.unlessOver(func() {
-		e.log.steps = slices.Clone(e.log.steps)
+		e.log, snap.entries = e.log.shared(), entries
 		snap.episode, snap.source, snap.mark, snap.state = e, c.instance.source, mark, state
 	})
 	return nil
@@ -182,7 +185,7 @@ func (s *Session) inherit(ctx context.Context, snap *snapshot, entry journal.Ent
 }
 
 func (s *Session) rebuild(ctx context.Context, snap *snapshot) error {
-	if err := s.Restore(ctx, snap.episode.journal); err != nil {
+	if err := s.Restore(ctx, snap.entries); err != nil {
 		return err
 	}
 	out, err := s.Do(ctx, Request{Op: OpState})

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
@@ -48,10 +49,25 @@ func (c *call) note(entry journal.Entry, out *Outcome) {
 	c.unlessOver(func() { c.entries = append(c.entries, entry) })
 }
 
+// A keptEntry is the last of a list that never changes, so that forks can share it.
+type keptEntry struct {
+	journal.Entry
+	previous *keptEntry
+}
+
+// all returns the list's entries, oldest first.
+func (k *keptEntry) all() (entries []journal.Entry) {
+	for ; k != nil; k = k.previous {
+		entries = append(entries, k.Entry)
+	}
+	slices.Reverse(entries)
+	return entries
+}
+
 func (e *episode) keep(entry journal.Entry) {
 	const overhead = 256
 	e.journalBytes += len(entry.Request) + len(entry.Observation) + len(entry.Metadata) + overhead
-	if e.journal = append(e.journal, entry); e.journalBytes > maxJournalBytes {
+	if e.journal = (&keptEntry{entry, e.journal}); e.journalBytes > maxJournalBytes {
 		e.journal = nil
 	}
 }

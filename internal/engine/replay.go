@@ -132,8 +132,7 @@ func (s *Session) seedReplayed(ctx context.Context, fork *journal.Entry) (err er
 // branch makes the session's episode a fork's own. The mutex is held.
 func (s *Session) branch(entry journal.Entry) {
 	e := &s.episode
-	e.id, e.transcript, e.journal = entry.EpisodeID, slices.Clip(e.transcript), slices.Clip(e.journal)
-	e.log.steps = slices.Clone(e.log.steps)
+	e.id, e.transcript = entry.EpisodeID, slices.Clip(e.transcript)
 	if entry.Seed != nil {
 		s.instance.seedRand(*entry.Seed)
 	}

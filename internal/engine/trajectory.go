@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -20,9 +21,10 @@ func (s *Session) Record() {
 
 // A stepLog holds the newest steps of an episode, as JSON.
 type stepLog struct {
-	steps [][]byte
-	bytes int
-	seen  int // entries, kept or not. A code step is one, however many calls it made.
+	inherited [][]byte // from before a fork; all its copies share it, and none writes to it
+	steps     [][]byte
+	bytes     int
+	seen      int // entries, kept or not. A code step is one, however many calls it made.
 }
 
 func (l *stepLog) add(req *request, out *Outcome) {
@@ -30,11 +32,22 @@ func (l *stepLog) add(req *request, out *Outcome) {
 	step = append(out.AppendStep(append(req.appendAction(step), ',')), '}')
 
 	l.steps, l.bytes = append(l.steps, step), l.bytes+len(step)
+	for l.bytes > maxTrajectoryBytes && len(l.inherited) > 0 {
+		l.bytes -= len(l.inherited[0])
+		if l.inherited = l.inherited[1:]; len(l.inherited) == 0 {
+			l.inherited = nil // lets go of the array
+		}
+	}
 	for l.bytes > maxTrajectoryBytes && len(l.steps) > 1 {
 		l.bytes -= len(l.steps[0])
 		l.steps[0], l.steps = nil, l.steps[1:]
 	}
 }
+
+func (l *stepLog) all() [][]byte { return slices.Concat(l.inherited, l.steps) }
+
+// shared returns the same log in a form that any number of forks can take by assignment.
+func (l *stepLog) shared() stepLog { return stepLog{inherited: l.all(), bytes: l.bytes, seen: l.seen} }
 
 // appendObject appends what a policy sent. Text that is not JSON goes in as a string.
 func appendObject(dst, data []byte) []byte {
@@ -50,8 +63,9 @@ func appendObject(dst, data []byte) []byte {
 func (c *call) trajectory() (Outcome, error) {
 	c.session.mu.Lock()
 	c.session.recording = true
-	kept, steps := len(c.episode.log.steps), bytes.Join(c.episode.log.steps, []byte(","))
+	all := c.episode.log.all()
 	c.session.mu.Unlock()
+	kept, steps := len(all), bytes.Join(all, []byte(","))
 
 	e := &c.episode
 	dst := jsonx.AppendString([]byte(`{"episode_id":`), e.id)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"errors"
 	"strings"
 
@@ -71,7 +72,9 @@ func (r *Reader) Entries(e Episode, offset, limit, maxBytes int) (entries []jour
 	if offset >= e.entries {
 		return nil, false, nil
 	}
-	entries, err = readEntryRange(r.db, e.ID, offset, offset+min(limit, e.entries-offset), maxBytes)
+	entries, err = query(r.db, func(v view) ([]journal.Entry, error) {
+		return v.entryRange(e.ID, offset, offset+min(limit, e.entries-offset), maxBytes)
+	})
 	if err == nil && len(entries) == 0 {
 		err = ErrNoEpisode
 	}
@@ -82,7 +85,17 @@ func (r *Reader) Entries(e Episode, offset, limit, maxBytes int) (entries []jour
 // whole is false if their JSON is past maxBytes, and some were left unread.
 func (r *Reader) EntriesThrough(e Episode, step, maxBytes int) (entries []journal.Entry, whole bool, err error) {
 	var count int
-	err = r.db.QueryRow(`SELECT count(*) FROM entries WHERE episode = ? AND n < ? AND step_count <= ? AND (kind IN ('reset', 'step') OR NOT done)`, e.ID, e.entries, step).Scan(&count)
+	err = inTransaction(r.db, false, func(v view) error {
+		return v.eachRow(e.ID, 0, e.entries, `step_count, kind IN ('reset', 'step') OR NOT done`, func(row *sql.Rows) (bool, error) {
+			var at int
+			var replayed bool
+			err := row.Scan(&at, &replayed)
+			if at <= step && replayed {
+				count++
+			}
+			return at <= step, err
+		})
+	})
 	if err == nil {
 		entries, _, err = r.Entries(e, 0, count, maxBytes)
 	}

@@ -1,20 +1,32 @@
 package store
 
 import (
+	"crypto/sha256"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
-	"math"
 	"strconv"
-	"time"
+
+	"modernc.org/sqlite"
 
 	"github.com/gymd-dev/gymd/internal/engine/journal"
-	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
 const entryColumns = `kind, request, direct, observation, metadata, reward, done, truncated, end_reason,
-	step_count, total, ran_python, seed, episode_id, task, began, took, last_score`
+	step_count, total, ran_python, seed, episode_id, task, began, took`
 
-type statements struct{ addEpisode, addEntry, copyEntries, putSession, putReceipt *sql.Stmt }
+func init() {
+	sqlite.MustRegisterDeterministicScalarFunction("gymd_digest", 1, func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
+		task, ok := args[0].(string)
+		if !ok {
+			return nil, nil
+		}
+		sum := sha256.Sum256([]byte(task))
+		return sum[:16], nil
+	})
+}
+
+type statements struct{ addEpisode, addEntry, addFork, putOutcome, putSession, putReceipt *sql.Stmt }
 
 func (s *statements) prepare(db *sql.DB) (err error) {
 	prepare := func(query string) *sql.Stmt {
@@ -23,8 +35,10 @@ func (s *statements) prepare(db *sql.DB) (err error) {
 		return stmt
 	}
 	s.addEpisode = prepare(`INSERT INTO episodes (episode_id, env, version, mode, max_steps, parent, started) VALUES (?, ?, ?, ?, ?, ?, ?)`)
-	s.addEntry = prepare(`INSERT INTO entries (episode, n, ` + entryColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
-	s.copyEntries = prepare(`INSERT INTO entries SELECT ?, n, ` + entryColumns + ` FROM entries WHERE episode = ? AND n < ?`)
+	s.addEntry = prepare(`INSERT INTO entries (episode, n, ` + entryColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
+	s.addFork = prepare(`INSERT INTO forks (episode, base, inherited, root) VALUES (?, ?, ?, ?)`)
+	s.putOutcome = prepare(`INSERT OR REPLACE INTO outcomes SELECT id, env, seed, gymd_digest(task), ?2, ?3, ?4, ?5, ?6
+		FROM episodes LEFT JOIN forks f ON f.episode = id CROSS JOIN entries first ON first.episode = coalesce(root, id) AND n = 0 WHERE id = ?1`)
 	s.putSession = prepare(`INSERT INTO sessions (id, env, source, by_agent, episode, updated, handle) VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''))
 		ON CONFLICT (id) DO UPDATE SET episode = excluded.episode, updated = excluded.updated, handle = excluded.handle`)
 	s.putReceipt = prepare(`UPDATE sessions SET seq = ?, digest = ?, reply_type = ?, reply = ? WHERE id = ?`)
@@ -33,9 +47,11 @@ func (s *statements) prepare(db *sql.DB) (err error) {
 
 // A txn is a transaction with the store's prepared statements.
 type txn struct {
-	*sql.Tx
+	view
 	stmt  *statements
 	bound map[*sql.Stmt]*sql.Stmt
+
+	ancestries map[journal.Mark]ancestry // which the copies of a fork have in common
 }
 
 func (t *txn) exec(stmt *sql.Stmt, args ...any) (sql.Result, error) {
@@ -53,13 +69,16 @@ func (t *txn) addEntry(at journal.Mark, e *journal.Entry) error {
 	if e.Reward != nil {
 		reward = *e.Reward
 	}
-	var lastScore []byte
-	if e.LastScore.Value != 0 || len(e.LastScore.Parts) > 0 {
-		lastScore, _ = jsonx.Marshal(&e.LastScore) // only finite numbers
-	}
 	_, err := t.exec(t.stmt.addEntry, at.Episode, int64(at.Entries), string(e.Kind), text(e.Request), e.Direct, text(e.Observation), text(e.Metadata),
 		reward, e.Done, e.Truncated, e.EndReason, int64(e.StepCount), e.Total, e.RanPython, seed, e.EpisodeID, text(e.Task),
-		e.Began.UnixMicro(), e.Took.Microseconds(), text(lastScore))
+		e.Began.UnixMicro(), e.Took.Microseconds())
+	if err == nil && e.Done {
+		var total any
+		if e.Kind != journal.Fault {
+			total = e.Total
+		}
+		_, err = t.exec(t.stmt.putOutcome, at.Episode, int64(e.StepCount), total, e.Truncated, e.EndReason, e.Began.UnixMicro()+e.Took.Microseconds())
+	}
 	return err
 }
 
@@ -69,40 +88,4 @@ func text(data []byte) any {
 		return nil
 	}
 	return string(data)
-}
-
-type querier interface {
-	Query(query string, args ...any) (*sql.Rows, error)
-}
-
-// readEntries returns an episode's entries in order.
-func readEntries(q querier, episode int64) ([]journal.Entry, error) {
-	return readEntryRange(q, episode, 0, math.MaxInt, math.MaxInt)
-}
-
-// readEntryRange returns the entries that have from <= n < to. It stops after the one that takes their JSON past maxBytes.
-func readEntryRange(q querier, episode int64, from, to, maxBytes int) (entries []journal.Entry, err error) {
-	rows, err := q.Query(`SELECT `+entryColumns+` FROM entries WHERE episode = ? AND n >= ? AND n < ? ORDER BY n`, episode, from, to)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for size := 0; size <= maxBytes && rows.Next(); {
-		var e journal.Entry
-		var began, took int64
-		var lastScore []byte
-		if err := rows.Scan(&e.Kind, &e.Request, &e.Direct, &e.Observation, &e.Metadata, &e.Reward, &e.Done, &e.Truncated, &e.EndReason,
-			&e.StepCount, &e.Total, &e.RanPython, &e.Seed, &e.EpisodeID, &e.Task, &began, &took, &lastScore); err != nil {
-			return nil, err
-		}
-		if lastScore != nil {
-			if err := jsonx.Unmarshal(lastScore, &e.LastScore); err != nil {
-				return nil, err
-			}
-		}
-		e.Began, e.Took = time.UnixMicro(began), time.Duration(took)*time.Microsecond
-		entries = append(entries, e)
-		size += len(e.Request) + len(e.Observation) + len(e.Metadata) + len(e.Task)
-	}
-	return entries, rows.Err()
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"database/sql"
-	_ "embed"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -13,16 +12,6 @@ import (
 
 	"modernc.org/sqlite" // the driver, with no cgo
 	sqlite3 "modernc.org/sqlite/lib"
-)
-
-//go:embed schema.sql
-var schema string
-
-const (
-	applicationID = 0x67796d64 // "gymd"
-
-	// formatVersion rises with each change to the schema, which needs a migration and a file in testdata.
-	formatVersion = 1
 )
 
 func connect(path, mode string, pragmas ...string) (*sql.DB, error) {
@@ -55,7 +44,9 @@ func create(path string) error {
 	if err != nil {
 		return err
 	}
-	_, err = db.Exec(fmt.Sprintf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s COMMIT; PRAGMA journal_mode = WAL", applicationID, formatVersion, schema))
+	if err = migrate(db); err == nil {
+		_, err = db.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA journal_mode = WAL", applicationID))
+	}
 	if err := errors.Join(err, db.Close()); err != nil {
 		return err
 	}
@@ -77,13 +68,6 @@ func checkHeader(path string) error {
 		return errors.New("it is another program's database")
 	}
 	return checkVersion(int(binary.BigEndian.Uint32(header[60:])))
-}
-
-func checkVersion(version int) error {
-	if version != formatVersion {
-		return fmt.Errorf("it has format version %d, and this gymd reads version %d: use a newer gymd", version, formatVersion)
-	}
-	return nil
 }
 
 // openReadOnly opens a file that has our header, version and tables.
@@ -108,19 +92,10 @@ func openReadOnly(path string) (*sql.DB, error) {
 	return db, nil
 }
 
-// checkWhole reads every page. It comes before any writing.
-func checkWhole(path string) error {
-	db, err := openReadOnly(path)
-	if err != nil {
-		return err
-	}
-	var verdict string
-	if err = db.QueryRow("PRAGMA quick_check(1)").Scan(&verdict); err != nil {
-		err = unreadable(err)
-	} else if verdict != "ok" {
-		err = fmt.Errorf("it is damaged: %s", verdict)
-	}
-	return errors.Join(err, db.Close())
+// isBusy reports whether another process had the file's write lock.
+func isBusy(err error) bool {
+	e, ok := errors.AsType[*sqlite.Error](err)
+	return ok && e.Code()&0xff == sqlite3.SQLITE_BUSY
 }
 
 // unreadable calls a file damaged only if it is, and not for a full disk or a lack of rights.

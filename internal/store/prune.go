@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"time"
 )
 
@@ -27,7 +29,7 @@ type Pruned struct {
 }
 
 // Prune deletes episodes and stale sessions, in short transactions between those of a server.
-// A fork has its own entries, so it loses nothing with its parent. After an error the counts
+// Entries stay for as long as a fork inherits them. It never migrates the file. After an error the counts
 // say what was done before it.
 func Prune(ctx context.Context, path string, opts PruneOptions) (Pruned, error) {
 	if opts.Filter == (Filter{}) {
@@ -42,9 +44,11 @@ func Prune(ctx context.Context, path string, opts PruneOptions) (Pruned, error) 
 
 type pruner struct {
 	PruneOptions
-	path string
-	db   *sql.DB
-	done Pruned
+	path           string
+	reader, writer *sql.DB // searches may be long, so they run outside the write lock
+	done           Pruned
+
+	afterSweep func() // optional
 }
 
 // sessionIsStale is SQL about a row of sessions. Its argument is a time.
@@ -52,127 +56,167 @@ const sessionIsStale = `max(updated, coalesce(
 	(SELECT began + took FROM entries WHERE episode = sessions.episode ORDER BY n DESC LIMIT 1), 0)) < ?`
 
 func (p *pruner) run(ctx context.Context) (err error) {
-	if err := checkWhole(p.path); err != nil {
+	if err := checkEnds(p.path); err != nil {
 		return err
 	}
-	mode := "rw"
-	if p.DryRun {
-		mode = "ro"
-	}
-	if p.db, err = connect(p.path, mode, "synchronous(NORMAL)"); err != nil {
+	if p.reader, err = connect(p.path, "ro"); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, p.db.Close()) }()
-	if err := p.transact(ctx, p.dropStaleSessions); err != nil {
+	if p.writer = p.reader; !p.DryRun {
+		if p.writer, err = connect(p.path, "rw", "synchronous(NORMAL)"); err != nil {
+			return errors.Join(err, p.reader.Close())
+		}
+	}
+	defer func() { err = errors.Join(err, p.reader.Close(), p.writer.Close()) }()
+	if err := p.dropStaleSessions(ctx); err != nil {
 		return err
 	}
-	return p.dropEpisodes(ctx)
+	if err := p.dropEpisodes(ctx); err != nil || p.DryRun {
+		return err
+	}
+	return p.reclaim(ctx)
 }
 
 // A sweep is a transaction of a pruner.
 type sweep struct {
-	*sql.Tx
+	view
+	allowance
 	serverStarted time.Time // zero if no server is running
-	staleBefore   int64
 	counts        Pruned
 }
 
-func (p *pruner) transact(ctx context.Context, work func(*sweep) error) error {
-	began := time.Now()
-	tx, err := p.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: p.DryRun})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }() // it does nothing after a commit
-	s := &sweep{Tx: tx, staleBefore: p.StaleBefore.UnixMicro()}
-	if s.serverStarted, err = lockedSince(p.path); err != nil {
-		return err
-	}
-	if !s.serverStarted.IsZero() { // a server has written the row of each session that it holds
-		s.staleBefore = min(s.staleBefore, s.serverStarted.UnixMicro())
-	}
-	if err := work(s); err != nil {
-		return err
-	}
-	if err := tx.Commit(); err != nil {
-		return err
-	}
-	p.done.Episodes += s.counts.Episodes
-	p.done.Sessions += s.counts.Sessions
-	p.done.InUse += s.counts.InUse
-	if !p.DryRun && !s.serverStarted.IsZero() {
-		time.Sleep(time.Since(began)) // SQLite's lock has no queue, so the server needs a gap to get it
+// sweepEach gives each item to drop, in as many short transactions as that takes.
+// drop returns false if it needs another for the same item.
+func sweepEach[T any](ctx context.Context, p *pruner, items []T, drop func(*sweep, T) (bool, error)) error {
+	for len(items) > 0 {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		var s sweep
+		var locked time.Time
+		err := inTransaction(p.writer, !p.DryRun, func(v view) (err error) {
+			s.view, locked = v, time.Now()
+			s.serverStarted, err = lockedSince(p.path)
+			for left, finished := itemsPerSweep, true; err == nil && finished && left > 0 && len(items) > 0; left-- {
+				if finished, err = drop(&s, items[0]); finished {
+					items = items[1:]
+				}
+			}
+			return err
+		})
+		if isBusy(err) && locked.IsZero() { // the server's steps come first, for however long
+			continue
+		} else if err != nil {
+			return err
+		}
+		p.done.Episodes += s.counts.Episodes
+		p.done.Sessions += s.counts.Sessions
+		p.done.InUse += s.counts.InUse
+		if p.afterSweep != nil {
+			p.afterSweep()
+		}
+		if !p.DryRun && !s.serverStarted.IsZero() {
+			// SQLite's lock has no queue. A server that has waited for it tries again within as long, and 2 ms.
+			time.Sleep(time.Since(locked) + 4*time.Millisecond)
+		}
 	}
 	return nil
 }
 
-func (p *pruner) dropStaleSessions(s *sweep) error {
-	err := s.QueryRow(`SELECT count(*) FROM sessions WHERE `+sessionIsStale, s.staleBefore).Scan(&s.counts.Sessions)
-	if err == nil && !p.DryRun {
-		_, err = s.Exec(`DELETE FROM sessions WHERE `+sessionIsStale, s.staleBefore)
+// staleBefore is the argument of sessionIsStale. A server has written the row of each session that it holds.
+func (p *pruner) staleBefore(serverStarted time.Time) int64 {
+	if serverStarted.IsZero() {
+		return p.StaleBefore.UnixMicro()
 	}
-	return err
+	return min(p.StaleBefore.UnixMicro(), serverStarted.UnixMicro())
+}
+
+func (p *pruner) dropStaleSessions(ctx context.Context) error {
+	serverStarted, err := lockedSince(p.path)
+	if err != nil {
+		return err
+	}
+	type session struct {
+		id    string
+		bytes int
+	}
+	stale, err := query(p.reader, func(v view) ([]session, error) {
+		return rowsOf(v, func(s *session) []any { return []any{&s.id, &s.bytes} },
+			`SELECT id, coalesce(octet_length(reply), 0) FROM sessions WHERE `+sessionIsStale, p.staleBefore(serverStarted))
+	})
+	if err != nil || p.DryRun {
+		p.done.Sessions = len(stale)
+		return err
+	}
+	return sweepEach(ctx, p, stale, func(s *sweep, found session) (bool, error) {
+		if !s.take(found.bytes) {
+			return false, nil
+		}
+		deleted, err := s.Exec(`DELETE FROM sessions WHERE id = ? AND `+sessionIsStale, found.id, p.staleBefore(s.serverStarted))
+		if err != nil {
+			return false, err
+		}
+		n, err := deleted.RowsAffected()
+		s.counts.Sessions += int(n)
+		return true, err
+	})
 }
 
 func (p *pruner) dropEpisodes(ctx context.Context) error {
 	var newest int64
-	if err := p.db.QueryRow(`SELECT coalesce(max(id), 0) FROM episodes`).Scan(&newest); err != nil {
+	if err := p.reader.QueryRow(`SELECT coalesce(max(id), 0) FROM episodes`).Scan(&newest); err != nil {
 		return err
 	}
 	for after := int64(0); ; {
-		// The search may be long, so it runs outside the transaction, which checks its finds again.
-		found, err := readPage(p.db, p.Filter, after, newest)
+		found, err := readPage(p.reader, p.Filter, after, newest)
 		if err != nil || len(found) == 0 {
 			return err
 		}
-		if err := p.transact(ctx, func(s *sweep) error { return p.dropPage(s, found) }); err != nil {
+		after = found[len(found)-1].ID
+		held, err := p.episodesOfSessions(found[0].ID, after)
+		if err != nil {
 			return err
 		}
-		after = found[len(found)-1].ID
+		err = sweepEach(ctx, p, found, func(s *sweep, e Episode) (bool, error) { return true, p.dropEpisode(s, e, slices.Contains(held, e.ID)) })
+		if err != nil {
+			return err
+		}
 	}
 }
 
-func (p *pruner) dropPage(s *sweep, found []Episode) error {
-	held, err := s.episodesOfSessions(found[0].ID, found[len(found)-1].ID)
-	if err != nil {
+// dropEpisode takes an episode from readers' sight at once, unless it is in use. Its entries are left to reclaim.
+func (p *pruner) dropEpisode(s *sweep, e Episode, held bool) error {
+	var entries int
+	if err := s.QueryRow(`SELECT coalesce(max(n) + 1, 0) FROM entries WHERE episode = ?`, e.ID).Scan(&entries); err != nil {
 		return err
 	}
-	for _, e := range found {
-		var entries int
-		if err := s.QueryRow(`SELECT coalesce(max(n) + 1, 0) FROM entries WHERE episode = ?`, e.ID).Scan(&entries); err != nil {
-			return err
-		}
-		// A session that no client could come back to has no row, but may still be stepping.
-		mayBeRunning := e.Status == Unfinished && !s.serverStarted.IsZero() && !e.Updated.Before(s.serverStarted)
-		if held[e.ID] || mayBeRunning || entries > e.entries {
-			s.counts.InUse++
-			continue
-		}
-		if s.counts.Episodes++; p.DryRun {
-			continue
-		}
-		for _, query := range []string{`DELETE FROM entries WHERE episode = ?`, `DELETE FROM episodes WHERE id = ?`} {
-			if _, err := s.Exec(query, e.ID); err != nil {
-				return err
-			}
-		}
+	// A session that no client could come back to has no row, but may still be stepping.
+	mayBeRunning := e.Status == Unfinished && !s.serverStarted.IsZero() && !e.Updated.Before(s.serverStarted)
+	if held || mayBeRunning || entries > e.entries {
+		s.counts.InUse++
+		return nil
 	}
-	return nil
+	if s.counts.Episodes++; p.DryRun {
+		return nil
+	}
+	_, err := s.Exec(`DELETE FROM episodes WHERE id = ?`, e.ID)
+	if err == nil && s.version > 1 {
+		_, err = s.Exec(`DELETE FROM outcomes WHERE episode = ?`, e.ID)
+	}
+	return err
 }
 
-func (s *sweep) episodesOfSessions(first, last int64) (map[int64]bool, error) {
-	rows, err := s.Query(`SELECT episode FROM sessions WHERE episode BETWEEN ? AND ? AND NOT `+sessionIsStale, first, last, s.staleBefore)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	held := map[int64]bool{}
-	for rows.Next() {
-		var id int64
-		if err := rows.Scan(&id); err != nil {
+// episodesOfSessions needs no write lock, since a session only ever moves on to a new episode.
+func (p *pruner) episodesOfSessions(first, last int64) ([]int64, error) {
+	staleBefore := int64(math.MinInt64) // the stale ones are gone
+	if p.DryRun {
+		serverStarted, err := lockedSince(p.path)
+		if err != nil {
 			return nil, err
 		}
-		held[id] = true
+		staleBefore = p.staleBefore(serverStarted)
 	}
-	return held, rows.Err()
+	return query(p.reader, func(v view) ([]int64, error) {
+		return column[int64](v, `SELECT episode FROM sessions WHERE episode BETWEEN ? AND ? AND NOT `+sessionIsStale, first, last, staleBefore)
+	})
 }

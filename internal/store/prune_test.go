@@ -66,3 +66,41 @@ func TestPruneSparesAllThatARunningServerHolds(t *testing.T) {
 	require.NoError(t, s.db.QueryRow(`SELECT count(*) FROM entries`).Scan(&entries))
 	assert.Equal(t, 5, entries)
 }
+
+func TestEachTransactionOfAPruneIsSmall(t *testing.T) {
+	s, path := openNew(t)
+	played(t, s, "", 3*rowsPerSweep, 0)
+	played(t, s, "", 12, bytesPerSweep/4)
+	live := played(t, s, "live", 0, 0)
+	left := func() (rows, bytes int) {
+		require.NoError(t, s.db.QueryRow(`SELECT count(*), coalesce(sum(octet_length(observation)), 0) FROM entries WHERE episode < 3`).Scan(&rows, &bytes))
+		return rows, bytes
+	}
+	rows, bytes := left()
+	p := pruner{PruneOptions: everything, path: path, afterSweep: func() {
+		rowsNow, bytesNow := left()
+		assert.LessOrEqual(t, rows-rowsNow, rowsPerSweep)
+		assert.LessOrEqual(t, bytes-bytesNow, bytesPerSweep)
+		rows, bytes = rowsNow, bytesNow
+		record(t, live, event(journal.Step, false))
+	}}
+	require.NoError(t, p.run(t.Context()))
+	assert.Zero(t, rows)
+}
+
+func TestAStepOutwaitsAnotherWriter(t *testing.T) {
+	s, path := openNew(t)
+	live := played(t, s, "live", 0, 0)
+	_, err := s.db.Exec(`PRAGMA busy_timeout = 0`)
+	require.NoError(t, err)
+	other, err := connect(path, "rw")
+	require.NoError(t, err)
+	defer other.Close()
+	recorded := make(chan error, 1)
+	require.NoError(t, inTransaction(other, true, func(view) error {
+		go func() { recorded <- live.Record([]journal.Entry{event(journal.Step, false)}, nil) }()
+		require.Eventually(t, func() bool { return s.Lag() > 20*time.Millisecond || len(recorded) > 0 }, time.Minute, time.Millisecond)
+		return nil
+	}))
+	assert.NoError(t, <-recorded)
+}

@@ -28,6 +28,9 @@ type Episode struct {
 	MaxSteps                      int
 	Seed                          string // decimal; empty if the reset itself was a fault
 
+	// ImplicitReset says that the episode began with no reset, so its client chose neither its seed nor its task.
+	ImplicitReset bool
+
 	Status      Status
 	Steps       int
 	TotalReward *float64 // nil after a fault
@@ -119,27 +122,35 @@ func (r *Reader) Each(ctx context.Context, filter Filter, visit func(Episode) er
 // episode has gone on since. It leaves out an episode that is pruned meanwhile.
 func (r *Reader) EachWithEntries(ctx context.Context, filter Filter, visit func(Episode, []journal.Entry) error) error {
 	return r.Each(ctx, filter, func(e Episode) error {
-		entries, err := readEntries(r.db, e.ID)
+		entries, err := query(r.db, func(v view) ([]journal.Entry, error) { return v.entries(e.ID) })
 		if err != nil || len(entries) == 0 {
 			return err
 		}
 		if len(entries) < e.entries {
-			return fmt.Errorf("the store is damaged: episode %d lacks entries", e.ID)
+			return errLacksEntries(e.ID)
 		}
 		return visit(e, entries[:e.entries])
 	})
 }
 
 // readPage returns the first episodes that pass the filter and have after < id <= last.
-func readPage(q querier, filter Filter, after, last int64) ([]Episode, error) {
+func readPage(db *sql.DB, filter Filter, after, last int64) ([]Episode, error) {
 	condition, args := filter.condition()
-	return readSummaries(q, condition+` AND id > ? AND id <= ? ORDER BY id LIMIT ?`, append(args, after, last, pageSize)...)
+	return readSummaries(db, condition+` AND id > ? AND id <= ? ORDER BY id LIMIT ?`, append(args, after, last, pageSize)...)
 }
 
 // readSummaries returns the rows of summaries that the SQL after WHERE picks.
-func readSummaries(q querier, where string, args ...any) (page []Episode, err error) {
-	rows, err := q.Query(`SELECT id, coalesce(parent, 0), episode_id, env, version, mode, max_steps, coalesce(seed, ''),
-		`+statusOfSummary+`, step_count, total_reward, truncated, end_reason, started, updated,
+func readSummaries(db *sql.DB, where string, args ...any) ([]Episode, error) {
+	return query(db, func(v view) ([]Episode, error) { return v.summaries(where, args...) })
+}
+
+func (v view) summaries(where string, args ...any) (page []Episode, err error) {
+	implicitReset := "implicit_reset"
+	if v.version == 1 {
+		implicitReset = "(SELECT request IS NULL FROM entries WHERE episode = summaries.id AND n = 0)"
+	}
+	rows, err := v.Query(`SELECT id, coalesce(parent, 0), episode_id, env, version, mode, max_steps, coalesce(seed, ''),
+		`+statusOfSummary+`, step_count, total_reward, truncated, end_reason, started, updated, `+implicitReset+`,
 		(SELECT max(n) + 1 FROM entries WHERE episode = summaries.id)
 		FROM summaries WHERE `+where, args...)
 	if err != nil {
@@ -150,7 +161,7 @@ func readSummaries(q querier, where string, args ...any) (page []Episode, err er
 		var e Episode
 		var started, updated int64
 		if err := rows.Scan(&e.ID, &e.Parent, &e.EpisodeID, &e.Env, &e.Version, &e.Mode, &e.MaxSteps, &e.Seed,
-			&e.Status, &e.Steps, &e.TotalReward, &e.Truncated, &e.EndReason, &started, &updated, &e.entries); err != nil {
+			&e.Status, &e.Steps, &e.TotalReward, &e.Truncated, &e.EndReason, &started, &updated, &e.ImplicitReset, &e.entries); err != nil {
 			return nil, err
 		}
 		e.Started, e.Updated = time.UnixMicro(started), time.UnixMicro(updated)

@@ -35,7 +35,7 @@ func (s *Store) Load(id string) (saved *Saved, err error) {
 			return err
 		}
 		copy(receipt.Digest[:], digest)
-		saved.Entries, err = readEntries(t, saved.mark.Episode)
+		saved.Entries, err = t.entries(saved.mark.Episode)
 		if saved.mark.Entries = len(saved.Entries); saved.mark.Episode != 0 && len(saved.Entries) == 0 {
 			saved = nil // its episode was pruned
 		}

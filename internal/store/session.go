@@ -75,9 +75,9 @@ func (s *Session) Stage(entries []journal.Entry) {
 	s.staged = entries
 }
 
-// Keep makes the session and its new forks recoverable, all in one commit with a receipt,
-// which may be nil. A failure changes nothing.
-func (s *Session) Keep(receipt *journal.Receipt, forks ...*Session) error {
+// Keep makes the session and its new forks recoverable, together with a receipt, which may be nil.
+// A failure or a crash leaves none of them.
+func (s *Session) Keep(receipt *journal.Receipt, forks ...*Session) (err error) {
 	var writes []*write
 	for _, each := range append([]*Session{s}, forks...) {
 		each.mu.Lock()
@@ -87,17 +87,16 @@ func (s *Session) Keep(receipt *journal.Receipt, forks ...*Session) error {
 		}
 		each.staged, receipt = nil, nil
 	}
-	if len(writes) == 0 {
+	switch {
+	case len(writes) == 0:
 		return nil
+	case len(forks) == 0:
+		err = s.store.do(writes[0].run)
+	case writes[0].Session == s:
+		err = s.store.commitFork(append(writes[1:], writes[0]))
+	default:
+		err = s.store.commitFork(writes)
 	}
-	err := s.store.do(func(t *txn) error {
-		for _, w := range writes {
-			if err := w.run(t); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
 	if err == nil {
 		for _, w := range writes {
 			w.apply()
@@ -180,7 +179,7 @@ func nonZero(id int64) any {
 	return id
 }
 
-var errPruned = errors.New("the episode was pruned while it was in use")
+var errStartLost = errors.New("the episode's start was not recorded")
 
 func (s *Session) append(t *txn, entries []journal.Entry) (journal.Mark, error) {
 	mark := s.mark
@@ -195,16 +194,12 @@ func (s *Session) append(t *txn, entries []journal.Entry) (journal.Mark, error) 
 			mark.Entries = e.Parent.Entries
 		}
 		if e.Kind == journal.Fork {
-			copied, err := t.exec(t.stmt.copyEntries, mark.Episode, e.Parent.Episode, e.Parent.Entries)
-			if err != nil {
+			if err := t.share(mark.Episode, e.Parent); err != nil {
 				return mark, err
-			}
-			if n, _ := copied.RowsAffected(); n != int64(e.Parent.Entries) {
-				return mark, errPruned
 			}
 		}
 		if mark.Episode == 0 {
-			return mark, errors.New("the episode's start was not recorded")
+			return mark, errStartLost
 		}
 		if err := t.addEntry(mark, e); err != nil {
 			return mark, err

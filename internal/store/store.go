@@ -11,6 +11,8 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/engine/journal"
 )
 
 // A Store is a file that a server records in. One goroutine writes, and all that
@@ -19,6 +21,8 @@ type Store struct {
 	db   *sql.DB
 	lock *os.File
 	stmt statements
+
+	forking sync.Mutex // see doForking
 
 	mu              sync.Mutex
 	wake            sync.Cond
@@ -34,12 +38,17 @@ type job struct {
 	done chan error // nil for a job that nobody awaits, which is tried until it succeeds
 }
 
-// Open opens a store for a server, and creates it if there is no such file. A file that is
-// newer, another program's or damaged is refused, and left as it is.
+// Open opens a store for a server. It creates the file if there is none, and migrates an older one. A file that is
+// newer, another program's or plainly damaged is refused, and left as it is. The time doesn't depend on its size.
 func Open(path string) (*Store, error) {
 	s := &Store{stopped: make(chan struct{})}
 	s.wake.L = &s.mu
-	if err := s.open(resolved(path)); err != nil {
+	var drafts []int64
+	err := s.open(resolved(path))
+	if err == nil {
+		drafts, err = query(s.db, func(v view) ([]int64, error) { return column[int64](v, `SELECT id FROM drafts`) })
+	}
+	if err != nil {
 		if s.db != nil {
 			_ = s.db.Close()
 		}
@@ -47,6 +56,7 @@ func Open(path string) (*Store, error) {
 		return nil, fmt.Errorf("store %s: %w", path, err)
 	}
 	go s.write()
+	s.discard(drafts) // of forks that a crash cut short
 	return s, nil
 }
 
@@ -70,7 +80,7 @@ func (s *Store) open(path string) (err error) {
 			return err
 		}
 	}
-	if err := checkWhole(path); err != nil {
+	if err := checkEnds(path); err != nil {
 		return err
 	}
 	// With NORMAL a commit is in the kernel's hands, which is enough to survive kill -9.
@@ -78,6 +88,9 @@ func (s *Store) open(path string) (err error) {
 		return err
 	}
 	s.db.SetMaxOpenConns(1)
+	if err := migrate(s.db); err != nil {
+		return err
+	}
 	return s.stmt.prepare(s.db)
 }
 
@@ -157,10 +170,13 @@ func (s *Store) commit(jobs []*job) (owed []*job) {
 
 func (s *Store) transact(jobs []*job) error {
 	tx, err := s.db.Begin()
+	for isBusy(err) && !s.isClosed() { // such as for a prune that is suspended, which must fault no episode
+		tx, err = s.db.Begin()
+	}
 	if err != nil {
 		return err
 	}
-	t := &txn{Tx: tx, stmt: &s.stmt, bound: map[*sql.Stmt]*sql.Stmt{}}
+	t := &txn{view: view{tx, formatVersion}, stmt: &s.stmt, bound: map[*sql.Stmt]*sql.Stmt{}, ancestries: map[journal.Mark]ancestry{}}
 	for _, j := range jobs {
 		if err := j.run(t); err != nil {
 			_ = tx.Rollback() // SQLite may have done so itself
@@ -168,6 +184,12 @@ func (s *Store) transact(jobs []*job) error {
 		}
 	}
 	return tx.Commit()
+}
+
+func (s *Store) isClosed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.closed
 }
 
 // Close writes what is waiting, and closes the file.

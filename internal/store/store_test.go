@@ -14,27 +14,30 @@ import (
 	"github.com/gymd-dev/gymd/internal/engine/journal"
 )
 
-// fixture returns a copy of a file that a server of format version 1 wrote. Never write that anew.
-func fixture(t *testing.T) string {
+// fixture returns a copy of a file that a server of format version 1 wrote.
+func fixture(t *testing.T) string { return copyOf(t, "testdata/v1.db") }
+
+// copyOf copies a store. Never write one in testdata anew.
+func copyOf(t testing.TB, original string) string {
 	path := filepath.Join(t.TempDir(), "episodes.db")
-	require.NoError(t, os.WriteFile(path, contents(t, "testdata/v1.db"), 0o600))
+	require.NoError(t, os.WriteFile(path, contents(t, original), 0o600))
 	return path
 }
 
-func contents(t *testing.T, path string) []byte {
+func contents(t testing.TB, path string) []byte {
 	data, err := os.ReadFile(path)
 	require.NoError(t, err)
 	return data
 }
 
-func open(t *testing.T, path string) *Store {
+func open(t testing.TB, path string) *Store {
 	s, err := Open(path)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.Close()) })
 	return s
 }
 
-func openNew(t *testing.T) (*Store, string) {
+func openNew(t testing.TB) (*Store, string) {
 	path := filepath.Join(t.TempDir(), "episodes.db")
 	return open(t, path), path
 }
@@ -62,7 +65,7 @@ func event(kind journal.Kind, done bool) journal.Entry {
 	return journal.Entry{Kind: kind, Done: done, Began: time.Now()}
 }
 
-func record(t *testing.T, s *Session, entries ...journal.Entry) {
+func record(t testing.TB, s *Session, entries ...journal.Entry) {
 	require.NoError(t, s.Record(entries, nil))
 }
 
@@ -100,7 +103,8 @@ func TestTheSchemaIsThatOfItsVersion(t *testing.T) {
 		return text
 	}
 	fresh, _ := openNew(t)
-	assert.Equal(t, schemaOf(open(t, fixture(t))), schemaOf(fresh), "a change needs a new version, a migration and a new fixture")
+	assert.Equal(t, schemaOf(open(t, copyOf(t, "testdata/v2.db"))), schemaOf(fresh), "a change needs a new version, a migration and a new fixture")
+	assert.Equal(t, schemaOf(open(t, fixture(t))), schemaOf(fresh))
 }
 
 func TestFilters(t *testing.T) {
@@ -137,7 +141,7 @@ func TestABadFileIsRefusedAndLeftAsItIs(t *testing.T) {
 		data []byte
 		want string
 	}{
-		"newer":       {altered("PRAGMA user_version = 2"), "use a newer gymd"},
+		"newer":       {altered("PRAGMA user_version = 3"), "use a newer gymd"},
 		"foreign":     {altered("PRAGMA application_id = 0"), "another program's"},
 		"text":        {[]byte("question,answer\n"), "not a SQLite database"},
 		"no table":    {altered("DROP TABLE sessions"), "damaged"},
@@ -151,6 +155,7 @@ func TestABadFileIsRefusedAndLeftAsItIs(t *testing.T) {
 			assert.ErrorContains(t, err, c.want)
 			_, err = Prune(t.Context(), path, everything)
 			assert.ErrorContains(t, err, c.want)
+			assert.ErrorContains(t, check(t, path), c.want)
 			r, err := OpenReader(path)
 			if err == nil {
 				assert.Error(t, r.Each(t.Context(), Filter{}, func(Episode) error { return nil }))

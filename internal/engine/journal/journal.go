@@ -34,7 +34,6 @@ type Entry struct {
 	StepCount int
 	Total     float64
 	RanPython bool
-	LastScore Score
 
 	// Seed is set for a Reset, and for a Fork that got new randomness.
 	Seed *uint64
@@ -45,13 +44,6 @@ type Entry struct {
 
 	Began time.Time
 	Took  time.Duration
-}
-
-// A Score is what a rubric paid for one step. A truncation takes it back, and a
-// recovery calls no rubric, so it has to be recorded.
-type Score struct {
-	Value float64            `json:"value"`
-	Parts map[string]float64 `json:"parts,omitempty"`
 }
 
 // A Mark is a place in a stored episode.

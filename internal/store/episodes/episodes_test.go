@@ -224,3 +224,24 @@ func TestReplayReportsTheFirstDifference(t *testing.T) {
 		assert.Regexp(t, `^episode 1 \(lab\), `+want+"\n$", report)
 	}
 }
+
+func TestAnEpisodeWithNoResetIsMarkedAndSoAreItsForks(t *testing.T) {
+	r, lab := newRecording(t), testenv.New(t).Kind
+	r.play(lab, ``, add)
+	parent, fork := r.session(lab), r.session(lab)
+	r.step(parent, add)
+	require.NoError(t, parent.Fork(t.Context(), []*engine.Session{fork}, nil))
+	r.step(fork, add)
+
+	_, rows := r.export(episodes.Raw)
+	var marks []string
+	for _, row := range rows {
+		marks = append(marks, string(row["implicit_reset"]))
+	}
+	assert.Equal(t, []string{"false", "true", "true"}, marks)
+	var list, shown strings.Builder
+	require.NoError(t, episodes.List(t.Context(), &list, r.reader, store.Filter{}))
+	assert.Equal(t, 2, strings.Count(list.String(), " (no reset)\n"))
+	require.NoError(t, episodes.Show(t.Context(), &shown, r.reader, 3))
+	assert.Regexp(t, `reset +none`, shown.String())
+}

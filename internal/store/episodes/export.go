@@ -40,6 +40,8 @@ type Row struct {
 	Truncated   bool         `json:"truncated"`
 	EndReason   string       `json:"end_reason"`
 
+	ImplicitReset bool `json:"implicit_reset"`
+
 	Entries  []rawEntry `json:"entries,omitempty"`
 	Messages []message  `json:"messages,omitempty"`
 }
@@ -94,7 +96,7 @@ func RowOf(e store.Episode, entries []journal.Entry) Row {
 	row := Row{
 		ID: e.ID, Parent: e.Parent, EpisodeID: e.EpisodeID, Env: e.Env, Version: e.Version, Mode: e.Mode, Seed: e.Seed,
 		Started: e.Started.UTC().Format("2006-01-02T15:04:05.000000Z"), Status: e.Status, Steps: e.Steps,
-		TotalReward: (*float)(e.TotalReward), Truncated: e.Truncated, EndReason: e.EndReason,
+		TotalReward: (*float)(e.TotalReward), Truncated: e.Truncated, EndReason: e.EndReason, ImplicitReset: e.ImplicitReset,
 	}
 	for _, entry := range entries {
 		row.Entries = append(row.Entries, rawEntryOf(entry))

@@ -22,6 +22,9 @@ func List(ctx context.Context, w io.Writer, r *store.Reader, filter store.Filter
 	out := bufio.NewWriter(w)
 	_ = printLine(out, row, "ID", "ENV", "STARTED", "STEPS", "REWARD", "STATUS", "EPISODE_ID") // Flush reports it
 	err := r.Each(ctx, filter, func(e store.Episode) error {
+		if e.ImplicitReset {
+			e.EpisodeID += " (no reset)"
+		}
 		return printLine(out, row, e.ID, e.Env, e.Started.UTC().Format(time.RFC3339), e.Steps, rewardText(e.TotalReward), e.Status, e.EpisodeID)
 	})
 	return cmp.Or(err, out.Flush())
@@ -47,6 +50,9 @@ func Show(ctx context.Context, w io.Writer, r *store.Reader, id int64) error {
 			field("fork of", strconv.FormatInt(e.Parent, 10))
 		}
 		field("started", e.Started.UTC().Format(time.RFC3339))
+		if e.ImplicitReset {
+			field("reset", "none: the server chose the seed and the task")
+		}
 		field("status", string(e.Status))
 		field("end reason", e.EndReason)
 		field("total reward", rewardText(e.TotalReward))
