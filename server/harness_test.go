@@ -60,8 +60,8 @@ func start(t *testing.T, config server.Config, adjust ...func(*envcore.Spec)) *r
 }
 
 // startOnPipes serves in memory, so that a synctest bubble controls the clock.
-func startOnPipes(t *testing.T, config server.Config) *rig {
-	r := newRig(t, config)
+func startOnPipes(t *testing.T, config server.Config, adjust ...func(*envcore.Spec)) *rig {
+	r := newRig(t, config, adjust...)
 	pipes := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
 	hs := &http.Server{Handler: r.server}
 	go func() { _ = hs.Serve(pipes) }()

@@ -76,7 +76,7 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 	})
 	s.peers = replica.New(replica.Config{
 		Replica: c.Replica, URLs: c.Peers, Tokens: map[session.Role]string{session.Trainer: c.Token, session.Agent: c.AgentToken},
-		StepTimeout: c.StepTimeout, IdleTimeout: c.IdleTimeout, Sessions: s.sessions, Budget: budget, Metrics: s.metrics, Logger: c.Logger,
+		IdleTimeout: c.IdleTimeout, Sessions: s.sessions, Budget: budget, Metrics: s.metrics, Logger: c.Logger,
 	})
 	sockets := &socket.Server{Sessions: s.sessions, Budget: budget, IdleTimeout: c.IdleTimeout, Logger: c.Logger}
 	s.agents = &agent.Handler{

@@ -252,3 +252,16 @@ func FuzzStdio(f *testing.F) {
 		}
 	})
 }
+
+func TestAnAuthorsSessionIDsMayHaveDots(t *testing.T) {
+	for _, replica := range []string{"", "a"} {
+		r := start(t, server.Config{Mode: envcore.Production, Replica: replica}, func(s *envcore.Spec) {
+			own := mcp.NewServer(&mcp.Implementation{Name: "own"}, &mcp.ServerOptions{GetSessionID: func() string { return "a.b.c" }})
+			s.Tools, s.Server = s.Tools[:1], func(envcore.Mode) *mcp.Server { return own }
+		})
+		agent := r.connect(r.url+"/mcp", "2025-06-18", nil)
+		callTool(t, agent, "add", object{"n": 1})
+		assert.Equal(t, "2", text(callTool(t, agent, "add", object{"n": 1})))
+		require.NoError(t, agent.Close())
+	}
+}

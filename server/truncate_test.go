@@ -66,7 +66,14 @@ func TestRequireResetRefusesAStepAfterASilentReconnect(t *testing.T) {
 	assert.Equal(t, true, lenient.dial("/ws").ask(step("add", `{"n":1}`)).at("data.metadata.implicit_reset"))
 	assert.Equal(t, 1.0, lenient.metric(`gymd_implicit_resets_total{env="lab"}`))
 
-	ws := start(t, server.Config{RequireReset: true}).dial("/ws")
+	strict := start(t, server.Config{RequireReset: true})
+	overHTTP := strict.request("POST /step?session_id="+strict.createSession(), addOne)
+	assert.Equal(t, []any{409, "no_reset"}, []any{overHTTP.status, overHTTP.at("reason")})
+	told := callTool(t, strict.connect(strict.url+"/mcp", "", nil), "add", object{"n": 1})
+	assert.True(t, told.IsError)
+	assert.Contains(t, text(told), "no episode has been started")
+
+	ws := strict.dial("/ws")
 	for _, early := range []string{step("add", `{"n":1}`), `{"type":"truncate"}`} {
 		assert.Equal(t, "no_reset", ws.ask(early).at("data.reason"))
 		assert.Equal(t, "state", ws.ask(`{"type":"state"}`).at("type"))

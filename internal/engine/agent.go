@@ -128,6 +128,10 @@ func (a *Agent) callTool(ctx context.Context, x *exchange) (mcp.Result, error) {
 	out, err := a.session.doAside(ctx, request{Request: call, exchange: x})
 	if e, ok := errors.AsType[*envcore.Error](err); ok && e.Reason == envcore.ReasonEpisodeDone {
 		return failedCall("the episode is over", mcp.Meta{metaEnded: true}), nil // a model should read this
+	} else if ok && e.Reason == envcore.ReasonNoReset && a.session.opts.RequireReset {
+		return failedCall("no episode has been started for this connection, so no tool can run: connect to the agent_url of an episode that has been reset", nil), nil
+	} else if ok && e.Reason == envcore.ReasonNoReset {
+		return failedCall("this call was not graded, since you have not seen this session's task: call get_task, and then answer that task", nil), nil
 	} else if err != nil {
 		return nil, toAgent(err)
 	}

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/gymd-dev/gymd/envcore"
@@ -142,9 +143,14 @@ func AppendRPCResponse(dst, id, result []byte, failure *RPCError) []byte {
 // OpenRPCResult appends a response up to its result. The caller appends that and a closing brace.
 func OpenRPCResult(dst, id []byte) []byte { return append(openRPCResponse(dst, id), `,"result":`...) }
 
+const rpcResponseStart = `{"jsonrpc":"2.0","id":`
+
+// IsRPCResponse reports whether data starts as [AppendRPCResponse] would start it.
+func IsRPCResponse(data []byte) bool { return bytes.HasPrefix(data, []byte(rpcResponseStart)) }
+
 func openRPCResponse(dst, id []byte) []byte {
 	if id == nil {
 		id = []byte("null")
 	}
-	return append(append(dst, `{"jsonrpc":"2.0","id":`...), id...)
+	return append(append(dst, rpcResponseStart...), id...)
 }

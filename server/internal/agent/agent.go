@@ -117,12 +117,17 @@ func (h *Handler) serveDialect(c session.Caller, w http.ResponseWriter, r *mcpRe
 	}
 	buf := memory.GetBuffer()
 	defer buf.Put()
-	d := dialect{sessions: h.Sessions, caller: c}
+	d := dialect{sessions: h.Sessions, caller: c, timeout: h.Peers.ForwardedTimeout(c, r.Request)}
 	if r.rpc.Method == wire.MethodCreateSession {
 		d.handlePrefix = httpx.HandlePrefix(r.Request)
 	}
-	buf.B = d.answer(context.WithoutCancel(r.Context()), buf.B, r.rpc, r.malformed)
-	httpx.WriteResult(h.Budget, w, buf.B)
+	var failure *wire.RPCError
+	buf.B, failure = d.answer(context.WithoutCancel(r.Context()), buf.B, r.rpc, r.malformed)
+	if failure != nil && failure.Data != nil && failure.Data.Reason == envcore.ReasonBusy {
+		httpx.WriteJSON(w, httpx.Unavailable(w), buf.B)
+	} else {
+		httpx.WriteResult(h.Budget, w, buf.B)
+	}
 }
 
 func (h *Handler) serveHandle(c session.Caller, w http.ResponseWriter, r *mcpRequest) {

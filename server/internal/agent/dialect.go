@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/engine"
@@ -21,6 +22,7 @@ type dialect struct {
 	caller       session.Caller
 	own          *session.Session // the session of the caller's socket, if it has one
 	handlePrefix string
+	timeout      time.Duration // of a trainer's mcp message. An agent can set none, or it could void its episode.
 }
 
 // dialectProtocol is the dialect over a WebSocket, which is the session.
@@ -36,7 +38,7 @@ func (p dialectProtocol) Answer(c *socket.Socket, data []byte) bool {
 	}
 	buf := memory.GetBuffer()
 	defer buf.Put()
-	buf.B = p.handler.AnswerDialect(buf.B, c, s, data)
+	buf.B = p.handler.AnswerDialect(buf.B, c, s, data, 0)
 	c.Send(buf.B)
 	return true
 }
@@ -50,12 +52,13 @@ func (dialectProtocol) Refuse(c *socket.Socket, err *envcore.Error) {
 }
 
 // AnswerDialect appends the response to a message in OpenEnv's dialect that came over c, whose session is own.
-func (h *Handler) AnswerDialect(dst []byte, c *socket.Socket, own *session.Session, data []byte) []byte {
+func (h *Handler) AnswerDialect(dst []byte, c *socket.Socket, own *session.Session, data []byte, timeout time.Duration) []byte {
 	req, malformed := wire.ParseRPC(data)
 	if owner := h.Peers.OwnerOf(sessionIDIn(req)); owner != nil && malformed == nil {
-		return append(dst, owner.Ask(c, data, req.ID)...)
+		return append(dst, owner.Ask(c, data, req.ID, timeout)...)
 	}
-	return dialect{h.Sessions, c.Caller, own, c.HandlePrefix}.answer(context.Background(), dst, req, malformed)
+	dst, _ = dialect{h.Sessions, c.Caller, own, c.HandlePrefix, timeout}.answer(context.Background(), dst, req, malformed)
+	return dst
 }
 
 func sessionIDIn(req wire.RPCRequest) string {
@@ -65,8 +68,8 @@ func sessionIDIn(req wire.RPCRequest) string {
 	return string(jsonx.Unquote(req.SessionID))
 }
 
-// answer appends the response to what wire.ParseRPC returned.
-func (d dialect) answer(ctx context.Context, dst []byte, req wire.RPCRequest, err *wire.RPCError) []byte {
+// answer appends the response to what wire.ParseRPC returned, and also returns the error in it.
+func (d dialect) answer(ctx context.Context, dst []byte, req wire.RPCRequest, err *wire.RPCError) ([]byte, *wire.RPCError) {
 	var result []byte
 	switch {
 	case err != nil:
@@ -78,13 +81,13 @@ func (d dialect) answer(ctx context.Context, dst []byte, req wire.RPCRequest, er
 		result, err = d.listTools(ctx, req)
 	case req.Method == wire.MethodCallTool:
 		if result, err = d.callTool(ctx, wire.OpenRPCResult(dst, req.ID), req); err == nil {
-			return append(result, '}')
+			return append(result, '}'), nil
 		}
 	default:
 		err = wire.RPCErrorf(wire.RPCUnknownMethod, "unknown method %.60q: use %s, %s, %s or %s",
 			req.Method, wire.MethodListTools, wire.MethodCallTool, wire.MethodCreateSession, wire.MethodCloseSession)
 	}
-	return wire.AppendRPCResponse(dst, req.ID, result, err)
+	return wire.AppendRPCResponse(dst, req.ID, result, err), err
 }
 
 func (d dialect) createSession(ctx context.Context) ([]byte, *wire.RPCError) {
@@ -183,7 +186,7 @@ func (d dialect) run(ctx context.Context, rpc wire.RPCRequest, req engine.Reques
 		}
 		defer d.sessions.Release(s)
 	}
-	req.Header = d.caller.Header
+	req.Header, req.Timeout = d.caller.Header, d.timeout
 	out, err := d.sessions.Run(ctx, s, req)
 	return out, httpx.RPCError(err)
 }

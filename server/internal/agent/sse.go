@@ -24,16 +24,25 @@ func (h *Handler) serveSSE(c session.Caller, w http.ResponseWriter, r *mcpReques
 	}
 	c.Env.MCPServer()
 	mcpSession := h.Sessions.AcquireMCP(c, r.URL.Query().Get("sessionid"), r.shared)
-	if mcpSession != nil {
-		defer h.Sessions.Release(mcpSession.Access.Session)
-	}
 	if mcpSession == nil || mcpSession.Stream == nil {
+		if mcpSession != nil {
+			h.Sessions.Release(mcpSession.Access.Session)
+		}
 		refuseUnknownSession(w, r)
 		return
 	}
+	events := mcpSession.Stream.(*stream)
+	defer func() {
+		go func() { // the session is in use until the call has its reply
+			if !r.isStream() {
+				<-events.answered()
+			}
+			h.Sessions.Release(mcpSession.Access.Session)
+		}()
+	}()
 	body := r.body
 	r.body.Reservation = nil // the call outlives this request
-	switch err := mcpSession.Stream.(*stream).deliver(r.Context(), body, h.WithoutTokens(r.Header)); {
+	switch err := events.deliver(r.Context(), body, h.WithoutTokens(r.Header)); {
 	case err == nil:
 		w.WriteHeader(http.StatusAccepted)
 	case err.Code == wire.RPCServerError:

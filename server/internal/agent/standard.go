@@ -84,7 +84,7 @@ func (h *Handler) serveInitialize(c session.Caller, w http.ResponseWriter, r *mc
 		}
 	})
 	switch {
-	case mcpSession != nil && !h.sdk[c.Env].hasSession(mcpSession.ID): // initialize failed
+	case mcpSession != nil && !h.sdk[c.Env].hasSession(h.Sessions.Unqualify(mcpSession.ID)): // initialize failed
 		h.Sessions.EndMCP(mcpSession)
 	case mcpSession == nil && r.shared == nil:
 		h.Sessions.End(access.Session)
@@ -151,7 +151,6 @@ func (s streamable) hasSession(id string) bool {
 
 // ask sends a request as a client would, since the SDK's handler keeps its sessions to itself.
 func (s streamable) ask(method, id string) (status int) {
-	_, id = session.SplitID(id)
 	w := &statusRecorder{header: http.Header{}}
 	s.stateful.ServeHTTP(w, &http.Request{Method: method, Body: http.NoBody, Header: http.Header{
 		httpx.MCPSessionHeader: {id}, "Content-Type": httpx.JSONContentType, "Accept": {"*/*"},
@@ -163,7 +162,8 @@ func (s streamable) ask(method, id string) (status int) {
 func (h *Handler) callSDK(ctx context.Context, c session.Caller, sdk http.Handler, w http.ResponseWriter, r *mcpRequest, beforeReply func()) {
 	req := r.WithContext(ctx)
 	req.Body, req.Header = io.NopCloser(bytes.NewReader(r.body.Data)), h.WithoutTokens(r.Header)
-	if name, id := session.SplitID(r.Header.Get(httpx.MCPSessionHeader)); name != "" {
+	qualified := r.Header.Get(httpx.MCPSessionHeader)
+	if id := h.Sessions.Unqualify(qualified); id != qualified {
 		req.Header = req.Header.Clone()
 		req.Header.Set(httpx.MCPSessionHeader, id)
 	}

@@ -30,7 +30,7 @@ func (h *Handler) ServeStdio(ctx context.Context, env *session.Env, in io.Reader
 		return err
 	}
 	ended := make(chan error, 1)
-	go func() { ended <- h.readLines(ctx, c, bufio.NewReader(in), lines) }()
+	go func() { ended <- h.readLines(ctx, access.Session, bufio.NewReader(in), lines) }()
 	select {
 	case err := <-ended:
 		return err
@@ -41,14 +41,14 @@ func (h *Handler) ServeStdio(ctx context.Context, env *session.Env, in io.Reader
 	return nil
 }
 
-func (h *Handler) readLines(ctx context.Context, c session.Caller, in *bufio.Reader, lines *stream) error {
+func (h *Handler) readLines(ctx context.Context, s *session.Session, in *bufio.Reader, lines *stream) error {
 	for {
 		line, err := readLine(in, h.Budget.MaxMessage)
 		var failure *wire.RPCError
 		if errors.Is(err, memory.ErrTooLarge) {
 			failure, err = wire.RPCErrorf(wire.RPCInvalidRequest, "%s", h.Budget.Refusal(err).Message), nil
 		} else if len(bytes.TrimSpace(line)) > 0 {
-			c.Env.MCPServer()
+			s.Env.MCPServer()
 			failure = lines.deliver(ctx, memory.Message{Data: line}, nil)
 		}
 		if failure != nil {
@@ -58,13 +58,25 @@ func (h *Handler) readLines(ctx context.Context, c session.Caller, in *bufio.Rea
 			}
 		}
 		if errors.Is(err, io.EOF) { // requests that were piped in still get their replies
-			select {
-			case <-lines.answered():
-			case <-time.After(c.Env.Options.StepTimeout + session.CloseGrace):
-			}
+			awaitReplies(s, lines)
 			return nil
 		} else if err != nil {
 			return err
+		}
+	}
+}
+
+// awaitReplies waits for the replies to all calls. Some never get one, so it gives up once the session is at rest.
+func awaitReplies(s *session.Session, lines *stream) {
+	for {
+		before := s.Status()
+		select {
+		case <-lines.answered():
+			return
+		case <-time.After(s.Env.Options.StepTimeout + session.CloseGrace):
+		}
+		if !before.Busy && s.Status() == before {
+			return
 		}
 	}
 }

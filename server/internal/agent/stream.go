@@ -112,17 +112,19 @@ func (s *stream) settle(id jsonrpc.ID) {
 	}
 }
 
-// answered returns a channel that is closed once every call has had its reply.
+// answered returns a channel that is closed once every call has had its reply, or the stream is closed.
 func (s *stream) answered() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	idle := make(chan struct{})
 	if len(s.pending) == 0 {
+		idle := make(chan struct{})
 		close(idle)
-	} else {
-		s.idle = idle
+		return idle
 	}
-	return idle
+	if s.idle == nil {
+		s.idle = make(chan struct{})
+	}
+	return s.idle
 }
 
 func (s *stream) write(data []byte) error {
@@ -174,6 +176,9 @@ func (s *stream) Close() error {
 	for _, held := range s.pending {
 		held.Release()
 	}
-	s.pending = nil
+	if s.pending = nil; s.idle != nil {
+		close(s.idle)
+		s.idle = nil
+	}
 	return nil
 }

@@ -41,14 +41,19 @@ func statusOf(w http.ResponseWriter, err *envcore.Error) int {
 	case err.Code == envcore.CodeSession:
 		return http.StatusNotFound
 	case err.Code == envcore.CodeCapacity, err.Reason == envcore.ReasonUnreachable:
-		w.Header().Set("Retry-After", "1")
-		return http.StatusServiceUnavailable
-	case err.Reason == envcore.ReasonEpisodeDone, err.Reason == envcore.ReasonNotForkable:
+		return Unavailable(w)
+	case err.Reason == envcore.ReasonEpisodeDone, err.Reason == envcore.ReasonNotForkable, err.Reason == envcore.ReasonNoReset:
 		return http.StatusConflict
 	case err.Reason == envcore.ReasonTimeout:
 		return http.StatusGatewayTimeout
 	}
 	return http.StatusInternalServerError
+}
+
+// Unavailable adds Retry-After, and returns the status that goes with it.
+func Unavailable(w http.ResponseWriter) int {
+	w.Header().Set("Retry-After", "1")
+	return http.StatusServiceUnavailable
 }
 
 // RPCError words an error for an agent. It returns nil for nil.

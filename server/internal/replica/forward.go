@@ -12,17 +12,23 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/gorilla/websocket"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/wire"
 	"github.com/gymd-dev/gymd/server/internal/httpx"
+	"github.com/gymd-dev/gymd/server/internal/session"
 	"github.com/gymd-dev/gymd/server/internal/socket"
 )
 
-// forwardedHeader marks a request that has had its one hop.
-const forwardedHeader = "Gymd-Forwarded-By"
+const (
+	// forwardedHeader marks a request that has had its one hop.
+	forwardedHeader = "Gymd-Forwarded-By"
+	// timeoutHeader carries the timeout_s of an mcp message, for which JSON-RPC has no place.
+	timeoutHeader = "Gymd-Timeout"
+)
 
 // Forward passes a request to the peer, and the reply back. body is nil unless the caller has read it.
 // dialect is set if the request is in OpenEnv's dialect of MCP, whose errors have their own form.
@@ -94,6 +100,7 @@ func (p *Peer) urlOf(r *http.Request) *url.URL {
 }
 
 func (p *Peer) mark(header http.Header, scheme string) {
+	header.Del(timeoutHeader)
 	header.Set(forwardedHeader, p.all.config.Replica)
 	header.Set(httpx.ProtoHeader, scheme)
 }
@@ -114,19 +121,27 @@ func (p *Peer) unreachable(cause error) *envcore.Error {
 }
 
 // Ask passes on a message of OpenEnv's dialect that came over a socket, and returns the response.
-func (p *Peer) Ask(from *socket.Socket, data, id []byte) []byte {
+// The request may wait in the peer's queues, so it has as long as its socket stays open.
+func (p *Peer) Ask(from *socket.Socket, data, id []byte, timeout time.Duration) []byte {
 	p.all.config.Metrics.Forwarded.WithLabelValues(p.name).Inc()
-	response, err := p.post(from, data)
+	response, err := p.post(from, data, timeout)
 	if err != nil {
 		return wire.AppendRPCResponse(nil, id, nil, httpx.RPCError(p.unreachable(err)))
 	}
 	return response
 }
 
-func (p *Peer) post(from *socket.Socket, data []byte) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(p.all.lifetime, p.all.config.StepTimeout+httpx.Timeout)
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(from.HandlePrefix, "/"), bytes.NewReader(data))
+// ForwardedTimeout returns the timeout that another replica's Ask has passed on for a trainer, or zero.
+func (p *Peers) ForwardedTimeout(c session.Caller, r *http.Request) time.Duration {
+	if p.config.Replica == "" || c.Role < session.Trainer || c.Env.Options.Mode != envcore.Simulation || r.Header.Get(forwardedHeader) == "" {
+		return 0
+	}
+	timeout, _ := time.ParseDuration(r.Header.Get(timeoutHeader)) // zero if there is none
+	return max(timeout, 0)
+}
+
+func (p *Peer) post(from *socket.Socket, data []byte, timeout time.Duration) ([]byte, error) {
+	req, err := http.NewRequestWithContext(from.Context, http.MethodPost, strings.TrimSuffix(from.HandlePrefix, "/"), bytes.NewReader(data))
 	if err != nil {
 		return nil, err
 	}
@@ -134,6 +149,9 @@ func (p *Peer) post(from *socket.Socket, data []byte) ([]byte, error) {
 		req.Header = from.Caller.Header.Clone()
 	}
 	p.mark(req.Header, req.URL.Scheme)
+	if timeout > 0 {
+		req.Header.Set(timeoutHeader, timeout.String())
+	}
 	req.URL.Scheme, req.URL.Host = p.url.Scheme, p.url.Host
 	if token := p.all.config.Tokens[from.Caller.Role]; token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
@@ -143,8 +161,9 @@ func (p *Peer) post(from *socket.Socket, data []byte) ([]byte, error) {
 		return nil, err
 	}
 	defer res.Body.Close()
-	if res.StatusCode != http.StatusOK {
+	response, err := io.ReadAll(res.Body)
+	if err == nil && res.StatusCode != http.StatusOK && !wire.IsRPCResponse(response) { // a busy peer sends one with 503
 		return nil, errors.New(res.Status)
 	}
-	return io.ReadAll(res.Body)
+	return response, err
 }

@@ -48,14 +48,14 @@ func Check(own string, urls map[string]string) error {
 
 // Config holds the settings of Peers, most of which server.Config describes.
 type Config struct {
-	Replica                  string
-	URLs                     map[string]string // they have passed Check
-	Tokens                   map[session.Role]string
-	StepTimeout, IdleTimeout time.Duration
-	Sessions                 *session.Table // only tracks the relayed sockets
-	Budget                   *memory.Budget
-	Metrics                  *metrics.Metrics
-	Logger                   *slog.Logger
+	Replica     string
+	URLs        map[string]string // they have passed Check
+	Tokens      map[session.Role]string
+	IdleTimeout time.Duration
+	Sessions    *session.Table // only tracks the relayed sockets
+	Budget      *memory.Budget
+	Metrics     *metrics.Metrics
+	Logger      *slog.Logger
 }
 
 // Peers are the other replicas. A request chooses among them by name, and never gives an address.
@@ -106,8 +106,7 @@ func (p *Peers) Close() {
 
 // OwnerOf returns the peer that an id names, or nil if it is for this server to answer.
 func (p *Peers) OwnerOf(id string) *Peer {
-	name, _ := session.SplitID(id)
-	return p.byName[name]
+	return p.byName[session.ReplicaOf(id)]
 }
 
 // OwnerOfRequest is OwnerOf for the first id in a request's URL or headers. The parameter near does

@@ -88,12 +88,20 @@ func (t *Table) Qualify(id string) string {
 	return t.config.Replica + "." + id
 }
 
-// SplitID undoes Qualify.
-func SplitID(id string) (replica, rest string) {
-	if replica, rest, ok := strings.Cut(id, "."); ok {
-		return replica, rest
+// Unqualify undoes Qualify. The rest of the id may have dots of its own.
+func (t *Table) Unqualify(id string) string {
+	if t.config.Replica == "" {
+		return id
 	}
-	return "", id
+	return strings.TrimPrefix(id, t.config.Replica+".")
+}
+
+// ReplicaOf returns the name of the replica that qualified an id.
+func ReplicaOf(id string) string {
+	if replica, _, ok := strings.Cut(id, "."); ok {
+		return replica
+	}
+	return ""
 }
 
 // newSession returns a session that has no slot yet. The caller is its first user.
@@ -202,7 +210,7 @@ func (t *Table) acquireLocked(c Caller, id string) (*Session, *envcore.Error) {
 	}
 	s := t.byID[id]
 	if s == nil || s.Source == Temporary || c.Role < s.owner {
-		if owner, _ := SplitID(id); owner != t.config.Replica && t.config.Peers[owner] != "" {
+		if owner := ReplicaOf(id); owner != t.config.Replica && t.config.Peers[owner] != "" {
 			return nil, Error("the session lives on replica " + owner + ", and a batch reaches only those of its socket's replica: attach to one of them with /ws?session_id=ID")
 		}
 		return nil, Error("there is no such session: it was closed, was idle for too long, or gave up its slot on a full server")

@@ -11,17 +11,18 @@ import (
 
 func (c *Socket) heard() { c.lastHeard.Store(int64(time.Since(c.opened))) }
 
-// checkIdle pings a silent peer, and drops it once the idle timeout has passed.
+// checkIdle pings a silent peer, and drops it once the idle timeout has passed. A peer that awaits
+// a reply is not dropped, however long that takes, but is still pinged so that proxies keep the connection.
 func (c *Socket) checkIdle() {
 	limit := c.server.IdleTimeout
-	silence := c.Silence()
 	c.mu.Lock()
 	if c.closing {
 		c.mu.Unlock()
 		return
 	}
-	if c.working { // it is waiting for us; the step deadline and the write deadline bound that
-		silence = 0
+	silence := c.Silence()
+	if c.working {
+		silence = min(silence, limit/3)
 	}
 	c.watch.Reset(min(limit/3, max(limit-silence, time.Millisecond)))
 	c.mu.Unlock()
@@ -60,6 +61,7 @@ func (c *Socket) stop(endSession bool) bool {
 	}
 	c.closing, c.queue = true, nil
 	c.room.Signal()
+	c.cancel()
 	c.watch.Stop()
 	if c.session != nil {
 		c.server.Sessions.Detach(c.session, c, endSession)

@@ -2,6 +2,7 @@
 package socket
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -48,8 +49,10 @@ type Server struct {
 // and queues what else arrives. The old one works off that queue and exits.
 type Socket struct {
 	Caller       session.Caller
-	HandlePrefix string // see httpx.HandlePrefix
+	HandlePrefix string          // see httpx.HandlePrefix
+	Context      context.Context // ends when the socket starts to close
 
+	cancel   context.CancelFunc
 	server   *Server
 	conn     *websocket.Conn
 	protocol Protocol
@@ -88,6 +91,7 @@ func (s *Server) Serve(from session.Caller, w http.ResponseWriter, r *http.Reque
 		return // Upgrade has replied
 	}
 	c := &Socket{server: s, conn: conn, Caller: from, HandlePrefix: httpx.HandlePrefix(r), protocol: p, opened: time.Now()}
+	c.Context, c.cancel = context.WithCancel(context.Background())
 	c.room.L = &c.mu
 	c.out.Budget, c.out.Cut = s.Budget, func() { _ = conn.NetConn().SetWriteDeadline(time.Now()) }
 	if r.URL.RawQuery != "" {
@@ -137,6 +141,7 @@ func (c *Socket) Session() (s *session.Session, err *envcore.Error) {
 		return nil, err
 	}
 	c.session = s
+	c.heard() // the time that a recovery took is not silence
 	return s, nil
 }
 

@@ -32,7 +32,7 @@ type Handler struct {
 	IdleTimeout time.Duration
 
 	// AnswerMCP appends the response to the data of an mcp message.
-	AnswerMCP func(dst []byte, c *socket.Socket, own *session.Session, data []byte) []byte
+	AnswerMCP func(dst []byte, c *socket.Socket, own *session.Session, data []byte, timeout time.Duration) []byte
 }
 
 // A reply is a message for a trainer: an error, an outcome, or data that is already JSON.
@@ -162,9 +162,9 @@ func answerRetry(last, got *journal.Receipt) reply {
 	return failed(wire.Invalid(schema.Problem{Type: "value_error", Loc: []any{"seq"}, Msg: problem}))
 }
 
-// keepReceipt uses up a request's number. The numbering lock is held.
+// keepReceipt uses up a request's number, unless it never reached its session. The numbering lock is held.
 func keepReceipt(s *session.Session, receipt *journal.Receipt, r reply, recorded bool) reply {
-	if r.err != nil && r.err.Code == envcore.CodeSession {
+	if r.err != nil && (r.err.Code == envcore.CodeSession || r.err.Reason == envcore.ReasonBusy) {
 		return r
 	}
 	if r.err != nil || r.data != nil || receipt.Reply == nil {

@@ -47,7 +47,7 @@ func (h *Handler) Answer(c *socket.Socket, data []byte) bool {
 	case req.Type == wire.TypeSession:
 		h.send(c, h.describeSession(c, s))
 	case req.Type == wire.TypeMCP:
-		h.send(c, reply{typ: wire.TypeMCP, data: h.AnswerMCP(nil, c, s, req.Data.Text)})
+		h.send(c, reply{typ: wire.TypeMCP, data: h.AnswerMCP(nil, c, s, req.Data.Text, req.Timeout)})
 	default:
 		h.Refuse(c, &envcore.Error{
 			Code:    envcore.CodeUnknownType,
