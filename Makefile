@@ -38,7 +38,7 @@ PEER_ENV := GYMD_REQUIRE_PEERS=1 GYMD_PYTHON=$(VENV)/bin/python GYMD_PYTHON_MCP2
 	GYMD_CHROMIUM=$(GYMD_CHROMIUM) GYMD_NGINX=$(GYMD_NGINX) \
 	GYMD_ETCD=$(KUBERNETES)/bin/etcd GYMD_KUBE_APISERVER=$(KUBERNETES)/bin/kube-apiserver GYMD_KUBECTL=$(KUBERNETES)/bin/kubectl
 
-.PHONY: build dist cross test test-all test-race test-interop lint lint-go lint-python api bench bench-build chaos soak fuzz
+.PHONY: build dist cross test test-all test-race test-interop lint lint-go lint-python api bench bench-build chaos soak load fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/gymd ./cmd/gymd
@@ -110,6 +110,10 @@ chaos:
 # Ten minutes with 10,000 sockets, churn and misbehaving clients.
 soak:
 	go test ./internal/test/soak -v -count 1 -timeout 20m -run TestSoak -sockets 10000 -duration 10m
+
+# Bursts of loops, resets and slow rewards, with the default limits. The loops alone need about 20 minutes of CPU time.
+load:
+	GYMD_REQUIRE_PEERS=1 go test ./internal/test/load -v -count 1 -timeout 30m -parallel 1 -full
 
 # Each fuzz target in turn, for FUZZTIME.
 fuzz:

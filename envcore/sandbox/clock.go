@@ -28,6 +28,7 @@ type sample struct {
 	queued   map[string]time.Duration // the wait for a core, by thread
 	runnable bool
 	threads  int
+	resident int64 // bytes of memory
 }
 
 func newClock(pid int) *clock {
@@ -78,6 +79,8 @@ func (c *clock) look() {
 			ran += s.addThread(dir, statFields(dir))
 		}
 	}
+	pages, _ := strconv.ParseInt(string(stat[21]), 10, 64)
+	s.resident = pages * int64(os.Getpagesize())
 	user, _ := strconv.Atoi(string(stat[11]))
 	system, _ := strconv.Atoi(string(stat[12]))
 	s.cpu = max(s.cpu, ran, time.Duration(user+system)*tick) // ran is exact, but misses threads that have ended
@@ -95,7 +98,7 @@ func (s *sample) addThread(dir string, stat [][]byte) (ran time.Duration) {
 // statFields returns the fields of a stat file that follow the name, from the state on.
 func statFields(dir string) [][]byte {
 	text, _ := os.ReadFile(dir + "/stat")
-	if fields := bytes.Fields(text[bytes.LastIndexByte(text, ')')+1:]); len(fields) > 17 {
+	if fields := bytes.Fields(text[bytes.LastIndexByte(text, ')')+1:]); len(fields) > 21 {
 		return fields
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
@@ -43,17 +44,27 @@ func failure(format string, args ...any) error {
 }
 
 func (in *interpreter) Run(ctx context.Context, program envcore.Program) (res envcore.CodeResult, err error) {
-	request, err := in.prepare(ctx, program)
-	if err != nil {
+	config := in.sandbox.config
+	config.Timeout = cmp.Or(in.timeLimit, config.Timeout)
+	r := &run{share: share{ctx: ctx, memory: in.sandbox.memory}, config: config}
+	r.pauseStep()
+	defer func() {
+		r.release()
+		r.resumeStep()
+	}()
+	request, err := in.prepare(r, program)
+	if v, ok := errors.AsType[*violation](err); ok { // it was cancelled before it began
+		return envcore.CodeResult{ExitCode: v.exitCode, Error: v.what, Stderr: v.what + "\n"}, nil
+	} else if err != nil {
 		return res, err
 	}
-	p, config := in.child, in.sandbox.config
-	config.Timeout = cmp.Or(in.timeLimit, config.Timeout)
-	r := newRun(ctx, p, config)
-	_ = p.Signal(syscall.SIGCONT) // a process that is gone shows when its socket is next used
+	p := in.child
+	r.start(p)
 	last, err := r.execute(request, program.Call)
 	if err == nil {
 		err = r.stop()
+	} else {
+		err = r.blameDisk(err)
 	}
 	res.TimeShare = float64(r.used()) / float64(config.Timeout)
 	if err != nil {
@@ -85,18 +96,28 @@ func (in *interpreter) Run(ctx context.Context, program envcore.Program) (res en
 // maxReportRunes is above what the runner writes, and bounds what code can forge.
 const maxReportRunes = 20_000
 
-// prepare makes sure that there is a process, and returns the request for it.
-func (in *interpreter) prepare(ctx context.Context, program envcore.Program) ([]byte, error) {
+// prepare waits for the program's turn, makes sure that there is a process, and returns the request for it.
+// Only a process's first program in a step waits here, or tests would wait for a core at each call of a solution.
+func (in *interpreter) prepare(r *run, program envcore.Program) ([]byte, error) {
+	arrived := time.Now()
+	if step, ok := r.ctx.Value(driver.StepKey{}).(driver.Step); ok {
+		arrived = step.Arrived()
+	}
+	firstInStep := in.child == nil || !in.child.stepArrived.Equal(arrived)
+	if firstInStep {
+		if err := r.acquire(0); err != nil {
+			return nil, err
+		}
+	}
 	request := jsonx.AppendString([]byte(`{"code":`), program.Code)
 	if in.child == nil {
-		from, err := in.sandbox.warmParent()
-		if err == nil {
-			in.child, err = from.spares.Take(ctx, (*child).usable)
-		}
-		if err != nil {
+		if err := in.fork(r.ctx); err != nil {
 			return nil, fmt.Errorf("%w: %w", failure("the sandbox could not start"), err)
 		}
 		request = fmt.Appendf(request, `,"seed":%d`, in.seed)
+	}
+	if firstInStep {
+		in.child.stepArrived, in.child.cpuBeforeStep = arrived, in.child.clock.latest.cpu
 	}
 	if program.Call != nil {
 		tools, err := jsonx.Marshal(program.Functions)
@@ -108,6 +129,17 @@ func (in *interpreter) prepare(ctx context.Context, program envcore.Program) ([]
 		}
 	}
 	return append(request, "}\n"...), nil
+}
+
+func (in *interpreter) fork(ctx context.Context) error {
+	from, err := in.sandbox.warmParent()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	in.child, err = from.spares.Take(ctx, (*child).usable)
+	return err
 }
 
 // resultValue returns text as JSON: itself if it is safe to pass on, and otherwise as a string.

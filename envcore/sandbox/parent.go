@@ -15,7 +15,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/gymd-dev/gymd/internal/process"
 )
@@ -54,12 +56,15 @@ func findPythons(named string) (found []string, _ error) {
 // A parent is the warm Python process that forks episodes. See python/gymd_parent.py.
 type parent struct {
 	*process.Parent
+	memory *process.Budget
 	folder string                  // holds the scratch folders, unless they are in namespaces
 	spares *process.Spares[*child] // one child is kept ready, which takes the fork off a new episode's path
 	stop   func()                  // ends it and its children, and removes their files
+
+	lastFilling atomic.Pointer[filling]
 }
 
-func startParent(config Config, setup setup) (*parent, error) {
+func startParent(config Config, setup setup, memory *process.Budget) (*parent, error) {
 	settings := map[string]any{
 		"tier": config.Tier, "temp": os.TempDir(), "preload": setup.code,
 		"limits": map[string]int64{
@@ -85,7 +90,7 @@ func startParent(config Config, setup setup) (*parent, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &parent{Parent: warm, folder: hello.Folder}
+	p := &parent{Parent: warm, memory: memory, folder: hello.Folder}
 	// An episode that finds no spare forks for itself, and reports any failure.
 	p.spares = process.NewSpares(1, process.NewQueue("sandboxes", math.MaxInt32), p.fork, func(error) {})
 	p.stop = sync.OnceFunc(func() {
@@ -107,6 +112,21 @@ type child struct {
 	stdout, stderr output
 	clock          *clock
 	scratch        string // its folder on the host; empty if the kernel bounds it
+
+	inherited int64 // the memory that it shared with its parent at first
+	held      int64 // what it has of the sandbox's budget
+
+	// The last step in which it ran is known by its arrival.
+	stepArrived   time.Time
+	cpuBeforeStep time.Duration
+}
+
+// processBytes is about what a process takes before it grows: its tables, and the pages that it copies.
+const processBytes = 1 << 20
+
+func (c *child) hold(bytes int64) {
+	c.parent.memory.Add(bytes - c.held)
+	c.held = bytes
 }
 
 func (p *parent) fork(ctx context.Context) (_ *child, err error) {
@@ -124,6 +144,7 @@ func (p *parent) fork(ctx context.Context) (_ *child, err error) {
 	if c.clock = newClock(c.Pid); p.folder != "" {
 		c.scratch = filepath.Join(p.folder, strconv.FormatUint(c.ID, 10))
 	}
+	c.inherited = c.clock.latest.resident
 	return c, nil
 }
 
@@ -137,6 +158,7 @@ func (c *child) usable() bool {
 }
 
 func (c *child) close() {
+	c.hold(0)
 	if c.Fork != nil {
 		c.Close()
 	}

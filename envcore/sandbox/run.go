@@ -2,19 +2,17 @@ package sandbox
 
 import (
 	"bufio"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
@@ -23,6 +21,9 @@ const (
 	checkInterval   = 50 * time.Millisecond
 	closingInterval = 4 * time.Millisecond
 )
+
+// maxPause only keeps a step's deadline finite while its code, which has a clock of its own, runs or waits.
+const maxPause = 24 * time.Hour
 
 // A message comes from the runner, or from code that imitates it. See python/gymd_runner.py.
 type message struct {
@@ -40,18 +41,25 @@ type message struct {
 // A run is one program's time in a process. It checks the limits whenever it would block.
 type run struct {
 	*child
-	ctx        context.Context
+	share
 	config     Config
+	resumeStep func() // starts the step's clock again
 	usedBefore time.Duration
 	unsent     int // how much of a message was still to be written at the last check
 	nextCheck  time.Time
+	began      time.Time
+	finished   bool
+	overLimit  bool // on files
 }
 
-func newRun(ctx context.Context, p *child, config Config) *run {
-	r := &run{child: p, ctx: ctx, config: config, usedBefore: p.clock.used()}
+// pauseStep stops the step's clock, which load would run down.
+func (r *run) pauseStep() { r.resumeStep = driver.Pause(r.ctx, maxPause) }
+
+func (r *run) start(p *child) {
+	r.child, r.usedBefore, r.began = p, p.clock.used(), time.Now()
 	p.clock.resume()
-	r.schedule(min(max(checkInterval-p.clock.elapsed, time.Millisecond), config.Timeout))
-	return r
+	r.schedule(min(max(checkInterval-p.clock.elapsed, time.Millisecond), r.config.Timeout))
+	_ = p.Signal(syscall.SIGCONT) // a process that is gone shows when its socket is next used
 }
 
 func (r *run) schedule(wait time.Duration) {
@@ -61,6 +69,9 @@ func (r *run) schedule(wait time.Duration) {
 
 // execute sends the request and serves tool calls until the program's last message.
 func (r *run) execute(next []byte, call func(string, json.RawMessage) (json.RawMessage, error)) (message, error) {
+	if err := r.awaitDisk(); err != nil {
+		return message{}, err
+	}
 	for {
 		var m message
 		line, err := r.exchange(next)
@@ -74,7 +85,11 @@ func (r *run) execute(next []byte, call func(string, json.RawMessage) (json.RawM
 			return m, nil
 		}
 		r.clock.pause()
-		value, err := call(*m.Tool, resultValue(m.Arguments))
+		r.releaseCore()
+		arguments := resultValue(m.Arguments)
+		r.resumeStep()
+		value, err := call(*m.Tool, arguments)
+		r.pauseStep()
 		r.clock.resume()
 		next = fmt.Appendf(nil, `{"call":%d,`, m.Call)
 		if refused, ok := errors.AsType[*envcore.ToolError](err); ok {
@@ -145,10 +160,8 @@ func exitError(status syscall.WaitStatus) error {
 
 // check applies the limits. unsent is how much of a message the process has yet to get.
 func (r *run) check(unsent int) error {
-	if err := r.ctx.Err(); errors.Is(err, context.Canceled) {
-		return violationf("The call was cancelled.")
-	} else if err != nil {
-		return failure("the code was still waiting for a core or a tool at the step's deadline")
+	if err := r.ctx.Err(); err != nil {
+		return interruption(err)
 	}
 	ignoresMessage := unsent > 0 && unsent == r.unsent
 	r.clock.endInterval(func() bool { return !ignoresMessage && (unsent > 0 || r.hasWritten()) })
@@ -156,8 +169,34 @@ func (r *run) check(unsent int) error {
 		return violationf("TimeoutError: the code ran for more than %v, and was stopped.", r.config.Timeout)
 	}
 	err := r.checkResources()
+	if err == nil {
+		err = r.takeTurns()
+	}
 	r.schedule(min(checkInterval, max(r.config.Timeout-r.used(), closingInterval)))
 	return err
+}
+
+// takeTurns stops a process that is computing until it is its turn. One that
+// sleeps needs no core, and is left alone, as its sleep would pass uncharged.
+func (r *run) takeTurns() error {
+	if !r.clock.latest.runnable {
+		r.releaseCore()
+	} else if !r.mayGoOn() {
+		defer r.suspend()()
+		return r.acquire(r.clock.latest.cpu - r.cpuBeforeStep)
+	}
+	return nil
+}
+
+// suspend stops the process and its clock, just after a check.
+func (r *run) suspend() (resume func()) {
+	_ = r.Signal(syscall.SIGSTOP)
+	return func() {
+		if !r.finished {
+			_ = r.Signal(syscall.SIGCONT)
+			r.clock.resume()
+		}
+	}
 }
 
 // hasWritten reports whether something from the process is waiting to be read.
@@ -176,39 +215,17 @@ func (r *run) used() time.Duration { return r.clock.used() - r.usedBefore }
 // stop pauses the process after its last message, and checks what it has left behind.
 func (r *run) stop() error {
 	_ = r.Signal(syscall.SIGSTOP)
+	r.finished = true
+	r.releaseCore()
 	r.clock.pause()
 	r.clock.look()
 	return r.checkResources()
 }
 
 func (r *run) checkResources() error {
+	r.hold(processBytes + max(r.clock.latest.resident-r.inherited, 0))
 	if r.clock.latest.threads > maxThreads {
 		return violationf("The code started more than %d threads, and was stopped.", maxThreads)
 	}
 	return r.checkScratch()
-}
-
-// checkScratch bounds a scratch folder on the host, where the kernel limits only each file.
-func (r *run) checkScratch() error {
-	if r.scratch == "" {
-		return nil
-	}
-	var files, size int64
-	return filepath.WalkDir(r.scratch, func(_ string, entry fs.DirEntry, err error) error {
-		switch {
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ELOOP): // the code is changing it
-			return nil
-		case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENAMETOOLONG):
-			return violationf("The code made a folder that can't be measured, and was stopped.")
-		case err != nil:
-			return failure("the sandbox's folder could not be measured: %v", err)
-		}
-		if info, err := entry.Info(); err == nil && !entry.IsDir() {
-			size += info.Size()
-		}
-		if files++; files > maxScratchFiles || size > r.config.ScratchBytes {
-			return violationf("The code passed its limit of %d files and %d bytes, and was stopped.", maxScratchFiles, r.config.ScratchBytes)
-		}
-		return nil
-	})
 }

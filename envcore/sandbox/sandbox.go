@@ -61,12 +61,17 @@ type Config struct {
 	MemoryBytes  int64 // of address space
 	OutputBytes  int64 // kept of each of stdout and stderr, in each step
 	ScratchBytes int64 // of files
+
+	// TotalMemoryBytes is what all interpreters may hold together. Past it, steps run their code one
+	// at a time. The default is half of the machine's memory, or of its cgroup's limit.
+	TotalMemoryBytes int64
 }
 
 // A Sandbox starts confined interpreters. It is an [envcore.Executor], and is safe for concurrent use.
 type Sandbox struct {
 	config Config // with the interpreter and tier that passed the self-test
 	setup  setup
+	memory *process.Budget
 
 	starting *process.Queue // has one slot, which guards the fields below
 	parent   *parent
@@ -102,7 +107,8 @@ func start(config Config, setups ...setup) (*Sandbox, error) {
 	config.MemoryBytes = cmp.Or(config.MemoryBytes, DefaultMemoryBytes)
 	config.OutputBytes = cmp.Or(config.OutputBytes, DefaultOutputBytes)
 	config.ScratchBytes = cmp.Or(config.ScratchBytes, DefaultScratchBytes)
-	if config.Timeout < 0 || config.MemoryBytes < 0 || config.OutputBytes < 0 || config.ScratchBytes < 0 {
+	config.TotalMemoryBytes = cmp.Or(config.TotalMemoryBytes, defaultTotalMemory())
+	if config.Timeout < 0 || min(config.MemoryBytes, config.OutputBytes, config.ScratchBytes, config.TotalMemoryBytes) < 0 {
 		return nil, errors.New("the sandbox's limits must not be negative")
 	}
 	tiers := []Tier{config.Tier}
@@ -118,10 +124,11 @@ func start(config Config, setups ...setup) (*Sandbox, error) {
 		return nil, err
 	}
 	var failures []error
+	memory := process.NewBudget("memory", config.TotalMemoryBytes)
 	for _, config.Tier = range tiers {
 		for _, config.Python = range pythons {
 			for _, setup := range setups {
-				s := &Sandbox{config: config, setup: setup, starting: process.NewQueue("sandboxes", 1)}
+				s := &Sandbox{config: config, setup: setup, memory: memory, starting: process.NewQueue("sandboxes", 1)}
 				if err = s.selfTest(); err == nil {
 					return s, nil
 				}
@@ -168,7 +175,7 @@ func (s *Sandbox) warmParent() (p *parent, err error) {
 		return nil, errors.New("it is closed")
 	}
 	if s.parent == nil || s.parent.Life.Err() != nil {
-		s.parent, err = startParent(s.config, s.setup)
+		s.parent, err = startParent(s.config, s.setup, s.memory)
 	}
 	return s.parent, err
 }
@@ -208,11 +215,9 @@ func (s *Sandbox) selfTest() error {
 	} else if s.setup.keepUser {
 		code = confinementTest + usabilityTest
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
-	defer cancel()
 	test := &interpreter{sandbox: s, timeLimit: startTimeout}
 	defer test.Close()
-	res, err := test.Run(ctx, envcore.Program{Code: code})
+	res, err := test.Run(context.Background(), envcore.Program{Code: code})
 	if err == nil && res.Stdout != "passed\n" {
 		err = fmt.Errorf("the self-test failed: %s", res.Error)
 	}

@@ -45,10 +45,10 @@ func (c *call) executeCode(ctx context.Context, code string) (envcore.CodeResult
 // callFromCode gives each of code's calls a deadline of its own, since a slow tool is a fault but a long
 // loop over a quick one is the policy's doing. Once the calls have used most of a step's time, it refuses more.
 func (c *call) callFromCode(name string, arguments []byte) (*driver.ToolResult, error) {
+	c.restartClock()
 	if limit := c.clock.timeout * 4 / 5; c.nested.timeUsed >= limit {
 		return nil, &envcore.ToolError{Type: envcore.ToolTimeout, Message: fmt.Sprintf("the tool calls of one step may take %v in all", limit)}
 	}
-	c.restartClock()
 	defer func() { c.nested.timeUsed += c.restartClock() }()
 	return c.callNested(name, arguments)
 }

@@ -33,7 +33,7 @@ type Config struct {
 	// a lost connection, a 429 or a 5xx. Zero means 3.
 	Attempts int
 
-	// Timeout covers the wait for a slot and all attempts. Keep it below the step's. Zero means 40 seconds.
+	// Timeout covers all attempts, and not the wait for a slot. Keep it below the step's. Zero means 40 seconds.
 	Timeout time.Duration
 
 	// MaxStepsBytes is the most that the quoted steps may take. Zero means 64 KiB.

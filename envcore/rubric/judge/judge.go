@@ -9,12 +9,13 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/rubric"
 	"github.com/gymd-dev/gymd/internal/modelapi"
+	"github.com/gymd-dev/gymd/internal/process"
 )
 
 type judge struct {
 	config   Config
 	endpoint *modelapi.Endpoint
-	slots    chan struct{}
+	slots    *process.Queue
 }
 
 // New returns a final rubric that gives from 0 to 1. All sessions that use it share its limits.
@@ -27,7 +28,7 @@ func New(config Config) (envcore.Rubric, error) {
 		return nil, fmt.Errorf("judge: %w", err)
 	}
 	config = config.withDefaults()
-	j := &judge{config: config, endpoint: newEndpoint(config), slots: make(chan struct{}, config.Concurrency)}
+	j := &judge{config: config, endpoint: newEndpoint(config), slots: process.NewQueue("judges", config.Concurrency)}
 	return rubric.Final(j.score), nil
 }
 
@@ -51,14 +52,12 @@ func (j *judge) grade(ctx context.Context, t *envcore.Transcript) (float64, erro
 	if len(steps) > j.config.MaxStepsBytes {
 		return 0, errStepsTooLong
 	}
+	if err := j.slots.Acquire(ctx); err != nil {
+		return 0, err
+	}
+	defer j.slots.Release()
 	ctx, cancel := context.WithTimeout(ctx, j.config.Timeout)
 	defer cancel()
-	select {
-	case j.slots <- struct{}{}:
-		defer func() { <-j.slots }()
-	case <-ctx.Done():
-		return 0, fmt.Errorf("all %d slots stayed busy: %w", cap(j.slots), ctx.Err())
-	}
 	p := newPrompt(j.config.Criteria, t, steps)
 	reply, err := j.complete(ctx, p)
 	if errors.Is(err, errContextFull) {

@@ -220,7 +220,7 @@ func TestConcurrencyIsBounded(t *testing.T) {
 	assert.EqualValues(t, 2, arrived.Load())
 	close(release)
 	running.Wait()
-	assertUpstream(t, err, "all 2 slots stayed busy")
+	assertUpstream(t, err, "waiting for judges")
 }
 
 func TestThePolicyCannotForgeAVerdict(t *testing.T) {

@@ -22,6 +22,7 @@ import signal
 import sys
 import traceback
 import types
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -125,12 +126,6 @@ def tool_functions(channel: Channel, tools: list[dict[str, Any]]) -> dict[str, A
 
 def compile_cell(code: str, filename: str) -> tuple[types.CodeType, types.CodeType | None]:
     """Compiles code as a notebook does: its statements, and apart from them a last expression."""
-    linecache.cache[filename] = (
-        len(code),
-        None,
-        [line + "\n" for line in code.split("\n")],
-        filename,
-    )
     tree = ast.parse(code, filename)
     last = tree.body[-1] if tree.body else None
     shown = None
@@ -138,6 +133,45 @@ def compile_cell(code: str, filename: str) -> tuple[types.CodeType, types.CodeTy
         tree.body.pop()
         shown = compile(ast.Expression(last.value), filename, "eval", dont_inherit=True)
     return compile(tree, filename, "exec", dont_inherit=True), shown
+
+
+class Sources:
+    """Keeps a step's text for tracebacks, but only while a function that it defined lives."""
+
+    def __init__(self) -> None:
+        self.functions: dict[str, set[weakref.ref[types.CodeType]]] = {}
+        self.unused: list[str] = []
+
+    def add(self, code: str, filename: str) -> None:
+        while self.unused:
+            name = self.unused.pop()
+            if not self.functions.get(name):
+                self.functions.pop(name, None)
+                linecache.cache.pop(name, None)
+        self.unused.append(filename)
+        lines = [line + "\n" for line in code.split("\n")]
+        linecache.cache[filename] = (len(code), None, lines, filename)
+
+    def keep_for(self, compiled: types.CodeType) -> None:
+        filename = compiled.co_filename
+
+        def forget(function: weakref.ref[types.CodeType]) -> None:
+            self.functions.get(filename, set()).discard(function)
+            self.unused.append(filename)
+
+        for inner in compiled.co_consts:
+            if isinstance(inner, types.CodeType):
+                self.functions.setdefault(filename, set()).add(weakref.ref(inner, forget))
+                self.keep_for(inner)
+
+
+def is_malformed(code: str) -> bool:
+    """Compiles code again, as a lack of memory can make the compiler raise nearly anything."""
+    try:
+        compile_cell(code, OWN_CODE)
+    except Exception as error:
+        return isinstance(error, (SyntaxError, ValueError, RecursionError))
+    return False
 
 
 def explain(error: BaseException) -> dict[str, Any]:
@@ -214,6 +248,7 @@ class Runner:
         self.streams = NoInput(), sys.stdout, sys.stderr
         self.reserve = mmap.mmap(-1, RESERVE, flags=mmap.MAP_PRIVATE)
         self.channel = Channel()
+        self.sources = Sources()
         self.functions: dict[str, Any] = {}
         self.main = types.ModuleType("__main__")
         for code in ("x = [1]\nx.sort()", "1 / 0", "(") * 10:  # lets Python specialise this code
@@ -240,7 +275,11 @@ class Runner:
         sys.stdin, sys.stdout, sys.stderr = self.streams  # earlier code may have redirected them
         try:
             before = variables.get("result", UNSET)
-            statements, shown = compile_cell(code, f"{OWN_CODE}{number}>")
+            filename = f"{OWN_CODE}{number}>"
+            self.sources.add(code, filename)
+            statements, shown = compile_cell(code, filename)
+            for compiled in filter(None, (statements, shown)):
+                self.sources.keep_for(compiled)
             exec(statements, variables)
             if shown is not None and (value := eval(shown, variables)) is not None:
                 sys.stdout.write(repr(value) + "\n")
@@ -253,7 +292,7 @@ class Runner:
             return explain_exit(error.code)
         except BaseException as error:
             self.reserve.close()
-            outcome = {**explain(error), "syntax_error": statements is None}
+            outcome = {**explain(error), "syntax_error": statements is None and is_malformed(code)}
         with contextlib.suppress(OSError):  # the code may still hold all the memory
             self.reserve = mmap.mmap(-1, RESERVE, flags=mmap.MAP_PRIVATE)
         return outcome

@@ -87,7 +87,7 @@ func TestEachTierGradesWithAPythonInAPrivateHome(t *testing.T) {
 				fmt.Sprintf("open(%q)", home+"/secret"):            false,
 				fmt.Sprintf("open(%q, 'w')", packages[0]+"/x.pth"): false,
 			} {
-				res, err := run(process, code)
+				res, err := run(t.Context(), process, code)
 				require.NoError(t, err)
 				assert.Equal(t, allowed, res.ExitCode == 0, "%s: %s", code, res.Error)
 			}
@@ -120,7 +120,7 @@ func TestAPythonThatIsKilledIsNotTakenForAMissingPackage(t *testing.T) {
 func TestALostModuleIsAFault(t *testing.T) {
 	t.Parallel()
 	g, box := started(t)
-	_, err := g.gradeOnce(box, `"x", __import__("sympy.removed")`)
+	_, err := g.gradeOnce(t.Context(), box, `"x", __import__("sympy.removed")`)
 	assertFault(t, err)
 	assert.ErrorContains(t, err, "can no longer import sympy.removed")
 }
@@ -139,9 +139,9 @@ func TestAWorkerAgreesWithAFreshProcessInAnyOrder(t *testing.T) {
 	const rounds = 30
 	for range rounds {
 		pair := fmt.Sprintf("%+q, %+q", pairs[random.IntN(8)].reference, pairs[random.IntN(8)].answer)
-		alone, err := g.gradeAlone(box, pair)
+		alone, err := g.gradeAlone(t.Context(), box, pair)
 		require.NoError(t, err)
-		if shared, ok := g.gradeInWorker(box, pair); ok {
+		if shared, ok := g.gradeInWorker(t.Context(), box, pair); ok {
 			assert.Equal(t, alone, shared, pair)
 			inWorker++
 		}
@@ -161,7 +161,7 @@ func TestAWorkerExitsBeforeAPairCanLeaveATrace(t *testing.T) {
 		`any(False for _ in iter(int, 1))`:               true,
 	} {
 		worker := box.NewInterpreter(0)
-		res, err := run(worker, "read = lambda _: ["+reading+"]\ngrade_in_worker('a', 'b')")
+		res, err := run(t.Context(), worker, "read = lambda _: ["+reading+"]\ngrade_in_worker('a', 'b')")
 		require.NoError(t, err)
 		assert.Equal(t, exits, res.VariablesLost, reading)
 		assert.NotContains(t, res.Stdout, "ran")
@@ -173,7 +173,7 @@ func TestAWorkerExitsBeforeAPairCanLeaveATrace(t *testing.T) {
 func TestAnAnswerThatTakesAllMemoryIsNotEqual(t *testing.T) {
 	t.Parallel()
 	g, box := started(t)
-	result, err := g.gradeOnce(box, `"x", "y" * 10**9`)
+	result, err := g.gradeOnce(t.Context(), box, `"x", "y" * 10**9`)
 	require.NoError(t, err)
 	assert.Equal(t, grade{why: "math-verify ran out of memory or crashed on it"}, result)
 }

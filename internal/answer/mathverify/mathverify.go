@@ -28,7 +28,7 @@ const (
 	memoryLimit = 512 << 20
 	maxWorkers  = 16
 	maxKept     = 1 << 16 // grades
-	maxWait     = time.Hour
+	maxWait     = 24 * time.Hour
 )
 
 // ErrMissing matches the error of a grader that can't be had with this interpreter on this
@@ -49,7 +49,7 @@ func Equal(ctx context.Context, reference, answer string) (equal bool, why strin
 		g = Shared("")
 	}
 	defer driver.Pause(ctx, maxWait)()
-	return g.Equal(reference, answer)
+	return g.equal(ctx, reference, answer)
 }
 
 // A Grader is math-verify in one interpreter. It is safe for concurrent use.
@@ -67,7 +67,14 @@ type Grader struct {
 	closed   bool
 
 	mu   sync.Mutex
-	kept map[[sha256.Size]byte]func() (grade, error)
+	kept map[[sha256.Size]byte]*grading
+}
+
+// A grading is the work on one pair. Its other fields are set when done is closed.
+type grading struct {
+	done   chan struct{}
+	result grade
+	err    error
 }
 
 type grade struct {
@@ -84,7 +91,7 @@ func New(config sandbox.Config, log *slog.Logger) *Grader {
 		workers:  process.Pool[envcore.Interpreter]{Queue: process.NewQueue("graders", n)},
 		alone:    process.NewQueue("graders", n),
 		starting: process.NewQueue("graders", 1),
-		kept:     map[[sha256.Size]byte]func() (grade, error){},
+		kept:     map[[sha256.Size]byte]*grading{},
 	}
 }
 
@@ -99,13 +106,17 @@ func Shared(python string) *Grader {
 
 // Equal is the function [Equal] outside a step.
 func (g *Grader) Equal(reference, answer string) (equal bool, why string, err error) {
+	return g.equal(context.Background(), reference, answer)
+}
+
+func (g *Grader) equal(ctx context.Context, reference, answer string) (equal bool, why string, err error) {
 	box, err := g.start()
 	if err != nil {
 		return false, "", err
 	} else if answer == reference && strings.TrimSpace(answer) != "" {
 		return true, "", nil
 	}
-	result, err := g.gradeOnce(box, fmt.Sprintf("%+q, %+q", reference, answer)) // Python reads Go's escapes
+	result, err := g.gradeOnce(ctx, box, fmt.Sprintf("%+q, %+q", reference, answer)) // Python reads Go's escapes
 	return result.equal, result.why, err
 }
 
@@ -117,12 +128,12 @@ var grades = map[string]grade{
 }
 
 // gradeInWorker reports false if the worker gave up or was lost.
-func (g *Grader) gradeInWorker(box *sandbox.Sandbox, pair string) (result grade, ok bool) {
-	_ = g.workers.Use(context.Background(), func(worker envcore.Interpreter) (envcore.Interpreter, error) {
+func (g *Grader) gradeInWorker(ctx context.Context, box *sandbox.Sandbox, pair string) (result grade, ok bool) {
+	_ = g.workers.Use(ctx, func(worker envcore.Interpreter) (envcore.Interpreter, error) {
 		if worker == nil {
 			worker = box.NewInterpreter(0)
 		}
-		res, err := run(worker, "grade_in_worker("+pair+")")
+		res, err := run(ctx, worker, "grade_in_worker("+pair+")")
 		result, ok = grades[res.Stdout]
 		if ok = ok && err == nil && res.ExitCode == 0; !ok {
 			return nil, worker.Close() // it can't fail
@@ -134,39 +145,51 @@ func (g *Grader) gradeInWorker(box *sandbox.Sandbox, pair string) (result grade,
 
 // gradeOnce keeps recent grades. So a group of rollouts with the same answer waits
 // once, and a pair that takes about as long as the limit doesn't get both grades.
-func (g *Grader) gradeOnce(box *sandbox.Sandbox, pair string) (grade, error) {
+func (g *Grader) gradeOnce(ctx context.Context, box *sandbox.Sandbox, pair string) (grade, error) {
 	key := sha256.Sum256([]byte(pair))
 	g.mu.Lock()
-	once := g.kept[key]
-	if once == nil {
+	work, begun := g.kept[key]
+	if !begun {
 		if len(g.kept) == maxKept {
 			clear(g.kept)
 		}
-		once = sync.OnceValues(func() (grade, error) {
-			if result, ok := g.gradeInWorker(box, pair); ok {
-				return result, nil
-			}
-			return g.gradeAlone(box, pair)
-		})
-		g.kept[key] = once
+		work = &grading{done: make(chan struct{})}
+		g.kept[key] = work
 	}
 	g.mu.Unlock()
 
-	result, err := once()
-	if err != nil {
+	if begun {
+		select {
+		case <-ctx.Done():
+			return grade{}, fault(ctx.Err())
+		case <-work.done:
+		}
+		if work.err != nil { // perhaps only because the other session was closed
+			return g.gradeOnce(ctx, box, pair)
+		}
+		return work.result, nil
+	}
+	defer close(work.done)
+	var ok bool
+	if work.result, ok = g.gradeInWorker(ctx, box, pair); !ok {
+		work.result, work.err = g.gradeAlone(ctx, box, pair)
+	}
+	if work.err != nil {
 		g.mu.Lock()
 		delete(g.kept, key)
 		g.mu.Unlock()
 	}
-	return result, err
+	return work.result, work.err
 }
 
-func (g *Grader) gradeAlone(box *sandbox.Sandbox, pair string) (grade, error) {
-	g.alone.Wait()
+func (g *Grader) gradeAlone(ctx context.Context, box *sandbox.Sandbox, pair string) (grade, error) {
+	if err := g.alone.Acquire(ctx); err != nil {
+		return grade{}, fault(err)
+	}
 	defer g.alone.Release()
 	python := box.NewInterpreter(0)
 	defer python.Close()
-	res, err := run(python, "grade("+pair+")")
+	res, err := run(ctx, python, "grade("+pair+")")
 	if err != nil {
 		return grade{}, fmt.Errorf("math-verify: %w", err)
 	} else if module, ok := strings.CutPrefix(res.Stdout, "lost "); ok {
@@ -179,11 +202,13 @@ func (g *Grader) gradeAlone(box *sandbox.Sandbox, pair string) (grade, error) {
 	return grade{why: "math-verify ran out of memory or crashed on it"}, nil
 }
 
-// run doesn't use the step's context, whose deadline is set before the step's clock stops.
-func run(python envcore.Interpreter, code string) (envcore.CodeResult, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), maxWait)
-	defer cancel()
-	return python.Run(ctx, envcore.Program{Code: code})
+// run makes a cancellation an error, where the sandbox reports it as the code's own failure.
+func run(ctx context.Context, python envcore.Interpreter, code string) (envcore.CodeResult, error) {
+	res, err := python.Run(ctx, envcore.Program{Code: code})
+	if err == nil && ctx.Err() != nil {
+		err = fault(ctx.Err())
+	}
+	return res, err
 }
 
 func fault(err error) error {

@@ -84,7 +84,7 @@ func isTransient(err error) bool {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && !exit.Exited() {
 		return true // it was killed
 	}
-	causes := []error{os.ErrDeadlineExceeded, syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE}
+	causes := []error{os.ErrDeadlineExceeded, syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE, syscall.ENOSPC}
 	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
 }
 

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/process"
 )
 
@@ -109,7 +110,9 @@ func (f *Function) Call(ctx context.Context, arguments json.RawMessage) (float64
 			w = nil
 		}
 		if w == nil {
+			resume := driver.Pause(ctx, startTimeout) // only load makes a call need a new worker
 			w, _, err = f.startWorker(ctx)
+			resume()
 		}
 		if err == nil {
 			r, err = w.ask(ctx, arguments, f.config.Timeout)

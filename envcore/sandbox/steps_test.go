@@ -1,0 +1,145 @@
+package sandbox_test
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
+)
+
+type poller struct{ envcore.MCPEnvironment }
+
+func (*poller) Reset(context.Context, envcore.ResetOptions) (envcore.Result[envcore.Empty], error) {
+	return envcore.Result[envcore.Empty]{}, nil
+}
+
+// sessions returns a maker of sessions in code mode, which have the tools python and status.
+func sessions(t *testing.T, config sandbox.Config, status func()) func() *engine.Session {
+	kind := envcore.MustDefine(envcore.Zero[poller], envcore.Spec{Name: "poller", Tools: envcore.Tools(
+		envcore.PythonTool(),
+		envcore.Tool("status", "Poll.", func(_ *poller, ctx context.Context, _ envcore.Empty) (string, error) {
+			status()
+			envcore.Reward(ctx, -1)
+			return "running", nil
+		}),
+	)})
+	options := engine.Options{Executor: testenv.Sandbox(t, config), CodeMode: true, StepTimeout: time.Second}
+	return func() *engine.Session {
+		s := engine.NewSession(kind, options)
+		t.Cleanup(func() { _ = s.Close() })
+		return s
+	}
+}
+
+func step(t *testing.T, s *engine.Session, code string) (engine.Outcome, error) {
+	action, _ := envcore.CodeAction{Code: code}.MarshalJSON()
+	return s.Do(t.Context(), engine.Request{Op: engine.OpStep, Data: action})
+}
+
+func TestPollingForEverIsScored(t *testing.T) {
+	open := sessions(t, sandbox.Config{Timeout: 300 * time.Millisecond}, func() { time.Sleep(10 * time.Millisecond) })
+	for code, says := range map[string]string{
+		"while status() != 'done': pass": "the tool calls of one step may take",
+		"while True:\n    try:\n        if status() == 'done': break\n    except Exception: pass": "ran for more than 300ms",
+	} {
+		out, err := step(t, open(), code)
+		require.NoError(t, err, code)
+		assert.Negative(t, out.Reward, code)
+		assert.Contains(t, string(out.AppendJSON(nil)), says)
+	}
+}
+
+func TestPastTheMemoryLimitStepsTakeTurns(t *testing.T) {
+	var running, overlaps atomic.Int32
+	open := sessions(t, sandbox.Config{TotalMemoryBytes: 32 << 20}, func() {
+		if running.Add(1) > 1 {
+			overlaps.Add(1)
+		}
+		time.Sleep(50 * time.Millisecond)
+		running.Add(-1)
+	})
+	burst := func(code string) {
+		var all sync.WaitGroup
+		for range 4 {
+			s := open()
+			all.Go(func() {
+				out, err := step(t, s, code)
+				assert.NoError(t, err)
+				assert.Contains(t, string(out.AppendJSON(nil)), `"exit_code":0`)
+				assert.NoError(t, s.Close())
+			})
+		}
+		all.Wait()
+	}
+	idle := open()
+	_, err := step(t, idle, "hog = b'x' * (40 << 20)")
+	require.NoError(t, err)
+	burst("status(); assert '42' in str(python('6 * 7')); status()") // each needs two interpreters
+	assert.Zero(t, overlaps.Load())
+
+	require.NoError(t, idle.Close())
+	burst("for _ in range(8): status()")
+	assert.Positive(t, overlaps.Load())
+}
+
+func TestClosingASessionEndsItsWait(t *testing.T) {
+	polled, release := make(chan struct{}), make(chan struct{})
+	open := sessions(t, sandbox.Config{TotalMemoryBytes: 1}, func() {
+		close(polled)
+		<-release
+	})
+	var all sync.WaitGroup
+	defer all.Wait()
+	defer close(release)
+	first, second := open(), open()
+	_, err := step(t, first, "1")
+	require.NoError(t, err)
+	all.Go(func() { _, _ = step(t, first, "status()") })
+	<-polled
+
+	ended := make(chan error)
+	go func() {
+		_, err := step(t, second, "1")
+		ended <- err
+	}()
+	require.Eventually(t, func() bool {
+		stacks := make([]byte, 1<<20)
+		return strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), "Budget).Await")
+	}, time.Minute, time.Millisecond)
+	require.NoError(t, second.Close())
+	assert.Error(t, <-ended)
+}
+
+func TestALongEpisodeDoesNotGrow(t *testing.T) {
+	run := episode(t, testenv.Sandbox(t, sandbox.Config{}), 1)
+	run("import sys\ndef early(): 1 / 0")
+	blocks := func() (n int) {
+		for i := range 300 {
+			run(fmt.Sprintf("def f(): return [x for x in range(%d)]\n%s", i, []string{"f()", "f(1)", "f("}[i%3]))
+		}
+		_, err := fmt.Sscan(run("import gc; gc.collect(); sys.getallocatedblocks()").Stdout, &n)
+		require.NoError(t, err)
+		return n
+	}
+	before := blocks()
+	assert.Less(t, blocks()-before, 150)
+	assert.Contains(t, run("early()").Stderr, "def early(): 1 / 0", "a function that lives keeps its source")
+}
+
+func TestRunningOutOfMemoryIsNoSyntaxError(t *testing.T) {
+	res := episode(t, testenv.Sandbox(t, sandbox.Config{MemoryBytes: 64 << 20}), 1)(strings.Repeat("x = [1, 2]\n", 100_000))
+	assert.Contains(t, res.Stderr, "memory limit")
+	assert.False(t, res.SyntaxError)
+}
