@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -14,6 +16,8 @@ import (
 // ErrDisconnected is in the error of a request that got no reply, even by resuming. The server may
 // or may not have run it, and the client takes no more.
 var ErrDisconnected = errors.New("the connection is closed")
+
+var errSilent = errors.New("the server has stopped answering pings")
 
 // closeGrace is how long Close waits for the server to close its side.
 const closeGrace = time.Second
@@ -27,6 +31,8 @@ type conn struct {
 	broken  chan struct{} // closed once err is set
 	err     error
 	stopped sync.WaitGroup
+	heard   atomic.Bool // since the last ping
+	ponged  atomic.Bool // ever
 
 	mu      sync.Mutex
 	waiting []chan<- reply
@@ -38,7 +44,15 @@ type request struct {
 }
 
 func dial(ctx context.Context, url string, s settings) (*conn, error) {
+	c := &conn{outbox: make(chan request), broken: make(chan struct{})}
 	dialer := websocket.Dialer{Proxy: http.ProxyFromEnvironment, TLSClientConfig: s.tls}
+	dialer.NetDialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		raw, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return watchedConn{raw, &c.heard}, nil
+	}
 	ws, res, err := dialer.DialContext(ctx, url, s.header)
 	if res != nil {
 		defer res.Body.Close()
@@ -48,14 +62,16 @@ func dial(ctx context.Context, url string, s settings) (*conn, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	c := &conn{ws: ws, outbox: make(chan request), broken: make(chan struct{})}
+	c.ws = ws
+	ws.SetPongHandler(func(string) error { c.ponged.Store(true); return nil })
 	c.stopped.Go(c.write)
 	c.stopped.Go(c.read)
 	return c, nil
 }
 
-// exchange sends a message and returns its reply.
-func (c *conn) exchange(ctx context.Context, message []byte) (reply, error) {
+// exchange sends a message and returns its reply, however long that takes. Unless silence
+// is zero it pings meanwhile, and fails once nothing has arrived for about that long.
+func (c *conn) exchange(ctx context.Context, message []byte, silence time.Duration) (reply, error) {
 	replies := make(chan reply, 1) // a late reply stays here
 	select {
 	case c.outbox <- request{message, replies}:
@@ -64,19 +80,40 @@ func (c *conn) exchange(ctx context.Context, message []byte) (reply, error) {
 	case <-ctx.Done():
 		return reply{}, ctx.Err()
 	}
-	select {
-	case r := <-replies:
-		return r, nil
-	case <-ctx.Done():
-		return reply{}, ctx.Err()
-	case <-c.broken:
+	var quiet <-chan time.Time
+	if silence > 0 {
+		quiet = time.After(silence / 2)
 	}
-	select {
-	case r := <-replies: // it came just before the end
-		return r, nil
-	default:
-		return reply{}, c.err
+	for pinged := false; ; pinged = true {
+		select {
+		case r := <-replies:
+			return r, nil
+		case <-ctx.Done():
+			return reply{}, ctx.Err()
+		case <-c.broken:
+			if len(replies) > 0 { // it came just before the end
+				return <-replies, nil
+			}
+			return reply{}, c.err
+		case <-quiet:
+		}
+		if heard := c.heard.Swap(false); pinged && !heard {
+			return reply{}, errSilent
+		}
+		_ = c.ws.WriteControl(websocket.PingMessage, nil, time.Now().Add(silence/2)) // then no pong comes
+		quiet = time.After(silence / 2)
 	}
+}
+
+// A watchedConn notes that bytes arrive, since a pong has to wait behind a long reply.
+type watchedConn struct {
+	net.Conn
+	heard *atomic.Bool
+}
+
+func (c watchedConn) Read(p []byte) (int, error) {
+	defer c.heard.Store(true)
+	return c.Conn.Read(p)
 }
 
 func (c *conn) write() {

@@ -29,7 +29,7 @@ func DialTools(ctx context.Context, baseURL string, opts ...Option) (*Tools, err
 	}
 	s := newSettings(opts)
 	s.header.Set("Content-Type", "application/json")
-	d := &dialectTools{url: url.String(), header: s.header, http: s.httpClient()}
+	d := &dialectTools{url: url.String(), header: s.header, http: s.httpClient(), busyWindow: s.busyWindow}
 	var created rpcParams
 	if err := d.post(ctx, wire.MethodCreateSession, rpcParams{}, &created); err != nil || created.SessionID == "" {
 		d.http.CloseIdleConnections()
@@ -41,12 +41,13 @@ func DialTools(ctx context.Context, baseURL string, opts ...Option) (*Tools, err
 
 // dialectTools posts bare JSON-RPC.
 type dialectTools struct {
-	url       string
-	header    http.Header
-	http      *http.Client
-	sessionID string
-	lastID    atomic.Int64
-	closed    atomic.Bool
+	url        string
+	header     http.Header
+	http       *http.Client
+	busyWindow time.Duration
+	sessionID  string
+	lastID     atomic.Int64
+	closed     atomic.Bool
 }
 
 type rpcParams struct {
@@ -92,6 +93,10 @@ func (d *dialectTools) close() error {
 }
 
 func (d *dialectTools) post(ctx context.Context, method string, params rpcParams, result any) error {
+	return whileBusy(ctx, d.busyWindow, nil, func() error { return d.postOnce(ctx, method, params, result) })
+}
+
+func (d *dialectTools) postOnce(ctx context.Context, method string, params rpcParams, result any) error {
 	id := d.lastID.Add(1)
 	body, err := jsonx.Marshal(map[string]any{"jsonrpc": "2.0", "id": id, "method": method, "params": params})
 	if err != nil {

@@ -41,10 +41,18 @@ func (l *link) urlFor(sessionID string, takeover bool) string {
 	return u.String()
 }
 
-func encodeRequest(typ string, seq uint64, data []byte) []byte {
+// changesEpisode reports whether a request of this type runs the environment's code to change its episode.
+func changesEpisode(typ string) bool {
+	return typ == wire.TypeReset || typ == wire.TypeStep || typ == wire.TypeTruncate
+}
+
+func (l *link) encode(typ string, seq uint64, data []byte) []byte {
 	message := jsonx.AppendString([]byte(`{"type":`), typ)
 	if seq != 0 {
 		message = fmt.Appendf(message, `,"seq":%d`, seq)
+	}
+	if l.settings.stepTimeout > 0 && changesEpisode(typ) {
+		message = jsonx.AppendFloat(jsonx.AppendName(message, "timeout_s"), l.settings.stepTimeout.Seconds())
 	}
 	if !jsonx.Absent(data) {
 		message = append(jsonx.AppendName(message, "data"), data...)
@@ -53,17 +61,31 @@ func encodeRequest(typ string, seq uint64, data []byte) []byte {
 }
 
 // request sends a message of the given type, and returns its reply.
-func (l *link) request(ctx context.Context, typ string, data any) (reply, error) {
+func (l *link) request(ctx context.Context, typ string, data any) (r reply, err error) {
 	encoded, err := jsonx.Marshal(data)
 	if err != nil {
 		return reply{}, fmt.Errorf("encoding the %s: %w", typ, err)
 	}
+	err = l.whileBusy(ctx, func() error {
+		if r, err = l.requestOnce(ctx, typ, encoded); err != nil {
+			return err
+		}
+		return r.busy()
+	})
+	return r, err
+}
+
+func (l *link) whileBusy(ctx context.Context, try func() error) error {
+	return whileBusy(ctx, l.settings.busyWindow, l.lifetime.Done(), try)
+}
+
+func (l *link) requestOnce(ctx context.Context, typ string, encoded []byte) (reply, error) {
 	return withLock(ctx, l, func() (reply, error) {
 		var seq uint64
-		if l.info.SessionID != "" && (typ == wire.TypeReset || typ == wire.TypeStep || typ == wire.TypeTruncate || typ == wire.TypeFork) {
+		if l.info.SessionID != "" && (changesEpisode(typ) || typ == wire.TypeFork) {
 			seq = l.seq + 1
 		}
-		r, err := l.deliver(encodeRequest(typ, seq, encoded))
+		r, err := l.deliver(l.encode(typ, seq, encoded))
 		if err == nil {
 			err = r.advance(&l.seq, seq)
 		}

@@ -46,7 +46,7 @@ func openLinkOnce(ctx context.Context, u *url.URL, s settings) (_ *link, err err
 	if s.resumeWindow <= 0 {
 		return l, nil
 	}
-	r, err := l.conn.exchange(ctx, encodeRequest(wire.TypeSession, 0, nil))
+	r, err := l.conn.exchange(ctx, l.encode(wire.TypeSession, 0, nil), 0)
 	if err == nil {
 		err = r.decode(wire.TypeSession, &l.info)
 	}

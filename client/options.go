@@ -17,10 +17,13 @@ import (
 type Option func(*settings)
 
 type settings struct {
-	header       http.Header
-	tls          *tls.Config
-	sessionID    string
-	resumeWindow time.Duration
+	header         http.Header
+	tls            *tls.Config
+	sessionID      string
+	resumeWindow   time.Duration
+	busyWindow     time.Duration
+	stepTimeout    time.Duration
+	silenceTimeout time.Duration
 }
 
 // WithHeader adds a header to every HTTP request, the WebSocket handshake included.
@@ -43,8 +46,16 @@ func WithSessionID(id string) Option { return func(s *settings) { s.sessionID = 
 // minutes. With zero it doesn't, and a session that it opened ends with its socket.
 func WithResumeWindow(d time.Duration) Option { return func(s *settings) { s.resumeWindow = d } }
 
+// WithBusyWindow sets how long a request is sent again while the server refuses it as busy.
+// The default is an hour. With zero the first refusal is returned.
+func WithBusyWindow(d time.Duration) Option { return func(s *settings) { s.busyWindow = d } }
+
+// WithStepTimeout makes a [Client] and its vectors send d as timeout_s with each reset, step and
+// truncation, in place of the server's own step timeout. Only gymd servers have this.
+func WithStepTimeout(d time.Duration) Option { return func(s *settings) { s.stepTimeout = d } }
+
 func newSettings(opts []Option) settings {
-	s := settings{header: http.Header{}, resumeWindow: defaultResumeWindow}
+	s := settings{header: http.Header{}, resumeWindow: defaultResumeWindow, busyWindow: defaultBusyWindow, silenceTimeout: defaultSilenceTimeout}
 	for _, opt := range opts {
 		opt(&s)
 	}

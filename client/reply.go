@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strconv"
@@ -17,21 +18,66 @@ type reply struct {
 	data []byte
 }
 
+// parseReply leaves the data unchecked. If that can't be decoded, only its own request fails.
 func parseReply(message []byte) (r reply, err error) {
-	err = jsonx.Members(message, func(name, value []byte) {
-		switch {
-		case string(name) == "type" && jsonx.Kind(value) == '"':
-			r.typ = string(jsonx.Unquote(value))
-		case string(name) == "seq":
+	members := split(message, '{')
+	for i := 0; i+1 < len(members); i += 2 {
+		switch value := members[i+1]; string(members[i]) {
+		case `"type"`:
+			r.typ = string(bytes.Trim(value, `"`))
+		case `"seq"`:
 			r.seq, _ = strconv.ParseUint(string(value), 10, 64) // advance refuses a wrong one
-		case string(name) == "data":
+		case `"data"`:
 			r.data = value
 		}
-	})
-	if err != nil {
-		return r, fmt.Errorf("the server sent invalid JSON: %w", err)
+	}
+	if r.typ == "" {
+		return r, errors.New("the server's reply is not a message of this protocol")
 	}
 	return r, nil
+}
+
+// split returns the elements of an array, or the names and values of an object in turn. It reads
+// only quotes and brackets, since a decoder refuses the whole for one part that is nested too deeply
+// or has a name twice. It returns nil unless text has the given opening bracket, and closes it.
+func split(text []byte, opening byte) (parts [][]byte) {
+	if text = bytes.TrimSpace(text); len(text) == 0 || text[0] != opening {
+		return nil
+	}
+	for i, start, depth := 1, 1, 0; i < len(text); i++ {
+		switch c := text[i]; c {
+		case '"':
+			for i++; i < len(text) && text[i] != '"'; i++ {
+				if text[i] == '\\' {
+					i++
+				}
+			}
+		case '{', '[':
+			depth++
+		case ',', ':':
+			if depth == 0 {
+				parts, start = append(parts, bytes.TrimSpace(text[start:i])), i+1
+			}
+		case '}', ']':
+			if depth--; depth < 0 {
+				if last := bytes.TrimSpace(text[start:i]); len(last) > 0 {
+					parts = append(parts, last)
+				}
+				return parts
+			}
+		}
+	}
+	return nil
+}
+
+// busy returns the server's error if it refused the request as busy.
+func (r reply) busy() error {
+	if r.typ == wire.TypeError {
+		if refused := asBusy(r.decode("", nil)); refused != nil {
+			return refused
+		}
+	}
+	return nil
 }
 
 // advance checks that the reply is to the request with the sequence number sent, and records that in last.

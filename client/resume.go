@@ -18,9 +18,13 @@ const (
 	firstBackoff, lastBackoff = 5 * time.Millisecond, time.Second
 	connectTimeout            = 10 * time.Second
 
-	// replySlack is how long past the step timeout a silent connection is trusted.
-	replySlack = 10 * time.Second
+	defaultSilenceTimeout = 30 * time.Second
 )
+
+// A newOutage is the failure of a connection that had answered pings. The resume window starts again with it.
+type newOutage struct{ error }
+
+func (e newOutage) Unwrap() error { return e.error }
 
 // deliver gets a reply to message, over new connections if need be. If it gives up, nobody knows
 // whether the request ran, so the link takes no more requests.
@@ -45,16 +49,17 @@ func (l *link) attempt(message []byte) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	ctx := l.lifetime
-	if l.info.SessionID != "" {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Duration(l.info.StepTimeout*float64(time.Second))+replySlack)
-		defer cancel()
+	var silence time.Duration
+	if l.info.SessionID != "" { // otherwise nothing could be resumed, and the server may be one that a step keeps from answering pings
+		silence = l.settings.silenceTimeout
 	}
-	r, err := c.exchange(ctx, message)
+	r, err := c.exchange(l.lifetime, message, silence)
+	if err != nil && c.ponged.Load() {
+		err = newOutage{err}
+	}
 	if err == nil && r.seq == 0 && r.typ == wire.TypeError && l.info.SessionID != "" {
 		// A restarted server may have no room for the session yet.
-		if refused := r.decode("", nil); hasCode(refused, envcore.CodeCapacity) {
+		if refused := r.decode("", nil); hasCode(refused, envcore.CodeCapacity) && asBusy(refused) == nil {
 			err = refused
 		}
 	}
@@ -93,6 +98,9 @@ func retry[T any](ctx context.Context, window time.Duration, err error, transien
 		select {
 		case <-time.After(backoff/2 + rand.N(backoff/2)): // jitter, so that a server's clients don't all return at once
 			value, err = try()
+			if errors.As(err, new(newOutage)) {
+				giveUp = time.Now().Add(window)
+			}
 		case <-ctx.Done():
 			return value, errors.Join(ctx.Err(), err)
 		}

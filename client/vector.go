@@ -133,13 +133,32 @@ func batch[In, Out any](ctx context.Context, l *link, members []*member, typ str
 			return nil, fmt.Errorf("encoding the %s of session %d: %w", typ, i, err)
 		}
 	}
-	replies, err := withLock(ctx, l, func() ([]reply, error) { return l.exchangeBatch(members, typ, data) })
-	if err != nil {
+	outputs, failure := make([]Out, len(members)), &BatchError{make([]error, len(members))}
+	unanswered, answered := make([]int, len(members)), false
+	for i := range unanswered {
+		unanswered[i] = i
+	}
+	err := l.whileBusy(ctx, func() (busy error) {
+		sent := unanswered
+		replies, err := withLock(ctx, l, func() ([]reply, error) { return l.exchangeBatch(members, sent, typ, data) })
+		if err != nil {
+			return err
+		}
+		unanswered, answered = nil, true
+		for n, i := range sent {
+			if refused := replies[n].busy(); refused != nil {
+				unanswered, busy = append(unanswered, i), refused
+			} else {
+				outputs[i], failure.Errors[i] = read(replies[n])
+			}
+		}
+		return busy
+	})
+	if !answered {
 		return nil, err
 	}
-	outputs, failure := make([]Out, len(replies)), &BatchError{make([]error, len(replies))}
-	for i, r := range replies {
-		outputs[i], failure.Errors[i] = read(r)
+	for _, i := range unanswered {
+		failure.Errors[i] = err
 	}
 	if failure.Unwrap() != nil {
 		return outputs, failure
@@ -147,36 +166,36 @@ func batch[In, Out any](ctx context.Context, l *link, members []*member, typ str
 	return outputs, nil
 }
 
-func (l *link) exchangeBatch(members []*member, typ string, data [][]byte) (replies []reply, err error) {
+// exchangeBatch sends one message to the members at the given indexes, and returns their replies in that order.
+func (l *link) exchangeBatch(members []*member, indexes []int, typ string, data [][]byte) (replies []reply, err error) {
 	sent, items := make([]uint64, len(members)), []byte("[")
-	for i, m := range members {
-		if typ == wire.TypeReset || typ == wire.TypeStep || typ == wire.TypeTruncate {
+	for n, i := range indexes {
+		m := members[i]
+		if changesEpisode(typ) {
 			sent[i] = m.seq + 1
 		}
-		if i > 0 {
+		if n > 0 {
 			items = append(items, ',')
 		}
 		items = jsonx.AppendString(append(items, `{"session_id":`...), m.id)
-		items = append(jsonx.AppendMembers(items, encodeRequest(typ, sent[i], data[i])), '}')
+		items = append(jsonx.AppendMembers(items, l.encode(typ, sent[i], data[i])), '}')
 	}
-	whole, err := l.deliver(encodeRequest(wire.TypeBatch, 0, append(items, ']')))
+	whole, err := l.deliver(l.encode(wire.TypeBatch, 0, append(items, ']')))
 	if err == nil {
 		err = whole.decode(wire.TypeBatch, nil)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if jsonx.Kind(whole.data) == '[' {
-		_ = jsonx.Elements(whole.data, func(item []byte) { // the connection has checked the syntax
-			r, unreadable := parseReply(item)
-			replies, err = append(replies, r), errors.Join(err, unreadable)
-		})
+	for _, item := range split(whole.data, '[') {
+		r, unreadable := parseReply(item)
+		replies, err = append(replies, r), errors.Join(err, unreadable)
 	}
-	if err != nil || len(replies) != len(members) {
-		return nil, errors.Join(fmt.Errorf("the server's reply is not one for each of %d sessions", len(members)), err)
+	if err != nil || len(replies) != len(indexes) {
+		return nil, errors.Join(fmt.Errorf("the server's reply is not one for each of %d sessions", len(indexes)), err)
 	}
-	for i, r := range replies {
-		err = errors.Join(err, r.advance(&members[i].seq, sent[i]))
+	for n, i := range indexes {
+		err = errors.Join(err, replies[n].advance(&members[i].seq, sent[i]))
 	}
 	return replies, err
 }

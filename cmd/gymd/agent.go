@@ -55,7 +55,7 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if th
 	flags.StringArrayVar(&o.headers, "header", nil, "`'Name: value'` to send to the URL, with ${VAR} filled in; may be repeated")
 	o.files.Register(flags)
 	flags.StringVar(&o.job.System, "system", "", "`text` of the system prompt")
-	addDurationFlag(flags, &o.stepTimeout, "step-timeout", envcore.DefaultStepTimeout, "how long a tool may take")
+	addDurationFlag(flags, &o.stepTimeout, "step-timeout", 0, fmt.Sprintf("how long a tool may take (default: %v; for a URL, as long as the server answers pings)", envcore.DefaultStepTimeout))
 	flags.BoolVarP(&o.yes, "yes", "y", false, "run every call without asking")
 	o.addJSONFlag(cmd, "the answer, stop reason, usage and trace")
 	return cmd

@@ -57,7 +57,7 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if ev
 	flags.Float64Var(&o.PassThreshold, "pass-threshold", 1, "the least reward of an episode that passes")
 	flags.IntVarP(&o.Concurrency, "concurrency", "c", 8, "episodes at a time")
 	flags.StringVarP(&o.Path, "out", "o", "", "results `file` to write, or to resume")
-	addDurationFlag(flags, &o.stepTimeout, "step-timeout", 0, fmt.Sprintf("how long a step may take (default: %v, or 2m for a URL)", envcore.DefaultStepTimeout))
+	addDurationFlag(flags, &o.stepTimeout, "step-timeout", 0, fmt.Sprintf("how long a step may take (default: %v; for a URL, gymd's own limit, or 2m on another server)", envcore.DefaultStepTimeout))
 	flags.BoolVarP(&o.yes, "yes", "y", false, "approve every call for which FILE.yaml requires approval")
 	o.addJSONFlag(cmd, "the report")
 	return cmd

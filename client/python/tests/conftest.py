@@ -1,4 +1,4 @@
-"""internal/test/interop/gymdclient_test.go runs these tests, and passes what they need as options."""
+"""internal/test/interop/gymdclient_test.go runs these tests, and passes the options they need."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing

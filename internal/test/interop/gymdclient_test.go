@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/test/interop/peer"
 	"github.com/gymd-dev/gymd/internal/test/testenv"
 	"github.com/gymd-dev/gymd/server"
@@ -40,7 +41,8 @@ func TestThePythonBenchmarkRuns(t *testing.T) {
 // serveLabForPython has a step timeout that the tests can wait for, and that outlasts their silence_timeout.
 func serveLabForPython(t *testing.T) string {
 	t.Helper()
-	lab, err := server.New(server.Config{StepTimeout: 3 * time.Second}, testenv.New(t).Kind)
+	kind := testenv.New(t, func(spec *envcore.Spec) { spec.Tools = append(spec.Tools, testenv.Factorial) }).Kind
+	lab, err := server.New(server.Config{StepTimeout: 3 * time.Second}, kind)
 	require.NoError(t, err)
 	listener := httptest.NewServer(lab)
 	t.Cleanup(func() {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/big"
 	"runtime"
 	"sync/atomic"
 	"testing"
@@ -132,6 +133,11 @@ type padArgs struct {
 }
 
 func (*env) pad(_ context.Context, in padArgs) ([]byte, error) { return make([]byte, in.N), nil }
+
+// Factorial is a tool that a test may add to the lab. Its result can be an integer of any length.
+var Factorial = envcore.Tool("factorial", "Return n!.", func(_ *env, _ context.Context, in padArgs) (any, error) {
+	return new(big.Int).MulRange(1, int64(in.N)), nil
+})
 
 type failArgs struct {
 	How string `json:"how"`

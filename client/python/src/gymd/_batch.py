@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gymd._errors import BatchError, ServerError
-from gymd._link import Link, Operation, T
-from gymd._messages import Json, Result, data_of, encode, result_of, state_of
+from gymd._json import encode
+from gymd._link import Backoff, Link, Operation, T
+from gymd._messages import Json, Result, data_of, is_busy, result_of, state_of
 
 Items = Sequence[Mapping[str, Any]]
 Indices = Sequence[int] | None
@@ -62,18 +63,18 @@ class Batch:
     def _send(
         self, kind: str, items: Items | None, only: Indices, read: Callable[[Json], T]
     ) -> Operation[list[T]]:
-        indices, seqs = self._select(only), self._last_seqs
+        indices = self._select(only)
         if items is not None and len(items) != len(indices):
             raise ValueError(f"got {len(items)} items for {len(indices)} sessions")
-
-        def note_seqs(reply: Json) -> None:
-            if reply["type"] == "batch":
-                for i, item in zip(indices, reply["data"], strict=True):
-                    seqs[i] = item.get("seq", seqs[i])
-
-        yield from self.link.finish_pending()
-        text = self._encode(kind, items, indices)
-        replies: Any = data_of((yield from self.link.send_numbered(text, note_seqs)), "batch")
+        replies = yield from self._exchange(kind, items, indices)
+        backoff = Backoff(self.link.endpoint.busy_window)
+        while refused := [n for n, reply in enumerate(replies) if is_busy(reply)]:
+            if not (yield from backoff.wait(replies[refused[0]])):
+                break
+            their_items = None if items is None else [items[n] for n in refused]
+            again = yield from self._exchange(kind, their_items, [indices[n] for n in refused])
+            for n, reply in zip(refused, again, strict=True):
+                replies[n] = reply
 
         results, errors = {}, {}
         for i, reply in zip(indices, replies, strict=True):
@@ -84,3 +85,22 @@ class Batch:
         if errors:
             raise BatchError(results, errors)
         return list(results.values())
+
+    def _exchange(
+        self, kind: str, items: Items | None, indices: Sequence[int]
+    ) -> Operation[list[Json]]:
+        """Send one batch, and return each session's reply."""
+        yield from self.link.finish_pending()
+        seqs, before = self._last_seqs, self._last_seqs.copy()
+
+        def note_seqs(reply: Json | None) -> None:
+            if reply is None:
+                for i in indices:
+                    seqs[i] = before[i] + (items is not None)
+            elif reply["type"] == "batch":
+                for i, item in zip(indices, reply["data"], strict=True):
+                    seqs[i] = item.get("seq", seqs[i])
+
+        reply = yield from self.link.send_numbered(self._encode(kind, items, indices), note_seqs)
+        replies: Any = [reply] * len(indices) if is_busy(reply) else data_of(reply, "batch")
+        return list(replies)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from ssl import SSLContext
 from urllib.parse import urlencode, urlsplit
 
+BUSY_WINDOW = 3600
 _SECURE = {"http": False, "ws": False, "https": True, "wss": True}
 
 
@@ -19,6 +20,7 @@ class Endpoint:
         ssl: SSLContext | None,
         resume_window: float,
         silence_timeout: float,
+        busy_window: float = BUSY_WINDOW,
     ) -> None:
         parts = urlsplit(url if "://" in url else "http://" + url)
         if parts.scheme not in _SECURE or not parts.hostname:
@@ -31,6 +33,8 @@ class Endpoint:
             raise ValueError("ssl needs a url with https or wss")
         if not (resume_window >= 0 and silence_timeout > 0):
             raise ValueError("resume_window must be 0 or more, and silence_timeout more than 0")
+        if not busy_window >= 0:
+            raise ValueError("busy_window must be 0 or more")
         self.headers = dict(headers or {})
         if token:
             self.headers = {k: v for k, v in self.headers.items() if k.lower() != "authorization"}
@@ -45,6 +49,7 @@ class Endpoint:
         self.ssl = ssl
         self.resume_window = resume_window
         self.silence_timeout = silence_timeout
+        self.busy_window = busy_window
 
     def __str__(self) -> str:
         return "http" + self._rest

@@ -14,7 +14,8 @@ from typing import Any, TypeVar
 
 from gymd._endpoint import Endpoint
 from gymd._errors import ConnectionFailed, Error
-from gymd._messages import Json, data_of, decode, encode
+from gymd._json import encode
+from gymd._messages import Json, Unreadable, data_of, decode, is_busy
 
 _CLOSE = '{"type":"close"}'
 _SESSION = '{"type":"session"}'
@@ -44,8 +45,16 @@ class Pause:
     seconds: float
 
 
+@dataclass
+class Wait:
+    """Keep the socket, and wait."""
+
+    seconds: float
+
+
 T = TypeVar("T")
-Command = Dial | Exchange | Pause
+NoteSeq = Callable[[Json | None], None]
+Command = Dial | Exchange | Pause | Wait
 Operation = Generator[Command, Any, T]
 
 
@@ -55,6 +64,28 @@ class Broken(Exception):
     def __init__(self, cause: str, *, close_code: int | None = None) -> None:
         super().__init__(cause)
         self.close_code = close_code
+        self.answered_pings = False
+
+
+class Backoff:
+    """The pauses of one request that the server refuses as busy."""
+
+    def __init__(self, window: float) -> None:
+        self._window = window
+        self._deadline: float | None = None
+        self._factor = 1
+
+    def wait(self, refusal: Json) -> Operation[bool]:
+        """Wait as long as the server asks, and later up to 8 times that. False means give up."""
+        now = time.monotonic()
+        if self._deadline is None:
+            self._deadline = now + self._window
+        if now >= self._deadline:
+            return False
+        pause = (refusal["data"].get("retry_after_s") or 1) * self._factor
+        self._factor = min(2 * self._factor, 8)
+        yield Wait(min(pause * random.uniform(1, 1.5), self._deadline - now))
+        return True
 
 
 class Link:
@@ -75,7 +106,7 @@ class Link:
         # A failed dial is retried only once the server is known to exist.
         self._reached = last_seq is not None or near is not None
         self._ready = False  # the socket is attached, and no reply is outstanding
-        self._pending: tuple[str, Callable[[Json], None]] | None = None
+        self._pending: tuple[str, NoteSeq] | None = None
         self._ended: str | None = None  # why no further socket may be opened
         self._closed = False
 
@@ -93,14 +124,28 @@ class Link:
         yield from self.finish_pending()
         if self._last_seq is None and not self._ready:
             yield from self.open()
-        seq = "" if self._last_seq is None else f'"seq":{self._last_seq + 1},'
-        text = f'{{"type":"{kind}",{seq}"data":{body}}}'
-        return (yield from self.send_numbered(text, self._note_seq))
+        backoff = Backoff(self.endpoint.busy_window)
+        while True:
+            seq = "" if self._last_seq is None else f'"seq":{self._last_seq + 1},'
+            text = f'{{"type":"{kind}",{seq}"data":{body}}}'
+            reply = yield from self.send_numbered(text, self._seq_noter())
+            if not is_busy(reply) or not (yield from backoff.wait(reply)):
+                return reply
 
-    def send_numbered(self, text: str, note_seq: Callable[[Json], None]) -> Operation[Json]:
-        """Send a message that has a seq. Call finish_pending first. note_seq may run twice."""
+    def send_numbered(self, text: str, note_seq: NoteSeq) -> Operation[Json]:
+        """Send a message that has a seq. Call finish_pending first. note_seq may run twice.
+
+        It gets None for a reply that can't be read, whose request is taken to have run. To ask
+        again would only bring the same reply.
+        """
         self._pending = text, note_seq
-        reply = yield from self._deliver(text, self.endpoint.resume_window)
+        try:
+            reply = yield from self._deliver(text, self.endpoint.resume_window)
+        except Unreadable:
+            if self._ready:  # or else it was the reply to attaching
+                note_seq(None)
+                self._pending = None
+            raise
         note_seq(reply)
         self._pending = None
         return reply
@@ -121,33 +166,37 @@ class Link:
             for text in filter(None, [last_message, _CLOSE]):
                 yield from self._deliver(text, min(self.endpoint.resume_window, _CLOSING_WINDOW))
 
-    def _note_seq(self, reply: Json) -> None:
-        self._last_seq = reply.get("seq", self._last_seq)
+    def _seq_noter(self) -> NoteSeq:
+        sent = None if self._last_seq is None else self._last_seq + 1
+
+        def note_seq(reply: Json | None) -> None:
+            self._last_seq = sent if reply is None else reply.get("seq", self._last_seq)
+
+        return note_seq
 
     def _deliver(self, text: str | None, window: float) -> Operation[Json]:
         """Send text until it is answered. With None, only attach."""
         deadline, pause = None, _FIRST_PAUSE
         while True:
-            began = time.monotonic()
             try:
                 if not self._ready:
                     yield from self._attach()
                 if text is None:
                     return {}
                 self._ready = False
-                reply = decode((yield Exchange(text)))
+                payload = yield Exchange(text)
                 self._ready = True
+                reply = decode(payload)
                 self._retry_if_full(reply)
                 return reply
             except Broken as broken:
                 if broken.close_code == _NORMAL_CLOSURE and text == _CLOSE:
                     return {}
-                cause = str(broken)
+                cause, new_outage = str(broken), broken.answered_pings
                 if broken.close_code == _POLICY_VIOLATION:
                     cause = self._ended = "the session has ended, or another client has taken it"
             now = time.monotonic()
-            # A socket that lasted this long was answering pings, so this is a new outage.
-            if deadline is None or now - began > window + 3 * self.endpoint.silence_timeout:
+            if deadline is None or new_outage:
                 deadline, pause = now + window, _FIRST_PAUSE
             if now >= deadline or not self._reached or self._ended:
                 raise ConnectionFailed(f"{self.endpoint}: {cause}")
@@ -160,7 +209,7 @@ class Link:
         A new session is retried only if the server is shutting down.
         """
         refused = reply["type"] == "error" and reply["data"].get("code") == "CAPACITY_REACHED"
-        if not refused or "seq" in reply:
+        if not refused or "seq" in reply or is_busy(reply):
             return
         if self._last_seq is not None or reply["data"].get("reason") == "draining":
             self._ready = False

@@ -1,11 +1,10 @@
 """Messages to and from JSON."""
 
-import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from gymd._errors import Error, ServerError
+from gymd._json import loads
 
 Json = dict[str, Any]
 
@@ -21,26 +20,24 @@ class Result:
     metadata: Json
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, Mapping):
-        return dict(value)
-    if hasattr(value, "tolist"):  # arrays and scalars of NumPy and its kin
-        return value.tolist()
-    raise TypeError(f"a {type(value).__name__} can't be sent as JSON")
+class Unreadable(Error):
+    """A reply came, and is not a message."""
 
 
-# Raises ValueError for NaN and infinity.
-encode = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=_plain).encode
-
-
-def decode(text: str | bytes) -> Json:
+def decode(payload: bytes) -> Json:
     try:
-        reply = json.loads(text)
+        reply = loads(payload.decode(errors="replace"))
     except ValueError:
         reply = None
     if not isinstance(reply, dict) or "type" not in reply:
-        raise Error("the server's reply is not a message of this protocol")
+        raise Unreadable("the server's reply is not a message of this protocol")
     return reply
+
+
+def is_busy(reply: Json) -> bool:
+    """Whether the request was refused before it started, and may be sent again."""
+    error = reply["data"] if reply["type"] == "error" else None
+    return bool(error and (error.get("code"), error.get("reason")) == ("CAPACITY_REACHED", "busy"))
 
 
 def data_of(reply: Json, expected_type: str) -> Json:

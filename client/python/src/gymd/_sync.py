@@ -6,7 +6,7 @@ from typing import Any
 
 from gymd import _episode
 from gymd._batch import Batch, Indices, Items
-from gymd._endpoint import Endpoint
+from gymd._endpoint import BUSY_WINDOW, Endpoint
 from gymd._link import Link
 from gymd._messages import Json, Result
 from gymd._sync_driver import Driver
@@ -164,14 +164,17 @@ def connect(
     ssl: SSLContext | None = None,
     resume_window: float = 120,
     silence_timeout: float = 30,
+    busy_window: float = BUSY_WINDOW,
     session_id: str | None = None,
 ) -> Env:
     """Open a session, or take over the one with session_id.
 
     A request reconnects for up to resume_window seconds after a break. A server that answers
-    neither it nor a ping for silence_timeout seconds counts as a break.
+    neither it nor a ping for silence_timeout seconds counts as a break. A request that the server
+    refuses as busy is sent again for up to busy_window seconds.
     """
-    env = Env(Link(Endpoint(url, token, headers, ssl, resume_window, silence_timeout), session_id))
+    endpoint = Endpoint(url, token, headers, ssl, resume_window, silence_timeout, busy_window)
+    env = Env(Link(endpoint, session_id))
     env._open()
     return env
 
@@ -185,8 +188,10 @@ def connect_vector(
     ssl: SSLContext | None = None,
     resume_window: float = 120,
     silence_timeout: float = 30,
+    busy_window: float = BUSY_WINDOW,
 ) -> VectorEnv:
     """Open n sessions, which take n + 1 of the server's slots. The rest is as in connect."""
-    owner = Env(Link(Endpoint(url, token, headers, ssl, resume_window, silence_timeout)))
+    endpoint = Endpoint(url, token, headers, ssl, resume_window, silence_timeout, busy_window)
+    owner = Env(Link(endpoint))
     owner._open()
     return owner._fork_into_vector(owner, n, None)

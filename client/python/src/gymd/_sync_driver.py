@@ -10,13 +10,14 @@ from websockets.sync.client import ClientConnection, connect
 
 from gymd import _sockets
 from gymd._endpoint import Endpoint
-from gymd._link import Broken, Command, Dial, Exchange, Operation, T
+from gymd._link import Broken, Command, Dial, Exchange, Operation, T, Wait
 
 
 class Driver:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._socket: ClientConnection | None = None
+        self._answered_pings = False  # on this socket
         self._turn = threading.Lock()
 
     def run(self, operation: Operation[T]) -> T:
@@ -33,6 +34,8 @@ class Driver:
                     else:
                         command = operation.send(outcome)
                         continue
+                    if isinstance(failure, Broken):
+                        failure.answered_pings = self._answered_pings
                     self.drop()
                     command = operation.throw(failure)
             except StopIteration as stop:
@@ -41,15 +44,16 @@ class Driver:
 
     def drop(self) -> None:
         """Cut the socket without waiting for the peer. Its reading thread then closes it."""
-        dropped, self._socket = self._socket, None
+        dropped, self._socket, self._answered_pings = self._socket, None, False
         if dropped:
             with suppress(OSError):
                 dropped.socket.shutdown(socket.SHUT_RDWR)
 
-    def _perform(self, command: Command) -> str | bytes | None:
+    def _perform(self, command: Command) -> bytes | None:
         if isinstance(command, Exchange):
             return self._exchange(command.text)
-        self.drop()
+        if not isinstance(command, Wait):
+            self.drop()
         if isinstance(command, Dial):
             self._socket = connect(command.url, **_sockets.dial_options(self._endpoint)).__enter__()
             _sockets.limit_stalled_sends(self._socket.socket, self._endpoint)
@@ -57,7 +61,7 @@ class Driver:
             time.sleep(command.seconds)
         return None
 
-    def _exchange(self, text: str) -> str | bytes:
+    def _exchange(self, text: str) -> bytes:
         ws = self._socket
         if ws is None:
             raise Broken("the connection was dropped")
@@ -66,7 +70,8 @@ class Driver:
         pong = None
         while True:
             with suppress(TimeoutError):
-                return ws.recv(self._endpoint.silence_timeout / 2)
+                return ws.recv(self._endpoint.silence_timeout / 2, decode=False)
             if pong and not pong.is_set():
                 raise Broken(_sockets.SILENT)
+            self._answered_pings |= pong is not None
             pong = ws.ping()

@@ -8,6 +8,7 @@ import functools
 import inspect
 import json
 import keyword
+import logging
 import operator
 import types
 import warnings
@@ -16,6 +17,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import gymd
+from gymd import _faults, _json
 
 __all__ = [
     "EnvironmentFactory",
@@ -26,6 +28,8 @@ __all__ = [
     "episode_of",
     "episode_reward",
 ]
+
+_RewardFunction = Callable[..., Sequence[float | None]]
 
 _PROBLEM_COLUMNS = ("seed", "split", "task_index", "task")
 _EPISODE_OVER = "The episode is over. Call no more tools."
@@ -89,6 +93,9 @@ class Rollout:
         self._episode = Episode()
         self._fault: Exception | None = None
         self._fault_reported = False
+        self._problem: str | None = None
+        self._survives_reset_fault = False
+        self._excused = False  # the reward that is being worked out will be replaced
 
     def reset(self, /, **row: Any) -> str | None:
         """Start the problem that the row names, and return the text to add to the row's prompt."""
@@ -98,14 +105,18 @@ class Rollout:
         self._release()
         options = self._reset_options(row)
         self._episode, self._fault, self._fault_reported = Episode(), None, False
+        self._problem = _json.encode(options)
         try:
             self._env = self._connect()
             result = self._env.reset(**options)
             if ignored := result.metadata.get("ignored_options"):
                 raise ValueError(f"the environment has no such reset options: {ignored}")
         except Exception as error:
-            self._fault, self._fault_reported = error, True
+            self._fault = error
             self._release()
+            if self._survives_reset_fault and _is_infrastructure(error):
+                return None
+            self._fault_reported = True
             raise
         self._episode.metadata, self._episode.done = result.metadata, result.done
         if result.done:
@@ -129,7 +140,8 @@ class Rollout:
         if self._env is None:
             return _EPISODE_OVER
         try:
-            json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
+            _json.encode(arguments)  # refuses NaN
+            _json.show(arguments).encode()  # refuses a lone surrogate
         except (TypeError, ValueError) as error:
             raise ToolError(f"the arguments are not valid JSON: {error}") from error
         try:
@@ -145,8 +157,8 @@ class Rollout:
         self._episode.steps += 1
         self._count(result)
         if failure := result.observation["error"]:
-            raise ToolError(failure["message"])
-        return _text_of(result.observation["result"])
+            raise ToolError(_well_formed(failure["message"]))
+        return _well_formed(_text_of(result.observation["result"]))
 
     def _count(self, result: gymd.Result) -> None:
         episode = self._episode
@@ -172,7 +184,7 @@ class Rollout:
         self._release()
 
     def _raise_fault(self) -> None:
-        if self._fault is not None:
+        if self._fault is not None and not self._excused:
             self._fault_reported = True
             raise RolloutFault(f"a rollout can't be scored: {self._fault}") from self._fault
 
@@ -203,6 +215,7 @@ class EnvironmentFactory:
         self._options = dict(options or {})
         self._columns = (*_PROBLEM_COLUMNS, *columns)
         self._rollouts: list[Rollout] = []
+        self._tolerates_faults = False
         with self._connect() as env:
             listed = {tool["name"]: tool for tool in env.list_tools()}
         offered = list(listed if tools is None else tools)
@@ -217,8 +230,28 @@ class EnvironmentFactory:
 
     def __call__(self) -> Rollout:
         rollout = self._rollout_class(self._connect, self._options, self._columns)
+        rollout._survives_reset_fault = self._tolerates_faults
         self._rollouts.append(rollout)
         return rollout
+
+    def tolerate_faults(
+        self, *reward_funcs: _RewardFunction, num_generations: int, max_rate: float = 0.05
+    ) -> list[_RewardFunction]:
+        """Return GRPOTrainer's `reward_funcs`, made from these or else from `episode_reward`.
+
+        Each gives a faulted rollout the mean of the others in its group, and so no advantage.
+        RolloutFault is raised once more than `max_rate` of the latest 1,000 rollouts have faulted.
+        """
+        if num_generations < 1 or not 0 <= max_rate <= 1:
+            raise ValueError("num_generations must be 1 or more, and max_rate from 0 to 1")
+        self._tolerates_faults = True
+        for rollout in self._rollouts:
+            rollout._survives_reset_fault = True
+        first, *others = reward_funcs or [episode_reward]
+        return [
+            _tolerant(first, num_generations, max_rate),
+            *(_tolerant(other, num_generations, None) for other in others),
+        ]
 
     def rows(self, indices: Iterable[int], *, split: str | None = None) -> list[dict[str, Any]]:
         """A data set's rows for these tasks, each with the task's messages as its prompt."""
@@ -259,6 +292,62 @@ def episode_reward(environments: Sequence[object], **_: Any) -> list[float | Non
         if isinstance(environment, Rollout):
             environment._finish()  # all of them, before a fault can cut the scoring short
     return [episode_of(each).reward if isinstance(each, Rollout) else None for each in environments]
+
+
+def _tolerant(score: _RewardFunction, group_size: int, max_rate: float | None) -> _RewardFunction:
+    """Wrap a reward function. The one that is given max_rate also counts the faults."""
+    if not callable(score) or inspect.iscoroutinefunction(score) or hasattr(score, "forward"):
+        raise TypeError("tolerate_faults takes plain functions, and no models or async functions")
+    count = _faults.FaultCount()
+
+    def tolerant(environments: Sequence[object], **kwargs: Any) -> list[float | None]:
+        # A group may be spread over several processes, which must also raise together.
+        batch, own = _faults.gather(_scores(score, environments, kwargs))
+        if max_rate is not None:
+            count.add(batch)
+            faults = [each.fault for each in batch if each.fault is not None]
+            if log_metric := kwargs.get("log_metric"):
+                log_metric("gymd/faults", count.total)
+                log_metric("gymd/fault_rate", count.rate)
+            if faults:
+                summary = f"{count.total} rollouts have faulted, the last with: {faults[-1]}"
+                if count.rate > max_rate:
+                    raise RolloutFault(f"the rate {count.rate:.3g} is past max_rate; {summary}")
+                logging.getLogger(__name__).warning(summary)
+        return _faults.with_group_means(batch, group_size)[own]
+
+    # TRL names a function's metrics after it.
+    named = score.func if isinstance(score, functools.partial) else score
+    tolerant.__name__ = getattr(named, "__name__", type(named).__name__)
+    return tolerant
+
+
+def _scores(
+    score: _RewardFunction, environments: Sequence[object], kwargs: Mapping[str, Any]
+) -> list[_faults.Score]:
+    """Call a reward function, during which no fault raises."""
+    rollouts = [each for each in environments if isinstance(each, Rollout)]
+    try:
+        for rollout in rollouts:
+            rollout._finish()
+            rollout._excused = rollout._fault_reported = True
+        rewards = score(environments=environments, **kwargs)
+    finally:
+        for rollout in rollouts:
+            rollout._excused = False
+    scores = []
+    for each, reward in zip(environments, rewards, strict=True):
+        problem, fault = (each._problem, each._fault) if isinstance(each, Rollout) else (None, None)
+        value = None if reward is None else float(reward)
+        scores.append(_faults.Score(problem, value, None if fault is None else str(fault)))
+    return scores
+
+
+def _is_infrastructure(error: Exception) -> bool:
+    """Whether a reset failed through no mistake in the row or the settings."""
+    if isinstance(error, gymd.ServerError):
+        return error.fault or error.reason in ("busy", "draining")
+    return isinstance(error, gymd.ConnectionFailed)
 
 
 def _merged_metadata(last: Mapping[str, Any], ending: Mapping[str, Any]) -> dict[str, Any]:
@@ -329,7 +418,12 @@ def _content_of(message: Mapping[str, Any]) -> str:
 
 def _text_of(tool_result: Mapping[str, Any]) -> str:
     texts = [part["text"] for part in tool_result["content"] if part["type"] == "text"]
-    return "\n".join(texts) if texts else json.dumps(tool_result["data"], ensure_ascii=False)
+    return "\n".join(texts) if texts else _json.show(tool_result["data"])
+
+
+def _well_formed(text: str) -> str:
+    """Replace lone surrogates, on which a tokenizer would stop the run."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _tool_method(name: str, description: str, schema: Mapping[str, Any]) -> Callable[..., str]:

@@ -34,10 +34,11 @@ type server struct {
 }
 
 // Dial connects to the MCP server at the config's URL. The approver, unless
-// it is nil, is asked before each call. timeout bounds each request.
+// it is nil, is asked before each call. timeout bounds each request. With zero, a call
+// may take as long as the server answers pings, since it may be waiting in a queue.
 func Dial(ctx context.Context, config mcpconn.Config, approve mount.Approver, timeout time.Duration) (Source, error) {
 	config.PreferSession = true // so that a call sees what the last one did
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(timeout, envcore.DefaultStepTimeout))
 	defer cancel()
 	conn, err := mcpconn.Dial(ctx, config)
 	if err != nil {
@@ -50,7 +51,7 @@ func Dial(ctx context.Context, config mcpconn.Config, approve mount.Approver, ti
 func (s *server) Close() error { return s.conn.Close() }
 
 func (s *server) Tools(ctx context.Context) ([]envcore.ToolInfo, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.timeout, envcore.DefaultStepTimeout))
 	defer cancel()
 	tools, err := s.conn.Tools(ctx)
 	if err != nil {
@@ -82,13 +83,13 @@ func (s *server) Call(ctx context.Context, tool, arguments string) (Outcome, err
 			return Failed(KindDenied, "the user did not approve this call"), nil
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	ctx, cancel := s.limit(ctx)
 	defer cancel()
 	res, err := s.conn.Call(ctx, tool, object)
 	if answer := mcpconn.Answer(err); answer != nil {
 		return refused(answer)
 	} else if err != nil {
-		return Outcome{}, fmt.Errorf("calling %.130q: %w", tool, err)
+		return Outcome{}, fmt.Errorf("calling %.130q: %w", tool, cmp.Or(context.Cause(ctx), err))
 	}
 	result := &envcore.ToolResult{Content: res.Content}
 	if res.IsError {
@@ -99,6 +100,32 @@ func (s *server) Call(ctx context.Context, tool, arguments string) (Outcome, err
 		result.StructuredContent, err = jsonx.Marshal(res.StructuredContent)
 	}
 	return Outcome{Result: result}, err
+}
+
+// pingInterval is the pause between pings during a call. A ping may take twice as long.
+var pingInterval = envcore.DefaultStepTimeout / 2
+
+// limit returns a context that ends at the timeout or, if there is none, when a ping gets no answer.
+func (s *server) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if s.timeout > 0 {
+		return context.WithTimeout(ctx, s.timeout)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func(interval time.Duration) {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(interval):
+			}
+			ping, stop := context.WithTimeout(ctx, 2*interval)
+			if err := s.conn.Ping(ping); err != nil && mcpconn.Answer(err) == nil {
+				cancel(fmt.Errorf("the server has stopped answering pings: %w", err))
+			}
+			stop()
+		}
+	}(pingInterval)
+	return ctx, func() { cancel(nil) }
 }
 
 // refused reads a JSON-RPC error, in whose data gymd's own servers say more.

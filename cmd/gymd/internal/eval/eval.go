@@ -171,7 +171,7 @@ func (t *Target) startWithRoom(ctx context.Context, options map[string]any, othe
 		if othersPlay() {
 			tries = 0
 		}
-		if full, ok := errors.AsType[*envcore.Error](err); !ok || full.Code != envcore.CodeCapacity || tries == roomTries {
+		if full, ok := errors.AsType[*envcore.Error](err); !ok || full.Code != envcore.CodeCapacity || full.Reason == envcore.ReasonBusy || tries == roomTries {
 			return e, err
 		}
 		select {

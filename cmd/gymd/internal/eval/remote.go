@@ -18,13 +18,13 @@ import (
 )
 
 // Remote is an environment on a server of OpenEnv's protocol. The token may be empty.
-// timeout bounds each request, and zero means two minutes.
+// timeout bounds each request. Zero means two minutes, or no limit for an episode's requests to a gymd server.
 func Remote(ctx context.Context, baseURL, token string, timeout time.Duration) (*Target, error) {
 	server, err := remote.NewServer(baseURL, token)
 	if err != nil {
 		return nil, err
 	}
-	r := remoteEnv{server, cmp.Or(timeout, 2*time.Minute)}
+	r := remoteEnv{server, cmp.Or(timeout, 2*time.Minute), timeout == 0}
 	var schemas struct {
 		Action json.RawMessage `json:"action"`
 	}
@@ -49,7 +49,8 @@ func Remote(ctx context.Context, baseURL, token string, timeout time.Duration) (
 
 type remoteEnv struct {
 	remote.Server
-	timeout time.Duration
+	timeout   time.Duration
+	byDefault bool // the user set no timeout
 }
 
 // ask posts the body, or gets the route if there is none.
@@ -115,9 +116,15 @@ func (r remoteEnv) open(ctx context.Context) (session, error) {
 	if err != nil {
 		return session{}, err
 	}
+	// gymd ends a hung step itself, and may queue a sound one for long. OpenEnv's server would wait for ever.
+	_, err = c.Session(ctx)
+	unlimited := r.byDefault && err == nil
 	return session{c, func(ctx context.Context, op engine.Op, data any) (result, error) {
-		ctx, cancel := context.WithTimeout(ctx, r.timeout) // OpenEnv's server would wait for a hung step for ever
-		defer cancel()
+		if !unlimited {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, r.timeout)
+			defer cancel()
+		}
 		switch op {
 		case engine.OpReset:
 			return c.Reset(ctx, data)
