@@ -68,11 +68,12 @@ func describeOperation(c session.Caller, rt route, method string) httpx.Object {
 	}
 	body := httpx.Object{"type": "object"}
 	timeout := httpx.Object{"type": "number", "exclusiveMinimum": 0}
+	seq := httpx.Object{"type": "integer", "minimum": 1}
 	switch rt.path {
 	case "/reset":
-		body["properties"] = httpx.Object{"seed": httpx.Object{"type": "integer", "minimum": 0}, "episode_id": text, "session_id": text, "timeout_s": timeout}
+		body["properties"] = httpx.Object{"seed": httpx.Object{"type": "integer", "minimum": 0}, "episode_id": text, "session_id": text, "timeout_s": timeout, "seq": seq}
 	case "/step":
-		body["properties"] = httpx.Object{"action": c.Env.Kind.Schemas().Action, "session_id": text, "timeout_s": timeout}
+		body["properties"] = httpx.Object{"action": c.Env.Kind.Schemas().Action, "session_id": text, "timeout_s": timeout, "seq": seq}
 		body["required"] = []string{"action"}
 	case "/sessions":
 		describeQuery[trainer.SessionsQuery](op)

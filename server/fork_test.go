@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/gorilla/websocket"
 	"github.com/stretchr/testify/assert"
@@ -171,4 +173,126 @@ func TestSlowItemsRunTogether(t *testing.T) {
 		r.Unblock <- struct{}{}
 	}
 	assert.Equal(t, len(ids), strings.Count(string(ws.receive()), `"data":"woke"`))
+}
+
+func TestForksLiveAsLongAsTheSocketThatMadeOrLastUsedThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := startOnPipes(t, server.Config{})
+		open := func() float64 { return r.metric(`gymd_sessions{env="lab"}`) }
+		pause := func(d time.Duration, alive ...socket) {
+			for range d / time.Minute {
+				time.Sleep(time.Minute)
+				for _, ws := range alive {
+					ws.ask(stateMessage)
+				}
+			}
+		}
+		maker, user := r.dial("/ws"), r.dial("/ws")
+		id := maker.ask(sessionMessage).text("data.session_id")
+		forks := maker.fork(`{"n":3}`)
+		user.ask(toEach(forks[:1], stateMessage))
+		user.ask(mcpMessage(addIn(forks[1])))
+		require.NoError(t, maker.Close())
+		maker = r.dial("/ws?takeover=1&session_id=" + id)
+		pause(time.Hour, maker, user)
+		assert.Equal(t, 5.0, open(), "a socket that resumes keeps them")
+
+		require.NoError(t, maker.Close())
+		pause(14*time.Minute, user)
+		assert.Equal(t, 5.0, open(), "the idle time starts when the socket leaves")
+		pause(time.Hour, user)
+		assert.Equal(t, 3.0, open())
+		require.NoError(t, user.Close())
+		pause(16 * time.Minute)
+		assert.Zero(t, open())
+	})
+}
+
+func TestARefusedForkEvictsNobody(t *testing.T) {
+	for name, limit := range map[string]func(*server.Config, *envcore.Spec){
+		"server":      func(c *server.Config, _ *envcore.Spec) { c.MaxSessions = 4 },
+		"environment": func(_ *server.Config, s *envcore.Spec) { s.MaxSessions = 4 },
+	} {
+		var config server.Config
+		limit(&config, new(envcore.Spec))
+		r := start(t, config, func(s *envcore.Spec) { limit(new(server.Config), s) })
+		ws := r.dial("/ws")
+		ws.ask(step("fail", `{"how":"panic"}`))
+		for range 2 {
+			r.request("POST /step?session_id="+r.request("POST /reset", "").text("session_id"), `{"action":{"tool_name":"finish"}}`)
+		}
+		assert.Equal(t, "CAPACITY_REACHED", ws.ask(`{"type":"fork","data":{"n":4}}`).at("data.code"), name)
+		assert.Equal(t, "not_forkable", ws.ask(`{"type":"fork","data":{"n":3}}`).at("data.reason"), name)
+		assert.Equal(t, 3.0, r.metric(`gymd_sessions{env="lab"}`), name)
+		ws.ask(resetMessage)
+		ws.fork(`{"n":2}`)
+		assert.Equal(t, 4.0, r.metric(`gymd_sessions{env="lab"}`), "%s: it evicts only as many as it needs", name)
+	}
+}
+
+func TestTimeoutOfABatchOrAnMCPMessage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ws := startOnPipes(t, server.Config{}).dial("/ws")
+		ids, wait, began := ws.fork(`{"n":2}`), step("wait", "{}"), time.Now()
+		assert.Equal(t, "timeout", ws.ask(with(toEach(ids[:1], wait), "timeout_s", 2)).at("data.0.data.reason"))
+		assert.Equal(t, "timeout", ws.ask(with(toEach(ids[1:], with(wait, "timeout_s", 3)), "timeout_s", 1)).at("data.0.data.reason"))
+		assert.Equal(t, "timeout", ws.ask(with(mcpMessage(`{"name":"wait"}`), "timeout_s", 4)).at("data.error.data.reason"))
+		assert.Equal(t, 9*time.Second, time.Since(began))
+	})
+}
+
+func TestANumberedPOSTRunsExactlyOnceEvenAcrossARestart(t *testing.T) {
+	config := stored(t)
+	r := start(t, config)
+	first := r.request("POST /reset", `{"seq":1}`)
+	assert.Equal(t, 1.0, first.at("seq"))
+	in := "?session_id=" + first.text("session_id")
+	for i, c := range []struct {
+		route, body string
+		status      int
+	}{
+		{"/step", addOne, 200}, {"/step", `{"action":{"tool":1}}`, 422}, {"/step", `{"action":{"tool_name":"fail","arguments":{"how":"panic"}}}`, 500},
+		{"/reset", `{"start":5}`, 200}, {"/step", addOne, 200},
+	} {
+		send := func() []any {
+			res := r.request("POST "+c.route+in, with(c.body, "seq", i+2))
+			return []any{res.status, res.at("seq"), res.doc}
+		}
+		reply := send()
+		assert.Equal(t, []any{c.status, float64(i + 2)}, reply[:2])
+		assert.Equal(t, reply, send())
+		r.stop()
+		r = start(t, config)
+		assert.Equal(t, reply, send())
+	}
+	assert.Equal(t, 6.0, r.request("GET /state"+in, "").at("total"))
+	skipped := r.request("POST /step"+in, with(addOne, "seq", 9))
+	assert.Equal(t, []any{422, []any{"body", "seq"}, nil}, []any{skipped.status, skipped.at("detail.0.loc"), skipped.at("seq")})
+	assert.Equal(t, []any{"seq"}, r.request("POST /reset", `{"seq":"MKV"}`).at("metadata.ignored_options"), "text is an option")
+}
+
+func TestABatchRecoversItsSessionsTogether(t *testing.T) {
+	config := stored(t)
+	r := start(t, config)
+	ws := r.dial("/ws")
+	ids := ws.fork(`{"n":32}`)
+	stepAll := func(message string) string { // the tool wait returns only once all are in it
+		ws.send(toEach(ids, message))
+		for range ids {
+			select {
+			case <-r.Blocked:
+			case <-time.After(20 * time.Second):
+				t.Fatal("they run one at a time")
+			}
+		}
+		for range ids {
+			r.Unblock <- struct{}{}
+		}
+		return string(ws.receive())
+	}
+	stepAll(step("wait", "{}"))
+	r.stop(ws)
+	r = start(t, config)
+	ws = r.dial("/ws")
+	assert.Equal(t, len(ids), strings.Count(stepAll(stateMessage), `"step_count":1`))
 }

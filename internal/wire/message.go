@@ -91,7 +91,7 @@ func parseEnvelope(message jsonx.Value, isItem bool) (req Request) {
 		case name == "timeout_s":
 			req.Timeout = ParseTimeout(value, &problems)
 		case name == "seq":
-			req.Seq = parseSeq(value, &problems)
+			req.Seq = ParseSeq(value, &problems)
 		case name == "session_id" && isItem:
 			req.SessionID = stringIn(value)
 		default:
@@ -149,7 +149,8 @@ func stringIn(value []byte) string {
 	return string(jsonx.Unquote(value))
 }
 
-func parseSeq(value []byte, problems *schema.Problems) uint64 {
+// ParseSeq reads seq. Null is zero, which stands for none.
+func ParseSeq(value []byte, problems *schema.Problems) uint64 {
 	seq, err := strconv.ParseUint(string(value), 10, 63)
 	if (err != nil || seq == 0) && !jsonx.Absent(value) {
 		problems.Add(schema.Problem{Type: "value_error", Loc: []any{"seq"}, Msg: "must be a whole number from 1"})

@@ -179,6 +179,9 @@ func (d dialect) run(ctx context.Context, rpc wire.RPCRequest, req engine.Reques
 			return engine.Outcome{}, refused
 		}
 		defer d.sessions.Release(s)
+		if d.own != nil {
+			d.sessions.NoteUse(s, d.own)
+		}
 	} else if s == nil {
 		var err *envcore.Error
 		if s, err = d.sessions.Open(d.caller, session.Temporary); err != nil {

@@ -16,10 +16,16 @@ func WriteDetail(w http.ResponseWriter, status int, detail string) {
 
 // WriteError writes an error as FastAPI would. loc goes in front of the locations of bad fields.
 func WriteError(w http.ResponseWriter, err *envcore.Error, loc ...any) {
+	WriteNumberedError(w, 0, err, loc...)
+}
+
+// WriteNumberedError is WriteError for a request that has used up seq, unless that is zero.
+func WriteNumberedError(w http.ResponseWriter, seq uint64, err *envcore.Error, loc ...any) {
 	body := struct {
 		Detail any `json:"detail"`
 		*envcore.Error
-	}{err.Message, new(*err)}
+		Seq uint64 `json:"seq,omitempty"`
+	}{err.Message, new(*err), seq}
 	if err.Code == envcore.CodeValidation || err.Code == envcore.CodeInvalidJSON {
 		fields := slices.Clone(err.Fields)
 		if len(fields) == 0 {

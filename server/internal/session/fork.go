@@ -17,7 +17,7 @@ import (
 )
 
 // Fork makes n copies of a session, or none, and returns their ids as a wire.ForkReply. They have no socket,
-// and last until closed or idle. With a store, they and the receipt, if any, are recorded together.
+// and are not idle while the parent has one. With a store, they and the receipt, if any, are recorded together.
 func (t *Table) Fork(role Role, parent *Session, n int, seeds []uint64, receipt *journal.Receipt) ([]byte, *envcore.Error) {
 	var result wire.ForkReply
 	children, into, recorders := make([]*Session, n), make([]*engine.Session, n), make([]*store.Session, n)
@@ -25,28 +25,35 @@ func (t *Table) Fork(role Role, parent *Session, n int, seeds []uint64, receipt 
 		child := t.newSession(Caller{Env: parent.Env, Role: role}, FromFork, t.NewID())
 		children[i], into[i], recorders[i], result.SessionIDs = child, child.Session, child.Recorder, append(result.SessionIDs, child.ID)
 	}
-	refused := t.admit(role, children...)
+	t.mu.Lock()
+	for _, child := range children {
+		child.maker = parent.presence
+	}
+	t.mu.Unlock()
+	refused := t.admitBuilt(role, children, func() *envcore.Error {
+		if err := parent.Fork(context.Background(), into, seeds); err != nil {
+			return AsError(err)
+		}
+		return nil
+	})
 	if refused != nil {
 		return nil, refused
 	}
 	defer t.Release(children...)
 	ids, _ := jsonx.Marshal(result) // only strings
-	if err := parent.Fork(context.Background(), into, seeds); err != nil {
-		refused = AsError(err)
-	} else if parent.Recorder != nil {
-		if receipt != nil {
-			receipt.ReplyType, receipt.Reply = wire.TypeFork, ids
-		}
-		if err := parent.Recorder.Keep(receipt, recorders...); err != nil {
-			refused = errNotRecorded("copies", err, false) // the parent's episode goes on
-		}
+	if parent.Recorder == nil {
+		return ids, nil
 	}
-	if refused != nil {
+	if receipt != nil {
+		receipt.ReplyType, receipt.Reply = wire.TypeFork, ids
+	}
+	if err := parent.Recorder.Keep(receipt, recorders...); err != nil {
 		for _, child := range children {
 			t.End(child)
 		}
+		return nil, errNotRecorded("copies", err, false) // the parent's episode goes on
 	}
-	return ids, refused
+	return ids, nil
 }
 
 // ForkEpisode opens a session that replays past, which is e up to a step, and records that as a fork of e.
@@ -67,14 +74,14 @@ func (t *Table) ForkEpisode(ctx context.Context, role Role, e store.Episode, pas
 		StepCount: last.StepCount, Total: last.Total, RanPython: last.RanPython, Done: last.Done, Truncated: last.Truncated, EndReason: last.EndReason,
 	}
 
-	s, refused := t.Open(Caller{Env: env, Role: role}, FromFork)
-	if refused != nil {
+	s := t.newSession(Caller{Env: env, Role: role}, FromFork, t.NewID())
+	if refused := t.admitBuilt(role, []*Session{s}, func() *envcore.Error { return t.becomeFork(ctx, s, past, fork) }); refused != nil {
 		return nil, refused
 	}
-	if refused := t.becomeFork(ctx, s, past, fork); refused != nil {
+	if err := s.Recorder.Keep(nil); err != nil {
 		t.End(s)
 		t.Release(s)
-		return nil, refused
+		return nil, errNotRecorded("fork", err, false)
 	}
 	return s, nil
 }
@@ -90,9 +97,6 @@ func (t *Table) becomeFork(ctx context.Context, s *Session, past []journal.Entry
 		return NotForkable(err)
 	}
 	s.Recorder.Stage([]journal.Entry{fork})
-	if err := s.Recorder.Keep(nil); err != nil {
-		return errNotRecorded("fork", err, false)
-	}
 	return nil
 }
 

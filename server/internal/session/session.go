@@ -77,16 +77,18 @@ type Session struct {
 	savedHandle string // from the store; it works again once the session has a slot
 
 	// The table's mutex guards these.
-	users       int // requests in flight, and the socket
-	socket      Socket
-	access      *Access
-	durable     bool // its client has asked for its id, so it outlives its socket
-	endOnDetach bool
-	done        bool // the last reply ended the episode
-	ended       bool
-	lastUsed    time.Time
-	expiry      *time.Timer   // nil unless it is running
-	evictAt     *list.Element // in Env.done or Env.live, if a full server may take its slot
+	users           int // requests in flight, and the socket
+	socket          Socket
+	access          *Access
+	durable         bool // its client has asked for its id, so it outlives its socket
+	endOnDetach     bool
+	done            bool // the last reply ended the episode
+	ended           bool
+	lastUsed        time.Time
+	presence        *presence     // nil until a socket attaches
+	maker, lastUser *presence     // of a fork
+	expiry          *time.Timer   // nil unless it is running
+	evictAt         *list.Element // in Env.done or Env.live, if a full server may take its slot
 }
 
 func (s *Session) use() {
@@ -136,13 +138,21 @@ func (t *Table) Attach(s *Session, c Socket, takeover bool) *envcore.Error {
 		return t.refuseTaken(s)
 	}
 	s.socket, s.done = c, false // the socket may reset it, unseen by the table
+	if s.presence == nil {
+		s.presence = new(presence)
+	}
+	s.presence.left = time.Time{}
 	return nil
 }
 
-// AcquireForBatch is Acquire for a session of any environment that no socket but c is attached to.
-func (t *Table) AcquireForBatch(role Role, id string, c Socket) (*Session, *envcore.Error) {
+// AcquireForBatch is Acquire for a session of any environment that no socket but c, whose session is own, is attached to.
+// Unless mayRecover, it returns nil and no error for a session that it would have to look for in the store.
+func (t *Table) AcquireForBatch(role Role, id string, c Socket, own *Session, mayRecover bool) (*Session, *envcore.Error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if !mayRecover && t.config.Store != nil && t.byID[id] == nil {
+		return nil, nil
+	}
 	s, err := t.acquireLocked(Caller{Role: role}, id)
 	if err != nil {
 		return nil, err
@@ -150,6 +160,7 @@ func (t *Table) AcquireForBatch(role Role, id string, c Socket) (*Session, *envc
 		return nil, t.refuseTaken(s)
 	}
 	s.done = false
+	s.noteUse(own)
 	return s, nil
 }
 
@@ -163,7 +174,7 @@ func (t *Table) Detach(s *Session, c Socket, closing bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if s.socket == c { // or else it was displaced
-		s.socket = nil
+		s.socket, s.presence.left = nil, time.Now()
 		if (s.Source == FromSocket && !s.durable) || s.endOnDetach || (closing && s.Source != FromCreate) {
 			t.endLocked(s)
 		}

@@ -20,9 +20,6 @@ import (
 	"github.com/gymd-dev/gymd/server/internal/metrics"
 )
 
-// evictAfter is how long an HTTP session must go unused before a full server takes its slot.
-const evictAfter = time.Minute
-
 // Config holds a table's settings, most of which server.Config describes.
 type Config struct {
 	Envs        []*Env
@@ -131,66 +128,6 @@ func (t *Table) Open(c Caller, from Source) (*Session, *envcore.Error) {
 	return s, nil
 }
 
-// admit gives slots to new sessions of one environment.
-func (t *Table) admit(role Role, sessions ...*Session) *envcore.Error {
-	env, n := sessions[0].Env, len(sessions)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.closed || (t.draining.Load() && sessions[0].Source != FromFork) { // a fork has passed AdmitEpisode
-		return t.errDraining()
-	}
-	for limit := env.Spec.MaxSessions; limit > 0 && env.open+n > limit; {
-		if n > limit || !t.evict(role, env) {
-			return t.errFull("environment "+env.Spec.Name, env.open, limit, "close a session")
-		}
-	}
-	for limit := t.config.MaxSessions; len(t.byID)+n > limit; {
-		if n > limit || !t.evict(role, t.config.Envs...) {
-			return t.errFull("the server", len(t.byID), limit, "close a session, or raise --max-sessions")
-		}
-	}
-	for _, s := range sessions {
-		if t.byID[s.ID] = s; s.savedHandle != "" {
-			t.newAccess(s, s.savedHandle)
-		}
-	}
-	env.open += n
-	t.cleanup.Add(n)
-	return nil
-}
-
-func (t *Table) errFull(what string, active, limit int, fix string) *envcore.Error {
-	t.config.Metrics.RefusedFull.Inc()
-	err := errCapacity(fmt.Sprintf("%s is at capacity, with %d of %d sessions: %s", what, active, limit, fix))
-	err.ActiveSessions, err.MaxSessions = active, limit
-	return err
-}
-
-// evict ends one HTTP session: one that is done, or else one that has been left alone.
-// These are all trainers', so an agent gets none.
-func (t *Table) evict(role Role, envs ...*Env) bool {
-	if role < Trainer {
-		return false
-	}
-	var stalest *Session
-	for _, env := range envs {
-		if e := env.done.Front(); e != nil {
-			t.endLocked(e.Value.(*Session))
-			return true
-		}
-		if e := env.live.Front(); e != nil {
-			if s := e.Value.(*Session); stalest == nil || s.lastUsed.Before(stalest.lastUsed) {
-				stalest = s
-			}
-		}
-	}
-	if stalest == nil || time.Since(stalest.lastUsed) < evictAfter {
-		return false
-	}
-	t.endLocked(stalest)
-	return true
-}
-
 // Acquire finds a session, in the table or the store. For a caller with no Env, it may belong to any.
 func (t *Table) Acquire(c Caller, id string) (*Session, *envcore.Error) {
 	t.mu.Lock()
@@ -259,7 +196,7 @@ func (t *Table) expire(s *Session) {
 	defer t.mu.Unlock()
 	if s.users > 0 || s.ended {
 		s.expiry = nil
-	} else if left := t.config.IdleTimeout - time.Since(s.lastUsed); left > 0 {
+	} else if left := t.config.IdleTimeout - min(time.Since(s.lastUsed), s.maker.absence(), s.lastUser.absence()); left > 0 {
 		s.expiry.Reset(left)
 	} else {
 		t.endLocked(s)

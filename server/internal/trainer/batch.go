@@ -2,12 +2,15 @@ package trainer
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -24,6 +27,9 @@ const (
 	// itemsPerWorker is the least that is worth another core, if they are fast.
 	itemsPerWorker = 64
 )
+
+// maxRecovering is how many sessions of one batch are replayed from the store at once.
+const maxRecovering = 256
 
 // maxGuessedSize keeps one large reply from reserving as much for every item.
 const maxGuessedSize = 4 << 20
@@ -53,9 +59,9 @@ type batchMemory struct {
 var batchPool = sync.Pool{New: func() any { return new(batchMemory) }}
 
 // answerBatch runs a batch and sends its reply.
-func (h *Handler) answerBatch(c *socket.Socket, data jsonx.Value) {
+func (h *Handler) answerBatch(c *socket.Socket, own *session.Session, req *wire.Request) {
 	m := batchPool.Get().(*batchMemory)
-	if err := h.runBatch(c, m, data); err != nil {
+	if err := h.runBatch(c, own, m, req); err != nil {
 		h.send(c, failed(err))
 	} else {
 		h.send(c, reply{typ: wire.TypeBatch, items: m.items})
@@ -66,9 +72,9 @@ func (h *Handler) answerBatch(c *socket.Socket, data jsonx.Value) {
 	batchPool.Put(m)
 }
 
-func (h *Handler) runBatch(c *socket.Socket, m *batchMemory, data jsonx.Value) *envcore.Error {
+func (h *Handler) runBatch(c *socket.Socket, own *session.Session, m *batchMemory, req *wire.Request) *envcore.Error {
 	count := 0
-	_ = data.Elements(func(item jsonx.Value) { // the envelope's check has covered its syntax
+	_ = req.Data.Elements(func(item jsonx.Value) { // the envelope's check has covered its syntax
 		if count++; count <= wire.MaxBatch {
 			m.items = append(m.items, batchItem{req: wire.ParseItem(item)})
 		}
@@ -76,31 +82,59 @@ func (h *Handler) runBatch(c *socket.Socket, m *batchMemory, data jsonx.Value) *
 	if count > wire.MaxBatch {
 		return session.AsError(envcore.Invalid("data", fmt.Sprintf("has %d items, and a batch may have %d", count, wire.MaxBatch)))
 	}
+	h.acquireAll(c, own, m.items)
 	defer func() { h.Sessions.Release(m.acquired...) }()
+	var noRoom *envcore.Error
 	seen := make(map[*session.Session]bool, count)
 	for i := range m.items {
 		item := &m.items[i]
-		if item.req.SessionID == "" {
-			item.reply = failed(item.req.Malformed)
-			continue
-		}
-		s, err := h.Sessions.AcquireForBatch(c.Caller.Role, item.req.SessionID, c)
-		switch {
-		case err != nil && err.Code == envcore.CodeCapacity:
-			return err // there is no room yet to recover its session, and a retry must find the rest as it was
-		case err != nil:
-			item.reply = failed(err)
+		item.req.Timeout = cmp.Or(item.req.Timeout, req.Timeout)
+		switch s := item.session; {
+		case s == nil && item.reply.err.Code == envcore.CodeCapacity:
+			noRoom = item.reply.err
+		case s == nil:
 		case seen[s]:
 			h.Sessions.Release(s)
-			item.reply = failed(session.AsError(envcore.Invalid("session_id", "came earlier in this batch")))
+			item.session, item.reply = nil, failed(session.AsError(envcore.Invalid("session_id", "came earlier in this batch")))
 		default:
-			seen[s], item.session, m.acquired = true, s, append(m.acquired, s)
+			seen[s], m.acquired = true, append(m.acquired, s)
 		}
+	}
+	if noRoom != nil { // for a session that must be recovered, and a retry must find the rest as it was
+		return noRoom
 	}
 	if count > 0 {
 		(&batch{handler: h, caller: c.Caller, items: m.items, done: make(chan struct{})}).run()
 	}
 	return nil
+}
+
+// acquireAll gives each item its session, or else its refusal. Those that a restart has left in the store are recovered together.
+func (h *Handler) acquireAll(c *socket.Socket, own *session.Session, items []batchItem) {
+	acquire := func(item *batchItem, mayRecover bool) bool {
+		s, err := h.Sessions.AcquireForBatch(c.Caller.Role, item.req.SessionID, c, own, mayRecover)
+		if item.session = s; err != nil {
+			item.reply = failed(err)
+		}
+		return s != nil || err != nil
+	}
+	var missing []*batchItem
+	for i := range items {
+		if item := &items[i]; item.req.SessionID == "" {
+			item.reply = failed(item.req.Malformed)
+		} else if !acquire(item, false) {
+			missing = append(missing, item)
+		}
+	}
+	if missing == nil {
+		return
+	}
+	var recovering errgroup.Group
+	recovering.SetLimit(maxRecovering)
+	for _, item := range missing {
+		recovering.Go(func() error { acquire(item, true); return nil })
+	}
+	_ = recovering.Wait() // each item has its own error
 }
 
 func (b *batch) run() {

@@ -5,10 +5,11 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"time"
+	"strconv"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/engine/journal"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/schema"
 	"github.com/gymd-dev/gymd/internal/wire"
@@ -19,14 +20,14 @@ import (
 
 // An envelope is what the body of /reset or /step says about the request itself.
 type envelope struct {
-	sessionID string
-	timeout   time.Duration
-	body      memory.Message // the caller releases it
+	wire.Request
+	body memory.Message // the caller releases it
 }
 
-// readEnvelope takes session_id and timeout_s from the body, and passes its other members to visit.
+// readEnvelope takes session_id, timeout_s and seq from the body, and passes its other members to visit.
 // It reports false if the request has been answered.
-func (h *Handler) readEnvelope(w http.ResponseWriter, r *http.Request, visit func(name []byte, value jsonx.Value)) (e envelope, ok bool) {
+func (h *Handler) readEnvelope(w http.ResponseWriter, r *http.Request, typ string, visit func(name []byte, value jsonx.Value)) (e envelope, ok bool) {
+	e.Type = typ
 	if e.body, ok = httpx.ReadBody(h.Budget, w, r); !ok || jsonx.Absent(bytes.TrimSpace(e.body.Data)) {
 		return e, ok
 	}
@@ -34,11 +35,13 @@ func (h *Handler) readEnvelope(w http.ResponseWriter, r *http.Request, visit fun
 	err := wire.ParseObject(e.body.Data, func(name []byte, member jsonx.Value) {
 		switch value := member.Text; {
 		case string(name) == "timeout_s":
-			e.timeout = wire.ParseTimeout(value, &problems)
+			e.Timeout = wire.ParseTimeout(value, &problems)
+		case string(name) == "seq" && (typ == wire.TypeStep || jsonx.Kind(value) == '0'): // a reset may have an option of that name
+			e.Seq = wire.ParseSeq(value, &problems)
 		case string(name) != "session_id":
 			visit(name, member)
 		case jsonx.Kind(value) == '"':
-			e.sessionID = string(jsonx.Unquote(value))
+			e.SessionID = string(jsonx.Unquote(value))
 		case !jsonx.Absent(value):
 			problems.Add(schema.Mistyped("string", value, "session_id"))
 		}
@@ -50,7 +53,7 @@ func (h *Handler) readEnvelope(w http.ResponseWriter, r *http.Request, visit fun
 		httpx.WriteError(w, err, "body")
 		return e, false
 	}
-	if owner := h.Peers.OwnerOf(e.sessionID); owner != nil {
+	if owner := h.Peers.OwnerOf(e.SessionID); owner != nil {
 		owner.Forward(w, r, e.body.Data, nil)
 		return e, false
 	}
@@ -60,19 +63,20 @@ func (h *Handler) readEnvelope(w http.ResponseWriter, r *http.Request, visit fun
 // ServeReset serves POST /reset.
 func (h *Handler) ServeReset(c session.Caller, w http.ResponseWriter, r *http.Request) {
 	options := []byte("{")
-	e, ok := h.readEnvelope(w, r, func(name []byte, value jsonx.Value) {
+	e, ok := h.readEnvelope(w, r, wire.TypeReset, func(name []byte, value jsonx.Value) {
 		options = append(jsonx.AppendName(options, string(name)), value.Text...)
 	})
 	defer e.body.Release()
 	if ok {
-		h.serveRequest(c, w, r, e.sessionID, engine.Request{Op: engine.OpReset, Data: append(options, '}'), Timeout: e.timeout}, "body")
+		e.Data.Text = append(options, '}')
+		h.serveRequest(c, w, r, engine.OpReset, &e.Request, "body")
 	}
 }
 
 // ServeStep serves POST /step.
 func (h *Handler) ServeStep(c session.Caller, w http.ResponseWriter, r *http.Request) {
 	var action jsonx.Value
-	e, ok := h.readEnvelope(w, r, func(name []byte, value jsonx.Value) {
+	e, ok := h.readEnvelope(w, r, wire.TypeStep, func(name []byte, value jsonx.Value) {
 		if string(name) == "action" {
 			action = value
 		}
@@ -81,17 +85,19 @@ func (h *Handler) ServeStep(c session.Caller, w http.ResponseWriter, r *http.Req
 	if ok && jsonx.Absent(action.Text) {
 		httpx.WriteError(w, wire.Invalid(schema.Missing("action")), "body")
 	} else if ok {
-		h.serveRequest(c, w, r, e.sessionID, engine.Request{Op: engine.OpStep, Data: action.Text, Index: action.Index, Timeout: e.timeout}, "body", "action")
+		e.Data = action
+		h.serveRequest(c, w, r, engine.OpStep, &e.Request, "body", "action")
 	}
 }
 
 // ServeState serves GET /state.
 func (h *Handler) ServeState(c session.Caller, w http.ResponseWriter, r *http.Request) {
-	h.serveRequest(c, w, r, "", engine.Request{Op: engine.OpState})
+	h.serveRequest(c, w, r, engine.OpState, new(wire.Request))
 }
 
 // serveRequest finds or opens the session of a request and answers it. loc is where req.Data was in the body.
-func (h *Handler) serveRequest(c session.Caller, w http.ResponseWriter, r *http.Request, id string, req engine.Request, loc ...any) {
+func (h *Handler) serveRequest(c session.Caller, w http.ResponseWriter, r *http.Request, op engine.Op, req *wire.Request, loc ...any) {
+	id := req.SessionID
 	for _, other := range [...]string{r.Header.Get(httpx.SessionHeader), r.URL.Query().Get("session_id")} {
 		if id == "" {
 			id = other
@@ -105,7 +111,7 @@ func (h *Handler) serveRequest(c session.Caller, w http.ResponseWriter, r *http.
 	switch {
 	case id != "":
 		s, err = h.Sessions.Acquire(c, id)
-	case req.Op == engine.OpReset:
+	case op == engine.OpReset:
 		s, err = h.Sessions.Open(c, session.FromReset)
 	case c.Env.Spec.Stateless:
 		s, err = h.Sessions.Open(c, session.Temporary)
@@ -120,26 +126,56 @@ func (h *Handler) serveRequest(c session.Caller, w http.ResponseWriter, r *http.
 	}
 
 	// A client that hangs up must not leave half a step behind.
-	req.Header = c.Header
-	out, err := h.Sessions.Run(context.WithoutCancel(r.Context()), s, req)
-	if err != nil && id == "" {
+	res := h.runOnce(context.WithoutCancel(r.Context()), c, s, op, req)
+	if res.err != nil && id == "" {
 		h.Sessions.End(s) // nobody has learnt its id
+		res.seq = 0
 	}
 	h.Sessions.Release(s)
-	if err != nil {
-		httpx.WriteError(w, err, loc...)
+	if res.err != nil {
+		if res.seq == 0 && req.Seq != 0 && s.Source != session.Temporary { // the problem is with seq, not in the action
+			loc = loc[:1]
+		}
+		httpx.WriteNumberedError(w, res.seq, res.err, loc...)
 		return
 	}
 	buf := memory.GetBuffer()
 	defer buf.Put()
-	buf.B = out.AppendJSON(buf.B)
+	buf.B = res.appendData(buf.B)
 	if s.Source != session.Temporary {
 		w.Header().Set(httpx.SessionHeader, s.ID)
 	}
-	if req.Op == engine.OpReset {
+	if res.seq != 0 {
+		buf.B = append(strconv.AppendUint(jsonx.AppendName(buf.B[:len(buf.B)-1], "seq"), res.seq, 10), '}')
+	}
+	if op == engine.OpReset {
 		buf.B = append(jsonx.AppendString(jsonx.AppendName(buf.B[:len(buf.B)-1], "session_id"), s.ID), '}')
 	}
 	httpx.WriteResult(h.Budget, w, buf.B)
+}
+
+// runOnce runs an HTTP request, unless its seq shows that it is a retry.
+func (h *Handler) runOnce(ctx context.Context, c session.Caller, s *session.Session, op engine.Op, req *wire.Request) (r reply) {
+	var receipt *journal.Receipt
+	if req.Seq != 0 && s.Source != session.Temporary {
+		if receipt, r = takeNumber(s, req); receipt == nil {
+			if r.typ == wire.TypeError && r.err == nil {
+				r.err = new(envcore.Error)
+				_ = jsonx.Unmarshal(r.data, r.err) // the server encoded it
+			}
+			return r
+		}
+		defer s.Numbering.Unlock()
+		receipt.ReplyType = wire.TypeObservation
+	}
+	out, err := h.Sessions.Run(ctx, s, engine.Request{Op: op, Data: req.Data.Text, Index: req.Data.Index, Timeout: req.Timeout, Header: c.Header, Receipt: receipt})
+	if r = (reply{typ: wire.TypeObservation, outcome: out}); err != nil {
+		r = failed(err)
+	}
+	if receipt == nil || (err != nil && err.Code == envcore.CodeCapacity) { // 503 asks for the same request again
+		return r
+	}
+	return keepReceipt(s, receipt, r, true)
 }
 
 // ServeEndSession serves DELETE /sessions/{id}.

@@ -3,7 +3,6 @@ package trainer
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"time"
@@ -72,12 +71,9 @@ func (r *reply) append(dst []byte) []byte {
 func (h *Handler) perform(c session.Caller, s *session.Session, req *wire.Request, deliver func(r reply, abandoned bool)) bool {
 	var receipt *journal.Receipt
 	if req.Seq != 0 {
-		s.Numbering.Lock() // a retry waits here for the first try
-		receipt = &journal.Receipt{Seq: req.Seq, Digest: digest(req)}
-		if last := &s.Receipt; req.Seq != last.Seq+1 {
-			r := answerRetry(last, receipt)
-			s.Numbering.Unlock()
-			deliver(r, false)
+		var answered reply
+		if receipt, answered = takeNumber(s, req); receipt == nil {
+			deliver(answered, false)
 			return true
 		}
 	}
@@ -142,39 +138,6 @@ func (h *Handler) admitRequest(s *session.Session, req *wire.Request) *envcore.E
 		return h.Budget.Refusal(memory.ErrNoMemory)
 	}
 	return nil
-}
-
-func digest(req *wire.Request) [sha256.Size]byte {
-	buf := memory.GetBuffer()
-	defer buf.Put()
-	buf.B = append(append(append(buf.B, req.Type...), 0), req.Data.Text...)
-	return sha256.Sum256(buf.B)
-}
-
-// answerRetry answers a request that doesn't have the next number, and runs nothing.
-func answerRetry(last, got *journal.Receipt) reply {
-	problem := fmt.Sprintf("must be %d, the next number of this session", last.Seq+1)
-	if got.Seq == last.Seq && got.Digest == last.Digest {
-		return reply{typ: last.ReplyType, seq: last.Seq, data: last.Reply}
-	} else if got.Seq == last.Seq {
-		problem = fmt.Sprintf("%d was used for another request; the next number is %d", last.Seq, last.Seq+1)
-	}
-	return failed(wire.Invalid(schema.Problem{Type: "value_error", Loc: []any{"seq"}, Msg: problem}))
-}
-
-// keepReceipt uses up a request's number, unless it never reached its session. The numbering lock is held.
-func keepReceipt(s *session.Session, receipt *journal.Receipt, r reply, recorded bool) reply {
-	if r.err != nil && (r.err.Code == envcore.CodeSession || r.err.Reason == envcore.ReasonBusy) {
-		return r
-	}
-	if r.err != nil || r.data != nil || receipt.Reply == nil {
-		receipt.ReplyType, receipt.Reply = r.typ, r.appendData(nil)
-	}
-	if receipt.Lost || (!recorded && s.Recorder != nil && s.Recorder.Keep(receipt) != nil) {
-		return r
-	}
-	s.Receipt = *receipt
-	return reply{typ: receipt.ReplyType, seq: receipt.Seq, data: receipt.Reply, err: r.err}
 }
 
 var forkRequests = schema.MustDecoder[wire.ForkRequest]()

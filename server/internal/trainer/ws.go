@@ -43,7 +43,7 @@ func (h *Handler) Answer(c *socket.Socket, data []byte) bool {
 			}
 		})
 	case req.Type == wire.TypeBatch:
-		h.answerBatch(c, req.Data)
+		h.answerBatch(c, s, &req)
 	case req.Type == wire.TypeSession:
 		h.send(c, h.describeSession(c, s))
 	case req.Type == wire.TypeMCP:
