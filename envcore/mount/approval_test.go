@@ -68,7 +68,7 @@ func TestNoAnswerIsARefusal(t *testing.T) {
 }
 
 // The upstream's sockets keep this test out of a bubble of false time.
-func TestTheClockStandsStillOnlyForTheApprover(t *testing.T) {
+func TestTheApproversTimeIsNotTheCalls(t *testing.T) {
 	const timeout = 3 * time.Second
 	for tool, wait := range map[string]time.Duration{"add": timeout + time.Second/2, "hang": 0} {
 		t.Run(tool, func(t *testing.T) {
@@ -80,7 +80,8 @@ func TestTheClockStandsStillOnlyForTheApprover(t *testing.T) {
 			defer s.Close()
 			out, err := s.Do(t.Context(), engine.Request{Op: engine.OpCallTool, Tool: "up__" + tool, Data: []byte(`{"n":1}`)})
 			if tool == "hang" {
-				requireFault(t, err, envcore.ReasonUpstream, "no answer in time")
+				require.NoError(t, err)
+				require.Equal(t, envcore.ToolTimeout, out.ToolCall.Error.Type)
 				return
 			}
 			require.NoError(t, err)

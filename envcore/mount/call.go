@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -21,7 +22,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
-func (m *Mount) call(ctx context.Context, t *tool, arguments []byte, asks bool) (*driver.ToolResult, error) {
+func (m *Mount) call(ctx context.Context, t *tool, arguments []byte, asks, needsState bool) (*driver.ToolResult, error) {
 	caller, err := engine.CallerOf(ctx, pools{m})
 	if err != nil {
 		return nil, failed(ctx, err)
@@ -38,7 +39,7 @@ func (m *Mount) call(ctx context.Context, t *tool, arguments []byte, asks bool) 
 			return nil, failed(ctx, err)
 		}
 	}
-	result, err := t.send(ctx, caller, arguments)
+	result, err := t.send(ctx, caller, arguments, needsState)
 	return result, failed(ctx, err)
 }
 
@@ -50,22 +51,29 @@ func failed(ctx context.Context, err error) error {
 	return err
 }
 
-func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte) (*driver.ToolResult, error) {
+func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte, needsState bool) (*driver.ToolResult, error) {
 	s := t.server
-	bound := caller.Lease.(lease)[s.index]
-	ctx, cancel := beforeDeadline(ctx)
-	defer cancel()
-	if s.URL != "" {
-		ctx = s.withEpisode(ctx, caller.Header, bound.id)
-	}
+	defer stopClock(ctx)()
 	if caller.Progress != nil {
 		ctx = mcpconn.WithProgress(ctx, caller.Progress)
 	}
-	up, err := bound.connected(ctx)
-	if err != nil {
+	r := request{
+		tool: t.Name, arguments: arguments, acting: caller.Acting, needsState: needsState,
+		limit: cmp.Or(s.CallTimeout, caller.Timeout-min(caller.Timeout/4, time.Second)),
+		headers: func(ctx context.Context, episodeID string) context.Context {
+			if s.URL == "" {
+				return ctx
+			}
+			return s.withEpisode(ctx, caller.Header, episodeID)
+		},
+	}
+	res, up, err := caller.Lease.(lease)[s.index].call(ctx, r)
+	if errors.Is(err, ErrStateLost) {
+		return nil, err
+	} else if up == nil {
 		return nil, s.fault("could not be reached", err)
 	}
-	res, err := up.conn.Call(ctx, t.Name, arguments)
+	ctx = r.headers(ctx, up.id) // for the values to hide
 	if err == nil && res.IsError {
 		text := (&driver.ToolResult{Content: res.Content}).Text()
 		return nil, t.toolError(arguments, up.conn.Redact(ctx, text), res.Meta["gymd/error_type"] == envcore.ToolInvalidArgs)
@@ -75,7 +83,13 @@ func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte)
 	if answer := mcpconn.Answer(err); answer != nil && aboutTheCall(answer) {
 		return nil, t.toolError(arguments, answer.Message, answer.Code == jsonrpc.CodeInvalidParams)
 	}
-	if status, ok := errors.AsType[*mcpconn.StatusError](err); ok && status.Code == http.StatusRequestEntityTooLarge {
+	if o, ok := errors.AsType[*overrun](err); ok {
+		return nil, o.observation()
+	}
+	if errors.Is(err, mcpconn.ErrTooLarge) {
+		return nil, &envcore.ToolError{Type: envcore.ToolExecutionError, Message: fmt.Sprintf("the call was made, but its result is over the limit of %d MiB", mcpconn.MaxMessageBytes>>20)}
+	}
+	if s.refusedForSize(ctx, up, arguments, err) {
 		return nil, t.toolError(arguments, "the arguments are too large", true)
 	}
 	if !errors.Is(err, context.Canceled) {
@@ -84,13 +98,26 @@ func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte)
 	return nil, s.fault(fmt.Sprintf("failed in %q", t.Name), err)
 }
 
-// beforeDeadline ends a little before the step does, so that a hang is blamed on the upstream.
-func beforeDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
-	deadline, ok := ctx.Deadline()
-	if !ok {
-		return context.WithCancel(ctx)
+// observation has nothing that differs between runs, since a replay compares it.
+func (o *overrun) observation() error {
+	e := &envcore.ToolError{Type: envcore.ToolExecutionError, Message: "the call crashed the server"}
+	if errors.Is(o.cause, errLate) {
+		e = &envcore.ToolError{Type: envcore.ToolTimeout, Message: "the call ran out of time, and may have done a part of its work"}
 	}
-	return context.WithDeadline(ctx, deadline.Add(-min(time.Until(deadline)/4, time.Second)))
+	if o.replaced {
+		e.Message += "; the server was started again, and has lost what it held"
+	}
+	return e
+}
+
+// refusedForSize reports whether a URL would not take a request so large. A server
+// that says so before it has read the request may break the connection, and the status is lost.
+func (s *mounted) refusedForSize(ctx context.Context, up *upstream, arguments []byte, err error) bool {
+	if status, ok := errors.AsType[*mcpconn.StatusError](err); ok {
+		return status.Code == http.StatusRequestEntityTooLarge
+	}
+	_, broken := errors.AsType[*url.Error](err)
+	return broken && len(arguments) > 1<<20 && up.answers(ctx, s.patience())
 }
 
 // aboutTheCall tells a tool's failure from a server that can't follow the protocol, or a gymd that reports a fault.

@@ -189,7 +189,7 @@ func (m *Mount) define(t *tool, name string, python bool) (envcore.ToolDef, erro
 		def.Aliases = driver.PythonAliases
 	}
 	def.Run = func(ctx context.Context, arguments jsonx.Value) (driver.Reply, error) {
-		result, err := m.call(ctx, t, arguments.Text, asks)
+		result, err := m.call(ctx, t, arguments.Text, asks, false)
 		if e, ok := errors.AsType[*envcore.ToolError](err); ok && e.Type == envcore.ToolExecutionError {
 			return driver.Reply{}, errors.New(e.Message) // as a local tool would say it
 		} else if err != nil {

@@ -86,14 +86,13 @@ func TestAFailedCommandIsAFaultUntilTheNextReset(t *testing.T) {
 			s.PoolSize = 0
 		}
 		env := envtest.New(t, kindOf(t, s))
-		for tool, why := range map[string]string{"die": "exit status 7", "babble": "not JSON-RPC", "refuse": "-32600"} {
-			require.Equal(t, 1, value[int](t, env, "up__add", args{"n": 1}))
-			pid := pidOf(t, env)
-			_, err := env.TryCall("up__"+tool, args{"code": -32600})
-			requireFault(t, err, envcore.ReasonUpstream, why)
-			env.Reset(nil)
-			eventually(t, func() bool { return !upstream.Running(pid) })
-		}
+		env.Call("up__add", args{"n": 1})
+		pid := pidOf(t, env)
+		_, err := env.TryCall("up__refuse", args{"code": -32600})
+		requireFault(t, err, envcore.ReasonUpstream, "-32600")
+		env.Reset(nil)
+		require.Equal(t, 0, value[int](t, env, "up__total", nil))
+		eventually(t, func() bool { return !upstream.Running(pid) })
 	}
 }
 
@@ -115,16 +114,6 @@ func TestAFailedURLIsAFaultUntilTheNextReset(t *testing.T) {
 	far.failWith(503)
 	_, err := env.TryReset(nil)
 	requireFault(t, err, envcore.ReasonUpstream, "HTTP 503")
-}
-
-func TestAHangIsBlamedOnTheUpstream(t *testing.T) {
-	t.Parallel()
-	s := engine.NewSession(kindOf(t, overStdio()), engine.Options{})
-	defer s.Close()
-	_, err := s.Do(t.Context(), engine.Request{Op: engine.OpReset})
-	require.NoError(t, err)
-	_, err = s.Do(t.Context(), engine.Request{Op: engine.OpCallTool, Tool: "up__hang", Timeout: 4 * time.Second})
-	requireFault(t, err, envcore.ReasonUpstream, "no answer in time")
 }
 
 func TestASharedUpstreamServesAllEpisodes(t *testing.T) {
@@ -186,7 +175,7 @@ func TestAMountWithNoVisibleToolsIsTiedToTheEpisodeToo(t *testing.T) {
 	s.AllowedTools = &mount.Filter{}
 	m := open(t, mount.Options{}, s)
 	careless := envcore.Tool("careless", "", func(_ *host, ctx context.Context, in struct{ Tool string }) (string, error) {
-		if res, err := m.Call(ctx, "up", in.Tool, args{"n": 1}); err == nil {
+		if res, err := m.Call(ctx, "up", in.Tool, map[string]args{"add": {"n": 1}, "refuse": {"code": -32600}}[in.Tool]); err == nil {
 			return res.Text(), nil
 		}
 		return "never mind", nil
@@ -198,8 +187,8 @@ func TestAMountWithNoVisibleToolsIsTiedToTheEpisodeToo(t *testing.T) {
 		env.Call("careless", args{"Tool": "add"})
 		require.Equal(t, `{"result":2}`, value[string](t, env, "careless", args{"Tool": "add"}))
 	}
-	_, err := env.TryCall("careless", args{"Tool": "die"})
-	requireFault(t, err, envcore.ReasonUpstream, "out of memory")
+	_, err := env.TryCall("careless", args{"Tool": "refuse"})
+	requireFault(t, err, envcore.ReasonUpstream, "-32600")
 	require.ErrorContains(t, fork(t, kind, "careless", `{"Tool":"add"}`), "can't be cloned")
 }
 
@@ -243,8 +232,8 @@ func TestProductionStartsEachEpisodeAfresh(t *testing.T) {
 func TestCodeCallsMountedTools(t *testing.T) {
 	env := envtest.New(t, kindOf(t, overStdio()), envtest.InCodeMode(), envtest.WithExecutor(testenv.Sandbox(t, sandbox.Config{})))
 	require.Equal(t, "5\n", env.Code("up__add(2)\nprint(up__add(n=3))").Observation.Stdout)
-	_, err := env.TryStep(envcore.CodeAction{Code: "try:\n  up__die()\nexcept BaseException:\n  pass"})
-	requireFault(t, err, envcore.ReasonUpstream, "out of memory")
+	_, err := env.TryStep(envcore.CodeAction{Code: "try:\n  call_tool('up__refuse', code=-32600)\nexcept BaseException:\n  pass"})
+	requireFault(t, err, envcore.ReasonUpstream, "-32600")
 }
 
 func TestEachUpstreamHasItsOwnDirectory(t *testing.T) {

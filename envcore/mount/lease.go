@@ -2,8 +2,10 @@ package mount
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/gymd-dev/gymd/internal/driver"
 )
@@ -18,12 +20,17 @@ func (p pools) ForwardedHeaders() (names []string) {
 	return names
 }
 
+// stopClock stops the step's clock for work in which each start, ping and call has a limit of its own.
+func stopClock(ctx context.Context) (resume func()) { return driver.Pause(ctx, 24*time.Hour) }
+
 func (p pools) Acquire(ctx context.Context) (driver.Lease, error) {
-	ctx, cancel := beforeDeadline(ctx)
-	defer cancel()
+	defer stopClock(ctx)()
 	bindings := make(lease, 0, len(p.servers))
 	for _, s := range p.servers {
-		b, err := s.bind(ctx)
+		b, err := &binding{server: s, id: rand.Text()}, s.group.Err()
+		if err == nil && len(s.ForwardHeaders) == 0 {
+			err = b.bind(ctx)
+		}
 		if err != nil {
 			bindings.Release()
 			return nil, s.fault("could not be started", err)
@@ -49,26 +56,64 @@ func (l lease) Release() {
 // A binding ties one episode to its upstream of one server.
 type binding struct {
 	server *mounted
-	id     string // for X-Session-Id
 
 	mu       sync.Mutex
+	id       string    // for X-Session-Id
 	upstream *upstream // nil until the first call, if the handshake needs the caller's headers
+	lost     bool      // an upstream of the episode's own has been discarded, with its state
 	released bool
 }
 
-// connected returns the upstream. If there is none yet, it starts one with the headers in ctx.
-func (b *binding) connected(ctx context.Context) (_ *upstream, err error) {
+// bind finds an upstream. ctx has the caller's headers, if the handshake needs them.
+func (b *binding) bind(ctx context.Context) (err error) {
+	switch s := b.server; {
+	case s.Shared:
+		b.upstream, err = s.share(ctx)
+	case s.spares != nil:
+		if b.upstream, err = s.spares.Take(ctx, func(u *upstream) bool { return s.usable(ctx, u) }); err == nil {
+			b.id = b.upstream.id
+		}
+	default:
+		if err = s.starts.Acquire(ctx); err == nil {
+			defer s.starts.Release()
+			b.upstream, err = s.start(ctx, b.id)
+		}
+	}
+	return err
+}
+
+// connected returns the upstream, and the context for r on it. It replaces one that a call has put out of use.
+func (b *binding) connected(ctx context.Context, r request) (*upstream, context.Context, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.released {
-		return nil, errors.New("the episode is over")
+		return nil, nil, errors.New("the episode is over")
+	}
+	s := b.server
+	if up := b.upstream; up != nil {
+		if s.Shared && up.conn.Ended() {
+			s.discard(up, errors.New("it has ended"))
+		} else if up.abandoned.Load() && (!s.Shared || !s.traffic.busy()) { // others' calls would hold up the ping
+			if up.answers(r.headers(ctx, b.id), s.patience()) {
+				up.abandoned.Store(false)
+			} else if ctx.Err() == nil {
+				s.discard(up, errors.New("it has not answered since a call was cancelled"))
+			}
+		}
+		if up.discarded.Load() {
+			up.release()
+			if b.upstream = nil; !s.Shared {
+				b.lost, b.id = true, rand.Text()
+			}
+		}
+	}
+	if b.lost && r.needsState {
+		return nil, nil, ErrStateLost
 	}
 	if b.upstream == nil {
-		if err := b.server.starts.Acquire(ctx); err != nil {
-			return nil, err
+		if err := b.bind(r.headers(ctx, b.id)); err != nil {
+			return nil, nil, err
 		}
-		defer b.server.starts.Release()
-		b.upstream, err = b.server.start(ctx, b.id)
 	}
-	return b.upstream, err
+	return b.upstream, r.headers(ctx, b.id), nil
 }

@@ -6,11 +6,14 @@
 //
 // # Errors
 //
-// A tool that fails, with isError or with a JSON-RPC error, is an observation. An upstream that is
-// dead, doesn't answer before the step's deadline, sends garbage or more than 16 MiB, fails with an
-// HTTP status or has lost the session is a fault with [envcore.ReasonUpstream]. The next reset gets
-// a fresh one. An agent that cancels its own call causes no fault: the upstream is told, and keeps
+// A tool that fails, with isError or with a JSON-RPC error, is an observation. So is a call that passes
+// [Server.CallTimeout], has a result of over 16 MiB or crashes a command, if the upstream still answers
+// or can be replaced. An upstream that can't be started, was dead before the call, is killed from outside,
+// fails with an HTTP status or has lost the session is a fault with [envcore.ReasonUpstream]. The next reset
+// gets a fresh one. An agent that cancels its own call causes no fault: the upstream is told, and keeps
 // whatever the call has changed.
+//
+// The step's clock stands still during starts and calls, which have limits of their own.
 //
 // # State
 //
@@ -32,12 +35,19 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 	"github.com/gymd-dev/gymd/internal/process"
 )
+
+// ErrStateLost is what [Mount.Call] returns once the policy has hung or crashed the episode's own upstream, since
+// the one that replaces it shows nothing of what the episode did before. It is no fault. A rubric should give the
+// part that needs the server its worst value. If a rubric returns the error, the whole of its score is 0.
+var ErrStateLost = driver.ErrStateLost
 
 // Options apply to all the servers of a [Mount]. The zero value is ready to use.
 type Options struct {
@@ -84,6 +94,10 @@ type mounted struct {
 	spares *process.Spares[*upstream] // nil if the server is shared or gets forwarded headers
 	shared process.Pool[*upstream]    // has one slot, which an episode holds only while it joins
 	starts *process.Queue             // for handshakes with forwarded headers
+
+	traffic traffic
+	turns   *semaphore.Weighted // of a shared server: a call takes one, or all to be alone
+	outage  outage
 }
 
 // Open checks the servers, starts each once to read its tools, and fills their pools in the
@@ -138,6 +152,7 @@ func (m *Mount) Tools() []envcore.ToolDef { return slices.Clone(m.tools) }
 // [json.RawMessage], or nil. The call is not a step: it is not counted, scored or recorded, and needs no approval.
 //
 // A tool that failed gives an [*envcore.ToolError]. A fault ends the episode even if the caller drops it.
+// In Reset or a rubric, a call that runs out of time or crashes the server is a fault. See also [ErrStateLost].
 func (m *Mount) Call(ctx context.Context, label, tool string, arguments any) (*envcore.ToolResult, error) {
 	i := slices.IndexFunc(m.servers, func(s *mounted) bool { return s.Label == label })
 	if i < 0 || m.servers[i].catalog[tool] == nil {
@@ -150,7 +165,7 @@ func (m *Mount) Call(ctx context.Context, label, tool string, arguments any) (*e
 	if err != nil || jsonx.Kind(object) != '{' {
 		return nil, failed(ctx, envcore.Fault(fmt.Errorf("the arguments for %q must be a JSON object: %w", tool, cmp.Or(err, fmt.Errorf("got a %T", arguments)))))
 	}
-	raw, err := m.call(ctx, m.servers[i].catalog[tool], object, false)
+	raw, err := m.call(ctx, m.servers[i].catalog[tool], object, false, true)
 	if err != nil {
 		return nil, err
 	}

@@ -7,18 +7,16 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/semaphore"
 
-	"github.com/gymd-dev/gymd/internal/mcpconn"
 	"github.com/gymd-dev/gymd/internal/process"
 )
 
 const (
 	defaultPoolSize = 4
 	maxHandshakes   = 32 // at a time, with one URL
-	pingTimeout     = 2 * time.Second
 )
 
 // initPool sets up how the server hands out upstreams. It starts none.
@@ -28,6 +26,9 @@ func (s *mounted) initPool(group *process.Group, log *slog.Logger) {
 		starts = max(2, runtime.GOMAXPROCS(0))
 	}
 	s.group, s.log, s.shared.Queue = group, log, process.NewQueue("mounts", 1)
+	if s.turns = semaphore.NewWeighted(alone); s.Shared || s.URL != "" {
+		s.traffic.flying = map[*flight]struct{}{}
+	}
 	if s.Shared || len(s.ForwardHeaders) > 0 {
 		s.starts = process.NewQueue("mounts", starts)
 		return
@@ -69,31 +70,13 @@ func (s *mounted) listTools(ctx context.Context) ([]*mcp.Tool, error) {
 	return tools, nil
 }
 
-// bind finds an upstream for a new episode.
-func (s *mounted) bind(ctx context.Context) (*binding, error) {
-	b, err := &binding{server: s, id: rand.Text()}, s.group.Err()
-	switch {
-	case err != nil:
-	case s.Shared:
-		b.upstream, err = s.share(ctx)
-	case s.spares != nil:
-		if b.upstream, err = s.spares.Take(ctx, func(u *upstream) bool { return s.answers(ctx, u) }); err == nil {
-			b.id = b.upstream.id
-		}
-	}
-	return b, err
-}
-
-// answers pings a spare, and releases it if its process has died or hangs, or its session has expired.
-func (s *mounted) answers(ctx context.Context, u *upstream) bool {
-	pingCtx, cancel := context.WithTimeout(s.withEpisode(ctx, nil, u.id), pingTimeout)
-	defer cancel()
-	err := u.conn.Ping(pingCtx)
-	if err == nil || mcpconn.Answer(err) != nil { // a refusal is a sign of life too
+// usable pings a spare, and releases it if its process has died or hangs, or its session has expired.
+func (s *mounted) usable(ctx context.Context, u *upstream) bool {
+	if u.answers(s.withEpisode(ctx, nil, u.id), pingTimeout) {
 		return true
 	}
 	if u.release(); ctx.Err() == nil {
-		s.log.Warn("dropped an upstream that had failed in the pool", "error", err)
+		s.log.Warn("dropped an upstream that had failed in the pool")
 	}
 	return false
 }
@@ -107,7 +90,7 @@ func (s *mounted) startFresh(ctx context.Context) (*upstream, error) {
 // share returns the shared upstream, which it first replaces if that has failed.
 func (s *mounted) share(ctx context.Context) (u *upstream, err error) {
 	err = s.shared.Use(ctx, func(current *upstream) (*upstream, error) {
-		if u = current; u == nil || u.failed.Load() || u.conn.Ended() {
+		if u = current; u == nil || u.failed.Load() || u.discarded.Load() || u.conn.Ended() {
 			if u != nil {
 				u.release()
 			}

@@ -13,6 +13,9 @@ const (
 	maxDepth     = 190
 )
 
+// Go's servers end at a line of 16 MiB.
+const maxArgumentBytes = 15 << 20
+
 // portable returns valid JSON arguments in a form that any server can read, or says why there is none.
 // Python's servers never answer a request that they can't parse, so a policy could turn a bad episode into a fault.
 // A lone surrogate becomes U+FFFD, as it does for a local tool.
@@ -23,7 +26,9 @@ func portable(arguments jsontext.Value) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if len(arguments) <= 2*maxDepth {
+	if len(arguments) > maxArgumentBytes {
+		return nil, fmt.Errorf("the arguments are over the limit of %d MiB", maxArgumentBytes>>20)
+	} else if len(arguments) <= 2*maxDepth {
 		return arguments, nil
 	}
 	for tokens := jsontext.NewDecoder(bytes.NewBuffer(arguments), lenient); ; {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
@@ -62,8 +63,13 @@ type Server struct {
 	// RequireApproval selects the calls that wait for [Options.Approver]. Nil means none.
 	RequireApproval *Approval
 
+	// CallTimeout limits each call, whatever the step's timeout. Zero means a second less than
+	// that timeout. On Linux, time in which a command waits for a core doesn't count.
+	CallTimeout time.Duration
+
 	// Shared gives all episodes one upstream, so each sees what the others have changed. After a fault new
-	// episodes get a fresh one, and those under way keep theirs.
+	// episodes get a fresh one, and those under way keep theirs. If it hangs or crashes, all get a fresh one.
+	// A call that hangs or crashes beside others is made again alone, so its tool must be safe to repeat.
 	Shared bool
 
 	// PoolSize is how many upstreams are kept ready for resets. Zero means 4. When there is none,
@@ -138,6 +144,7 @@ func (s *mounted) check(earlier []*mounted) (errs []error) {
 	refuse(!remote && len(s.Headers) > 0, "headers", "only a URL has headers")
 	refuse(!remote && forwards, "forward_headers", "only a URL has headers")
 	refuse(s.Shared && forwards, "shared", "a session that is opened with one caller's headers can't be shared")
+	refuse(s.CallTimeout < 0, "call_timeout", "must not be negative")
 	refuse(s.PoolSize < 0 || s.PoolSize > maxPoolSize, "pool_size", fmt.Sprintf("must be from 1 to %d", maxPoolSize))
 	refuse(s.PoolSize > 0 && (s.Shared || forwards), "pool_size", "a server that is shared or gets forwarded headers has no pool")
 	if s.EpisodeFiles != "" {

@@ -2,6 +2,7 @@ package mount
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -13,15 +14,24 @@ import (
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
 
-const startTimeout = time.Minute
+var startTimeout = time.Minute // tests shorten it
 
 // An upstream is one process or session of a server.
 type upstream struct {
-	conn   *mcpconn.Conn
-	id     string // the X-Session-Id of its handshake
-	users  atomic.Int32
-	failed atomic.Bool
-	end    func() // has it closed in the background
+	conn  *mcpconn.Conn
+	id    string // the X-Session-Id of its handshake
+	users atomic.Int32
+	end   func() // has it closed in the background
+
+	failed    atomic.Bool // no new episode is to share it
+	abandoned atomic.Bool // a call that was given up may still be blocking it
+	discarded atomic.Bool // a call has put it out of use, and its episodes are to get another
+	leftovers leftovers
+}
+
+func (u *upstream) abandon(caller *binding) {
+	u.abandoned.Store(true)
+	u.leftovers.add(caller)
 }
 
 func (u *upstream) release() {
@@ -32,8 +42,13 @@ func (u *upstream) release() {
 
 // start returns an upstream with one user. ctx has the headers for its handshake.
 func (s *mounted) start(ctx context.Context, id string) (_ *upstream, err error) {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	if err := s.outage.current(); err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, errLate)
 	defer cancel()
+	defer func() { s.outage.note(began, err, errors.Is(context.Cause(ctx), errLate)) }()
 	u := &upstream{id: id}
 	u.users.Store(1)
 	u.end, err = s.group.Start(ctx, func(ctx context.Context) (func(), error) {

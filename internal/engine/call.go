@@ -28,6 +28,7 @@ type call struct {
 	parts        map[string]float64   // the sums of the rubric's named parts
 	resetOptions *driver.ResetOptions // set until the trainer has been told of those that went unread
 	acted        bool                 // the tool act has made a move
+	grading      bool                 // the rubric is running
 
 	// The session's mutex guards these.
 	clock   clock

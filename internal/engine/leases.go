@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
@@ -33,6 +34,8 @@ type Caller struct {
 	Lease    driver.Lease
 	Header   map[string][]string                           // may hold more than is to be forwarded
 	Progress func(progress, total float64, message string) // nil if nobody asked
+	Timeout  time.Duration                                 // the step's
+	Acting   bool                                          // the policy's action is running, and not a reset or a rubric
 }
 
 // CallerOf describes the request that ctx belongs to, which comes from a tool call, Step, Reset
@@ -40,7 +43,10 @@ type Caller struct {
 func CallerOf(ctx context.Context, pool driver.Pool) (Caller, error) {
 	c := mustCall(ctx)
 	lease, err := c.acquire(ctx, pool)
-	return Caller{Lease: lease, Header: c.req.Header, Progress: c.exchange.progress(ctx)}, err
+	return Caller{
+		Lease: lease, Header: c.req.Header, Progress: c.exchange.progress(ctx),
+		Timeout: c.clock.timeout, Acting: c.episode.steps > 0 && c.req.Op != OpTruncate && !c.grading,
+	}, err
 }
 
 // Fail is [driver.Step.Fail] for the request that ctx belongs to.

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"math"
 
@@ -53,8 +54,11 @@ func (c *call) callsRubric() bool { return c.req.replay == nil || c.rescoring() 
 
 // askRubric returns the rubric's value among what it said through its context, and a copy of its parts.
 func (c *call) askRubric(ctx context.Context, t envcore.Transcript) (said effects, parts map[string]float64, _ error) {
+	c.grading = true
 	s, err := c.session.spec.Rubric.Score(ctx, &t)
-	if err != nil {
+	if c.grading = false; errors.Is(err, driver.ErrStateLost) {
+		s = new(envcore.Score) // the policy's doing, which must not void its episode
+	} else if err != nil {
 		return effects{}, nil, asFault(err)
 	}
 	if said = c.takeEffects(); s == nil {

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -30,9 +31,6 @@ const (
 	Streamable Transport = "streamable-http"
 	SSE        Transport = "sse"
 )
-
-// MaxMessageBytes bounds one message from a server.
-const MaxMessageBytes = mcp.DefaultMaxLineLength
 
 const (
 	maxToolPages = 1000
@@ -80,6 +78,8 @@ type Conn struct {
 	life   context.Context // ends with the session
 	end    context.CancelCauseFunc
 	closed sync.Once
+
+	posting sync.RWMutex // each request over HTTP holds it for reading, until its cancellation is out
 }
 
 // A link is what carries a session.
@@ -91,10 +91,7 @@ type link interface {
 	explain(err error) error
 }
 
-var (
-	errClosed   = errors.New("the connection is closed")
-	errTooLarge = fmt.Errorf("the server sent a message of more than %d MiB", MaxMessageBytes>>20)
-)
+var errClosed = errors.New("the connection is closed")
 
 // Dial connects and shakes hands. ctx limits only that, and may come from [WithHeader].
 func Dial(ctx context.Context, config Config) (*Conn, error) {
@@ -179,6 +176,21 @@ func (c *Conn) Stateless() bool { return c.transport == Streamable && c.session.
 // Ended reports whether the connection is known to be over. It sends nothing.
 func (c *Conn) Ended() bool { return c.life.Err() != nil }
 
+// Crashed reports whether a command has ended the connection by its own doing: it has exited, or
+// written garbage. A signal to stop, as from an operator or a kernel that lacks memory, is no crash.
+func (c *Conn) Crashed() bool {
+	command, ok := c.link.(*command)
+	return ok && command.crashed()
+}
+
+// CoreTime is [process.Child.CoreTime] for a command, and zero for a URL.
+func (c *Conn) CoreTime() (ran, waited time.Duration) {
+	if command, ok := c.link.(*command); ok {
+		return command.CoreTime()
+	}
+	return 0, 0
+}
+
 // Ping checks that the server answers. Revisions that have no ping are asked for their tools.
 func (c *Conn) Ping(ctx context.Context) error {
 	return c.do(ctx, func(ctx context.Context) error {
@@ -233,10 +245,15 @@ func (c *Conn) do(ctx context.Context, request func(context.Context) error) erro
 	requestCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()
+	if c.transport != Stdio {
+		request = c.withCancellation(request)
+	}
 	err := request(requestCtx)
 	switch answer := answerIn(err); {
 	case err == nil:
 		return nil
+	case errors.Is(err, ErrTooLarge), answer != nil && answer.Code == codeTooLarge:
+		return ErrTooLarge
 	case answer != nil:
 		err = answered{&jsonrpc.Error{Code: answer.Code, Message: c.Redact(ctx, answer.Message), Data: answer.Data}}
 	case ctx.Err() != nil:
@@ -254,6 +271,8 @@ func (c *Conn) do(ctx context.Context, request func(context.Context) error) erro
 func (c *Conn) Close() (err error) {
 	c.closed.Do(func() {
 		c.end(errClosed)
+		c.posting.Lock()
+		defer c.posting.Unlock()
 		c.link.close(func() {
 			if err = c.session.Close(); err != nil {
 				err = c.redactError(context.Background(), err)

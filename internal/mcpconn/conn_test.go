@@ -63,6 +63,9 @@ func TestEveryTransportBehavesAlike(t *testing.T) {
 				require.Equal(t, &jsonrpc.Error{Code: code, Message: "refused"}, mcpconn.Answer(err), err)
 			}
 
+			_, err = conn.Call(t.Context(), "flood", nil)
+			require.ErrorIs(t, err, mcpconn.ErrTooLarge)
+
 			if name != "stateless" { // which can't hear a cancellation
 				ctx, cancel := context.WithCancel(t.Context())
 				_, err = conn.Call(mcpconn.WithProgress(ctx, func(float64, float64, string) { cancel() }), "hang", nil)

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -66,7 +67,7 @@ func openHTTP(config Config, transport Transport) (link, mcp.Transport, error) {
 	case Streamable:
 		carrier = &mcp.StreamableClientTransport{Endpoint: config.URL, HTTPClient: client, DisableStandaloneSSE: true, MaxEventSize: MaxMessageBytes}
 	case SSE:
-		carrier = &mcp.SSEClientTransport{Endpoint: config.URL, HTTPClient: client, MaxEventSize: MaxMessageBytes}
+		carrier = sseTransport{&mcp.SSEClientTransport{Endpoint: config.URL, HTTPClient: client, MaxEventSize: MaxMessageBytes}}
 	default:
 		return nil, nil, fmt.Errorf("the transport of a URL is %s or %s, not %q", Streamable, SSE, transport)
 	}
@@ -105,6 +106,7 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	answering.Store(true)
 	if req.Method == http.MethodPost {
 		l.lastPost.Store(int64(res.StatusCode))
+		posted(asked)
 	}
 	res.Body = releasingBody{res.Body, release}
 	switch mediaType, _, _ := mime.ParseMediaType(res.Header.Get("Content-Type")); {
@@ -112,8 +114,28 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 		return l.refused(res)
 	case mediaType == "application/json":
 		return buffered(res)
+	case mediaType == "text/event-stream":
+		res.Body = boundedEvents(res.Body)
 	}
-	return res, nil // the SDK bounds each event of a stream, and reads nothing else
+	return res, nil // the SDK reads nothing else
+}
+
+// An sseTransport keeps its session when one POST fails, as the SDK does only for Streamable HTTP.
+type sseTransport struct{ mcp.Transport }
+
+func (t sseTransport) Connect(ctx context.Context) (mcp.Connection, error) {
+	conn, err := t.Transport.Connect(ctx)
+	return sseConnection{conn}, err
+}
+
+type sseConnection struct{ mcp.Connection }
+
+func (c sseConnection) Write(ctx context.Context, msg jsonrpc.Message) error {
+	err := c.Connection.Write(ctx, msg)
+	if _, failed := errors.AsType[*url.Error](err); failed {
+		return fmt.Errorf("%w: %w", &jsonrpc.Error{Code: codeNotSent, Message: "not sent"}, err)
+	}
+	return err
 }
 
 // buffered reads a whole response, since the SDK would give up the session if a cancellation cut it short.
@@ -124,7 +146,7 @@ func buffered(res *http.Response) (*http.Response, error) {
 		return nil, err
 	}
 	if len(body) > MaxMessageBytes {
-		return nil, errTooLarge
+		return nil, ErrTooLarge
 	}
 	res.Body = io.NopCloser(bytes.NewReader(body))
 	return res, nil

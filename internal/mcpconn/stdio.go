@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
+	"syscall"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -20,7 +22,8 @@ import (
 // wait for the rest of a line of garbage, and for ever on a pipe that is full.
 type command struct {
 	*process.Child
-	lines   *bufio.Scanner
+	lines   boundedLines
+	garbled atomic.Bool
 	writing sync.Mutex
 }
 
@@ -29,8 +32,7 @@ func openStdio(config Config) (link, mcp.Transport, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("starting the command: %w", err)
 	}
-	c := &command{Child: child, lines: bufio.NewScanner(child.Out)}
-	c.lines.Buffer(nil, MaxMessageBytes)
+	c := &command{Child: child, lines: boundedLines{from: bufio.NewReader(child.Out)}}
 	return c, c, nil
 }
 
@@ -38,21 +40,34 @@ func (c *command) Connect(context.Context) (mcp.Connection, error) { return c, n
 func (c *command) SessionID() string                               { return "" }
 
 func (c *command) Read(context.Context) (jsonrpc.Message, error) {
-	for c.lines.Scan() {
-		line := bytes.TrimSpace(c.lines.Bytes())
-		if len(line) == 0 {
-			continue
+	for {
+		line, err := c.lines.next()
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			msg, err := jsonrpc.DecodeMessage(line)
+			if err != nil {
+				c.garbled.Store(!c.stopped()) // a signal may have cut the line short
+				return nil, fmt.Errorf("the server wrote a line that is not JSON-RPC (logs belong on stderr): %.200q", line)
+			}
+			return msg, nil
+		} else if err != nil {
+			return nil, io.EOF
 		}
-		msg, err := jsonrpc.DecodeMessage(bytes.Clone(line)) // the message may point into it
-		if err != nil {
-			return nil, fmt.Errorf("the server wrote a line that is not JSON-RPC (logs belong on stderr): %.200q", line)
-		}
-		return msg, nil
 	}
-	if errors.Is(c.lines.Err(), bufio.ErrTooLong) {
-		return nil, errTooLarge
+}
+
+func (c *command) crashed() bool { return c.garbled.Load() || (c.Status() != nil && !c.stopped()) }
+
+// stopped reports whether a signal to stop has ended the command, or the program that it is a shell for.
+func (c *command) stopped() bool {
+	state := c.Status()
+	if state == nil {
+		return false
 	}
-	return nil, io.EOF
+	signal := syscall.Signal(state.ExitCode() - 128)
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		signal = status.Signal()
+	}
+	return signal == syscall.SIGKILL || signal == syscall.SIGTERM
 }
 
 // Write heeds a deadline but no cancellation, since half a message would corrupt the stream.

@@ -83,7 +83,7 @@ func TestACommandThatCannotStartSaysWhy(t *testing.T) {
 }
 
 func TestACommandThatFailsInACallSaysWhy(t *testing.T) {
-	for tool, want := range map[string]string{"die": "out of memory", "babble": "not JSON-RPC", "flood": "more than 16 MiB"} {
+	for tool, want := range map[string]string{"die": "out of memory", "babble": "not JSON-RPC"} {
 		t.Run(tool, func(t *testing.T) {
 			t.Parallel()
 			conn := dial(t, mcpconn.Config{Command: upstream.Command()})
@@ -91,6 +91,7 @@ func TestACommandThatFailsInACallSaysWhy(t *testing.T) {
 			_, err := conn.Call(t.Context(), tool, nil)
 			require.ErrorContains(t, err, want)
 			require.Nil(t, mcpconn.Answer(err))
+			require.True(t, conn.Crashed())
 			requireGone(t, grandchild)
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/envcore/rubric"
 	"github.com/gymd-dev/gymd/internal/load/taskrow"
 )
@@ -35,6 +36,7 @@ type binding struct {
 	place
 	source   toolRef
 	eachStep bool
+	worst    float64 // its value if the policy has destroyed the state that it needs
 
 	// inputs has the parameters that are not named for their input. Nil leaves one out.
 	inputs map[string]func(*loader) (input, error)
@@ -54,6 +56,9 @@ var errNoAnswer = errors.New("the policy gave no answer")
 // graderPart reads the keys that all graders share. start makes the grader once the servers are up.
 func (p *parser) graderPart(o object, start func(context.Context, *loader) (grader, error)) part {
 	b := binding{place: o.place(), source: readAnswerSource(o), eachStep: o.get("each_step").flag(), inputs: map[string]func(*loader) (input, error){}}
+	if p.inPenalty {
+		b.worst = 1
+	}
 	for _, v := range o.get("inputs").members() {
 		switch {
 		case v.bare() == "null":
@@ -79,10 +84,19 @@ func (p *parser) graderPart(o object, start func(context.Context, *loader) (grad
 		inputs, err := b.connect(g, l)
 		if err != nil {
 			return nil, err
-		} else if b.eachStep {
-			return rubric.EachStep(g.scorer(inputs)), nil
 		}
-		return rubric.Final(g.scorer(inputs)), nil
+		scorer := g.scorer(inputs)
+		score := func(ctx context.Context, t *envcore.Transcript) (float64, error) {
+			value, err := scorer(ctx, t)
+			if errors.Is(err, mount.ErrStateLost) {
+				return b.worst, nil
+			}
+			return value, err
+		}
+		if b.eachStep {
+			return rubric.EachStep(score), nil
+		}
+		return rubric.Final(score), nil
 	}}
 }
 

@@ -26,6 +26,8 @@ type file struct {
 type parser struct {
 	variables
 	file *file
+
+	inPenalty bool // the weights around the part that is being read multiply to less than 0
 }
 
 var envName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,63}$`)
@@ -36,7 +38,7 @@ func parse(path string, data []byte, lookup func(string) (string, bool)) (*file,
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{variables{lookup: lookup, used: map[string]string{}}, &file{place: root.place()}}
+	p := &parser{variables: variables{lookup: lookup, used: map[string]string{}}, file: &file{place: root.place()}}
 	p.readFile(root)
 	p.file.conceal = p.used
 	return p.file, doc.err()

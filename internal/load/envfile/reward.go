@@ -53,6 +53,10 @@ func (p *parser) readPart(v value) part {
 	}
 	kind := partKinds()[i]
 	o.refuse("doesn't go with "+kind.key, slices.DeleteFunc(options, func(key string) bool { return slices.Contains(kind.options, key) })...)
+	if weight := o.get("weight"); weight.present() && weight.number() < 0 {
+		p.inPenalty = !p.inPenalty
+		defer func() { p.inPenalty = !p.inPenalty }()
+	}
 	return modified(kind.read(p, o), o)
 }
 

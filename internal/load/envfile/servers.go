@@ -35,7 +35,7 @@ func (s server) errorAt(key value, cause string) error {
 func (p *parser) readServer(v value) server {
 	v.name = "a server"
 	o := v.object("server_label", "server_url", "command", "server_description", "allowed_tools", "require_approval",
-		"headers", "authorization", "forward_headers", "env", "episode_files", "unprefixed", "shared", "pool_size", "type").withoutNulls()
+		"headers", "authorization", "forward_headers", "env", "episode_files", "unprefixed", "shared", "pool_size", "call_timeout", "type").withoutNulls()
 	o.get("type").oneOf("mcp")
 	description, _ := o.get("server_description").rawText()
 	s := mount.Server{
@@ -46,6 +46,7 @@ func (p *parser) readServer(v value) server {
 		Unprefixed:      o.get("unprefixed").flag(),
 		Shared:          o.get("shared").flag(),
 		PoolSize:        o.get("pool_size").count(1024),
+		CallTimeout:     o.get("call_timeout").duration(),
 	}
 	p.filled = nil
 	switch o.choice("server_url", "command").name {

@@ -185,16 +185,17 @@ func TestNoErrorOfACommandQuotesAVariable(t *testing.T) {
 	t.Setenv("DATA", dir)
 	t.Setenv("KEY", "private-key")
 	t.Setenv("TOKEN", "private-token")
-	env := start(t, load(t, `
+	var log logBuffer
+	env := start(t, loadPath(t, write(t, `
 mcp_servers:
 - server_label: c
   command: ["${SELF}", "--token=${TOKEN}"]
   env: {BE_A_SERVER: 1, KEY: "${KEY}", DATA: "${DATA}"}
-  pool_size: 1`))
+  pool_size: 1`), envfile.Options{Logger: log.logger()}).Kind)
 	assert.Contains(t, env.Call("c__read", map[string]any{"path": "$DATA/$KEY"}).Observation.Error.Message, dir+"/[hidden]:")
 
-	_, err = env.TryCall("c__run", map[string]any{"code": "exit"})
-	assert.ErrorContains(t, err, "--token=[hidden]")
+	env.Call("c__run", map[string]any{"code": "exit"})
+	assert.Contains(t, log.String(), "--token=[hidden]")
 }
 
 func TestACommandRunsBesideTheFileWithFilesOfItsOwn(t *testing.T) {

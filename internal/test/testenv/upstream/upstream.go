@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -34,20 +35,39 @@ func Main() {
 	if len(os.Args) < 2 || os.Args[1] != marker {
 		return
 	}
+	s := New()
 	switch strings.Join(os.Args[2:], " ") {
 	case "crash":
 		fmt.Fprintf(os.Stderr, "%s\nbad key %s\n", strings.Repeat("noise ", 10_000), os.Getenv("API_KEY"))
 		os.Exit(3)
 	case "banner":
 		fmt.Println("{ Listening on stdio")
+	case "serial":
+		s.AddReceivingMiddleware(serial(""))
+	case "locked":
+		s.AddReceivingMiddleware(serial("ping"))
 	case "mute":
 		time.Sleep(time.Minute)
 	}
-	_ = New().Run(context.Background(), &mcp.StdioTransport{}) // the client says what went wrong
+	_ = s.Run(context.Background(), &mcp.StdioTransport{}) // the client says what went wrong
 	if exitHangs.Load() {
 		time.Sleep(time.Minute)
 	}
 	syscall.Exit(0) // under the race detector, os.Exit would take a second
+}
+
+// serial makes a server answer one request at a time and hear no cancellation, except for one method.
+func serial(except string) mcp.Middleware {
+	var thread sync.Mutex
+	return func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			if method != except {
+				thread.Lock()
+				defer thread.Unlock()
+			}
+			return next(context.WithoutCancel(ctx), method, req)
+		}
+	}
 }
 
 var exitHangs atomic.Bool
@@ -92,8 +112,12 @@ func addTools(s *mcp.Server) {
 		func(context.Context, request, none) (result, sum, error) { return nil, sum{total.Load()}, nil })
 	type program struct {
 		Code string `json:"code"`
+		MS   int    `json:"ms,omitempty"` // how long it takes
 	}
 	mcp.AddTool(s, &mcp.Tool{Name: "run"}, func(_ context.Context, _ request, in program) (result, any, error) {
+		if time.Sleep(time.Duration(in.MS) * time.Millisecond); in.Code == "count" {
+			total.Add(1)
+		}
 		return text("ran %s", in.Code), nil, nil
 	})
 	add(s, "echo", func(_ context.Context, req request) (result, error) {
