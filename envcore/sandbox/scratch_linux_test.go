@@ -49,4 +49,10 @@ func TestAFullDiskIsAFaultUnlessTheCodeFilledIt(t *testing.T) {
 		assert.ErrorContains(t, err, "TMPDIR is full", reaction)
 		require.NoError(t, errors.Join(in.Close(), os.Remove(ballast)))
 	}
+
+	in := box.NewInterpreter(1)
+	defer in.Close()
+	require.ErrorIs(t, os.WriteFile(filepath.Join(disk, "ballast"), make([]byte, 4<<20), 0o600), syscall.ENOSPC)
+	_, err = in.Run(t.Context(), envcore.Program{Code: "1"})
+	assert.ErrorContains(t, err, "TMPDIR is full", "code that writes nothing fares the same, so it has no say")
 }
