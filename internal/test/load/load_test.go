@@ -156,3 +156,11 @@ func TestASlowPythonRewardPaysEveryAnswer(t *testing.T) {
 	}))
 	atOnce(sized(48, 256), func(int) { assert.Equal(t, 1.0, play(t, url, nil, "submit", object{"answer": "x"})) })
 }
+
+func TestResetsOfASlowServerAllSucceed(t *testing.T) {
+	script, err := filepath.Abs("testdata/slow_server.py")
+	require.NoError(t, err)
+	url := serve(t, environment(t, map[string]string{"env.yaml": fmt.Sprintf(
+		"name: slow\nmcp_servers: [{server_label: slow, command: [python3, -S, %q, '%v']}]\nreward: {failed_call: true}\n", script, sized(0.25, 0.5))}))
+	atOnce(sized(12*runtime.NumCPU(), 256), func(int) { assert.Zero(t, play(t, url, nil, "slow__status", nil)) })
+}
