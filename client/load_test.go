@@ -184,7 +184,7 @@ func TestAnUnreadableValueCostsOnlyItsStep(t *testing.T) {
 		group, err := c.Fork(ctx, 2)
 		require.NoError(t, err)
 		_, err = c.Step(ctx, nil)
-		require.ErrorContains(t, err, "reading a result")
+		require.ErrorContains(t, err, "invalid JSON")
 		res, err := c.Step(ctx, nil)
 		require.NoError(t, err)
 		assert.Equal(t, json.Number(long), res.Observation["v"])

@@ -105,7 +105,7 @@ func (r reply) decode(want string, v any) error {
 		return nil
 	}
 	if err := jsonx.Unmarshal(r.data, v); err != nil {
-		return fmt.Errorf("reading the %s as %T: %w", want, v, err)
+		return r.explain(fmt.Errorf("reading the %s as %T: %w", want, v, err))
 	}
 	return nil
 }
@@ -114,7 +114,18 @@ func readResult[O any](r reply) (envcore.Result[O], error) {
 	if err := r.decode(wire.TypeObservation, nil); err != nil {
 		return envcore.Result[O]{}, err
 	}
-	return wire.DecodeResult[O](r.data)
+	res, err := wire.DecodeResult[O](r.data)
+	return res, r.explain(err)
+}
+
+// explain replaces a failure to decode the data by what is wrong with its syntax, if anything is.
+func (r reply) explain(err error) error {
+	if err != nil {
+		if invalid := jsonx.Valid(r.data); invalid != nil {
+			return fmt.Errorf("the server sent invalid JSON: %w", invalid)
+		}
+	}
+	return err
 }
 
 // hasCode reports whether err is an error that the server sent, with the given code.
