@@ -63,7 +63,7 @@ func (p *pruner) run(ctx context.Context) (err error) {
 		return err
 	}
 	if p.writer = p.reader; !p.DryRun {
-		if p.writer, err = connect(p.path, "rw", "synchronous(NORMAL)"); err != nil {
+		if p.writer, err = connect(p.path, "rw", "synchronous(NORMAL)", "wal_autocheckpoint(0)"); err != nil {
 			return errors.Join(err, p.reader.Close())
 		}
 	}
@@ -115,9 +115,12 @@ func sweepEach[T any](ctx context.Context, p *pruner, items []T, drop func(*swee
 		if p.afterSweep != nil {
 			p.afterSweep()
 		}
-		if !p.DryRun && !s.serverStarted.IsZero() {
+		if !p.DryRun {
 			// SQLite's lock has no queue. A server that has waited for it tries again within as long, and 2 ms.
-			time.Sleep(time.Since(locked) + 4*time.Millisecond)
+			resume := time.Now().Add(time.Since(locked) + 4*time.Millisecond)
+			if checkpointIfDue(p.writer); !s.serverStarted.IsZero() {
+				time.Sleep(time.Until(resume))
+			}
 		}
 	}
 	return nil

@@ -22,7 +22,8 @@ type Store struct {
 	lock *os.File
 	stmt statements
 
-	forking sync.Mutex // see doForking
+	checkpointer *checkpointer
+	forking      sync.Mutex // see doForking
 
 	mu              sync.Mutex
 	wake            sync.Cond
@@ -47,6 +48,9 @@ func Open(path string) (*Store, error) {
 	err := s.open(resolved(path))
 	if err == nil {
 		drafts, err = query(s.db, func(v view) ([]int64, error) { return column[int64](v, `SELECT id FROM drafts`) })
+	}
+	if err == nil {
+		s.checkpointer, err = startCheckpointer(resolved(path))
 	}
 	if err != nil {
 		if s.db != nil {
@@ -135,6 +139,7 @@ func (s *Store) write() {
 		s.writing, s.queued = s.queued, time.Time{}
 		s.mu.Unlock()
 		owed = s.commit(jobs)
+		s.checkpointer.notify()
 	}
 }
 
@@ -202,5 +207,5 @@ func (s *Store) Close() error {
 	if <-s.stopped; again {
 		return nil
 	}
-	return errors.Join(s.db.Close(), s.lock.Close())
+	return errors.Join(s.checkpointer.close(), s.db.Close(), s.lock.Close())
 }
