@@ -117,7 +117,7 @@ func BenchmarkReadDepth(b *testing.B) {
 			for b.Loop() {
 				read, err := query(s.db, func(v view) ([]journal.Entry, error) { return v.entries(session.Mark().Episode) })
 				require.NoError(b, err)
-				require.Equal(b, entries, len(read))
+				require.Len(b, read, entries)
 			}
 		})
 	}
