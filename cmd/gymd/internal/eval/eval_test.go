@@ -182,10 +182,12 @@ func TestGivingUpThatPaysIsPointedOut(t *testing.T) {
 	o.script(t, agent.Chat, func(r agenttest.Request) reply {
 		if r.Round == 0 && episodes.Add(1)%2 == 0 {
 			return reply{}
+		} else if r.Round == 0 {
+			return calling("fail", `{"how":"badly"}`)
 		}
-		return calling("act", `{"action_id":1}`)
+		return calling("finish", `{}`)
 	})
-	assert.Contains(t, mustRun(t, local(catch.Kind), o).String(), "giving up can raise the mean")
+	assert.Contains(t, mustRun(t, local(testenv.New(t).Kind), o).String(), "giving up can raise the mean")
 }
 
 func TestTheModelSeesNoRewardOrMetadata(t *testing.T) {
