@@ -41,7 +41,8 @@ type Config struct {
 	// MaxMessageBytes limits a socket's message and an HTTP body.
 	MaxMessageBytes int64
 
-	// MaxBufferedBytes limits the messages above 64 KiB that are in flight at once. It is at least MaxMessageBytes.
+	// MaxBufferedBytes limits the messages above 64 KiB that are in flight at once. A request counts
+	// several times its size, for its copies. It is at least MaxMessageBytes.
 	MaxBufferedBytes int64
 
 	// MaxSteps replaces each environment's own limit on an episode's steps.

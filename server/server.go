@@ -69,7 +69,7 @@ func New(config Config, kinds ...*envcore.Kind) (*Server, error) {
 		s.forwardedHeaders = append(s.forwardedHeaders, driver.Reveal(kind).ForwardedHeaders...)
 	}
 
-	budget := memory.NewBudget(c.MaxBufferedBytes, c.MaxMessageBytes, s.metrics)
+	budget := memory.NewBudget(c.MaxBufferedBytes, c.MaxMessageBytes, s.store != nil, s.metrics)
 	s.sessions = session.NewTable(session.Config{
 		Envs: s.envs, MaxSessions: c.MaxSessions, IdleTimeout: c.IdleTimeout, Replica: c.Replica, Peers: maps.Clone(c.Peers),
 		Store: s.store, Metrics: s.metrics, Logger: c.Logger,

@@ -67,7 +67,9 @@ spec:
                   name: gymd-tokens
                   key: agent-token
             - name: GYMD_MAX_BUFFERED
-              value: 128MiB # large messages take about six times this
+              value: 128MiB # large messages take up to six times this
+            - name: GYMD_MAX_MESSAGE
+              value: 16MiB # an eighth of it, or that bound doesn't hold
             - name: GOMEMLIMIT
               value: 1GiB # half the limit; the rest is for /tmp and for sandboxes
           resources:

@@ -12,6 +12,9 @@ import (
 const (
 	// Large is the size above which a message counts against the budget.
 	Large = 64 << 10
+	// A request counts this many times its size, for the copies that decoding and answering it make.
+	// Recording it makes more. The soak package's memory test checks both.
+	requestCopies, recordedRequestCopies = 6, 8
 	// A peer is slow if a message takes it longer than slowAfter, plus its size at slowBytesPerSecond.
 	slowAfter, slowBytesPerSecond = 2 * time.Second, 4 << 20
 )
@@ -22,6 +25,7 @@ const (
 type Budget struct {
 	MaxMessage int64
 	limit      int64
+	copies     int64
 	metrics    *metrics.Metrics
 
 	mu        sync.Mutex
@@ -30,9 +34,13 @@ type Budget struct {
 }
 
 // NewBudget returns a budget of limit bytes, for messages of up to maxMessage bytes.
-func NewBudget(limit, maxMessage int64, m *metrics.Metrics) *Budget {
-	b := &Budget{MaxMessage: maxMessage, limit: limit, metrics: m, transfers: map[*Reservation]struct{}{}}
-	m.Gauge("gymd_buffered_bytes", "Size of the large messages in flight.", nil, func() float64 {
+// recorded says that the server has a store.
+func NewBudget(limit, maxMessage int64, recorded bool, m *metrics.Metrics) *Budget {
+	b := &Budget{MaxMessage: maxMessage, limit: limit, copies: requestCopies, metrics: m, transfers: map[*Reservation]struct{}{}}
+	if recorded {
+		b.copies = recordedRequestCopies
+	}
+	m.Gauge("gymd_buffered_bytes", "What the large messages in flight count against --max-buffered.", nil, func() float64 {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		return float64(b.used)
@@ -43,7 +51,8 @@ func NewBudget(limit, maxMessage int64, m *metrics.Metrics) *Budget {
 // A Reservation is one message's share of a budget. A nil one holds nothing.
 type Reservation struct {
 	budget *Budget
-	size   int64
+	size   int64 // what it counts for
+	length int64 // of the message itself
 	since  time.Time
 	cut    func()  // fails the read or write that is under way
 	behind *Writer // set if it waits for that, and is not itself being transferred
@@ -57,7 +66,7 @@ func timeFor(size int64) time.Duration {
 // Reserve counts a message that is being read or written, even past the limit. If the
 // peer is slow while others need the memory, cut is called, and must fail the transfer.
 func (b *Budget) Reserve(size int, cut func()) *Reservation {
-	r := &Reservation{budget: b, since: time.Now(), cut: cut}
+	r := &Reservation{budget: b, length: int64(size), since: time.Now(), cut: cut}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.transfers[r] = struct{}{}
@@ -72,11 +81,26 @@ func (r *Reservation) Add(size int) {
 	r.resize(r.size+int64(size), true)
 }
 
-// tryResize reports false if there is no room for size.
-func (r *Reservation) tryResize(size int64) bool {
-	r.budget.mu.Lock()
-	defer r.budget.mu.Unlock()
-	return r.resize(size, false)
+// tryGrow reports false if there is no room for a request of this length. Any request fits when it is alone.
+func (r *Reservation) tryGrow(length int64) bool {
+	b := r.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	fits := r.resize(min(length*b.copies, b.limit), false)
+	if fits {
+		r.length = length
+	}
+	return fits
+}
+
+// received notes that a request has been read, and gives back what its buffer had to spare.
+func (r *Reservation) received(length int64) {
+	b := r.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.transfers, r)
+	size := min(length*b.copies, r.size)
+	b.used, r.size = b.used+size-r.size, size
 }
 
 // resize runs with the mutex held.
@@ -99,7 +123,7 @@ func (b *Budget) cutSlowPeers() {
 			if r.behind.cutIfSlow(now) {
 				b.metrics.SlowPeers.Inc()
 			}
-		} else if now.Sub(r.since) > timeFor(r.size) {
+		} else if now.Sub(r.since) > timeFor(r.length) {
 			delete(b.transfers, r)
 			r.cut()
 			b.metrics.SlowPeers.Inc()

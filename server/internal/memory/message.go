@@ -53,7 +53,7 @@ func (b *Budget) Read(r io.Reader, conn interface{ SetDeadline(time.Time) error 
 			} else if m.Reservation == nil {
 				m.Reservation = b.Reserve(0, func() { _ = conn.SetDeadline(time.Now()) })
 			}
-			if m.Reservation != nil && !m.tryResize(min(size, limit)) {
+			if m.Reservation != nil && !m.tryGrow(min(size, limit)) {
 				m.Release()
 				rest := limit - int64(len(buf.B))
 				buf.B = make([]byte, 0, 4096)
@@ -73,10 +73,8 @@ func (b *Budget) Read(r io.Reader, conn interface{ SetDeadline(time.Time) error 
 	}
 	if m.Data = buf.B; cap(buf.B) <= Large {
 		m.Data = bytes.Clone(buf.B)
-	} else { // it has a reservation, which no longer waits for the peer
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		delete(b.transfers, m.Reservation)
+	} else {
+		m.received(int64(len(m.Data)))
 	}
 	return m, nil
 }
