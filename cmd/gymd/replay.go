@@ -22,7 +22,7 @@ import (
 func replayCommand() *cobra.Command {
 	var opts episodes.ReplayOptions
 	var tasks taskfile.Flags
-	files := envfile.Options{AskOnTerminal: true}
+	files := envfile.Options{AskOnTerminal: true, Python: &opts.Sandbox.Python}
 	cmd := &cobra.Command{
 		Use:   "replay [ENV|FILE.yaml]...",
 		Short: "Run stored episodes on this gymd, and report what differs",

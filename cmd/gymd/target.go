@@ -16,11 +16,12 @@ import (
 	"github.com/gymd-dev/gymd/internal/cmdline/sandboxflags"
 	"github.com/gymd-dev/gymd/internal/engine/inproc"
 	"github.com/gymd-dev/gymd/internal/load/envfile"
+	"github.com/gymd-dev/gymd/internal/load/hosted"
 	"github.com/gymd-dev/gymd/internal/load/taskfile"
 )
 
 // isURL reports whether an argument ENV|FILE.yaml|URL is the last of those.
-func isURL(arg string) bool { return strings.Contains(arg, ":") && !envfile.IsPath(arg) }
+func isURL(arg string) bool { return strings.Contains(arg, ":") && !envfile.IsPath(arg) && !hosted.IsTarget(arg) }
 
 // targetFlags say how to reach or to run an argument ENV|FILE.yaml|URL.
 type targetFlags struct {
@@ -33,7 +34,7 @@ type targetFlags struct {
 
 func (t *targetFlags) register(cmd *cobra.Command) {
 	addTokenFlag(cmd, &t.token)
-	t.files.AskOnTerminal = true
+	t.files.AskOnTerminal, t.files.Python = true, &t.sandbox.Python
 	t.files.Register(cmd.Flags())
 	t.tasks.Register(&t.local)
 	sandboxflags.Register(&t.local, &t.sandbox)

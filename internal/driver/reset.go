@@ -30,3 +30,10 @@ func (o ResetOptions) Decode(decoder *schema.Decoder, v any) schema.Problems {
 	}
 	return problems
 }
+
+// MarkRead takes names out of Unread.
+func (o ResetOptions) MarkRead(names ...string) {
+	if o.Unread != nil {
+		*o.Unread = slices.DeleteFunc(*o.Unread, func(name string) bool { return slices.Contains(names, name) })
+	}
+}

@@ -38,13 +38,18 @@ type Parent struct {
 
 // StartParent starts cmd, whose SysProcAttr must not be nil, and decodes its first line into hello.
 func StartParent(cmd *exec.Cmd, timeout time.Duration, hello any) (*Parent, error) {
+	return StartLoggedParent(cmd, timeout, hello, nil)
+}
+
+// StartLoggedParent is [StartParent] with a function that gets each line that the parent or its children print.
+func StartLoggedParent(cmd *exec.Cmd, timeout time.Duration, hello any, log func(line string)) (*Parent, error) {
 	control, far, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
 	cmd.ExtraFiles, cmd.SysProcAttr.Setsid = []*os.File{far}, true
 	p := &Parent{Child: &Child{cmd: cmd}, control: control}
-	err = p.start(nil)
+	err = p.start(log)
 	if closeAll(far); err != nil {
 		_ = control.Close()
 		return nil, err
@@ -90,7 +95,14 @@ type Fork struct {
 }
 
 // Fork returns a new child, which gets files after its socket. It heeds only the deadline of ctx.
-func (p *Parent) Fork(ctx context.Context, files ...*os.File) (_ *Fork, err error) {
+func (p *Parent) Fork(ctx context.Context, files ...*os.File) (*Fork, error) {
+	return fork(ctx, p.control, &p.exits, files)
+}
+
+// Fork returns a copy of a child that is waiting for a request of the same form on its own socket. The copy's Exit gets nothing.
+func (f *Fork) Fork(ctx context.Context) (*Fork, error) { return fork(ctx, f.Conn, new(sync.Map), nil) }
+
+func fork(ctx context.Context, control *net.UnixConn, exits *sync.Map, files []*os.File) (_ *Fork, err error) {
 	conn, far, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -98,7 +110,7 @@ func (p *Parent) Fork(ctx context.Context, files ...*os.File) (_ *Fork, err erro
 	f := &Fork{ID: rand.Uint64(), Conn: conn, Lines: bufio.NewReader(conn), Exit: make(chan syscall.WaitStatus, 1)}
 	defer func() {
 		if err != nil {
-			p.exits.Delete(f.ID)
+			exits.Delete(f.ID)
 			_ = conn.Close() // a child that did start ends when it finds this closed
 		}
 	}()
@@ -106,8 +118,8 @@ func (p *Parent) Fork(ctx context.Context, files ...*os.File) (_ *Fork, err erro
 	for _, file := range files {
 		fds = append(fds, int(file.Fd()))
 	}
-	p.exits.Store(f.ID, f.Exit)
-	_, _, err = p.control.WriteMsgUnix(binary.LittleEndian.AppendUint64(nil, f.ID), syscall.UnixRights(fds...), nil)
+	exits.Store(f.ID, f.Exit)
+	_, _, err = control.WriteMsgUnix(binary.LittleEndian.AppendUint64(nil, f.ID), syscall.UnixRights(fds...), nil)
 	if closeAll(far); err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func Command(kinds ...*envcore.Kind) *cobra.Command {
 		names = append(names, kind.Name())
 	}
 	var opts options
-	files := envfile.Options{AskOnTerminal: true}
+	files := envfile.Options{AskOnTerminal: true, Python: &opts.config.Sandbox.Python}
 	cmd := &cobra.Command{
 		Use:   "serve [ENV|FILE.yaml]...",
 		Short: "Serve environments to trainers and agents",

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/mount"
+	"github.com/gymd-dev/gymd/internal/load/hosted"
 )
 
 // Options are what the program decides, and a file can't.
@@ -31,6 +32,9 @@ type Options struct {
 
 	// BuiltinLabels are the labels whose servers may take over a built-in tool's name.
 	BuiltinLabels []string
+
+	// Python points to the interpreter of Python environments, which may be empty. It may be nil.
+	Python *string
 
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
@@ -84,6 +88,9 @@ func Open(ctx context.Context, arg string, kinds []*envcore.Kind, opts Options) 
 			return withPythonBackend(ctx, kind, opts)
 		}
 		names = append(names, kind.Name())
+	}
+	if hosted.IsTarget(arg) {
+		return openHosted(ctx, arg, opts)
 	}
 	if info, err := os.Stat(arg); err == nil && info.IsDir() {
 		return nil, fmt.Errorf("%s is a folder: name its YAML file, or serve a Go environment with go run . inside it", arg)

@@ -1,0 +1,60 @@
+package hosted
+
+import (
+	"context"
+	"errors"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/gymd-dev/gymd/internal/driver"
+	"github.com/gymd-dev/gymd/internal/jsonx"
+)
+
+// A description is what the parent says of the environment once it has imported it.
+type description struct {
+	Failure string `json:"failure"` // the end of a traceback; if it is set, nothing else is
+
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Version     string `json:"version"`
+	Readme      string `json:"readme"`
+
+	Action      *jsonschema.Schema `json:"action"`
+	Observation *jsonschema.Schema `json:"observation"`
+	State       *jsonschema.Schema `json:"state"`
+
+	UsesTools bool   `json:"uses_tools"`
+	OnlyTools bool   `json:"only_tools"`
+	Tools     []tool `json:"tools"`
+}
+
+// Describe implements [driver.Driver].
+func (h *Host) Describe() driver.Description {
+	a := &h.about
+	return driver.Description{Action: a.Action, Observation: a.Observation, State: a.State, UsesTools: a.UsesTools, OnlyTools: a.OnlyTools, Forks: true}
+}
+
+// Decode implements [driver.Driver]. The environment's own types validate the action, in its step.
+func (h *Host) Decode(action jsonx.Value) (any, error) {
+	if jsonx.Kind(action.Text) != '{' {
+		return nil, errors.New("an action must be an object")
+	}
+	return action.Text, nil
+}
+
+// Open implements [driver.Driver].
+func (h *Host) Open(ctx context.Context) (driver.Instance, error) {
+	parent, err := h.warmParent(ctx)
+	if err != nil {
+		return nil, err
+	}
+	child, err := parent.Fork(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{child}
+	if _, err := s.ask(ctx, "open", nil); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}

@@ -1,0 +1,165 @@
+// Package hosted runs Python environments, unmodified, as a second driver under the engine.
+//
+// A warm parent imports the environment once, and forks a process for each session. The
+// environment is the user's own code, so it is not confined. python/gymd_host.py has the protocol.
+package hosted
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/process"
+)
+
+//go:embed python/*.py
+var sources embed.FS
+
+// startTimeout allows for slow imports.
+const startTimeout = 5 * time.Minute
+
+// A Config names a Python environment and says how to run it.
+type Config struct {
+	// Target is a folder with openenv.yaml, openenv:MODULE:NAME or gymnasium:ID.
+	Target string
+
+	// Python is the interpreter. The default is a folder's own .venv, or else python3.
+	Python string
+
+	// Arguments is a JSON object of keyword arguments for the class, the factory or gymnasium.make.
+	Arguments json.RawMessage
+
+	// Dir is where relative paths and modules are found. Env adds to this process's variables.
+	Dir string
+	Env map[string]string
+
+	// Logger gets what the environment prints.
+	Logger *slog.Logger
+}
+
+// IsTarget reports whether a command-line argument names a Python environment.
+func IsTarget(arg string) bool {
+	_, err := os.Stat(filepath.Join(arg, "openenv.yaml"))
+	return err == nil || strings.HasPrefix(arg, "openenv:") || strings.HasPrefix(arg, "gymnasium:")
+}
+
+// A Host is a warm parent that has imported an environment. It is that environment's driver.
+type Host struct {
+	config Config
+	about  description
+
+	starting *process.Queue // guards the fields below
+	parent   *process.Parent
+	closed   bool
+}
+
+// Start imports the environment. Call [Host.Close] when its sessions are closed.
+func Start(ctx context.Context, config Config) (*Host, error) {
+	if own := filepath.Join(config.Dir, config.Target, ".venv", "bin", "python"); config.Python == "" {
+		if _, err := os.Stat(own); err == nil {
+			config.Python = own
+		}
+	}
+	python, err := exec.LookPath(cmp.Or(config.Python, "python3"))
+	if err == nil {
+		config.Python, err = filepath.Abs(python)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s needs Python: %w; name an interpreter with --python", config.Target, err)
+	}
+	h := &Host{config: config, starting: process.NewQueue("python", 1)}
+	if h.parent, err = h.startParent(&h.about); err != nil {
+		return nil, err
+	}
+	return h, ctx.Err()
+}
+
+// Define returns the environment as a kind. spec may add to it, as with a rubric or tasks.
+func (h *Host) Define(spec envcore.Spec) (*envcore.Kind, error) {
+	a := &h.about
+	spec.Name, spec.Description = cmp.Or(spec.Name, a.Name), cmp.Or(spec.Description, a.Description)
+	spec.Version, spec.Readme = cmp.Or(spec.Version, a.Version), cmp.Or(spec.Readme, a.Readme)
+	spec.Tools = append(h.toolDefs(), spec.Tools...)
+	return engine.Define(h, spec)
+}
+
+func (h *Host) startParent(about *description) (*process.Parent, error) {
+	modules := map[string]string{}
+	names, _ := fs.Glob(sources, "python/gymd_*.py") // the pattern is valid
+	for _, name := range names {
+		source, _ := sources.ReadFile(name) // it is embedded
+		modules[strings.TrimSuffix(filepath.Base(name), ".py")] = string(source)
+	}
+	settings, err := json.Marshal(map[string]any{"target": h.config.Target, "arguments": h.config.Arguments, "modules": modules})
+	if err != nil {
+		return nil, err
+	}
+	boot, _ := sources.ReadFile("python/boot.py") // it is embedded
+	cmd := exec.Command(h.config.Python, "-u", "-c", string(boot))
+	cmd.Dir, cmd.Stdin, cmd.SysProcAttr = h.config.Dir, strings.NewReader(string(settings)), new(syscall.SysProcAttr)
+	cmd.Env = append(ownVariablesAside(os.Environ()), "PYTHONHASHSEED=0") // the order of sets must repeat with the seed
+	for name, value := range h.config.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	log := h.config.Logger.With("env", h.config.Target)
+	parent, err := process.StartLoggedParent(cmd, startTimeout, about, func(line string) { log.Info("the environment printed", "text", line) })
+	if err == nil && about.Failure != "" {
+		err = errors.New(about.Failure)
+		_ = parent.Close() // the failure says more
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s could not be loaded by %s:\n%w", h.config.Target, h.config.Python, err)
+	}
+	return parent, nil
+}
+
+// ownVariablesAside keeps gymd's tokens from the environment.
+func ownVariablesAside(all []string) (kept []string) {
+	for _, variable := range all {
+		if !strings.HasPrefix(variable, "GYMD_") {
+			kept = append(kept, variable)
+		}
+	}
+	return kept
+}
+
+// warmParent returns the parent, and first starts another if it has died.
+func (h *Host) warmParent(ctx context.Context) (*process.Parent, error) {
+	if err := h.starting.Acquire(ctx); err != nil {
+		return nil, err
+	}
+	defer h.starting.Release()
+	if h.closed {
+		return nil, errors.New("its Python has been closed")
+	}
+	if h.parent.Life.Err() != nil {
+		parent, err := h.startParent(new(description))
+		if err != nil {
+			return nil, err
+		}
+		_, h.parent = h.parent.Close(), parent
+	}
+	return h.parent, nil
+}
+
+// Close ends the parent, and with it every session's process.
+func (h *Host) Close() error {
+	h.starting.Wait()
+	defer h.starting.Release()
+	h.closed = true
+	_ = h.parent.Close() // it is gone, however it ended
+	return nil
+}

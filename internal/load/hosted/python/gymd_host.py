@@ -1,0 +1,141 @@
+"""The warm parent. It imports an environment, and forks a process for each session.
+
+It speaks the protocol of process.Parent on descriptor 3. Its first line describes the environment.
+gymd_session.py has what a session's process then speaks on its own socket.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import importlib
+import json
+import os
+import select
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import traceback
+from typing import Any
+
+import gymd_session
+from gymd_adapter import Adapter, Json
+
+NUMBER, STATUS = struct.Struct("<Q"), struct.Struct("<Qq")
+
+
+def serve(settings: Json) -> None:
+    control = socket.socket(fileno=3)
+    control.set_inheritable(False)
+    try:
+        try:
+            adapter = load(settings)
+            about = describe(adapter)
+        except BaseException:
+            about = {"failure": gymd_session.last_lines()}
+        control.sendall(json.dumps(about).encode() + b"\n")
+        if "failure" not in about:
+            gc.collect()
+            gc.freeze()  # a collection in a child would copy every page that it looked at
+            Parent(control, adapter).loop()
+    finally:
+        kill_descendants()
+    os._exit(0)  # the environment's own threads and exit handlers must not hold it up
+
+
+def load(settings: Json) -> Adapter:
+    family = "gymnasium" if settings["target"].startswith("gymnasium:") else "openenv"
+    module: Any = importlib.import_module("gymd_" + family)
+    adapter: Adapter = module.load(settings["target"], settings["arguments"] or {})
+    return adapter
+
+
+def describe(adapter: Adapter) -> Json:
+    """Describes the environment in a child, since an instance may leave threads and files.
+
+    It then imports the modules that the child needed, so that no session has to.
+    """
+    near, far = socket.socketpair()
+    known = set(sys.modules)
+    pid = os.fork()
+    if pid == 0:
+        try:
+            about = adapter.describe()
+            about["imported"] = [name for name in sys.modules if name not in known]
+        except BaseException:
+            about = {"failure": gymd_session.last_lines()}
+        try:
+            far.sendall(adapter.encode(about) + b"\n")
+        except BaseException:
+            traceback.print_exc()
+        os._exit(0)
+    far.close()
+    with near, near.makefile("rb") as lines:
+        line = lines.readline()
+    os.waitpid(pid, 0)
+    described: Json = json.loads(line) if line else {"failure": "it crashed as it was made"}
+    for name in described.pop("imported", []):
+        with contextlib.suppress(Exception):
+            importlib.import_module(name)
+    return described
+
+
+class Parent:
+    def __init__(self, control: socket.socket, adapter: Adapter) -> None:
+        self.control, self.adapter = control, adapter
+        self.sessions: dict[int, int] = {}  # numbers by process id
+        self.woken, self.wake = os.pipe()
+
+    def loop(self) -> None:
+        os.set_blocking(self.wake, False)
+        signal.set_wakeup_fd(self.wake, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        while True:
+            ready, _, _ = select.select([self.control, self.woken], [], [])
+            if self.woken in ready:
+                os.read(self.woken, 4096)
+                self.reap()
+            if self.control in ready:
+                message, fds, _, _ = socket.recv_fds(self.control, NUMBER.size, 1)
+                if not message:
+                    return
+                with socket.socket(fileno=fds[0]) as channel:
+                    self.start(NUMBER.unpack(message)[0], channel)
+
+    def start(self, number: int, channel: socket.socket) -> None:
+        try:
+            pid = os.fork()
+        except OSError as error:
+            channel.sendall(json.dumps({"failure": str(error)}).encode() + b"\n")
+            return
+        if pid == 0:
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            self.control.close()
+            os.close(self.woken)
+            os.close(self.wake)
+            gymd_session.serve(self.adapter, channel)
+        self.sessions[pid] = number
+
+    def reap(self) -> None:
+        with contextlib.suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                pid, status = ended
+                with contextlib.suppress(OSError):
+                    os.killpg(pid, signal.SIGKILL)
+                if pid in self.sessions:
+                    self.control.sendall(STATUS.pack(self.sessions.pop(pid), status))
+
+
+def kill_descendants() -> None:
+    """Kills every other process of this one's session, which is all that it has started."""
+    if os.path.isdir("/proc/self"):
+        pids = [name for name in os.listdir("/proc") if name.isdigit()]
+    else:
+        pids = subprocess.check_output(["ps", "-axo", "pid="], text=True).split()
+    for pid in map(int, pids):
+        with contextlib.suppress(OSError):
+            if pid != os.getpid() and os.getsid(pid) == os.getpid():
+                os.kill(pid, signal.SIGKILL)
