@@ -112,7 +112,7 @@ func (d *dialectTools) postOnce(ctx context.Context, method string, params rpcPa
 		return err
 	}
 	defer res.Body.Close()
-	if res.StatusCode != http.StatusOK {
+	if res.StatusCode != http.StatusOK && res.StatusCode != http.StatusServiceUnavailable { // a busy server's error comes with 503
 		return statusError(res.StatusCode, res.Body)
 	}
 	if body, err = io.ReadAll(res.Body); err != nil {
@@ -124,6 +124,8 @@ func (d *dialectTools) postOnce(ctx context.Context, method string, params rpcPa
 		Error  *wire.RPCError  `json:"error"`
 	}
 	switch err := jsonx.Unmarshal(body, &response); {
+	case res.StatusCode != http.StatusOK && (err != nil || response.Error == nil):
+		return statusError(res.StatusCode, bytes.NewReader(body))
 	case err != nil:
 		return fmt.Errorf("reading the response to %s: %w", method, err)
 	case response.Error != nil:

@@ -100,6 +100,7 @@ func TestABusyToolCallOverHTTPIsSentAgain(t *testing.T) {
 			s.ServeHTTP(w, r)
 			return
 		}
+		w.WriteHeader(http.StatusServiceUnavailable)
 		_, _ = io.WriteString(w, `{"jsonrpc":"2.0","id":2,"error":{"code":-32000,"message":"","data":`+busyData+`}}`)
 	}))
 	defer ts.Close()
