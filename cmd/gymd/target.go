@@ -21,7 +21,9 @@ import (
 )
 
 // isURL reports whether an argument ENV|FILE.yaml|URL is the last of those.
-func isURL(arg string) bool { return strings.Contains(arg, ":") && !envfile.IsPath(arg) && !hosted.IsTarget(arg) }
+func isURL(arg string) bool {
+	return strings.Contains(arg, ":") && !envfile.IsPath(arg) && !hosted.IsTarget(arg)
+}
 
 // targetFlags say how to reach or to run an argument ENV|FILE.yaml|URL.
 type targetFlags struct {
@@ -53,11 +55,13 @@ func (t *targetFlags) refuseForURL() (err error) {
 
 // open opens an argument that is no URL.
 func (t *targetFlags) open(ctx context.Context, arg string) (*envfile.Env, error) {
-	env, err := envfile.Open(ctx, arg, envs.All(), t.files)
+	opened, err := envfile.OpenAll(ctx, []string{arg}, envs.All(), t.files)
 	if errors.Is(err, envfile.ErrUnknown) {
 		return nil, fmt.Errorf("%w, or a URL", err)
+	} else if err != nil {
+		return nil, err
 	}
-	return env, err
+	return opened[0], nil
 }
 
 // runLocal gives the kind the tasks that the flags name, and calls run while the kind's Python is running.

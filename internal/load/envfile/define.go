@@ -28,6 +28,10 @@ type loader struct {
 
 func (l *loader) define(ctx context.Context) (_ *envcore.Kind, err error) {
 	spec := l.spec
+	define, err := l.openHost(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if err := l.openServers(ctx); err != nil {
 		return nil, err
 	} else if l.mount != nil {
@@ -42,9 +46,11 @@ func (l *loader) define(ctx context.Context) (_ *envcore.Kind, err error) {
 		if spec.Tasks, err = l.tasks.load(spec.Name, l.needs, l.logger()); err != nil {
 			return nil, err
 		}
-		spec.Tools = append(spec.Tools, taskTools...)
+		if l.environment == nil || l.environment.ResetWith == nil { // else the environment presents its task
+			spec.Tools = append(spec.Tools, taskTools...)
+		}
 	}
-	kind, err := envcore.Define(envcore.Zero[instance], spec)
+	kind, err := define(spec)
 	if err != nil {
 		return nil, l.errorf("%w", err)
 	}

@@ -38,6 +38,8 @@ type Options struct {
 
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
+
+	hosted hosted.Config // what the flags say of Python environments
 }
 
 func (o Options) logger() *slog.Logger { return cmp.Or(o.Logger, slog.Default()) }
@@ -49,8 +51,9 @@ type Env struct {
 	// RewardAlsoReads names what a file's reward reads beside an answer, if anything.
 	RewardAlsoReads string
 
-	once    sync.Once
-	closers []func() error
+	isHosted bool
+	once     sync.Once
+	closers  []func() error
 }
 
 // Close ends the environment's servers and workers. Close its sessions first.
@@ -110,6 +113,9 @@ func OpenAll(ctx context.Context, args []string, kinds []*envcore.Kind, opts Opt
 		}
 		all = append(all, env)
 	}
+	if h := opts.hosted; (h.Replayable != nil || h.IllegalMove != nil || h.MemoryBytes != 0) && !slices.ContainsFunc(all, func(e *Env) bool { return e.isHosted }) {
+		return nil, errors.Join(errors.New("--replayable, --illegal-move and --session-memory are for Python environments, and none is named"), all.Close())
+	}
 	return all, nil
 }
 
@@ -146,7 +152,7 @@ func Load(ctx context.Context, path string, opts Options) (*Env, error) {
 	}
 	l := &loader{file: f, Options: opts}
 	kind, err := l.define(ctx)
-	env := &Env{Kind: kind, RewardAlsoReads: l.alsoReads(), closers: l.closers}
+	env := &Env{Kind: kind, RewardAlsoReads: l.alsoReads(), isHosted: f.environment != nil, closers: l.closers}
 	if err != nil {
 		return nil, errors.Join(err, env.Close())
 	}

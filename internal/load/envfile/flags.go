@@ -3,13 +3,23 @@ package envfile
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/gymd-dev/gymd/internal/cmdline/units"
 )
 
-// Register adds the flag --builtin-labels, which every command that takes a file has.
+// Register adds the flags of every command that takes a file or a Python environment.
 func (o *Options) Register(flags *pflag.FlagSet) {
+	flags.BoolFunc("replayable", "promise that repeating a Python environment's actions is harmless, as recovery needs (default: only Gymnasium's)", func(text string) error {
+		on, err := strconv.ParseBool(text)
+		o.hosted.Replayable = &on
+		return err
+	})
+	flags.StringSliceVar(&o.hosted.IllegalMove, "illegal-move", nil, "`exceptions`, such as ValueError, by which a Python environment's step refuses an action; any other is a fault")
+	flags.Var((*units.Size)(&o.hosted.MemoryBytes), "session-memory", "memory that each session of a Python environment may add to what its import took (default: 2GiB)")
 	builtins := []string{pythonLabel, "container", "browser"}
 	usage := "`labels` of mounted servers that take over the built-in tool of their name: " + strings.Join(builtins, ", ")
 	flags.Func("builtin-labels", usage, func(list string) error {

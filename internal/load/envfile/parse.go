@@ -19,6 +19,8 @@ type file struct {
 	tasks   *tasks // nil if there are none
 	reward  *part  // nil if there is none
 
+	environment *hostedEntry // nil unless the file names a Python environment
+
 	graderTools []serverTool // the agent must not have them
 	conceal     secret.Hider
 }
@@ -45,7 +47,7 @@ func parse(path string, data []byte, lookup func(string) (string, bool)) (*file,
 }
 
 func (p *parser) readFile(v value) {
-	o := v.object("name", "description", "version", "mcp_servers", "tasks", "max_steps", "replayable", "reward")
+	o := v.object(append([]string{"name", "description", "version", "mcp_servers", "tasks", "max_steps", "replayable", "reward", "environment"}, hostedKeys...)...)
 	f := p.file
 	f.spec = envcore.Spec{
 		Name:        cmp.Or(o.get("name").text(), strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path))),
@@ -57,6 +59,7 @@ func (p *parser) readFile(v value) {
 	if name := o.get("name"); !envName.MatchString(f.spec.Name) {
 		name.failf("the name, which is the file's unless one is given, must be 1 to 64 letters, digits, _ or -")
 	}
+	f.environment = p.readHosted(o)
 	for _, entry := range o.get("mcp_servers").items() {
 		f.servers = append(f.servers, p.readServer(entry))
 	}
@@ -65,11 +68,11 @@ func (p *parser) readFile(v value) {
 	}
 	if v := o.get("reward"); v.present() {
 		f.reward = new(p.readPart(v))
-		if f.reward.final && f.tasks == nil && f.spec.MaxSteps == 0 {
+		if f.reward.final && f.environment == nil && f.tasks == nil && f.spec.MaxSteps == 0 {
 			v.failf("this reward is paid when an episode ends, and none would end: add tasks, which bring submit, or max_steps")
 		}
 	}
-	if len(v.doc.problems) == 0 && f.servers == nil && f.tasks == nil {
+	if len(v.doc.problems) == 0 && f.environment == nil && f.servers == nil && f.tasks == nil {
 		v.failf("there would be no tools: add mcp_servers or tasks")
 	}
 }

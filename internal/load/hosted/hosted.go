@@ -23,6 +23,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/process"
+	"github.com/gymd-dev/gymd/internal/secret"
 )
 
 //go:embed python/*.py
@@ -45,6 +46,21 @@ type Config struct {
 	// Dir is where relative paths and modules are found. Env adds to this process's variables.
 	Dir string
 	Env map[string]string
+
+	// Replayable is [envcore.Spec.Replayable]. If it is nil, only Gymnasium's environments are.
+	Replayable *bool
+
+	// IllegalMove names the exception classes by which step refuses an action. Any other is a fault.
+	IllegalMove []string
+
+	// MemoryBytes is what a session may add to the warm parent's memory. The default is 2 GiB.
+	MemoryBytes int64
+
+	// ResetWith maps keyword arguments of reset to the fields of the episode's task.
+	ResetWith map[string]string
+
+	// Conceal takes secrets out of logs and errors.
+	Conceal secret.Hider
 
 	// Logger gets what the environment prints.
 	Logger *slog.Logger
@@ -93,6 +109,7 @@ func (h *Host) Define(spec envcore.Spec) (*envcore.Kind, error) {
 	spec.Name, spec.Description = cmp.Or(spec.Name, a.Name), cmp.Or(spec.Description, a.Description)
 	spec.Version, spec.Readme = cmp.Or(spec.Version, a.Version), cmp.Or(spec.Readme, a.Readme)
 	spec.Tools = append(h.toolDefs(), spec.Tools...)
+	spec.Replayable = spec.Replayable || *cmp.Or(h.config.Replayable, new(strings.HasPrefix(h.config.Target, "gymnasium:")))
 	return engine.Define(h, spec)
 }
 
