@@ -34,6 +34,12 @@ type Description struct {
 	// These describe objects. They leave out the members that gymd adds, such as metadata.
 	Action, Observation, State *jsonschema.Schema
 
+	// ResetObservation is nil unless a reset's observation has a schema of its own.
+	ResetObservation *jsonschema.Schema
+
+	// Title is what the environment calls itself on /metadata, if not by the name in its routes.
+	Title string
+
 	// UsesTools says that the environment has tools of its own. Any other gets observe and act.
 	// With OnlyTools it takes no action that is not about them.
 	UsesTools, OnlyTools bool

@@ -19,9 +19,15 @@ type description struct {
 	Version     string `json:"version"`
 	Readme      string `json:"readme"`
 
+	Title            string `json:"title"`
+	Author           string `json:"author"`
+	DocumentationURL string `json:"documentation_url"`
+
 	Action      *jsonschema.Schema `json:"action"`
 	Observation *jsonschema.Schema `json:"observation"`
 	State       *jsonschema.Schema `json:"state"`
+
+	ResetObservation *jsonschema.Schema `json:"reset_observation"`
 
 	UsesTools bool   `json:"uses_tools"`
 	OnlyTools bool   `json:"only_tools"`
@@ -31,7 +37,7 @@ type description struct {
 // Describe implements [driver.Driver].
 func (h *Host) Describe() driver.Description {
 	a := &h.about
-	return driver.Description{Action: a.Action, Observation: a.Observation, State: a.State, UsesTools: a.UsesTools, OnlyTools: a.OnlyTools, Forks: true}
+	return driver.Description{Title: a.Title, ResetObservation: a.ResetObservation, Action: a.Action, Observation: a.Observation, State: a.State, UsesTools: a.UsesTools, OnlyTools: a.OnlyTools, Forks: true}
 }
 
 // Decode implements [driver.Driver]. The environment's own types validate the action, in its step.

@@ -68,8 +68,12 @@ type Config struct {
 
 // IsTarget reports whether a command-line argument names a Python environment.
 func IsTarget(arg string) bool {
-	_, err := os.Stat(filepath.Join(arg, "openenv.yaml"))
-	return err == nil || strings.HasPrefix(arg, "openenv:") || strings.HasPrefix(arg, "gymnasium:")
+	for _, sign := range []string{"openenv.yaml", "server/app.py"} {
+		if _, err := os.Stat(filepath.Join(arg, sign)); err == nil {
+			return true
+		}
+	}
+	return strings.HasPrefix(arg, "openenv:") || strings.HasPrefix(arg, "gymnasium:")
 }
 
 // A Host is a warm parent that has imported an environment. It is that environment's driver.
@@ -108,6 +112,7 @@ func (h *Host) Define(spec envcore.Spec) (*envcore.Kind, error) {
 	a := &h.about
 	spec.Name, spec.Description = cmp.Or(spec.Name, a.Name), cmp.Or(spec.Description, a.Description)
 	spec.Version, spec.Readme = cmp.Or(spec.Version, a.Version), cmp.Or(spec.Readme, a.Readme)
+	spec.Author, spec.DocumentationURL = cmp.Or(spec.Author, a.Author), cmp.Or(spec.DocumentationURL, a.DocumentationURL)
 	spec.Tools = append(h.toolDefs(), spec.Tools...)
 	spec.Replayable = spec.Replayable || *cmp.Or(h.config.Replayable, new(strings.HasPrefix(h.config.Target, "gymnasium:")))
 	return engine.Define(h, spec)

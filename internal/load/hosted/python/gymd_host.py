@@ -46,7 +46,7 @@ def serve(settings: Json) -> None:
 
 
 def load(settings: Json) -> Adapter:
-    family = "gymnasium" if settings["target"].startswith("gymnasium:") else "openenv"
+    family = "gymnasium" if settings["target"].startswith("gymnasium:") else "load"
     module: Any = importlib.import_module("gymd_" + family)
     adapter: Adapter = module.load(settings["target"], settings["arguments"] or {})
     return adapter

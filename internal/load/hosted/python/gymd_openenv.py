@@ -3,75 +3,46 @@
 from __future__ import annotations
 
 import asyncio
-import functools
-import importlib
 import inspect
-import os
 import re
-import sys
 from collections.abc import Callable
 from typing import Any
 
+import gymd_models
 import pydantic
 import pydantic_core
-import yaml
-from openenv.core.env_server import http_server, interfaces, serialization, types
-
 from gymd_adapter import Json, Refused, reward_text
-
-
-def load(target: str, arguments: Json) -> OpenEnv:
-    name = ""
-    if target.startswith("openenv:"):
-        reference = target.removeprefix("openenv:")
-    else:
-        folder = os.path.abspath(target)
-        with open(os.path.join(folder, "openenv.yaml"), encoding="utf-8") as file:
-            manifest = yaml.safe_load(file)
-        name, reference = manifest.get("name", ""), manifest.get("app", "server.app:app")
-        sys.path[:0] = [folder, os.path.dirname(folder)]
-        os.chdir(folder)
-        reference = os.path.basename(folder) + "." + reference
-
-    servers: list[dict[str, Any]] = []
-    build = http_server.HTTPEnvServer.__init__
-
-    def note(self: Any, *args: Any, **kwargs: Any) -> None:
-        servers.append(inspect.signature(build).bind(self, *args, **kwargs).arguments)
-        build(self, *args, **kwargs)
-
-    http_server.HTTPEnvServer.__init__ = note  # type: ignore[method-assign]
-    module, _, attribute = reference.partition(":")
-    found = getattr(importlib.import_module(module), attribute)
-    if servers and not inspect.isclass(found) and not inspect.isfunction(found):
-        app = servers[-1]
-        factory = functools.partial(app["env"], **arguments)
-        return OpenEnv(name or attribute, factory, app["action_cls"], app["observation_cls"])
-    raise NotImplementedError("a class or a factory")
+from openenv.core.env_server import interfaces, serialization
 
 
 class OpenEnv:
-    def __init__(
-        self, name: str, factory: Callable[[], Any], action: Any, observation: Any
-    ) -> None:
-        self.name, self.factory = name, factory
-        self.action, self.observation = action, observation
+    def __init__(self, name: str, factory: Callable[[], Any], server: Any) -> None:
+        """server is the HTTPEnvServer that was given the factory, or None."""
+        self.name, self.factory, self.server = name, factory, server
+
+    def models(self, env: Any) -> gymd_models.Models:
+        return (
+            gymd_models.of_server(self.server) if self.server else gymd_models.of_class(type(env))
+        )
 
     def open(self) -> Instance:
-        return Instance(self.factory(), self.action)
+        env = self.factory()
+        return Instance(env, self.models(env).action)
 
     def describe(self) -> Json:
         env = self.factory()
+        models = self.models(env)
         try:
             about = env.get_metadata()
             return {
-                "name": re.sub(r"[^\w-]", "_", self.name),
+                "name": re.sub(r"[^A-Za-z0-9-]+", "_", self.name).strip("_-")[:64] or "environment",
+                "title": about.name,
+                "author": about.author,
+                "documentation_url": about.documentation_url,
                 "description": about.description,
                 "version": about.version,
                 "readme": about.readme_content,
-                "action": self.action.model_json_schema(),
-                "observation": self.observation.model_json_schema(),
-                "state": types.State.model_json_schema(),
+                **models.schemas(),
             }
         finally:
             env.close()
