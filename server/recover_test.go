@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/gorilla/websocket"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -124,4 +125,27 @@ func TestAnAgentCannotRecoverATrainersSession(t *testing.T) {
 	r = start(t, config)
 	assert.Contains(t, r.post("/mcp", rpc("tools/list", `{"session_id":"`+id+`"}`), asAgent...).at("error.message"), "no such session")
 	assert.Zero(t, r.Made.Load())
+}
+
+func TestPingsAreAnsweredDuringARecovery(t *testing.T) {
+	config := stored(t)
+	r := start(t, config)
+	ws := r.dial("/ws")
+	id := ws.ask(sessionMessage).text("data.session_id")
+	ws.send(step("wait", "null"))
+	<-r.Blocked
+	r.Unblock <- struct{}{}
+	ws.receive()
+	r.stop(ws)
+
+	r = start(t, config)
+	ws = r.dial("/ws?session_id=" + id)
+	<-r.Blocked
+	ws.send(stateMessage)
+	ws.SetPongHandler(func(string) error {
+		r.Unblock <- struct{}{}
+		return nil
+	})
+	require.NoError(t, ws.WriteMessage(websocket.PingMessage, nil))
+	assert.EqualValues(t, 1, ws.receive().at("data.step_count"))
 }

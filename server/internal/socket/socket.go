@@ -90,7 +90,7 @@ func (s *Server) Serve(from session.Caller, w http.ResponseWriter, r *http.Reque
 	if err != nil {
 		return // Upgrade has replied
 	}
-	c := &Socket{server: s, conn: conn, Caller: from, HandlePrefix: httpx.HandlePrefix(r), protocol: p, opened: time.Now()}
+	c := &Socket{server: s, conn: conn, Caller: from, HandlePrefix: httpx.HandlePrefix(r), protocol: p, opened: time.Now(), working: true}
 	c.Context, c.cancel = context.WithCancel(context.Background())
 	c.room.L = &c.mu
 	c.out.Budget, c.out.Cut = s.Budget, func() { _ = conn.NetConn().SetWriteDeadline(time.Now()) }
@@ -112,11 +112,15 @@ func (s *Server) Serve(from session.Caller, w http.ResponseWriter, r *http.Reque
 		c.control(websocket.PongMessage, []byte(data), c.server.IdleTimeout)
 		return nil
 	})
-	_, _ = c.Session() // the first request tries again, and reports a failure
-	go c.read()        // returning frees the request's memory
+	reader := time.AfterFunc(handoverDelay, c.read) // a recovery may be as slow as any request
+	_, _ = c.Session()                              // the first request tries again, and reports a failure
+	if c.Resume(); reader.Stop() {
+		go c.read() // returning frees the request's memory
+	}
 }
 
 // Session returns the socket's session, and first opens or attaches it if need be.
+// Only the goroutine that answers a request may call it.
 func (c *Socket) Session() (s *session.Session, err *envcore.Error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -128,9 +132,12 @@ func (c *Socket) Session() (s *session.Session, err *envcore.Error) {
 	}
 	switch {
 	case c.closing:
-		err = session.Error("the socket is closing")
+		err = errClosing()
 	case c.attachTo != "":
-		s, err = c.server.Sessions.Acquire(c.Caller, c.attachTo)
+		if s, err = c.acquireUnlocked(); err == nil && c.closing {
+			c.server.Sessions.Release(s)
+			err = errClosing()
+		}
 	default:
 		s, err = c.server.Sessions.Open(c.Caller, session.FromSocket)
 	}
@@ -144,6 +151,15 @@ func (c *Socket) Session() (s *session.Session, err *envcore.Error) {
 	c.heard() // the time that a recovery took is not silence
 	return s, nil
 }
+
+// acquireUnlocked lets go of the mutex, which the reader needs if it is to answer pings during a recovery.
+func (c *Socket) acquireUnlocked() (*session.Session, *envcore.Error) {
+	c.mu.Unlock()
+	defer c.mu.Lock()
+	return c.server.Sessions.Acquire(c.Caller, c.attachTo)
+}
+
+func errClosing() *envcore.Error { return session.Error("the socket is closing") }
 
 // Attached returns the session that the socket has now, or nil.
 func (c *Socket) Attached() *session.Session {
