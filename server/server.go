@@ -5,7 +5,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -116,9 +115,6 @@ func (s *Server) openResources(kinds []*envcore.Kind) (err error) {
 }
 
 func (s *Server) startSandbox() (err error) {
-	if limit := cmp.Or(s.config.Sandbox.Timeout, sandbox.DefaultTimeout); limit >= s.config.StepTimeout {
-		return fmt.Errorf("--code-timeout (%v) must be below --step-timeout (%v), or an endless loop would count as a fault", limit, s.config.StepTimeout)
-	}
 	if s.sandbox, err = sandbox.New(s.config.Sandbox); err != nil {
 		return err
 	}

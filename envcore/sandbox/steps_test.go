@@ -2,6 +2,7 @@ package sandbox_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"runtime"
 	"strings"
@@ -25,10 +26,13 @@ func (*poller) Reset(context.Context, envcore.ResetOptions) (envcore.Result[envc
 	return envcore.Result[envcore.Empty]{}, nil
 }
 
-// sessions returns a maker of sessions in code mode, which have the tools python and status.
+// sessions returns a maker of sessions in code mode, which have the tools python, long and status.
 func sessions(t *testing.T, config sandbox.Config, status func()) func() *engine.Session {
 	kind := envcore.MustDefine(envcore.Zero[poller], envcore.Spec{Name: "poller", Tools: envcore.Tools(
 		envcore.PythonTool(),
+		envcore.Tool("long", "Return 10**5000.", func(*poller, context.Context, envcore.Empty) (any, error) {
+			return json.Number("1" + strings.Repeat("0", 5000)), nil
+		}),
 		envcore.Tool("status", "Poll.", func(_ *poller, ctx context.Context, _ envcore.Empty) (string, error) {
 			status()
 			envcore.Reward(ctx, -1)
@@ -58,6 +62,28 @@ func TestPollingForEverIsScored(t *testing.T) {
 		require.NoError(t, err, code)
 		assert.Negative(t, out.Reward, code)
 		assert.Contains(t, string(out.AppendJSON(nil)), says)
+	}
+}
+
+func TestCodeMayRunForLongerThanTheStepsTimeout(t *testing.T) {
+	s := sessions(t, sandbox.Config{Timeout: 1200 * time.Millisecond}, nil)()
+	out, err := step(t, s, "import time; time.sleep(60)")
+	require.NoError(t, err)
+	assert.Contains(t, string(out.AppendJSON(nil)), "ran for more than 1.2s")
+}
+
+func TestLongIntegersPassAndTheCodeKeepsPythonsLimit(t *testing.T) {
+	s, zeros := sessions(t, sandbox.Config{}, nil)(), strings.Repeat("0", 5000)
+	for _, c := range []struct{ code, says string }{
+		{"import sys; limit = getattr(sys, 'get_int_max_str_digits', int); before = limit(); result = 10**5000", `"result":1` + zeros},
+		{"result = [2 * long()]", `"result":[2` + zeros + "]"},
+		{"result = [10**5000, ...]", `"result":"[1` + zeros + `, Ellipsis]"`},
+		{"python(10**5000)", `"arguments":{"code":1` + zeros},
+		{"result = limit() == before", `"result":true`},
+	} {
+		out, err := step(t, s, c.code)
+		require.NoError(t, err, c.code)
+		assert.Contains(t, string(out.AppendJSON(nil)), c.says, c.code)
 	}
 }
 

@@ -151,7 +151,6 @@ func TestABadValueStopsTheStart(t *testing.T) {
 	fails("no such file", "--tls-cert", "cert.pem", "--tls-key", "key.pem")
 	fails("only production", "--stdio", "--mode", "simulation")
 	fails("one environment", "--stdio", "echo", "catch")
-	fails("must be below --step-timeout", "python", "--step-timeout", "5s")
 	fails("use namespaces, landlock or none", "--sandbox", "docker")
 	t.Setenv("GYMD_TOKEN", "")
 	fails("--token is empty")

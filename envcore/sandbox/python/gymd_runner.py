@@ -24,7 +24,7 @@ import traceback
 import types
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 CHANNEL = 3
 MAX_VALUE = 1 << 20  # characters of JSON in a result, or in a tool call's arguments
@@ -32,6 +32,7 @@ MAX_REPORT = 16 << 10
 RESERVE = 4 << 20  # address space that is given up to report a MemoryError
 OWN_CODE = "<step "
 UNSET = object()
+T = TypeVar("T")
 
 # These keep working if the code patches the json module.
 decode, encode = json.JSONDecoder().decode, json.JSONEncoder(separators=(",", ":")).encode
@@ -59,6 +60,23 @@ def plain(value: Any) -> Any:
 
 
 encode_value = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=plain).encode
+digit_limit_lock = _thread.RLock()
+
+
+def with_long_integers(convert: Callable[[Any], T], value: Any) -> T:
+    """Lifts Python's limit on an integer's digits, but only for a conversion that fails with it."""
+    try:
+        return convert(value)
+    except ValueError as error:
+        if "set_int_max_str_digits" not in str(error):
+            raise
+    with digit_limit_lock:
+        limit = sys.get_int_max_str_digits()
+        try:
+            sys.set_int_max_str_digits(MAX_VALUE)
+            return convert(value)
+        finally:
+            sys.set_int_max_str_digits(limit)
 
 
 class Channel:
@@ -77,7 +95,7 @@ class Channel:
             while data:
                 data = data[os.write(CHANNEL, data) :]
             while True:
-                reply: dict[str, Any] = decode(self.lines.readline().decode())
+                reply: dict[str, Any] = with_long_integers(decode, self.lines.readline().decode())
                 if reply.get("call") == call:
                     return reply
 
@@ -85,7 +103,7 @@ class Channel:
 def tool_functions(channel: Channel, tools: list[dict[str, Any]]) -> dict[str, Any]:
     def call_tool(name: str, /, **arguments: Any) -> Any:
         """Calls a tool by the name that list_tools gives."""
-        text = encode_value(arguments)
+        text = with_long_integers(encode_value, arguments)
         if len(text) > MAX_VALUE:
             raise ValueError(f"the arguments are over {MAX_VALUE} bytes of JSON")
         reply = channel.exchange({"tool": str(name), "arguments": text})
@@ -215,9 +233,9 @@ def explain_exit(code: object) -> dict[str, Any]:
 
 def encode_result(value: object) -> str:
     try:
-        text = encode_value(value)
+        text = with_long_integers(encode_value, value)
     except (TypeError, ValueError, RecursionError):
-        text = encode(repr(value))
+        text = encode(with_long_integers(repr, value))
     if len(text) > MAX_VALUE:
         raise ValueError(f"result is over {MAX_VALUE} bytes of JSON")
     return text
