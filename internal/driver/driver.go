@@ -44,6 +44,10 @@ type Description struct {
 	// With OnlyTools it takes no action that is not about them.
 	UsesTools, OnlyTools bool
 
+	// ListsTasks says that the environment keeps tasks of its own, and that the driver is a [TaskLister].
+	// TakesTaskIndex says that its reset reads the option task_index.
+	ListsTasks, TakesTaskIndex bool
+
 	// Forks says that [Instance.Fork] works. Otherwise a fork replays the episode.
 	Forks bool
 
@@ -53,6 +57,13 @@ type Description struct {
 
 	// ClosesAtOnce says that [Instance.Close] never blocks.
 	ClosesAtOnce bool
+}
+
+// A TaskLister is a [Driver] that answers the task routes.
+type TaskLister interface {
+	// AskTasks returns the JSON value of one of OpenEnv's task methods, such as get_task, or nil if the
+	// environment lacks it. An error from envcore.Invalid refuses the arguments. Any other is a fault.
+	AskTasks(ctx context.Context, method string, arguments ...any) ([]byte, error)
 }
 
 // An Instance is one session's environment. The engine makes one call at a time.

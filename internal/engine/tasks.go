@@ -30,8 +30,8 @@ func (c *call) setTask(opts *driver.ResetOptions) error {
 		return envcore.Fault(jsonx.Unmarshal(replay.Task, &c.episode.task))
 	case tasks != nil:
 		return c.pickTask(tasks, opts)
-	case replay == nil:
-		return refuseTaskIndex(opts.JSON)
+	case replay == nil && !c.session.kind.TakesTaskIndex:
+		return refuseTaskIndex(opts.JSON, c.session.kind.ListsTasks)
 	}
 	return nil
 }
@@ -108,18 +108,24 @@ func (c *call) readInlineTask(spec *envcore.TaskSpec, data []byte) error {
 }
 
 // refuseTaskIndex stops a group of rollouts that would share an index, and each get another problem.
-func refuseTaskIndex(options []byte) error {
-	var index, seed []byte
+func refuseTaskIndex(options []byte, listsTasks bool) error {
+	var index, ownIndex, seed []byte
 	if len(options) > 0 {
 		_ = jsonx.Members(options, func(name, value []byte) { // they have been checked
 			if string(name) == "task_index" {
 				index = value
+			} else if string(name) == "index" {
+				ownIndex = value
 			} else if string(name) == "seed" {
 				seed = value
 			}
 		})
 	}
-	if !jsonx.Absent(index) && jsonx.Absent(seed) {
+	switch {
+	case jsonx.Absent(index):
+	case listsTasks && jsonx.Absent(ownIndex): // even with a seed, it would not be the task that was asked for
+		return envcore.Invalid("task_index", "would be ignored, as this environment picks its own tasks: use the options of its reset, such as split and index")
+	case !listsTasks && jsonx.Absent(seed):
 		return envcore.Invalid("task_index", "would be ignored, as this environment has no tasks: give a seed to repeat a problem")
 	}
 	return nil

@@ -32,12 +32,16 @@ type description struct {
 	UsesTools bool   `json:"uses_tools"`
 	OnlyTools bool   `json:"only_tools"`
 	Tools     []tool `json:"tools"`
+
+	ListsTasks     bool `json:"lists_tasks"`
+	TakesTaskIndex bool `json:"takes_task_index"`
 }
 
 // Describe implements [driver.Driver].
 func (h *Host) Describe() driver.Description {
 	a := &h.about
-	return driver.Description{Title: a.Title, ResetObservation: a.ResetObservation, Action: a.Action, Observation: a.Observation, State: a.State, UsesTools: a.UsesTools, OnlyTools: a.OnlyTools, Forks: true}
+	return driver.Description{ListsTasks: a.ListsTasks, TakesTaskIndex: a.TakesTaskIndex,
+		Title: a.Title, ResetObservation: a.ResetObservation, Action: a.Action, Observation: a.Observation, State: a.State, UsesTools: a.UsesTools, OnlyTools: a.OnlyTools, Forks: true}
 }
 
 // Decode implements [driver.Driver]. The environment's own types validate the action, in its step.

@@ -16,6 +16,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -115,6 +116,9 @@ func (h *Host) Define(spec envcore.Spec) (*envcore.Kind, error) {
 	spec.Author, spec.DocumentationURL = cmp.Or(spec.Author, a.Author), cmp.Or(spec.DocumentationURL, a.DocumentationURL)
 	spec.Tools = append(h.toolDefs(), spec.Tools...)
 	spec.Replayable = spec.Replayable || *cmp.Or(h.config.Replayable, new(strings.HasPrefix(h.config.Target, "gymnasium:")))
+	if a.UsesTools {
+		spec.Middleware = append(slices.Clip(spec.Middleware), h.passUnlistedCalls)
+	}
 	return engine.Define(h, spec)
 }
 

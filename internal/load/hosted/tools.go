@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -35,6 +36,28 @@ func (h *Host) toolDefs() (defs []envcore.ToolDef) {
 		defs = append(defs, def)
 	}
 	return defs
+}
+
+// passUnlistedCalls lets the class's step see the call of a tool that it has not listed,
+// since it may charge for one, or have added the tool since.
+func (h *Host) passUnlistedCalls(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		res, unknown := next(ctx, method, req)
+		call, _ := req.(*mcp.CallToolRequest)
+		step, _ := ctx.Value(driver.StepKey{}).(driver.Step)
+		if unknown == nil || call == nil || step == nil || slices.ContainsFunc(h.about.Tools, func(t tool) bool { return t.Listing.Name == call.Params.Name }) {
+			return res, unknown
+		}
+		reply, err := tool{Listing: mcp.Tool{Name: call.Params.Name}}.call(ctx, jsonx.Value{Text: call.Params.Arguments})
+		if failure, ok := errors.AsType[*envcore.ToolError](err); ok && failure.Type == envcore.ToolNotFound {
+			return res, unknown
+		} else if err != nil {
+			step.Fail(err)
+			reply.CallToolResult = new(mcp.CallToolResult)
+			reply.SetError(err)
+		}
+		return reply.CallToolResult, nil
+	}
 }
 
 func (t tool) call(ctx context.Context, arguments jsonx.Value) (driver.Reply, error) {

@@ -26,7 +26,11 @@ func hasTasks(c session.Caller, w http.ResponseWriter) bool {
 }
 
 // ServeSplits serves GET /splits.
-func (h *Handler) ServeSplits(c session.Caller, w http.ResponseWriter, _ *http.Request) {
+func (h *Handler) ServeSplits(c session.Caller, w http.ResponseWriter, r *http.Request) {
+	if listsOwnTasks(c) {
+		h.serveOwnSplits(c, w, r)
+		return
+	}
 	if !hasTasks(c, w) {
 		return
 	}
@@ -61,6 +65,10 @@ func readSplit[R interface{ splitName() string }](h *Handler, c session.Caller, 
 
 // ServeTaskCount serves POST /num_tasks.
 func (h *Handler) ServeTaskCount(c session.Caller, w http.ResponseWriter, r *http.Request) {
+	if listsOwnTasks(c) {
+		h.serveOwnTaskCount(c, w, r)
+		return
+	}
 	if _, split, ok := readSplit[splitRequest](h, c, w, r); ok {
 		httpx.WriteValue(w, http.StatusOK, httpx.Object{"num_tasks": split.Len})
 	}
@@ -68,6 +76,10 @@ func (h *Handler) ServeTaskCount(c session.Caller, w http.ResponseWriter, r *htt
 
 // ServeTask serves POST /task.
 func (h *Handler) ServeTask(c session.Caller, w http.ResponseWriter, r *http.Request) {
+	if listsOwnTasks(c) {
+		h.serveOwnTask(c, w, r)
+		return
+	}
 	req, split, ok := readSplit[struct {
 		splitRequest
 		Index int `json:"index"`
@@ -81,6 +93,10 @@ func (h *Handler) ServeTask(c session.Caller, w http.ResponseWriter, r *http.Req
 
 // ServeTasks serves POST /tasks.
 func (h *Handler) ServeTasks(c session.Caller, w http.ResponseWriter, r *http.Request) {
+	if listsOwnTasks(c) {
+		h.serveOwnTasks(c, w, r)
+		return
+	}
 	if _, split, ok := readSplit[splitRequest](h, c, w, r); ok {
 		h.writeTasks(w, jsonx.AppendString([]byte(`{"env_name":`), c.Env.Spec.Name), split, 0, split.Len)
 	}
@@ -88,6 +104,10 @@ func (h *Handler) ServeTasks(c session.Caller, w http.ResponseWriter, r *http.Re
 
 // ServeTaskRange serves POST /task_range.
 func (h *Handler) ServeTaskRange(c session.Caller, w http.ResponseWriter, r *http.Request) {
+	if listsOwnTasks(c) {
+		h.serveOwnTaskRange(c, w, r)
+		return
+	}
 	req, split, ok := readSplit[struct {
 		splitRequest
 		Start *int `json:"start,omitempty"`

@@ -7,11 +7,13 @@ import random
 import socket
 import threading
 
+import gymd_loop
 from gymd_adapter import Refused
 
 
 def check(channel: socket.socket) -> None:
     """Refuses if a copy would not be independent."""
+    gymd_loop.rest()
     if threading.active_count() > 1:
         raise Refused.because("the environment has threads running, which a copy would lack")
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import asyncio
 import inspect
 import re
 from collections.abc import Callable
 from typing import Any
 
+import gymd_loop
+import gymd_mcp
 import gymd_models
+import gymd_tasks
 import pydantic
 import pydantic_core
 from gymd_adapter import Json, Refused, reward_text
-from openenv.core.env_server import interfaces, serialization
+from openenv.core.env_server import interfaces, mcp_types, serialization
 
 
 class OpenEnv:
@@ -43,6 +45,7 @@ class OpenEnv:
                 "version": about.version,
                 "readme": about.readme_content,
                 **models.schemas(),
+                **Instance(env, models.action).describe(),
             }
         finally:
             env.close()
@@ -54,8 +57,8 @@ class OpenEnv:
 class Instance:
     def __init__(self, env: Any, action: Any) -> None:
         self.env, self.action = env, action
-        self.reset_method, self.step_method = self.method("reset"), self.method("step")
-        self.loop: asyncio.AbstractEventLoop | None = None
+        self.reset_method = self.method("reset")
+        self.step_method = env.step if gymd_mcp.skips_own_step(env) else self.method("step")
 
     def method(self, name: str) -> Callable[..., Any]:
         """Returns the asynchronous form of a method if the class has its own, and else the other."""
@@ -64,18 +67,20 @@ class Instance:
         method: Callable[..., Any] = getattr(self.env, name + "_async" if own else name)
         return method
 
-    def run(self, value: Any) -> Any:
-        if not inspect.isawaitable(value):
-            return value
-        self.loop = self.loop or asyncio.new_event_loop()
-        return self.loop.run_until_complete(value)
+    def describe(self) -> Json:
+        """Returns the members of a description that are about tools and tasks."""
+        tools = gymd_mcp.describe(self.env, self.action, self.take)
+        return {**tools, **gymd_tasks.describe(self.env, self.reset_method)}
 
     def reset(self, seed: int, episode_id: str, options: Json) -> Json:
         parameters = inspect.signature(self.reset_method).parameters
         given = {**options, "seed": seed, "episode_id": episode_id}
         if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
             given = {name: value for name, value in given.items() if name in parameters}
-        return {**reply_of(self.run(self.reset_method(**given))), "used": list(given)}
+        return {**reply_of(gymd_loop.run(self.reset_method(**given))), "used": list(given)}
+
+    def take(self, action: Any) -> Any:
+        return gymd_loop.run(self.step_method(action))
 
     def step(self, action: Json) -> Json:
         try:
@@ -85,10 +90,16 @@ class Instance:
                 {key: dict(p)[key] for key in ("type", "loc", "msg")} for p in error.errors()
             ]
             raise Refused(problems) from None
-        return reply_of(self.run(self.step_method(typed)))
+        return reply_of(self.take(typed))
 
     def call(self, name: str, mode: str | None, arguments: Json) -> Json:
-        raise NotImplementedError
+        if mode is not None:
+            self.env._mode = mode
+        action = mcp_types.CallToolAction(tool_name=name, arguments=arguments)
+        return gymd_mcp.reply_of(self.take(action))
+
+    def tasks(self, method: str, arguments: list[Any]) -> Json:
+        return gymd_tasks.ask(self.env, method, arguments)
 
     def state(self) -> Json:
         state = self.env.state
@@ -99,7 +110,7 @@ class Instance:
         pass
 
     def close(self) -> None:
-        self.run(self.env.close())
+        gymd_loop.run(self.env.close())
 
 
 def reply_of(observation: Any) -> Json:

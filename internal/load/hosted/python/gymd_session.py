@@ -58,6 +58,8 @@ class Session:
             return self.env.step(json.loads(data))
         if op == b"call":
             return self.env.call(**json.loads(data))
+        if op == b"tasks":  # only an OpenEnv environment is asked
+            return self.env.tasks(**json.loads(data))  # type: ignore[attr-defined,no-any-return]
         if op == b"state":
             return {"observation": self.env.state()}
         if op == b"reset":
