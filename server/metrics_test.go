@@ -88,6 +88,13 @@ func TestRecoveryIsNotCountedAsSteps(t *testing.T) {
 	assert.Zero(t, r.metric(`gymd_steps_total{env="lab"}`))
 }
 
+func TestAStepsDurationIncludesItsCode(t *testing.T) {
+	testenv.Sandbox(t, sandbox.Config{})
+	r := start(t, server.Config{CodeMode: true})
+	r.dial("/ws").ask(`{"type":"step","data":{"type":"code","code":"import time; time.sleep(0.2)"}}`)
+	assert.GreaterOrEqual(t, r.metric(`gymd_step_duration_seconds_sum{env="lab"}`), 0.19)
+}
+
 func TestTheSandboxGaugeFollowsEpisodes(t *testing.T) {
 	testenv.Sandbox(t, sandbox.Config{})
 	r := start(t, server.Config{CodeMode: true})

@@ -19,6 +19,7 @@ type request struct {
 	arguments []byte
 	limit     time.Duration
 	headers   func(ctx context.Context, episodeID string) context.Context
+	charge    func(time.Duration) // is told of time that the call took, and that load has no part in
 
 	acting     bool // it is part of the policy's action, and not of a reset or a score
 	needsState bool // the environment makes it, and relies on what the episode has done so far
@@ -79,7 +80,12 @@ func (b *binding) attempt(ctx context.Context, r request) (*mcp.CallToolResult, 
 		res, callErr = up.conn.Call(running, r.tool, arguments)
 	}()
 
-	if up.wait(ctx, done, r.limit) || s.outwaitOthers(callCtx, up, f, done, r.limit) {
+	finished, spent := up.timedWait(ctx, done, r.limit)
+	if !s.traffic.crowded(f) { // or else it may have waited behind others
+		r.charge(spent)
+		spent = 0
+	}
+	if finished || s.outwaitOthers(callCtx, up, f, done, r.limit) {
 		if err = callErr; err == nil || mcpconn.Answer(err) != nil || errors.Is(err, mcpconn.ErrTooLarge) {
 			f.answered.Store(true)
 			up.leftovers.answered(r.tool)
@@ -111,6 +117,7 @@ func (b *binding) attempt(ctx context.Context, r request) (*mcp.CallToolResult, 
 	if !r.acting {
 		return nil, up, err
 	}
+	r.charge(spent) // the overrun is its own
 	r.needsState = false
 	next, _, startErr := b.connected(ctx, r)
 	if startErr != nil {

@@ -58,7 +58,7 @@ func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte,
 		ctx = mcpconn.WithProgress(ctx, caller.Progress)
 	}
 	r := request{
-		tool: t.Name, arguments: arguments, acting: caller.Acting, needsState: needsState,
+		tool: t.Name, arguments: arguments, acting: caller.Acting, needsState: needsState, charge: caller.Charge,
 		limit: cmp.Or(s.CallTimeout, caller.Timeout-min(caller.Timeout/4, time.Second)),
 		headers: func(ctx context.Context, episodeID string) context.Context {
 			if s.URL == "" {

@@ -236,6 +236,17 @@ func TestCodeCallsMountedTools(t *testing.T) {
 	requireFault(t, err, envcore.ReasonUpstream, "-32600")
 }
 
+func TestCodeCannotWaitOnAMountedToolForEver(t *testing.T) {
+	t.Parallel()
+	up, _ := overHTTP(t)
+	s := engine.NewSession(kindOf(t, up), engine.Options{CodeMode: true, Executor: testenv.Sandbox(t, sandbox.Config{}), StepTimeout: 500 * time.Millisecond})
+	defer s.Close()
+	action, _ := envcore.CodeAction{Code: "for _ in range(5):\n  try: up__hang()\n  except ToolError as e: print(e)"}.MarshalJSON()
+	out, err := s.Do(t.Context(), engine.Request{Op: engine.OpStep, Data: action})
+	require.NoError(t, err)
+	require.Contains(t, string(out.Observation()), "the tool calls of one step may take")
+}
+
 func TestEachUpstreamHasItsOwnDirectory(t *testing.T) {
 	s := overStdio()
 	s.EpisodeFiles, s.Env = t.TempDir(), map[string]string{"DATA": mount.EpisodeDir + "/data"}

@@ -13,6 +13,12 @@ const pingTimeout = 2 * time.Second
 // wait reports whether done is closed before ctx ends and limit passes.
 // Time in which the upstream's process waits for a core doesn't count.
 func (u *upstream) wait(ctx context.Context, done <-chan struct{}, limit time.Duration) bool {
+	finished, _ := u.timedWait(ctx, done, limit)
+	return finished
+}
+
+// timedWait is wait, and also returns how much of limit has surely been used.
+func (u *upstream) timedWait(ctx context.Context, done <-chan struct{}, limit time.Duration) (finished bool, spent time.Duration) {
 	tick := min(limit/4+1, 250*time.Millisecond)
 	timer := time.NewTimer(tick)
 	defer timer.Stop()
@@ -20,14 +26,18 @@ func (u *upstream) wait(ctx context.Context, done <-chan struct{}, limit time.Du
 	for first := true; limit > 0 && ctx.Err() == nil; first = false {
 		select {
 		case <-done:
-			return true
+			return true, spent
 		case <-ctx.Done():
 		case <-timer.C:
 			nowRan, nowWaited := u.conn.CoreTime()
-			if limit -= tick; !first && nowWaited > waited {
+			counted := tick
+			if !first && nowWaited > waited {
 				// Threads wait side by side, so the sum may be more than the share of the tick that was lost.
 				lost, used := nowWaited-waited, max(nowRan-ran, 0)
-				limit += min(lost, time.Duration(float64(tick)*float64(lost)/float64(lost+used)))
+				counted -= min(lost, time.Duration(float64(tick)*float64(lost)/float64(lost+used)))
+			}
+			if limit -= counted; !first {
+				spent += counted
 			}
 			ran, waited = nowRan, nowWaited
 			timer.Reset(tick)
@@ -35,9 +45,9 @@ func (u *upstream) wait(ctx context.Context, done <-chan struct{}, limit time.Du
 	}
 	select {
 	case <-done:
-		return true
+		return true, spent
 	default:
-		return false
+		return false, spent
 	}
 }
 

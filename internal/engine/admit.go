@@ -106,8 +106,10 @@ func (x *stepContext) Wait(queue driver.Queue) (done func()) {
 	opts, since, resume := &x.session.opts, time.Now(), x.Pause(maxWait)
 	opts.Queues.add(queue)
 	return func() {
+		waited := time.Since(since)
+		x.call().unlessOver(func() { x.clock.queued += waited })
 		if resume(); opts.Observer != nil {
-			opts.Observer.Wait(queue.Name(), time.Since(since))
+			opts.Observer.Wait(queue.Name(), waited)
 		}
 	}
 }

@@ -55,7 +55,7 @@ func (s *Session) begin(ctx context.Context, req request) (*call, error) {
 	if deadline, ok := c.parent.Deadline(); ok {
 		timeout = min(timeout, deadline.Sub(now))
 	}
-	c.clock = clock{began: arrived, timeout: timeout, deadline: now.Add(timeout)}
+	c.clock = clock{began: arrived, started: now, timeout: timeout, deadline: now.Add(timeout)}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -81,8 +81,8 @@ func (s *Session) begin(ctx context.Context, req request) (*call, error) {
 func (c *call) finish(out *Outcome, err error) error {
 	s := c.session
 	s.mu.Lock()
-	left := time.Until(c.clock.deadline)
-	if left <= 0 { // or a tool that obeys the deadline could beat the watchdog and be scored
+	took := time.Since(c.clock.started)
+	if took >= c.clock.deadline.Sub(c.clock.started) { // or a tool that obeys the deadline could beat the watchdog and be scored
 		err = c.timedOut()
 	}
 	if c.over {
@@ -112,7 +112,7 @@ func (c *call) finish(out *Outcome, err error) error {
 		c.release()
 		s.mu.Unlock()
 		if err == nil && c.observed() {
-			c.observe(out, max(c.clock.timeout-left, 0)+c.nested.timeUsed)
+			c.observe(out, max(took-c.clock.queued, 0))
 		}
 		return err
 	}

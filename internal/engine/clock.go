@@ -7,11 +7,13 @@ import (
 )
 
 // A clock gives a call its time. It stands still while the call waits, so that load can't cause a fault.
-// The session's mutex guards all but its first two fields.
+// The session's mutex guards all but its first three fields.
 type clock struct {
 	began   time.Time // when the request arrived
+	started time.Time // when it was admitted
 	timeout time.Duration
 
+	queued   time.Duration // since it started
 	deadline time.Time
 	pauses   int           // that are under way
 	left     time.Duration // when the first of them began
@@ -83,11 +85,15 @@ func (x *stepContext) Pause(limit time.Duration) (resume func()) {
 	}
 }
 
-// restartClock gives the call its whole time again, and returns how much it had used.
+// restartClock gives the call its whole time again, and returns how much it had used. One that is late
+// stays so, or a tool that obeys the deadline could beat the watchdog and be scored.
 func (c *call) restartClock() (used time.Duration) {
 	k := &c.clock
 	c.unlessOver(func() {
-		if used, k.left = k.timeout-k.timeLeft(), k.timeout; k.pauses == 0 {
+		if used = k.timeout - k.timeLeft(); used >= k.timeout {
+			return
+		}
+		if k.left = k.timeout; k.pauses == 0 {
 			c.setTimeLeft(k.timeout)
 		}
 	})

@@ -36,6 +36,9 @@ type Caller struct {
 	Progress func(progress, total float64, message string) // nil if nobody asked
 	Timeout  time.Duration                                 // the step's
 	Acting   bool                                          // the policy's action is running, and not a reset or a rubric
+
+	// Charge counts time in which the step's clock stood still toward what code's tool calls may take.
+	Charge func(time.Duration)
 }
 
 // CallerOf describes the request that ctx belongs to, which comes from a tool call, Step, Reset
@@ -46,6 +49,7 @@ func CallerOf(ctx context.Context, pool driver.Pool) (Caller, error) {
 	return Caller{
 		Lease: lease, Header: c.req.Header, Progress: c.exchange.progress(ctx),
 		Timeout: c.clock.timeout, Acting: c.episode.steps > 0 && c.req.Op != OpTruncate && !c.grading,
+		Charge: func(spent time.Duration) { c.unlessOver(func() { c.nested.timeUsed += spent }) },
 	}, err
 }
 
