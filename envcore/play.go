@@ -3,6 +3,9 @@ package envcore
 import (
 	"context"
 	"fmt"
+	"maps"
+	"reflect"
+	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -14,12 +17,14 @@ import (
 
 // playTools let an agent play an environment that has actions and no tools.
 func playTools(kind *driver.Kind) []ToolDef {
-	observation := kind.Observation.CloneSchemas()
-	observation.Title = "Observation"
+	observation := played(kind.Observation)
+	if first := kind.ResetObservation; first != nil && !reflect.DeepEqual(first, kind.Observation) {
+		observation = either(observation, played(first))
+	}
 	output := &jsonschema.Schema{Type: "object", Required: []string{"observation", "done"}, Properties: properties{
-		"observation": observation,
-		"done":        {Type: "boolean", Description: "whether the episode is over"},
+		"done": {Type: "boolean", Description: "whether the episode is over"},
 	}}
+	output.Properties["observation"] = nest(observation, output)
 	noArguments := schema.MustDecoder[Empty]()
 
 	observe := driver.Tool{
@@ -45,6 +50,15 @@ func playTools(kind *driver.Kind) []ToolDef {
 		},
 	}
 	return []ToolDef{toolDef(observe), toolDef(act)}
+}
+
+// played returns an observation's schema without the members that an agent never gets in it.
+func played(observation *jsonschema.Schema) *jsonschema.Schema {
+	s := titled(observation, "Observation")
+	withheld := func(name string) bool { return name == "reward" || name == "done" || name == "metadata" }
+	maps.DeleteFunc(s.Properties, func(name string, _ *jsonschema.Schema) bool { return withheld(name) })
+	s.Required = slices.DeleteFunc(slices.Clone(s.Required), withheld)
+	return s
 }
 
 func view(observation []byte, done bool) driver.Reply {

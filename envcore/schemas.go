@@ -1,7 +1,9 @@
 package envcore
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -23,25 +25,57 @@ type properties = map[string]*jsonschema.Schema
 
 // describe adds to a driver's schemas what gymd adds to its messages.
 func describe(d driver.Description) Schemas {
-	action, observation, state := d.Action.CloneSchemas(), d.Observation.CloneSchemas(), d.State.CloneSchemas()
-	action.Title, observation.Title, state.Title = "Action", "Observation", "State"
+	action, observation, state := titled(d.Action, "Action"), titled(d.Observation, "Observation"), titled(d.State, "State")
+	first := titled(cmp.Or(d.ResetObservation, d.Observation), "Observation")
 	if state.Properties == nil {
 		state.Properties = properties{}
 	}
 	allowMetadata(action)
 	allowMetadata(observation)
-	state.Properties["episode_id"] = &jsonschema.Schema{Type: "string"}
-	state.Properties["step_count"] = &jsonschema.Schema{Type: "integer", Minimum: new(0.0)}
-	state.Required = append(slices.Clip(state.Required), "episode_id", "step_count")
+	allowMetadata(first)
+	addMember(state, "episode_id", &jsonschema.Schema{Type: "string"})
+	addMember(state, "step_count", &jsonschema.Schema{Type: "integer", Minimum: new(0.0)})
 
-	s := Schemas{Action: action, Observation: observation, State: state, ResetObservation: observation}
+	s := Schemas{Action: action, Observation: observation, State: state, ResetObservation: first}
 	if d.UsesTools {
 		s.Action, s.Observation = callToolActionSchema(), callToolObservationSchema()
 	}
 	if d.UsesTools && !d.OnlyTools {
-		s.Action = &jsonschema.Schema{Title: s.Action.Title, Type: "object", AnyOf: []*jsonschema.Schema{s.Action, action}}
-		s.Observation = &jsonschema.Schema{Title: s.Observation.Title, Type: "object", AnyOf: []*jsonschema.Schema{s.Observation, observation}}
+		s.Action, s.Observation = either(s.Action, action), either(s.Observation, observation)
 	}
+	return s
+}
+
+// titled returns a copy of a schema, with the title unless it has its own.
+func titled(s *jsonschema.Schema, title string) *jsonschema.Schema {
+	s = s.CloneSchemas()
+	s.Title = cmp.Or(s.Title, title)
+	return s
+}
+
+// addMember adds a required member to an object's schema, unless that describes it already.
+func addMember(s *jsonschema.Schema, name string, member *jsonschema.Schema) {
+	if s.Properties[name] == nil {
+		s.Properties[name], s.Required = member, append(slices.Clip(s.Required), name)
+	}
+}
+
+// either returns a schema, with a's title, of the objects that fit a or b.
+func either(a, b *jsonschema.Schema) *jsonschema.Schema {
+	s := &jsonschema.Schema{Title: a.Title, Type: "object"}
+	s.AnyOf = []*jsonschema.Schema{nest(a, s), nest(b, s)}
+	return s
+}
+
+// nest returns a copy of s to go inside root. Its definitions move to root, where references look.
+func nest(s, root *jsonschema.Schema) *jsonschema.Schema {
+	s = s.CloneSchemas()
+	if root.Defs == nil {
+		root.Defs = s.Defs
+	} else {
+		maps.Copy(root.Defs, s.Defs)
+	}
+	s.Defs = nil
 	return s
 }
 

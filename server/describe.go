@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/schema"
 	"github.com/gymd-dev/gymd/server/internal/httpx"
 	"github.com/gymd-dev/gymd/server/internal/session"
@@ -29,7 +30,7 @@ func serveMetadata(c session.Caller, w http.ResponseWriter, _ *http.Request) {
 	orNull := func(s string) *string { return httpx.NullUnless(s != "", s) }
 	spec := c.Env.Spec
 	httpx.WriteValue(w, http.StatusOK, httpx.Object{
-		"name":              spec.Name,
+		"name":              cmp.Or(driver.Reveal(c.Env.Kind).Title, spec.Name),
 		"description":       cmp.Or(spec.Description, spec.Name+" environment"),
 		"readme_content":    orNull(spec.Readme),
 		"version":           orNull(spec.Version),
@@ -73,7 +74,11 @@ func describeOperation(c session.Caller, rt route, method string) httpx.Object {
 	case "/reset":
 		body["properties"] = httpx.Object{"seed": httpx.Object{"type": "integer", "minimum": 0}, "episode_id": text, "session_id": text, "timeout_s": timeout, "seq": seq}
 	case "/step":
-		body["properties"] = httpx.Object{"action": c.Env.Kind.Schemas().Action, "session_id": text, "timeout_s": timeout, "seq": seq}
+		action := *c.Env.Kind.Schemas().Action
+		if action.Defs != nil {
+			action.ID = "urn:gymd:action" // so that its references start from it, and not from the document
+		}
+		body["properties"] = httpx.Object{"action": &action, "session_id": text, "timeout_s": timeout, "seq": seq}
 		body["required"] = []string{"action"}
 	case "/sessions":
 		describeQuery[trainer.SessionsQuery](op)

@@ -46,6 +46,8 @@ func checkCommand() *cobra.Command {
 ENV is a bundled environment, and FILE.yaml an environment file. URL is the base URL of
 any server of OpenEnv's protocol in simulation mode.
 
+` + envfile.PythonHelp + `
+
 The checks reset it, and take random and malformed actions.
 Each finding comes with the shortest requests that were found to show it.
 
@@ -55,6 +57,7 @@ every task's own reference and an empty answer, and looks for duplicates.
 The exit status is 0 with no findings, 1 with findings, and 2 if the checks could not run.`,
 		Example: `  gymd check catch
   gymd check math --tasks train.parquet --tasks test=test.parquet
+  gymd check ./envs/wildfire_env
   gymd check connect4 --reset '{"opponent":"random"}'
   gymd check http://127.0.0.1:8000 --example '{"message":"[crane]"}' --json`,
 		Args: oneArg,

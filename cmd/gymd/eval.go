@@ -38,6 +38,8 @@ URL is the base URL of any server of OpenEnv's protocol in simulation mode. What
 causes is scored. Faults of the environment or of the model's endpoint are counted apart.
 The same command with the same --out plays only the episodes that have no score yet.
 
+` + envfile.PythonHelp + `
+
 GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if every episode was scored.`,
 		Example: `  gymd eval catch --policy random
   gymd eval math --model my-model --base-url http://127.0.0.1:8080/v1 --split test -n 200 -k 4 --out math.jsonl`,

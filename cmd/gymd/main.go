@@ -30,6 +30,7 @@ func rootCommand() *cobra.Command {
 	serve := cli.Command(envs.All()...)
 	serve.Example = `  gymd serve
   gymd serve catch connect4 --addr 127.0.0.1:9000
+  gymd serve ./envs/wildfire_env
   gymd serve echo --mode production`
 	root.AddCommand(
 		serve, newCommand(), checkCommand(), evalCommand(), agentCommand(), mcpCommand(),

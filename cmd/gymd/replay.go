@@ -31,6 +31,8 @@ of each whose observation, reward or done differs. Episodes with a fault are ski
 With arguments, only the episodes of those environments are run. A file's servers are
 really called again.
 
+` + envfile.PythonHelp + `
+
 Each episode runs with its stored task. With --tasks it gets the task in those files that has
 the same prompt, which shows the rewards that a corrected answer or test would change.
 

@@ -46,6 +46,8 @@ With no ENV, the first of these is served. The first ENV is at the root URL, and
 each is also under /ENV/. A FILE.yaml makes an environment of MCP servers, tasks
 and a reward.
 
+` + envfile.PythonHelp + `
+
 MCP_SERVER_URL, with MCP_SSE_ENDPOINT (default /sse), sends the tool python to that
 server and not to the local sandbox.
 

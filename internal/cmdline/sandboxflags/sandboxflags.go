@@ -14,7 +14,7 @@ func Register(flags *pflag.FlagSet, c *sandbox.Config) {
 		Timeout: sandbox.DefaultTimeout, MemoryBytes: sandbox.DefaultMemoryBytes,
 		OutputBytes: sandbox.DefaultOutputBytes, ScratchBytes: sandbox.DefaultScratchBytes,
 	}
-	flags.StringVar(&c.Python, "python", "", "`path` of the Python for code and for math-verify, such as a virtual environment's (default: python3)")
+	flags.StringVar(&c.Python, "python", "", "`path` of the Python for Python environments, code and math-verify, such as a virtual environment's (default: python3)")
 	flags.StringVar((*string)(&c.Tier), "sandbox", "", "`tier` that confines code: namespaces, landlock, or none at all (default: the best that works)")
 	flags.Var((*units.Duration)(&c.Timeout), "code-timeout", "time that one step's code may run or sleep")
 	flags.Var((*units.Size)(&c.MemoryBytes), "code-memory", "memory of each episode's Python")

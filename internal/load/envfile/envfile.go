@@ -101,6 +101,11 @@ func Open(ctx context.Context, arg string, kinds []*envcore.Kind, opts Options) 
 	return nil, fmt.Errorf("%w %q: use %s", ErrUnknown, arg, joinOr(append(names, "FILE.yaml")))
 }
 
+// PythonHelp is the paragraph on Python environments in the help of each command that calls [Open].
+const PythonHelp = `ENV may also be a Python environment: an OpenEnv folder, openenv:MODULE:NAME for a class,
+a factory or an app, or gymnasium:ID. It runs in --python, or else in the folder's own .venv,
+or else in python3.`
+
 // Envs are environments that close together.
 type Envs []*Env
 

@@ -111,6 +111,9 @@ func Start(ctx context.Context, config Config) (*Host, error) {
 // Define returns the environment as a kind. spec may add to it, as with a rubric or tasks.
 func (h *Host) Define(spec envcore.Spec) (*envcore.Kind, error) {
 	a := &h.about
+	if spec.Name != "" {
+		a.Title = "" // the user's name for it holds on /metadata too
+	}
 	spec.Name, spec.Description = cmp.Or(spec.Name, a.Name), cmp.Or(spec.Description, a.Description)
 	spec.Version, spec.Readme = cmp.Or(spec.Version, a.Version), cmp.Or(spec.Readme, a.Readme)
 	spec.Author, spec.DocumentationURL = cmp.Or(spec.Author, a.Author), cmp.Or(spec.DocumentationURL, a.DocumentationURL)

@@ -20,6 +20,7 @@ import sys
 import traceback
 from typing import Any
 
+import gymd_failure
 import gymd_session
 from gymd_adapter import Adapter, Json
 
@@ -34,7 +35,7 @@ def serve(settings: Json) -> None:
             adapter = load(settings)
             about = describe(adapter)
         except BaseException:
-            about = {"failure": gymd_session.last_lines()}
+            about = {"failure": gymd_failure.last_lines()}
         control.sendall(json.dumps(about).encode() + b"\n")
         if "failure" not in about:
             gc.collect()
@@ -65,7 +66,7 @@ def describe(adapter: Adapter) -> Json:
             about = adapter.describe()
             about["imported"] = [name for name in sys.modules if name not in known]
         except BaseException:
-            about = {"failure": gymd_session.last_lines()}
+            about = {"failure": gymd_failure.last_lines()}
         try:
             far.sendall(adapter.encode(about) + b"\n")
         except BaseException:
