@@ -125,3 +125,14 @@ func TestALoopOverAToolIsScoredAndAHungToolIsAFault(t *testing.T) {
 		time.Sleep(time.Second) // for the abandoned tool, on the test's own clock
 	})
 }
+
+func TestACallFromCodeThatEndsAtTheDeadlineIsAlwaysAFault(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		open := workers(t, engine.Options{Executor: polling{}, CodeMode: true})
+		action, _ := envcore.CodeAction{Code: `{"seconds":3}`}.MarshalJSON()
+		for range 50 { // it races with the watchdog
+			_, err := open().Do(t.Context(), engine.Request{Op: engine.OpStep, Data: action})
+			require.ErrorContains(t, err, "did not answer within 3s")
+		}
+	})
+}
