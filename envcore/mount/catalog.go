@@ -37,6 +37,11 @@ func (s *mounted) readCatalog(ctx context.Context) error {
 	field := "command"
 	if s.URL != "" {
 		field = "server_url"
+	} else if s.Python != "" {
+		field = "python"
+		if err := s.startPython(ctx); err != nil {
+			return s.errorf(field, "", "%w", err)
+		}
 	}
 	listed, err := s.listTools(ctx)
 	if err != nil {

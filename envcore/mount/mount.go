@@ -40,6 +40,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/load/hosted"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 	"github.com/gymd-dev/gymd/internal/process"
 )
@@ -90,6 +91,7 @@ type mounted struct {
 	group     *process.Group // has the upstreams of all the Mount's servers
 	log       *slog.Logger
 	transport mcpconn.Transport // as the first upstream found it
+	python    *hosted.Host      // forks the upstreams of a Python server
 
 	spares *process.Spares[*upstream] // nil if the server is shared or gets forwarded headers
 	shared process.Pool[*upstream]    // has one slot, which an episode holds only while it joins
@@ -122,7 +124,7 @@ func Open(ctx context.Context, opts Options, servers ...Server) (*Mount, error) 
 		err = m.offerTools()
 	}
 	if err != nil {
-		m.group.Close()
+		_ = m.Close() // it has no errors
 		return nil, err
 	}
 	for _, s := range m.servers {
@@ -180,5 +182,10 @@ func (m *Mount) Call(ctx context.Context, label, tool string, arguments any) (*e
 // a second. Episodes that still have one get a fault at their next call.
 func (m *Mount) Close() error {
 	m.group.Close()
+	for _, s := range m.servers {
+		if s.python != nil {
+			_ = s.python.Close() // it has no errors
+		}
+	}
 	return nil
 }

@@ -18,7 +18,7 @@ import (
 // It is removed with the upstream.
 const EpisodeDir = "${EPISODE_DIR}"
 
-// A Server describes an MCP server to mount. It needs a Label, and a Command or a URL.
+// A Server describes an MCP server to mount. It needs a Label, and one of Command, Python and URL.
 type Server struct {
 	// Label names the server, and its tools appear as label__tool. It is 1 to 64 letters, digits, _ or -.
 	Label string
@@ -32,6 +32,13 @@ type Server struct {
 	Command []string
 	Dir     string
 	Env     map[string]string
+
+	// Python is a server object in place of Command, as FILE:NAME or MODULE:NAME: a FastMCP, an MCPServer or a low-level
+	// Server. Interpreter, which is python3 by default, imports it once, and each upstream is a fork of that process.
+	// Each imports it for itself if Dir or Env has [EpisodeDir], or if the import uses random numbers or leaves a
+	// thread, a process or an open file. All that is said of a command holds for it, and what it prints does no harm.
+	Python      string
+	Interpreter string
 
 	// EpisodeFiles is a directory of which [EpisodeDir] starts as a copy. Without it that starts empty.
 	EpisodeFiles string
@@ -126,7 +133,10 @@ func (s *Server) usesEpisodeDir() bool {
 
 const maxPoolSize = 1024
 
-var labelForm = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+var (
+	labelForm  = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+	pythonForm = regexp.MustCompile(`^.+:[^:]+$`)
+)
 
 // check lists what is wrong with a server before it is started.
 func (s *mounted) check(earlier []*mounted) (errs []error) {
@@ -135,10 +145,13 @@ func (s *mounted) check(earlier []*mounted) (errs []error) {
 			errs = append(errs, s.errorf(field, "", "%s", why))
 		}
 	}
-	local, remote, forwards := len(s.Command) > 0, s.URL != "", len(s.ForwardHeaders) > 0
+	local, remote, forwards := len(s.Command) > 0 || s.Python != "", s.URL != "", len(s.ForwardHeaders) > 0
 	refuse(!labelForm.MatchString(s.Label), "server_label", "use 1 to 64 letters, digits, _ or -")
 	refuse(slices.ContainsFunc(earlier, func(other *mounted) bool { return other.Label == s.Label }), "server_label", "another server has this label")
 	refuse(local == remote, "command", "give either a command or a URL")
+	refuse(s.Python != "" && len(s.Command) > 0, "python", "give either a command or a Python server")
+	refuse(s.Python != "" && !pythonForm.MatchString(s.Python), "python", "must be FILE:NAME or MODULE:NAME, such as server.py:mcp")
+	refuse(s.Python == "" && s.Interpreter != "", "interpreter", "only a Python server has an interpreter")
 	refuse(!local && len(s.Env) > 0, "env", "only a command has variables")
 	refuse(!local && remote && s.Dir != "", "server_url", "only a command has a directory")
 	refuse(!remote && len(s.Headers) > 0, "headers", "only a URL has headers")

@@ -81,6 +81,9 @@ func (s *mounted) prepare() (config mcpconn.Config, dir string, err error) {
 		Command: s.Command, Dir: s.Dir, Env: s.Env, URL: s.URL, Header: s.fixedHeader(),
 		Secrets: s.Secrets, Transport: s.transport, PreferSession: true,
 	}
+	if s.python != nil {
+		config.Spawn = s.python.Spawn
+	}
 	if !s.usesEpisodeDir() {
 		return config, "", nil
 	}

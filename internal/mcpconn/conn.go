@@ -20,6 +20,7 @@ import (
 
 	"github.com/gymd-dev/gymd/internal/cmdline/version"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/process"
 )
 
 // A Transport is a way to reach a server.
@@ -46,6 +47,9 @@ type Config struct {
 	Command []string
 	Dir     string
 	Env     map[string]string
+
+	// Spawn, if set, makes the process in place of Command. It gets Dir and Env.
+	Spawn func(ctx context.Context, dir string, env map[string]string) (*process.Child, error)
 
 	// URL is the whole address. Header goes with each request. No request goes to
 	// another origin, and no redirect is followed.
@@ -95,7 +99,7 @@ var errClosed = errors.New("the connection is closed")
 
 // Dial connects and shakes hands. ctx limits only that, and may come from [WithHeader].
 func Dial(ctx context.Context, config Config) (*Conn, error) {
-	if (len(config.Command) == 0) == (config.URL == "") {
+	if (len(config.Command) == 0 && config.Spawn == nil) == (config.URL == "") {
 		return nil, errors.New("an MCP server needs either a command or a URL")
 	}
 	if config.URL == "" {
@@ -132,7 +136,7 @@ func connect(ctx context.Context, config Config, transport Transport, revision s
 	c := &Conn{transport: transport, secrets: config.secrets(), variables: slices.Collect(maps.Values(config.Env))}
 	var wire mcp.Transport
 	if transport == Stdio {
-		c.link, wire, err = openStdio(config)
+		c.link, wire, err = openStdio(ctx, config)
 	} else {
 		c.link, wire, err = openHTTP(config, transport)
 	}

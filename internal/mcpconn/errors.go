@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -86,6 +87,11 @@ func headerSecrets(header http.Header) (secrets []string) {
 // Redact hides the Config's Secrets, the header values, those in ctx too, and the URL's secrets, where a server has echoed them.
 func (c *Conn) Redact(ctx context.Context, text string) string {
 	return hide(text, append(headerSecrets(headerFrom(ctx)), c.secrets...))
+}
+
+// Redact hides the Config's secrets and the values of its variables in an error.
+func (config Config) Redact(err error) error {
+	return &reworded{hide(err.Error(), slices.AppendSeq(config.secrets(), maps.Values(config.Env))), err}
 }
 
 func hide(text string, secrets []string) string {

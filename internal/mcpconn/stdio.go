@@ -27,8 +27,13 @@ type command struct {
 	writing sync.Mutex
 }
 
-func openStdio(config Config) (link, mcp.Transport, error) {
-	child, err := process.Start(process.Command{Args: config.Command, Dir: config.Dir, Env: process.Environ(config.Env)})
+func openStdio(ctx context.Context, config Config) (_ link, _ mcp.Transport, err error) {
+	var child *process.Child
+	if config.Spawn != nil {
+		child, err = config.Spawn(ctx, config.Dir, config.Env)
+	} else {
+		child, err = process.Start(process.Command{Args: config.Command, Dir: config.Dir, Env: process.Environ(config.Env)})
+	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("starting the command: %w", err)
 	}
@@ -63,9 +68,9 @@ func (c *command) stopped() bool {
 	if state == nil {
 		return false
 	}
-	signal := syscall.Signal(state.ExitCode() - 128)
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		signal = status.Signal()
+	signal := syscall.Signal(state.ExitStatus() - 128)
+	if state.Signaled() {
+		signal = state.Signal()
 	}
 	return signal == syscall.SIGKILL || signal == syscall.SIGTERM
 }

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -56,6 +57,7 @@ type Child struct {
 	guard  *exec.Cmd // leads the group, if it has one; see startGuard
 	stderr tail
 	err    error // from Wait; set before Life ends
+	exit   Exit  // likewise
 	closed sync.Once
 }
 
@@ -99,29 +101,50 @@ func (c *Child) start(log func(string)) error {
 		closeAll(printed)
 		return err
 	}
+	c.watch(printed, log, func() (status syscall.WaitStatus) {
+		if c.err = c.cmd.Wait(); c.cmd.ProcessState != nil {
+			status = c.cmd.ProcessState.Sys().(syscall.WaitStatus)
+		}
+		c.signalGroup(syscall.SIGKILL)
+		return status
+	})
+	return nil
+}
+
+// watch reads what the process prints, and ends Life after wait has returned.
+func (c *Child) watch(printed *os.File, log func(string), wait func() syscall.WaitStatus) {
 	var reading sync.WaitGroup
 	reading.Go(func() { readLines(io.TeeReader(printed, &c.stderr), log) })
 	life, end := context.WithCancel(context.Background())
 	c.Life = life
 	go func() {
 		defer end()
-		c.err = c.cmd.Wait()
-		c.signalGroup(syscall.SIGKILL)
+		c.exit = Exit{wait()}
 		_ = printed.SetReadDeadline(time.Now().Add(patience))
 		_ = c.Out.SetReadDeadline(time.Now().Add(patience))
 		reading.Wait()
 		closeAll(printed)
 		c.endGuard()
 	}()
-	return nil
+}
+
+// An Exit is how a process has ended.
+type Exit struct{ syscall.WaitStatus }
+
+// String has the words of [os.ProcessState], which only a process's own parent can get.
+func (e Exit) String() string {
+	if e.Signaled() {
+		return "signal: " + e.Signal().String()
+	}
+	return "exit status " + strconv.Itoa(e.ExitStatus())
 }
 
 // Status says how the command ended, or is nil if it still runs. It waits
 // a moment, because a pipe that breaks shows an exit before the system reports it.
-func (c *Child) Status() *os.ProcessState {
+func (c *Child) Status() *Exit {
 	select {
 	case <-c.Life.Done():
-		return c.cmd.ProcessState
+		return &c.exit
 	case <-time.After(patience):
 		return nil
 	}

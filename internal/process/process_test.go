@@ -28,7 +28,7 @@ func shell(t *testing.T, script string, log func(string)) *process.Child {
 func TestAnExitIsReportedWithItsLastLines(t *testing.T) {
 	child := shell(t, `seq 10000 >&2; printf 'the\033end' >&2; exit 3`, nil)
 	<-child.Life.Done()
-	assert.Equal(t, 3, child.Status().ExitCode())
+	assert.Equal(t, 3, child.Status().ExitStatus())
 	assert.True(t, strings.HasSuffix(child.LastLines(), "\n10000\nthe end"), child.LastLines())
 	assert.LessOrEqual(t, len(child.LastLines()), 2048)
 }

@@ -34,7 +34,7 @@ func (s server) errorAt(key value, cause string) error {
 
 func (p *parser) readServer(v value) server {
 	v.name = "a server"
-	o := v.object("server_label", "server_url", "command", "server_description", "allowed_tools", "require_approval",
+	o := v.object("server_label", "server_url", "command", "python", "interpreter", "server_description", "allowed_tools", "require_approval",
 		"headers", "authorization", "forward_headers", "env", "episode_files", "unprefixed", "shared", "pool_size", "call_timeout", "type").withoutNulls()
 	o.get("type").oneOf("mcp")
 	description, _ := o.get("server_description").rawText()
@@ -49,12 +49,19 @@ func (p *parser) readServer(v value) server {
 		CallTimeout:     o.get("call_timeout").duration(),
 	}
 	p.filled = nil
-	switch o.choice("server_url", "command").name {
+	switch o.choice("server_url", "command", "python").name {
 	case "server_url":
 		o.refuse("goes with command, not with server_url", "env", "episode_files")
+		o.refuse("goes with python, not with server_url", "interpreter")
 		p.readRemote(o, &s)
 	case "command":
 		o.refuse("goes with server_url, not with command", "headers", "authorization", "forward_headers")
+		o.refuse("goes with python, not with command", "interpreter")
+		s.Command = p.readCommand(o.get("command"))
+		p.readLocal(o, &s)
+	case "python":
+		o.refuse("goes with server_url, not with python", "headers", "authorization", "forward_headers")
+		s.Python, s.Interpreter = o.get("python").text(), p.expand(o.get("interpreter"), false)
 		p.readLocal(o, &s)
 	}
 	s.Secrets = secretsIn(p.filled)
@@ -82,14 +89,18 @@ func (p *parser) readRemote(o object, s *mount.Server) {
 	}
 }
 
-func (p *parser) readLocal(o object, s *mount.Server) {
-	if command := o.get("command"); !command.is(yaml.SequenceNode) || len(command.node.Content) == 0 {
+func (p *parser) readCommand(command value) (words []string) {
+	if !command.is(yaml.SequenceNode) || len(command.node.Content) == 0 {
 		command.must("a list of a program and its arguments, such as [python3, server.py]")
-	} else {
-		for _, word := range command.items() {
-			s.Command = append(s.Command, p.expand(word, true))
-		}
+		return nil
 	}
+	for _, word := range command.items() {
+		words = append(words, p.expand(word, true))
+	}
+	return words
+}
+
+func (p *parser) readLocal(o object, s *mount.Server) {
 	s.Dir, s.Env = filepath.Dir(p.file.path), p.expandEnv(o.get("env"), true)
 	if v := o.get("episode_files"); v.present() {
 		s.EpisodeFiles = p.file.resolve(v.text())
@@ -148,6 +159,13 @@ func (l *loader) openServers(ctx context.Context) (err error) {
 		if s.RequireApproval != nil && opts.Approver == nil && l.AskOnTerminal {
 			if tty, err := terminal(); err == nil { // without one, Open names the tool that needs it
 				opts.Approver = tty.Approve
+			}
+		}
+		if s.Python != "" && s.Interpreter == "" && l.Python != nil {
+			if s.Interpreter = *l.Python; strings.Contains(s.Interpreter, "/") { // a flag's path is not relative to the file
+				if s.Interpreter, err = filepath.Abs(s.Interpreter); err != nil {
+					return err
+				}
 			}
 		}
 		servers = append(servers, s.Server)

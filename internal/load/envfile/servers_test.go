@@ -334,3 +334,11 @@ func TestMCPServerURLBacksPython(t *testing.T) {
 	_, _, err = open("coding", upstream.URL, "/absent")
 	assert.NoError(t, err, "it has no such tool")
 }
+
+func TestPythonServerTakesItsInterpreterFromTheKeyOrTheFlag(t *testing.T) {
+	source := files{"server.py": "from mcp.server.fastmcp import FastMCP\nmcp = FastMCP()\nmcp.add_tool(lambda: 7, 'seven')\n"}
+	const entry = "mcp_servers:\n- server_label: a\n  python: server.py:mcp\n"
+	opts := envfile.Options{Python: new(peer.Python(t))}
+	assert.Equal(t, []string{"a__seven"}, toolNames(start(t, loadPath(t, write(t, entry, source), opts).Kind)))
+	assert.Regexp(t, `:3: server "a": python: .*/no/such/python`, refusal(t, entry+"  interpreter: no/such/python"))
+}

@@ -33,8 +33,9 @@ type description struct {
 	OnlyTools bool   `json:"only_tools"`
 	Tools     []tool `json:"tools"`
 
-	ListsTasks     bool `json:"lists_tasks"`
-	TakesTaskIndex bool `json:"takes_task_index"`
+	ListsTasks     bool   `json:"lists_tasks"`
+	TakesTaskIndex bool   `json:"takes_task_index"`
+	Unforkable     string `json:"unforkable"` // what the import of an MCP server has done that forks can't share
 }
 
 // Describe implements [driver.Driver].

@@ -140,6 +140,9 @@ func (h *Host) startParent(about *description) (*process.Parent, error) {
 	cmd := exec.Command(h.config.Python, "-u", "-c", string(boot))
 	cmd.Dir, cmd.Stdin, cmd.SysProcAttr = h.config.Dir, strings.NewReader(string(settings)), new(syscall.SysProcAttr)
 	cmd.Env = append(ownVariablesAside(os.Environ()), "PYTHONHASHSEED=0") // the order of sets must repeat with the seed
+	if h.isServer() {
+		cmd.Env = append(process.Environ(nil), "PYTHONHASHSEED=0")
+	}
 	for name, value := range h.config.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}

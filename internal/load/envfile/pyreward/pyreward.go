@@ -169,7 +169,7 @@ func (w *worker) ask(ctx context.Context, request []byte, timeout time.Duration)
 	defer w.release()
 	if status := w.Status(); !inTime {
 		return reply{}, context.Cause(ctx)
-	} else if status != nil && !status.Success() {
+	} else if status != nil && status.ExitStatus() != 0 {
 		return reply{}, fmt.Errorf("its Python ended: %v", status)
 	}
 	return reply{}, fmt.Errorf("its Python ended with no reply: %w", err)

@@ -48,6 +48,7 @@ def serve(settings: Json) -> None:
 
 def load(settings: Json) -> Adapter:
     family = "gymnasium" if settings["target"].startswith("gymnasium:") else "load"
+    family = "mount" if settings["target"].startswith("mcp:") else family
     module: Any = importlib.import_module("gymd_" + family)
     adapter: Adapter = module.load(settings["target"], settings["arguments"] or {})
     return adapter
@@ -117,6 +118,8 @@ class Parent:
             self.control.close()
             os.close(self.woken)
             os.close(self.wake)
+            if serve_mcp := getattr(self.adapter, "serve_mcp", None):  # it never returns
+                serve_mcp(channel)
             gymd_session.serve(self.adapter, channel)
         self.sessions[pid] = number
 

@@ -58,6 +58,11 @@ func run() error {
 	for _, row := range rows {
 		fmt.Println("|", strings.Join(row, " | "), "|")
 	}
+	if python := os.Getenv("GYMD_PYTHON"); python != "" {
+		missed = append(missed, comparePython(python))
+	} else {
+		fmt.Fprintln(os.Stderr, "set GYMD_PYTHON to a Python that has fastmcp to measure a Python server too")
+	}
 	return errors.Join(missed...)
 }
 

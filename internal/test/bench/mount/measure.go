@@ -34,8 +34,7 @@ func measure(server mount.Server) (f figures, err error) {
 		return f, err
 	}
 	defer m.Close()
-	kind := envcore.MustDefine(func(context.Context) (*host, error) { return new(host), nil }, envcore.Spec{Name: "host", Tools: m.Tools()})
-	session := engine.NewSession(kind, engine.Options{})
+	session := engine.NewSession(hostOf(m), engine.Options{})
 	defer session.Close()
 	config := mcpconn.Config{Command: server.Command, URL: server.URL, PreferSession: true}
 	conn, err := mcpconn.Dial(ctx, config)
@@ -50,13 +49,7 @@ func measure(server mount.Server) (f figures, err error) {
 			err = errors.New("the direct call failed")
 		}
 		return err
-	}, func() error {
-		out, err := session.Do(ctx, engine.Request{Op: engine.OpCallTool, Tool: server.Label + "__echo", Data: arguments})
-		if err == nil && !bytes.Contains(out.Observation(), arguments) {
-			err = fmt.Errorf("the mounted call gave %s", out.Observation())
-		}
-		return err
-	})
+	}, func() error { return echo(ctx, session, server.Label) })
 	if err != nil {
 		return f, err
 	}
@@ -77,6 +70,14 @@ func measure(server mount.Server) (f figures, err error) {
 		err = errors.Join(err, conn.Close())
 	}
 	return f, err
+}
+
+func echo(ctx context.Context, session *engine.Session, label string) error {
+	out, err := session.Do(ctx, engine.Request{Op: engine.OpCallTool, Tool: label + "__echo", Data: arguments})
+	if err == nil && !bytes.Contains(out.Observation(), arguments) {
+		err = fmt.Errorf("the mounted call gave %s", out.Observation())
+	}
+	return err
 }
 
 // inTurns returns the median times of a and b, which share whatever load the machine has.
