@@ -20,7 +20,15 @@ type commonOptions struct {
 
 var commonOptionsDecoder = schema.MustDecoder[commonOptions]()
 
-func parseResetOptions(data []byte) (*driver.ResetOptions, error) {
+// seedLimit bounds the seeds that gymd draws for a kind.
+func seedLimit(kind *driver.Kind) uint64 {
+	if kind.InProcess {
+		return 1 << 53 // exact in a browser or a spreadsheet too
+	}
+	return 1 << 31 // Python environments pass it on to NumPy and to C, which refuse much more
+}
+
+func parseResetOptions(data []byte, seedLimit uint64) (*driver.ResetOptions, error) {
 	opts := &driver.ResetOptions{JSON: data}
 	var common commonOptions
 	if len(data) > 0 {
@@ -36,7 +44,7 @@ func parseResetOptions(data []byte) (*driver.ResetOptions, error) {
 	if common.Seed != nil {
 		opts.Seed = *common.Seed
 	} else {
-		opts.Seed = rand.Uint64N(1 << 53) // exact in a browser or a spreadsheet too
+		opts.Seed = rand.Uint64N(seedLimit)
 	}
 	if opts.EpisodeID = common.EpisodeID; opts.EpisodeID == "" {
 		opts.EpisodeID = uuid.NewString()
@@ -46,7 +54,7 @@ func parseResetOptions(data []byte) (*driver.ResetOptions, error) {
 
 // reset starts an episode. If the options are refused, the old one goes on, with all that it holds.
 func (c *call) reset(data []byte) (Outcome, error) {
-	opts, err := parseResetOptions(data)
+	opts, err := parseResetOptions(data, seedLimit(c.session.kind))
 	if err != nil {
 		return Outcome{}, err
 	}

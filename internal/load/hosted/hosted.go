@@ -89,7 +89,10 @@ type Host struct {
 
 // Start imports the environment. Call [Host.Close] when its sessions are closed.
 func Start(ctx context.Context, config Config) (*Host, error) {
-	if own := filepath.Join(config.Dir, config.Target, ".venv", "bin", "python"); config.Python == "" {
+	if own := filepath.Join(config.Target, ".venv", "bin", "python"); config.Python == "" {
+		if !filepath.IsAbs(own) {
+			own = filepath.Join(config.Dir, own)
+		}
 		if _, err := os.Stat(own); err == nil {
 			config.Python = own
 		}
