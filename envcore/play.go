@@ -36,17 +36,20 @@ func playTools(kind *driver.Kind) []ToolDef {
 			if problems := noArguments.DecodeValue(arguments, new(Empty), nil); problems != nil {
 				return driver.Reply{}, invalid(problems...)
 			}
-			return view(running[driver.Player](ctx).Observe()), nil
+			player := running[driver.Player](ctx)
+			observation, done := player.Observe()
+			return view(player, observation, done)
 		},
 	}
 	act := driver.Tool{
 		Tool: mcp.Tool{Name: "act", Description: "Take an action, and get the next observation.", InputSchema: kind.Action, OutputSchema: output},
 		Run: func(ctx context.Context, arguments jsonx.Value) (driver.Reply, error) {
-			observation, done, err := running[driver.Player](ctx).Act(arguments)
+			player := running[driver.Player](ctx)
+			observation, done, err := player.Act(arguments)
 			if err != nil {
 				return driver.Reply{}, err
 			}
-			return view(observation, done), nil
+			return view(player, observation, done)
 		},
 	}
 	return []ToolDef{toolDef(observe), toolDef(act)}
@@ -61,7 +64,13 @@ func played(observation *jsonschema.Schema) *jsonschema.Schema {
 	return s
 }
 
-func view(observation []byte, done bool) driver.Reply {
+// view is the result of observe or act: the observation, and then an image if there is one.
+func view(player driver.Player, observation []byte, done bool) (driver.Reply, error) {
 	data := fmt.Appendf(nil, `{"observation":%s,"done":%t}`, observation, done)
-	return driver.Reply{CallToolResult: textResult(string(data), data), Encoded: true}
+	result := textResult(string(data), data)
+	frame, err := player.Frame()
+	if frame != nil {
+		result.Content = append(result.Content, &mcp.ImageContent{MIMEType: "image/png", Data: frame})
+	}
+	return driver.Reply{CallToolResult: result, Encoded: frame == nil}, err
 }

@@ -51,6 +51,9 @@ type Description struct {
 	// Forks says that [Instance.Fork] works. Otherwise a fork replays the episode.
 	Forks bool
 
+	// Renders says that instances implement [Renderer].
+	Renders bool
+
 	// InProcess says that instances are Go values. The engine then trusts their JSON, and
 	// opens one even to list tools, since middleware may look at it.
 	InProcess bool
@@ -93,6 +96,12 @@ type Instance interface {
 // A TruncationScorer is an [Instance] that may pay when a trainer stops its episode early. An error is a fault.
 type TruncationScorer interface {
 	ScoreTruncation(ctx context.Context) (reward *float64, err error)
+}
+
+// A Renderer is an [Instance] that can draw itself, without changing. An error is a fault.
+type Renderer interface {
+	// Render returns a PNG, or nil if the episode has no images.
+	Render(ctx context.Context) ([]byte, error)
 }
 
 // A Result is what a reset or an action produced.

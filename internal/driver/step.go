@@ -72,6 +72,9 @@ type Player interface {
 
 	// Act takes one of the environment's own actions, whose reward and ending become the running tool call's.
 	Act(action jsonx.Value) (observation []byte, done bool, err error)
+
+	// Frame returns a PNG of the environment as it is now, or nil if the caller gets no image.
+	Frame() ([]byte, error)
 }
 
 // A ToolCaller lets a step call the environment's tools. Each call is a step too.

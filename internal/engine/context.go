@@ -147,6 +147,14 @@ func (x *stepContext) Act(action jsonx.Value) (observation []byte, done bool, er
 	return res.Observation, res.Done, nil
 }
 
+func (x *stepContext) Frame() ([]byte, error) {
+	if !x.session.kind.Renders || x.nested.depth > 0 { // code gets only a tool's value
+		return nil, nil
+	}
+	frame, err := x.instance.Instance.(driver.Renderer).Render(x)
+	return frame, envcore.Fault(err)
+}
+
 func (x *stepContext) ListTools() ([]*mcp.Tool, error) { return x.call().ownTools() }
 
 func (x *stepContext) CallTool(name string, arguments []byte) (*driver.ToolResult, error) {

@@ -29,6 +29,8 @@ type description struct {
 
 	ResetObservation *jsonschema.Schema `json:"reset_observation"`
 
+	Renders bool `json:"renders"`
+
 	UsesTools bool   `json:"uses_tools"`
 	OnlyTools bool   `json:"only_tools"`
 	Tools     []tool `json:"tools"`
@@ -42,7 +44,7 @@ type description struct {
 func (h *Host) Describe() driver.Description {
 	a := &h.about
 	return driver.Description{ListsTasks: a.ListsTasks, TakesTaskIndex: a.TakesTaskIndex,
-		Title: a.Title, ResetObservation: a.ResetObservation, Action: a.Action, Observation: a.Observation, State: a.State, UsesTools: a.UsesTools, OnlyTools: a.OnlyTools, Forks: true}
+		Title: a.Title, ResetObservation: a.ResetObservation, Action: a.Action, Observation: a.Observation, State: a.State, UsesTools: a.UsesTools, OnlyTools: a.OnlyTools, Renders: a.Renders, Forks: true}
 }
 
 // Decode implements [driver.Driver]. The environment's own types validate the action, in its step.

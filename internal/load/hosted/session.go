@@ -29,6 +29,7 @@ type reply struct {
 	Fault   string           `json:"fault"`   // a traceback
 
 	Observation json.RawMessage            `json:"observation"` // or the state
+	Frame       []byte                     `json:"frame"`       // a PNG
 	Tool        *toolOutcome               `json:"tool"`
 	Reward      string                     `json:"reward"` // as text, since it may be NaN; empty for none
 	Done        bool                       `json:"done"`

@@ -23,7 +23,7 @@ var (
 
 // policy lets the page load and call only its own server. With Trusted Types and no policy
 // to make one, a browser refuses to turn any string into markup or code.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
 // contentTypes doesn't depend on the machine, as package mime does.

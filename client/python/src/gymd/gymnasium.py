@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from gymd._errors import BatchError, ServerError
 from gymd._messages import Json, Result
+from gymd._original import Original, frame_of
 from gymd._spaces import Space, Translator, fetch_schemas
 from gymd._sync import connect, connect_vector
 
@@ -27,16 +28,36 @@ def _seeded(options: Json, seed: int | None, generator: np.random.Generator) -> 
     return {"seed": int(generator.integers(2**53)) if seed is None else seed, **options}
 
 
+def _translator(
+    schemas: Json, example: Json, fields: str | Sequence[str] | None, action_space: Space | None
+) -> Original | Translator:
+    if not Original.fits(schemas):
+        return Translator(schemas, example, fields, action_space)
+    if fields is not None or action_space is not None:
+        raise ValueError("a Gymnasium environment has its own spaces: use a wrapper to change them")
+    return Original(schemas)
+
+
+def _render_options(render_mode: str | None) -> Json:
+    if render_mode not in (None, "rgb_array"):
+        raise ValueError(f"render_mode must be None or 'rgb_array', not {render_mode!r}")
+    return {"render": True} if render_mode else {}
+
+
 def _outcome(result: Result) -> tuple[float, bool, bool]:
-    return float(result.reward or 0), result.done and not result.truncated, result.truncated
+    terminated = result.done and (not result.truncated or result.metadata.get("terminated") is True)
+    return float(result.reward or 0), terminated, result.truncated
 
 
 class Env(gymnasium.Env[Any, Any]):
     """One session. It is reset once at the start, to learn the lengths of its arrays.
 
     fields picks the observation's fields, action_space replaces the inferred space, options
-    go with every reset, and the other arguments are those of gymd.connect.
+    go with every reset, and the other arguments are those of gymd.connect. A hosted
+    Gymnasium environment keeps its own spaces and infos, and can have render_mode "rgb_array".
     """
+
+    metadata: Json = {"render_modes": ["rgb_array"]}  # noqa: RUF012 (as Gymnasium declares it)
 
     def __init__(
         self,
@@ -45,15 +66,17 @@ class Env(gymnasium.Env[Any, Any]):
         fields: str | Sequence[str] | None = None,
         action_space: Space | None = None,
         options: Mapping[str, Any] | None = None,
+        render_mode: str | None = None,
         **connection: Any,
     ) -> None:
-        self._options = dict(options or {})
-        self._started = False
+        self.render_mode = render_mode
+        self._options = _render_options(render_mode) | dict(options or {})
+        self._latest: Result | None = None
         with ExitStack() as on_failure:
             self._client = on_failure.enter_context(connect(url, **connection))
             example = self._client.reset(**{"seed": 0, **self._options}).observation
             schemas = fetch_schemas(self._client._link.endpoint)
-            self._translator = Translator(schemas, example, fields, action_space)
+            self._translator = _translator(schemas, example, fields, action_space)
             on_failure.pop_all()
         self.observation_space = self._translator.observation_space
         self.action_space = self._translator.action_space
@@ -62,18 +85,23 @@ class Env(gymnasium.Env[Any, Any]):
         super().reset(seed=seed)
         options = self._options | (options or {})
         result = self._client.reset(**_seeded(options, seed, self.np_random))
-        self._started = True
+        self._latest = result
         return self._translator.observation(result), self._translator.info(result)
 
     def step(self, action: object) -> tuple[Any, float, bool, bool, Json]:
-        if not self._started:
+        if self._latest is None:
             raise ResetNeeded("call reset before step")
-        result = self._client.step(self._translator.action(action))
+        result = self._latest = self._client.step(self._translator.action(action))
         return (
             self._translator.observation(result),
             *_outcome(result),
             self._translator.info(result),
         )
+
+    def render(self) -> Any:  # noqa: ANN401
+        if self._latest is None:
+            raise ResetNeeded("call reset before render")
+        return frame_of(self._latest) if self.render_mode else None
 
     def close(self) -> None:
         self._client.close()
@@ -94,17 +122,19 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
         fields: str | Sequence[str] | None = None,
         action_space: Space | None = None,
         options: Mapping[str, Any] | None = None,
+        render_mode: str | None = None,
         **connection: Any,
     ) -> None:
-        self._options = dict(options or {})
+        self.render_mode = render_mode
+        self._options = _render_options(render_mode) | dict(options or {})
         with ExitStack() as on_failure:
             self._client = on_failure.enter_context(connect_vector(url, num_envs, **connection))
             example = self._client.reset([{"seed": 0, **self._options}], only=[0])[0].observation
             schemas = fetch_schemas(self._client._batch.link.endpoint)
-            self._translator = Translator(schemas, example, fields, action_space)
+            self._translator = _translator(schemas, example, fields, action_space)
             on_failure.pop_all()
         self.num_envs = num_envs
-        self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.metadata = {**Env.metadata, "autoreset_mode": AutoresetMode.NEXT_STEP}
         self.single_observation_space = self._translator.observation_space
         self.single_action_space = self._translator.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -149,6 +179,12 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
         ]
         rewards, terminated, truncated = map(np.array, zip(*outcomes, strict=True))
         return self._observations(), rewards, terminated, truncated, self._infos(everyone)
+
+    def render(self) -> tuple[Any, ...] | None:
+        if len(self._latest) < self.num_envs:
+            raise ResetNeeded("call reset before render")
+        latest = (self._latest[i] for i in range(self.num_envs))
+        return tuple(map(frame_of, latest)) if self.render_mode else None
 
     def close_extras(self, **kwargs: Any) -> None:
         self._client.close()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 Json = dict[str, Any]
 
@@ -30,6 +30,13 @@ class Instance(Protocol):
 
     def seed(self, seed: int) -> None:
         """Gives a copy new randomness, beyond the global streams, which the host has seeded."""
+
+
+@runtime_checkable
+class Renderer(Protocol):
+    """An instance whose description says that it renders."""
+
+    def render(self) -> Json: ...
 
 
 class Adapter(Protocol):

@@ -47,18 +47,17 @@ class Gymnasium:
             env.close()
 
     def renders(self, env: Any) -> bool:
-        """Tries a frame, which also shows the host what a renderer imports."""
-        wanted = self.arguments.get("render_mode", env.render_mode or "rgb_array") == "rgb_array"
-        if not wanted or "rgb_array" not in env.metadata.get("render_modes", ()):
+        if self.arguments.get("render_mode", "") is None or not can_render(env):
             return False
         try:
             env.reset(seed=0)
-            gymd_frames.draw(env)
+            gymd_frames.render(env)
         except Exception as error:
             if "render_mode" in self.arguments:
                 raise
             print(f"there will be no images, since rendering failed: {error}")
             return False
+        gymd_frames.draw(env)  # here too, so that the warm parent imports what the renderer does
         return True
 
     def encode(self, reply: Json) -> bytes:
@@ -77,6 +76,8 @@ class Instance:
         render = options.get("render")
         if not isinstance(render, (bool, type(None))):
             raise Refused.because("must be true or false", "render")
+        if render and not can_render(self.env):
+            raise Refused.because("the environment has no render mode rgb_array", "render")
         self.render_option = render
         own = {k: v for k, v in options.items() if k not in ("seed", "episode_id", "render")}
         self.seed_spaces(seed)
@@ -127,6 +128,11 @@ class Instance:
 
     def close(self) -> None:
         self.env.close()
+
+
+def can_render(env: Any) -> bool:
+    offered = "rgb_array" in env.metadata.get("render_modes", ())
+    return offered and env.render_mode in (None, "rgb_array")
 
 
 def pack(value: Any) -> tuple[Any, Json | None]:

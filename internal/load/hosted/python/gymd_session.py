@@ -11,7 +11,7 @@ import traceback
 from typing import NoReturn
 
 import gymd_fork
-from gymd_adapter import Adapter, Instance, Json, Refused
+from gymd_adapter import Adapter, Instance, Json, Refused, Renderer
 
 TRACEBACK_LINES = 20
 
@@ -60,6 +60,8 @@ class Session:
             return self.env.call(**json.loads(data))
         if op == b"tasks":  # only an OpenEnv environment is asked
             return self.env.tasks(**json.loads(data))  # type: ignore[attr-defined,no-any-return]
+        if op == b"render" and isinstance(self.env, Renderer):
+            return self.env.render()
         if op == b"state":
             return {"observation": self.env.state()}
         if op == b"reset":

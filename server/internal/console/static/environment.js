@@ -3,13 +3,14 @@
 import { get } from "./api.js";
 
 export async function describe(name) {
-  const [metadata, { action, reset_observation: observation }, { "x-gymd": features }] = await Promise.all(["metadata", "schema", "openapi.json"].map((route) => get(`${name}/${route}`)));
+  const [metadata, { action, reset_observation: observation, state }, { "x-gymd": features }] = await Promise.all(["metadata", "schema", "openapi.json"].map((route) => get(`${name}/${route}`)));
   const hasTools = action.title === "CallToolAction";
   return {
     name,
     description: metadata.description,
     ownAction: hasTools ? action.anyOf?.[1] : action,
     observes: Object.keys(observation.properties ?? {}),
+    renders: state["x-renders"] === true,
     hasTools,
     hasCodeMode: hasTools && features.code_mode,
     hasStore: features.store,

@@ -22,7 +22,7 @@ export function resetForm(env, presets, reset) {
     if (!isObject(rest)) throw new Error("Other options must be a JSON object.");
     const given = controls.map(([, control]) => control).filter(({ value }) => value.trim() !== "");
     const valueOf = (control) => (control.inputMode === "numeric" ? numberOrText(control.value) : control.value);
-    return JSON.stringify({ ...rest, ...Object.fromEntries(given.map((control) => [control.name, valueOf(control)])) });
+    return JSON.stringify({ ...(env.renders && { render: true }), ...rest, ...Object.fromEntries(given.map((control) => [control.name, valueOf(control)])) });
   }
 
   const [error, attempt] = errorSlot();

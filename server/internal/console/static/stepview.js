@@ -50,8 +50,18 @@ export function stepDetail(step) {
     scores("Reward parts", parts),
     scores("Reward signals", signals),
     part(step.kind === "reset" || step.kind === "truncate" ? "Options" : "Action", step.request),
+    imagesOf(step),
     outcomeOf(step.observation),
-    part("Metadata", metadata));
+    part("Metadata", isPNG(metadata.frame) ? { ...metadata, frame: "the image above" } : metadata));
+}
+
+const isPNG = (base64) => typeof base64 === "string" && base64.startsWith("iVBORw0KGgo");
+
+/** Returns the frame that a reset asked for, and any PNG in a tool's result. */
+function imagesOf({ metadata, observation }) {
+  const content = [observation?.result?.content].flat().filter((item) => item?.type === "image");
+  const images = content.length > 0 ? content.map((item) => item.data) : [metadata.frame];
+  return images.filter(isPNG).map((data) => h("img", { class: "frame", alt: "The step's image", src: `data:image/png;base64,${data}` }));
 }
 
 function outcomeOf(observation) {
