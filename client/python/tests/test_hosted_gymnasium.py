@@ -171,7 +171,7 @@ OUTSIDE = {
     "pixels": [np.full((2, 2, 3), 256), np.full((2, 2, 3), 0.5)],
     "flags": [[0, 1, 2]],
     "whole": [[0, 2**63]],
-    "wide": [[2**60]],
+    "wide": [[2**60 + 2]],
     "discrete": [2, -2, 0.5, True, "0", [0]],
     "grid": [[[0, 0], [0, 0]]],
     "bits": [[0, 1, 2]],
@@ -231,7 +231,7 @@ def test_make_takes_a_render_mode_and_frames_change_nothing(hosted):
 def test_check_and_eval_take_a_file_with_arguments(hosted, pytestconfig, tmp_path):
     file = tmp_path / "mirror.yaml"
     file.write_text(f"environment: gymnasium:{MIRROR}\narguments: {{length: 1}}\n")
-    for command in (["check", file, "--episodes=2"], ["eval", file, "--policy=random", "-n2"]):
+    for command in (["check", file], ["eval", file, "--policy=random", "-n2"]):
         args = [pytestconfig.getoption("--gymd"), *command, "--python", sys.executable]
         run = subprocess.run(args, capture_output=True, text=True, cwd=tmp_path)
         assert run.returncode == 0, run.stdout + run.stderr

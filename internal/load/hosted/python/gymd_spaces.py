@@ -96,10 +96,13 @@ def array_schema(low: Any, high: Any, infinities: bool) -> Json:
     if low.dtype.kind == "b":
         return {"type": "boolean"}
     limits = {"minimum": low, "maximum": high}
-    finite = {name: plain(limit) for name, limit in limits.items() if np.isfinite(limit)}
+    if low.dtype.kind != "f":
+        exact = {k: int(limit) for k, limit in limits.items() if abs(int(limit)) < EXACT_INTEGERS}
+        return {"type": "integer", **exact}
+    finite = {name: float(limit) for name, limit in limits.items() if np.isfinite(limit)}
     if infinities and len(finite) < len(limits):
         return {"type": ["number", "string"], "pattern": "^-?Infinity$", **finite}
-    return {"type": "number" if low.dtype.kind == "f" else "integer", **finite}
+    return {"type": "number", **finite}
 
 
 def array_facts(space: Any, low: Any, high: Any) -> Json:

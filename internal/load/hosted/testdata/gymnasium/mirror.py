@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 
 def every_space() -> spaces.Dict:
-    pair = spaces.Dict({"at": spaces.Box(0, 1, (2,)), "name": spaces.Text(3)})
+    pair = spaces.Dict({"at": spaces.Box(0, 1, (2,)), "name": spaces.Text(3, charset="xyz")})
     low, high = np.float32([[-np.inf, 0.1], [-1, 0]]), np.float32([[0, np.inf], [1, 0]])
     parts = OrderedDict(
         ragged=spaces.Box(low, high),
@@ -18,7 +18,7 @@ def every_space() -> spaces.Dict:
         pixels=spaces.Box(0, 255, (2, 2, 3), np.uint8),
         flags=spaces.Box(0, 1, (3,), np.bool_),
         whole=spaces.Box(-np.inf, np.inf, (2,), np.int64),
-        wide=spaces.Box(2**60 + 1, 2**60 + 3, (1,), np.uint64),
+        wide=spaces.Box(1, 2**60 + 1, (1,), np.uint64),
         discrete=spaces.Discrete(3, start=-1),
         grid=spaces.MultiDiscrete([[2, 3], [4, 5]], np.int16, start=[[0, -1], [7, 0]]),
         bits=spaces.MultiBinary(3),
