@@ -154,7 +154,7 @@ def test_a_vector_is_gymnasiums_own(hosted, env_id):
         for _ in range(3):
             actions = local.action_space.sample()
             (*got, got_info), (*want, want_info) = remote.step(actions), local.step(actions)
-            assert_same(got, want)
+            assert_same(got, [with_ints(want[0]), *want[1:]])
             assert repr(got_info) == repr(want_info)
 
 
@@ -228,10 +228,11 @@ def test_make_takes_a_render_mode_and_frames_change_nothing(hosted):
         assert_same(env.render(), twins.local.unwrapped.render())
 
 
-def test_check_and_eval_take_a_file_with_arguments(hosted, pytestconfig, tmp_path):
-    file = tmp_path / "mirror.yaml"
-    file.write_text(f"environment: gymnasium:{MIRROR}\narguments: {{length: 1}}\n")
-    for command in (["check", file], ["eval", file, "--policy=random", "-n2"]):
+def test_check_and_eval_take_a_file_with_arguments(pytestconfig, tmp_path):
+    file = tmp_path / "short.yaml"
+    file.write_text("environment: gymnasium:Pendulum-v1\narguments: {max_episode_steps: 2}\n")
+    for command in (["check", file], ["eval", file, "--policy=random", "-n2", "-oout.jsonl"]):
         args = [pytestconfig.getoption("--gymd"), *command, "--python", sys.executable]
         run = subprocess.run(args, capture_output=True, text=True, cwd=tmp_path)
         assert run.returncode == 0, run.stdout + run.stderr
+    assert (tmp_path / "out.jsonl").read_text().count('"steps":2') == 2

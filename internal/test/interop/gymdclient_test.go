@@ -21,6 +21,7 @@ func TestThePythonClient(t *testing.T) {
 	for _, files := range []string{"/pyproject.toml", "/src/gymd/*.py", "/tests/*.py"} {
 		peer.DependOn(t, pythonClient+files)
 	}
+	peer.DependOn(t, "../../load/hosted/testdata/gymnasium/*.py")
 	t.Log(peer.Run(t, python, "-m", "pytest", pythonClient+"/tests", "-q", "-p", "no:cacheprovider",
 		"--gymd="+peer.GymdBinary(t),
 		"--lab-url="+serveLabForPython(t),
