@@ -50,6 +50,7 @@ type Target struct {
 	OutputSchemas map[string]json.RawMessage
 
 	singleSession bool
+	isPython      bool // gymd hosts it
 }
 
 // Options adjust a run. The zero value is ready to use.
@@ -185,7 +186,7 @@ func (c *checker) examine(ctx context.Context, t *trace) {
 		}
 		c.reported[v.findingKey] = true
 		shown, v = c.shrink(ctx, shown, v)
-		c.findings = append(c.findings, Finding{Check: v.check, Message: v.message, Requests: shown.reproduction(v.at)})
+		c.findings = append(c.findings, Finding{Check: v.check, Message: v.message, Advice: c.advice(v), Requests: shown.reproduction(v.at)})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/engine/inproc"
 )
@@ -28,6 +29,7 @@ func RunKind(ctx context.Context, kind *envcore.Kind, python inproc.Python, opts
 		Open:          func(context.Context) (Session, error) { return open(), nil },
 		Schemas:       schemas,
 		OutputSchemas: outputSchemas(listing, open()),
+		isPython:      !driver.Reveal(kind).InProcess,
 		singleSession: kind.Spec().MaxSessions == 1,
 	}, opts)
 }

@@ -49,6 +49,7 @@ type Verdict struct {
 type Finding struct {
 	Check    string    `json:"check"`
 	Message  string    `json:"message"`
+	Advice   string    `json:"advice,omitempty"`
 	Requests []Request `json:"requests"`
 }
 
@@ -115,6 +116,9 @@ func (r *Report) String() string {
 		fmt.Fprintf(&b, "\n%s: %s\n", f.Check, f.Message)
 		for _, req := range f.Requests {
 			fmt.Fprintln(&b, " ", req)
+		}
+		if f.Advice != "" {
+			fmt.Fprintln(&b, f.Advice)
 		}
 	}
 	if r.Stopped != "" {

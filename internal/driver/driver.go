@@ -54,6 +54,9 @@ type Description struct {
 	// Renders says that instances implement [Renderer].
 	Renders bool
 
+	// ReplaysRefusedForks asks for a replay whenever [Instance.Fork] refuses. The engine then keeps each episode's steps.
+	ReplaysRefusedForks bool
+
 	// InProcess says that instances are Go values. The engine then trusts their JSON, and
 	// opens one even to list tools, since middleware may look at it.
 	InProcess bool

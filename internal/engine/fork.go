@@ -94,6 +94,7 @@ func (c *call) snapshot(snap *snapshot) error {
 	s, e := c.session, c.episode
 	var state []byte
 	var entries []journal.Entry
+	replays := true
 	switch {
 	case !e.started:
 		return nil
@@ -104,14 +105,17 @@ func (c *call) snapshot(snap *snapshot) error {
 	case !s.keepsJournal() && (s.kind.Pools != nil || c.instance.leases.any()):
 		return notForkable(errors.New("a mounted server can't be cloned, and a replay needs simulation mode and a Spec that has the mount's tools and says Replayable"))
 	case s.forksLive():
-		if err := c.copyInstance(snap); err != nil {
+		var err error
+		if replays, err = c.copyInstance(snap); err != nil {
 			return err
 		}
 	case !s.keepsJournal():
 		return notForkable(fmt.Errorf("the environment has no Clone method; %w", errNotReplayable))
-	case e.journalBytes > maxJournalBytes:
-		return notForkable(errors.New("the episode is too long to replay"))
-	default:
+	}
+	if replays {
+		if e.journalBytes > maxJournalBytes {
+			return notForkable(errors.New("the episode is too long to replay"))
+		}
 		var err error
 		if state, err = c.ownState(); err != nil {
 			return notForkable(err)
@@ -132,25 +136,28 @@ func (c *call) snapshot(snap *snapshot) error {
 // forksLive reports whether the driver can copy all that an episode has. What is leased from a pool can't be copied.
 func (s *Session) forksLive() bool { return s.kind.Forks && s.kind.Pools == nil }
 
-func (c *call) copyInstance(snap *snapshot) error {
+// copyInstance has the driver make the copies, or else reports that a replay is to make them.
+func (c *call) copyInstance(snap *snapshot) (replays bool, _ error) {
 	for i := range snap.copies {
 		env, err := c.instance.Fork(c.context())
-		if refused := refusal(err); refused != nil {
-			return notForkable(refused)
+		if refused := refusal(err); refused != nil && i == 0 && c.session.keepsJournal() {
+			return true, nil
+		} else if refused != nil {
+			return false, notForkable(refused)
 		} else if err != nil {
-			return asFault(err)
+			return false, asFault(err)
 		}
 		clone := adopt(c.session.kind, env)
 		if !c.unlessOver(func() { snap.clones = append(snap.clones, clone) }) {
-			return clone.close()
+			return false, clone.close()
 		}
 		if len(snap.seeds) > 0 {
 			if err := env.Seed(c.context(), snap.seeds[i]); err != nil {
-				return notForkable(err)
+				return false, notForkable(err)
 			}
 		}
 	}
-	return nil
+	return false, nil
 }
 
 // inherit turns a new session into a copy.

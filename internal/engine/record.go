@@ -13,9 +13,9 @@ import (
 // maxJournalBytes bounds the entries that an episode keeps in memory so that it can be replayed.
 const maxJournalBytes = 16 << 20
 
-// keepsJournal reports whether forking would have to replay the session's episodes.
+// keepsJournal reports whether forking might have to replay the session's episodes.
 func (s *Session) keepsJournal() bool {
-	return s.spec.Replayable && !s.forksLive() && s.opts.Mode == envcore.Simulation
+	return s.spec.Replayable && (!s.forksLive() || s.kind.ReplaysRefusedForks) && s.opts.Mode == envcore.Simulation
 }
 
 // accept is the last act of a reset, a step or a truncation that has succeeded. In a replay

@@ -15,7 +15,7 @@ import (
 
 var (
 	errRanPython       = errors.New("the episode has run Python, whose hidden state can't be shown to be the same")
-	errNotReplayable   = errors.New("replaying repeats side effects, and the environment's Spec doesn't say Replayable")
+	errNotReplayable   = errors.New("replaying repeats side effects, and the environment's Spec doesn't say Replayable (for a Python environment, --replayable)")
 	errForwardsHeaders = errors.New("a mounted server gets the caller's headers, which are not kept for a replay")
 )
 

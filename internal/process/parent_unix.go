@@ -99,8 +99,10 @@ func (p *Parent) Fork(ctx context.Context, files ...*os.File) (*Fork, error) {
 	return fork(ctx, p.control, &p.exits, files)
 }
 
-// Fork returns a copy of a child that is waiting for a request of the same form on its own socket. The copy's Exit gets nothing.
-func (f *Fork) Fork(ctx context.Context) (*Fork, error) { return fork(ctx, f.Conn, new(sync.Map), nil) }
+// Copy returns a copy of a child that is waiting for a request of the same form on its own socket. The parent must adopt the copy.
+func (p *Parent) Copy(ctx context.Context, child *Fork) (*Fork, error) {
+	return fork(ctx, child.Conn, &p.exits, nil)
+}
 
 func fork(ctx context.Context, control *net.UnixConn, exits *sync.Map, files []*os.File) (_ *Fork, err error) {
 	conn, far, err := socketPair()

@@ -44,7 +44,8 @@ type description struct {
 func (h *Host) Describe() driver.Description {
 	a := &h.about
 	return driver.Description{ListsTasks: a.ListsTasks, TakesTaskIndex: a.TakesTaskIndex,
-		Title: a.Title, ResetObservation: a.ResetObservation, Action: a.Action, Observation: a.Observation, State: a.State, UsesTools: a.UsesTools, OnlyTools: a.OnlyTools, Renders: a.Renders, Forks: true}
+		Title: a.Title, ResetObservation: a.ResetObservation, Action: a.Action, Observation: a.Observation, State: a.State, UsesTools: a.UsesTools, OnlyTools: a.OnlyTools, Renders: a.Renders, Forks: true,
+		ReplaysRefusedForks: h.config.Replayable != nil && *h.config.Replayable}
 }
 
 // Decode implements [driver.Driver]. The environment's own types validate the action, in its step.
@@ -57,17 +58,27 @@ func (h *Host) Decode(action jsonx.Value) (any, error) {
 
 // Open implements [driver.Driver].
 func (h *Host) Open(ctx context.Context) (driver.Instance, error) {
-	parent, err := h.warmParent(ctx)
+	s, err := h.newSession(ctx)
 	if err != nil {
 		return nil, err
 	}
-	child, err := parent.Fork(ctx)
-	if err != nil {
-		return nil, err
-	}
-	s := &session{child}
 	if _, err := s.ask(ctx, "open", nil); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// newSession starts a process. That runs none of the environment's code, so the step's clock stands still.
+func (h *Host) newSession(ctx context.Context) (*session, error) {
+	parent, err := h.warmParent(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := forks.Acquire(ctx); err != nil {
+		return nil, err
+	}
+	defer forks.Release()
+	defer driver.Pause(ctx, forkTimeout)()
+	child, err := parent.Fork(ctx)
+	return &session{&h.config, parent, child}, err
 }

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/process"
 	"github.com/gymd-dev/gymd/internal/secret"
@@ -30,8 +31,10 @@ import (
 //go:embed python/*.py
 var sources embed.FS
 
-// startTimeout allows for slow imports.
-const startTimeout = 5 * time.Minute
+const (
+	startTimeout       = 5 * time.Minute // allows for slow imports
+	defaultMemoryBytes = 2 << 30
+)
 
 // A Config names a Python environment and says how to run it.
 type Config struct {
@@ -97,18 +100,27 @@ func Start(ctx context.Context, config Config) (*Host, error) {
 			config.Python = own
 		}
 	}
-	python, err := exec.LookPath(cmp.Or(config.Python, "python3"))
-	if err == nil {
-		config.Python, err = filepath.Abs(python)
-	}
-	if err != nil {
+	var err error
+	if config.Python, err = findInterpreter(cmp.Or(config.Python, "python3")); err != nil {
 		return nil, fmt.Errorf("%s needs Python: %w; name an interpreter with --python", config.Target, err)
 	}
 	h := &Host{config: config, starting: process.NewQueue("python", 1)}
-	if h.parent, err = h.startParent(&h.about); err != nil {
+	if h.parent, err = h.startParent(ctx, &h.about); err != nil {
 		return nil, err
 	}
-	return h, ctx.Err()
+	return h, nil
+}
+
+func findInterpreter(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if info, _ := os.Stat(name); err != nil && info != nil && info.IsDir() {
+		return "", fmt.Errorf("%s is a folder, and a virtual environment's interpreter is %s", name, filepath.Join(name, "bin", "python"))
+	} else if filepath.Ext(name) == ".py" {
+		return "", fmt.Errorf("%s is a script", name)
+	} else if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
 }
 
 // Define returns the environment as a kind. spec may add to it, as with a rubric or tasks.
@@ -128,35 +140,43 @@ func (h *Host) Define(spec envcore.Spec) (*envcore.Kind, error) {
 	return engine.Define(h, spec)
 }
 
-func (h *Host) startParent(about *description) (*process.Parent, error) {
+// startParent gives up when ctx ends. Once it has returned, ctx has no effect.
+func (h *Host) startParent(ctx context.Context, about *description) (*process.Parent, error) {
 	modules := map[string]string{}
 	names, _ := fs.Glob(sources, "python/gymd_*.py") // the pattern is valid
 	for _, name := range names {
 		source, _ := sources.ReadFile(name) // it is embedded
 		modules[strings.TrimSuffix(filepath.Base(name), ".py")] = string(source)
 	}
-	settings, err := json.Marshal(map[string]any{"target": h.config.Target, "arguments": h.config.Arguments, "modules": modules})
+	settings, err := json.Marshal(map[string]any{"target": h.config.Target, "arguments": h.config.Arguments, "modules": modules,
+		"illegal_move": h.config.IllegalMove, "memory": cmp.Or(h.config.MemoryBytes, defaultMemoryBytes)})
 	if err != nil {
 		return nil, err
 	}
 	boot, _ := sources.ReadFile("python/boot.py") // it is embedded
-	cmd := exec.Command(h.config.Python, "-u", "-c", string(boot))
+	starting, interrupt := context.WithCancel(context.Background())
+	defer context.AfterFunc(ctx, interrupt)()
+	cmd := exec.CommandContext(starting, h.config.Python, "-u", "-c", string(boot))
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // it then ends all that it has started
 	cmd.Dir, cmd.Stdin, cmd.SysProcAttr = h.config.Dir, strings.NewReader(string(settings)), new(syscall.SysProcAttr)
 	cmd.Env = append(ownVariablesAside(os.Environ()), "PYTHONHASHSEED=0") // the order of sets must repeat with the seed
 	if h.isServer() {
 		cmd.Env = append(process.Environ(nil), "PYTHONHASHSEED=0")
 	}
+	cmd.Env = append([]string{"OMP_NUM_THREADS=1"}, cmd.Env...) // a default: sessions already fill the cores, and OpenMP's threads can't be forked
 	for name, value := range h.config.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	log := h.config.Logger.With("env", h.config.Target)
-	parent, err := process.StartLoggedParent(cmd, startTimeout, about, func(line string) { log.Info("the environment printed", "text", line) })
+	parent, err := process.StartLoggedParent(cmd, startTimeout, about, func(line string) { log.Info("the environment printed", "text", h.config.Conceal.Replace(line)) })
 	if err == nil && about.Failure != "" {
 		err = errors.New(about.Failure)
 		_ = parent.Close() // the failure says more
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s could not be loaded by %s:\n%w", h.config.Target, h.config.Python, err)
+	if err != nil && ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if err != nil {
+		return nil, fmt.Errorf("%s could not be loaded by %s:\n%s", h.config.Target, h.config.Python, h.config.Conceal.Replace(err.Error()))
 	}
 	return parent, nil
 }
@@ -181,7 +201,8 @@ func (h *Host) warmParent(ctx context.Context) (*process.Parent, error) {
 		return nil, errors.New("its Python has been closed")
 	}
 	if h.parent.Life.Err() != nil {
-		parent, err := h.startParent(new(description))
+		defer driver.Pause(ctx, startTimeout)()
+		parent, err := h.startParent(context.WithoutCancel(ctx), new(description)) // others are waiting for it too
 		if err != nil {
 			return nil, err
 		}

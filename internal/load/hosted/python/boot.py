@@ -24,6 +24,8 @@ class Embedded:
         exec(compile(self.sources[name], f"<{name}>", "exec"), vars(module))
 
 
+if sys.version_info < (3, 9):  # noqa: UP036
+    sys.exit("gymd needs Python 3.9 or later, and this is " + sys.version.split()[0])
 settings = json.load(sys.stdin)
 sys.meta_path.insert(0, Embedded(settings.pop("modules")))
 __import__("gymd_host").serve(settings)

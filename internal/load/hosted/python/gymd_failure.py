@@ -1,4 +1,4 @@
-"""Says why an environment could not be loaded."""
+"""Says why an environment has failed."""
 
 from __future__ import annotations
 

@@ -7,6 +7,7 @@ gymd_session.py has what a session's process then speaks on its own socket.
 from __future__ import annotations
 
 import contextlib
+import faulthandler
 import gc
 import importlib
 import json
@@ -15,13 +16,16 @@ import select
 import signal
 import socket
 import struct
-import subprocess
 import sys
 import traceback
 from typing import Any
 
 import gymd_failure
+import gymd_family
+import gymd_fork
+import gymd_random
 import gymd_session
+import gymd_sharing
 from gymd_adapter import Adapter, Json
 
 NUMBER, STATUS = struct.Struct("<Q"), struct.Struct("<Qq")
@@ -30,20 +34,32 @@ NUMBER, STATUS = struct.Struct("<Q"), struct.Struct("<Qq")
 def serve(settings: Json) -> None:
     control = socket.socket(fileno=3)
     control.set_inheritable(False)
+    for stream in (sys.stdout, sys.stderr):  # so that no text makes a print fail
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    gymd_family.guard(control)
+    faulthandler.enable()  # a crash then logs its traceback
     try:
-        try:
-            adapter = load(settings)
-            about = describe(adapter)
-        except BaseException:
-            about = {"failure": gymd_failure.last_lines()}
+        adapter = load(settings)
+        about = describe(adapter)
+        imported = freeze(control)
+    except BaseException:
+        about = {"failure": gymd_failure.last_lines()}
+    with contextlib.suppress(ConnectionError):  # gymd has died
         control.sendall(json.dumps(about).encode() + b"\n")
         if "failure" not in about:
-            gc.collect()
-            gc.freeze()  # a collection in a child would copy every page that it looked at
-            Parent(control, adapter).loop()
-    finally:
-        kill_descendants()
+            Parent(control, adapter, settings, imported).loop()
     os._exit(0)  # the environment's own threads and exit handlers must not hold it up
+
+
+def freeze(control: socket.socket) -> gymd_sharing.Survey:
+    """Notes what the import has made, and then hides it from the garbage collector."""
+    gc.collect()
+    imported = gymd_sharing.Survey({control.fileno()})
+    for hazard in imported.hazards:
+        print(f"gymd: all sessions will share or lack {hazard}, which comes from the import")
+    gymd_sharing.imported_loops, gymd_random.imported = imported.loops, gymd_random.generators()
+    gc.freeze()  # a collection in a child would copy every page that it looked at
+    return imported
 
 
 def load(settings: Json) -> Adapter:
@@ -85,17 +101,26 @@ def describe(adapter: Adapter) -> Json:
 
 
 class Parent:
-    def __init__(self, control: socket.socket, adapter: Adapter) -> None:
-        self.control, self.adapter = control, adapter
+    def __init__(
+        self, control: socket.socket, adapter: Adapter, settings: Json, imported: gymd_sharing.Survey
+    ) -> None:
+        self.control, self.adapter, self.imported = control, adapter, imported
+        self.services = gymd_family.children()  # what the import has started
+        self.born, births = os.pipe()  # tells of the sessions' copies
+        self.session = gymd_session.Session(adapter, settings, births)
         self.sessions: dict[int, int] = {}  # numbers by process id
         self.woken, self.wake = os.pipe()
 
     def loop(self) -> None:
+        gymd_family.adopt_orphans(True)
+        os.set_blocking(self.born, False)
         os.set_blocking(self.wake, False)
         signal.set_wakeup_fd(self.wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         while True:
-            ready, _, _ = select.select([self.control, self.woken], [], [])
+            ready, _, _ = select.select([self.control, self.woken, self.born], [], [])
+            if self.born in ready:
+                self.note_copies()
             if self.woken in ready:
                 os.read(self.woken, 4096)
                 self.reap()
@@ -118,28 +143,29 @@ class Parent:
             self.control.close()
             os.close(self.woken)
             os.close(self.wake)
+            os.close(self.born)
+            gymd_family.adopt_orphans(True)
             if serve_mcp := getattr(self.adapter, "serve_mcp", None):  # it never returns
                 serve_mcp(channel)
-            gymd_session.serve(self.adapter, channel)
+            self.session.serve(channel, self.imported)
         self.sessions[pid] = number
+
+    def note_copies(self) -> None:
+        with contextlib.suppress(BlockingIOError):
+            while birth := os.read(self.born, gymd_fork.BIRTH.size):
+                number, pid = gymd_fork.BIRTH.unpack(birth)
+                self.sessions[pid] = NUMBER.unpack(number)[0]
 
     def reap(self) -> None:
         with contextlib.suppress(ChildProcessError):
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 pid, status = ended
+                self.note_copies()
                 with contextlib.suppress(OSError):
                     os.killpg(pid, signal.SIGKILL)
                 if pid in self.sessions:
                     self.control.sendall(STATUS.pack(self.sessions.pop(pid), status))
-
-
-def kill_descendants() -> None:
-    """Kills every other process of this one's session, which is all that it has started."""
-    if os.path.isdir("/proc/self"):
-        pids = [name for name in os.listdir("/proc") if name.isdigit()]
-    else:
-        pids = subprocess.check_output(["ps", "-axo", "pid="], text=True).split()
-    for pid in map(int, pids):
-        with contextlib.suppress(OSError):
-            if pid != os.getpid() and os.getsid(pid) == os.getpid():
-                os.kill(pid, signal.SIGKILL)
+        children = gymd_family.children()
+        self.note_copies()  # a copy is announced before it is adopted
+        for orphan in children - self.sessions.keys() - self.services:
+            gymd_family.kill(orphan)  # its session has ended

@@ -9,6 +9,8 @@ import threading
 from collections.abc import Awaitable
 from typing import Any
 
+from gymd_sharing import THREAD_PATIENCE
+
 
 class Loop:
     """Awaits everything in one task, as OpenEnv's server does for a session.
@@ -58,7 +60,7 @@ class Loop:
             pool.shutdown(wait=False)
             workers += pool._threads
         for worker in workers:
-            worker.join(0.25)
+            worker.join(THREAD_PATIENCE)
         if not any(worker.is_alive() for worker in workers):  # a busy one will wake the loop
             self.loop._close_self_pipe()
             self.resting = True

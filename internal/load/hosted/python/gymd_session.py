@@ -2,93 +2,154 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
-import random
+import resource
 import socket
 import sys
 import traceback
-from typing import NoReturn
+from typing import Any, NoReturn
 
+import gymd_failure
 import gymd_fork
+import gymd_random
+import gymd_sharing
 from gymd_adapter import Adapter, Instance, Json, Refused, Renderer
-
-TRACEBACK_LINES = 20
-
-
-def serve(adapter: Adapter, channel: socket.socket) -> NoReturn:
-    try:
-        Session(adapter, channel).loop()
-    except BaseException:
-        traceback.print_exc()
-    finally:
-        os._exit(0)
 
 
 class Session:
     env: Instance
 
-    def __init__(self, adapter: Adapter, channel: socket.socket) -> None:
-        self.adapter = adapter
-        self.attach(channel)
+    def __init__(self, adapter: Adapter, settings: Json, births: int) -> None:
+        self.adapter, self.births = adapter, births
+        self.illegal_move = set(settings["illegal_move"] or ())
+        self.memory: int = settings["memory"]
+        self.survey: gymd_sharing.Survey | None = None  # set once a fork has been agreed to
+
+    def serve(self, channel: socket.socket, imported: gymd_sharing.Survey) -> NoReturn:
+        try:
+            imported.separate()
+            limit_memory(self.memory)
+            sys.addaudithook(gymd_sharing.note_writes)
+            self.attach(channel)
+            self.loop()
+        except ConnectionError:
+            pass  # gymd has given up on it
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+        finally:
+            os._exit(0)
 
     def attach(self, channel: socket.socket) -> None:
         os.setpgid(0, 0)  # so that gymd can kill it with all that it starts
         channel.set_inheritable(False)
-        self.channel, self.lines = channel, channel.makefile("rb")
-        channel.sendall(b'{"pid":%d}\n' % os.getpid())
+        channel.settimeout(None)  # whatever default the environment has set
+        self.channel, self.lines, self.pid = channel, channel.makefile("rb"), os.getpid()
+        channel.sendall(b'{"pid":%d}\n' % self.pid)
 
     def loop(self) -> None:
-        while line := self.lines.readline():
+        while line := self.read():
             op, _, data = line.partition(b" ")
             try:
-                reply = self.adapter.encode(self.answer(op, data))
+                reply = self.encode(self.answer(op, data))
             except Refused as refusal:
-                reply = json.dumps({"refused": refusal.problems}).encode()
-            except BaseException:
-                reply = json.dumps({"fault": last_lines()}).encode()
+                reply = json.dumps({"refused": refusal.problems}, default=str).encode()
+            except BaseException as error:
+                fault = gymd_failure.last_lines()
+                if isinstance(error, MemoryError):
+                    fault += f"\nA session may take {self.memory >> 20} MiB: see --session-memory."
+                reply = json.dumps({"fault": fault}).encode()
+            if os.getpid() != self.pid:
+                return  # the environment has forked, and its child has come back here
             self.channel.sendall(reply + b"\n")
-            if op == b"fork" and reply == b"{}" and (own := gymd_fork.fork(self.channel)):
+
+    def read(self) -> bytes:
+        """Returns the next request. If a fork has been agreed to, it makes the copy first."""
+        survey, self.survey = self.survey, None
+        if survey:
+            start, fds, _, _ = socket.recv_fds(self.channel, 8, 1)
+            if not fds:  # gymd could not make the copy's socket, and has gone on
+                return start if start.endswith(b"\n") else start + self.lines.readline()
+            own = socket.socket(fileno=fds[0])
+            if gymd_fork.fork(survey, start, own, self.births):
                 self.lines.close()
                 self.channel.close()
                 self.attach(own)
+            else:
+                own.close()
+        return self.lines.readline()
 
     def answer(self, op: bytes, data: bytes) -> Json:
         if op == b"step":
-            return self.env.step(json.loads(data))
+            return self.step(decode(data))
         if op == b"call":
-            return self.env.call(**json.loads(data))
+            return self.env.call(**decode(data))
         if op == b"tasks":  # only an OpenEnv environment is asked
-            return self.env.tasks(**json.loads(data))  # type: ignore[attr-defined,no-any-return]
+            return self.env.tasks(**decode(data))  # type: ignore[attr-defined,no-any-return]
         if op == b"render" and isinstance(self.env, Renderer):
             return self.env.render()
         if op == b"state":
             return {"observation": self.env.state()}
         if op == b"reset":
-            request = json.loads(data)
-            seed_global_streams(request["seed"])
+            request = decode(data)
+            gymd_random.seed_global_streams(request["seed"])
             return self.env.reset(
                 request["seed"], request["episode_id"], request.get("options", {})
             )
         if op == b"open":
-            seed_global_streams(0)  # what a constructor draws must be the same in every session
+            gymd_random.seed_global_streams(0)  # a constructor must draw the same in each session
             self.env = self.adapter.open()
         elif op == b"seed":
-            seed_global_streams(int(data))
+            gymd_random.reseed_all(int(data))
             self.env.seed(int(data))
         elif op == b"fork":
-            gymd_fork.check(self.channel)
+            self.survey = gymd_fork.check({self.channel.fileno(), self.births})
         elif op == b"close":
             self.env.close()
         return {}
 
+    def step(self, action: Json) -> Json:
+        if not self.illegal_move:
+            return self.env.step(action)
+        restore_streams = gymd_random.save_global_streams()
+        try:
+            return self.env.step(action)
+        except Exception as error:
+            # pydantic's errors are ValueErrors, but here they mean a broken observation.
+            kinds = type(error).__mro__[: 1 if "pydantic" in type(error).__module__ else None]
+            if isinstance(error, Refused) or self.illegal_move.isdisjoint(
+                kind.__name__ for kind in kinds
+            ):
+                raise
+            restore_streams()  # a refused action is not recorded, so it must leave no trace
+            raise Refused.because(str(error) or "the move is illegal") from None
 
-def seed_global_streams(seed: int) -> None:
-    random.seed(seed)
-    if numpy := sys.modules.get("numpy"):
-        numpy.random.seed(seed if seed < 2**32 else divmod(seed, 2**32))
+    def encode(self, reply: Json) -> bytes:
+        try:
+            return self.adapter.encode(reply)
+        except ValueError:
+            if not hasattr(sys, "set_int_max_str_digits"):
+                raise
+        digits = sys.get_int_max_str_digits()  # a policy can often make a number longer than this
+        sys.set_int_max_str_digits(0)
+        try:
+            return self.adapter.encode(reply)
+        finally:
+            sys.set_int_max_str_digits(digits)
 
 
-def last_lines() -> str:
-    """Returns the end of the traceback of the exception that is being handled."""
-    return "\n".join(traceback.format_exc().splitlines()[-TRACEBACK_LINES:])
+def decode(data: bytes) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:  # too many digits, or too deep
+        raise Refused.because(f"Python can't read it: {str(error).partition(';')[0]}") from None
+
+
+def limit_memory(allowance: int) -> None:
+    """Past the allowance, allocations fail. Without Linux's /proc there is no limit."""
+    with contextlib.suppress(OSError, ValueError), open("/proc/self/statm", "rb") as file:
+        imported = int(file.read().split()[5]) * resource.getpagesize()
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]  # if this is lower, it stands
+        resource.setrlimit(resource.RLIMIT_DATA, (imported + allowance, hard))
