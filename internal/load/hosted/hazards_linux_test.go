@@ -38,6 +38,7 @@ func loadHazards(ctx context.Context, t *testing.T, keys string) (_ *envcore.Kin
 	keys += fmt.Sprintf("\nenv: {PYTHONPATH: %q, SCRATCH: %q, KEY: '${HAZARDS_KEY}', OMP_NUM_THREADS: 2, PYTHONDONTWRITEBYTECODE: 1}", modules, folder)
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "env.yaml"), []byte(keys), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "tasks.csv"), []byte("question,answer,level\none,1,easy\ntwo,2,hard\n"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "cost.py"), []byte("def cost(): return -0.25"), 0o600))
 	log, err := os.Create(filepath.Join(folder, "printed"))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = log.Close() })
@@ -70,7 +71,6 @@ func startHazards(t *testing.T, kind *envcore.Kind) hazardSession {
 }
 
 func (s hazardSession) send(req engine.Request) (string, error) {
-	req.Abandoned = func(error) {}
 	out, err := s.Do(s.t.Context(), req)
 	if err != nil {
 		return "", err
@@ -262,7 +262,7 @@ func TestAFileGivesArgumentsTasksAndRewards(t *testing.T) {
 	kind, _, err := loadHazards(t.Context(), t, hazardsTarget+`arguments: {greeting: "hello "}
 tasks: tasks.csv
 reset_with: {problem: prompt, difficulty: level}
-reward: {step_penalty: 0.25}`)
+reward: {python: cost.py:cost, each_step: true}`)
 	require.NoError(t, err)
 	s := emptyHazardSession(t, kind)
 	observation, err := s.send(engine.Request{Op: engine.OpReset, Data: []byte(`{"task_index":1}`)})

@@ -1,6 +1,7 @@
 """Starts the warm parent. Its modules and settings arrive as JSON on standard input."""
 
 import json
+import os
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -26,6 +27,7 @@ class Embedded:
 
 if sys.version_info < (3, 9):  # noqa: UP036
     sys.exit("gymd needs Python 3.9 or later, and this is " + sys.version.split()[0])
+os.closerange(4, 4096)  # what gymd itself has inherited would count as the environment's
 settings = json.load(sys.stdin)
 sys.meta_path.insert(0, Embedded(settings.pop("modules")))
 __import__("gymd_host").serve(settings)

@@ -102,7 +102,11 @@ def describe(adapter: Adapter) -> Json:
 
 class Parent:
     def __init__(
-        self, control: socket.socket, adapter: Adapter, settings: Json, imported: gymd_sharing.Survey
+        self,
+        control: socket.socket,
+        adapter: Adapter,
+        settings: Json,
+        imported: gymd_sharing.Survey,
     ) -> None:
         self.control, self.adapter, self.imported = control, adapter, imported
         self.services = gymd_family.children()  # what the import has started

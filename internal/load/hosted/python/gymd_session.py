@@ -9,7 +9,7 @@ import resource
 import socket
 import sys
 import traceback
-from typing import Any, NoReturn
+from typing import NoReturn, cast
 
 import gymd_failure
 import gymd_fork
@@ -140,9 +140,9 @@ class Session:
             sys.set_int_max_str_digits(digits)
 
 
-def decode(data: bytes) -> Any:
+def decode(data: bytes) -> Json:
     try:
-        return json.loads(data)
+        return cast(Json, json.loads(data))
     except (ValueError, RecursionError) as error:  # too many digits, or too deep
         raise Refused.because(f"Python can't read it: {str(error).partition(';')[0]}") from None
 

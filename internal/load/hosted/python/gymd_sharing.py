@@ -28,9 +28,9 @@ def note_writes(event: str, args: tuple[Any, ...]) -> None:
             return
     elif event != "sqlite3.connect" and event != "tempfile.mkdtemp":
         return
-    if isinstance(args[0], (str, bytes, os.PathLike)) and (path := os.fsdecode(args[0])):
-        if "__pycache__" not in path:
-            written.add(os.path.abspath(path))
+    path = os.fsdecode(args[0]) if isinstance(args[0], (str, bytes, os.PathLike)) else ""
+    if path and "__pycache__" not in path:
+        written.add(os.path.abspath(path))
 
 
 class Survey:
@@ -52,7 +52,7 @@ class Survey:
         self.find_shared_memory()
         written.intersection_update([path for path in written if os.path.exists(path)])
         for path in sorted(written - self.logs):
-            if not path.startswith(HARMLESS_DEVICES + ("/dev/std", "/proc/")):
+            if not path.startswith((*HARMLESS_DEVICES, "/dev/std", "/proc/")):
                 self.hazards.append(f"the path {path}, which it has written to")
 
     def find_descriptors(self, gymds_own: set[int]) -> None:

@@ -115,7 +115,7 @@ class Hazards(gymnasium.Env):
             pass
 
     def hoard(self):
-        self.held = [bytearray(1 << 20) for _ in range(512)]
+        self.held = bytes(500 << 20)
 
     def flood(self):
         return "x" * (65 << 20)
