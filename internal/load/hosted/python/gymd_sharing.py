@@ -60,7 +60,7 @@ class Survey:
         for fd in set(map(int, os.listdir("/proc/self/fd"))) - gymds_own:
             with contextlib.suppress(OSError):  # the listing's own is closed
                 names[fd] = os.readlink(f"/proc/self/fd/{fd}")
-        harmless = {*HARMLESS_DEVICES, *self.logs, names.get(1), names.get(2)}
+        harmless = {*HARMLESS_DEVICES, *self.logs, *map(names.get, (0, 1, 2))}
         names = {fd: name for fd, name in names.items() if name not in harmless}
         self.loops = event_loops() if names else []
         for loop in self.loops:
