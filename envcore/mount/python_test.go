@@ -57,6 +57,9 @@ func TestPythonServersAreImportedOnceAndForked(t *testing.T) {
 			require.Equal(t, eval(t, a, "importer"), eval(t, b, "os.getppid()"))
 			require.NotEqual(t, eval(t, a, "random.random()"), eval(t, b, "random.random()"))
 			require.Equal(t, "None", eval(t, a, "os.getenv('PRIVATE')"))
+			if framework == "fastmcp.FastMCP" { // the others set up logging for themselves
+				require.Equal(t, "[]", eval(t, a, "sys.modules['logging'].root.handlers"))
+			}
 		})
 	}
 }

@@ -13,6 +13,7 @@ import importlib.util
 import inspect
 import io
 import json
+import logging
 import os
 import random
 import socket
@@ -147,12 +148,15 @@ def rehearse() -> None:
         return text
 
     script = "".join(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in REHEARSAL)
+    handlers, level = logging.root.handlers[:], logging.root.level
     for module, name in SERVER_CLASSES.items():
         if module in sys.modules:
             with contextlib.suppress(Exception):  # it only saves time
                 server = getattr(sys.modules[module], name)("rehearsal")
                 server.tool()(echo)
                 run(server, io.StringIO(script), io.StringIO())
+    logging.root.handlers = handlers  # the SDK's servers set up logging as they are made
+    logging.root.setLevel(level)
     for thread in threading.enumerate():
         if thread is not threading.current_thread():
             thread.join(1)
