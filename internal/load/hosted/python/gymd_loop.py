@@ -1,9 +1,10 @@
-"""The event loop of a session's process, which runs during requests and can be forked between them."""
+"""A session's event loop, which runs during requests and can be forked between them."""
 
 from __future__ import annotations
 
 import asyncio
 import inspect
+import os
 import selectors
 import threading
 from collections.abc import Awaitable
@@ -24,6 +25,8 @@ class Loop:
         self.next: asyncio.Future[Awaitable[Any]] = self.loop.create_future()
         self.outcome: tuple[Any, BaseException | None] | None = None
         self.task = self.loop.create_task(self.serve())
+        # AnyIO keeps its threads for as long as the task with this callback lives.
+        self.task.add_done_callback(asyncio.base_events._run_until_complete_cb)  # type: ignore[attr-defined]
         self.resting = False
 
     async def serve(self) -> None:
@@ -42,6 +45,8 @@ class Loop:
             self.resting = False
         self.next.set_result(work)
         while self.outcome is None:
+            if self.task.done():
+                raise RuntimeError("the environment has cancelled the task that runs it")
             self.loop.run_forever()
         (value, error), self.outcome = self.outcome, None
         if error is not None:
@@ -83,5 +88,14 @@ def rest() -> None:
 
     The next run makes new ones. Tasks and timers stay.
     """
-    if current is not None:
+    if current is not None and is_free():
         current.rest()
+
+
+def is_free() -> bool:
+    """Reports whether the caller is on the main thread and in no coroutine."""
+    on_main = threading.current_thread() is threading.main_thread()
+    return on_main and asyncio._get_running_loop() is None
+
+
+os.register_at_fork(before=rest)  # an import may have used the loop in the warm parent

@@ -7,7 +7,7 @@ import contextlib
 import functools
 import inspect
 import json
-import threading
+import types
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +16,7 @@ import gymd_loop
 import jsonschema  # type: ignore[import-untyped]
 import pydantic
 import pydantic_core
+from fastmcp import FastMCP
 from fastmcp.client.client import CallToolResult
 from fastmcp.exceptions import ToolError
 from fastmcp.server.server import default_lifespan
@@ -45,7 +46,7 @@ def describe(env: Any, action: type, step: Callable[[Any], Any]) -> Json:
             raise RuntimeError(f"its step did not list tools for a ListToolsAction: {listed!r}")
         listings.append([listing_of(t, None if t.name in by_mode else own) for t in listed.tools])
     tools: list[Json] = []
-    for mode, listing in zip(MODES, listings):
+    for mode, listing in zip(MODES, listings, strict=True):
         for tool in listing:
             shared = None in by_mode.get(tool["name"], [None]) and all(tool in x for x in listings)
             if not shared or mode == MODES[0]:
@@ -70,7 +71,7 @@ def listing_of(tool: Any, own: Json | None) -> Json:
 
 
 def skips_own_step(env: Any) -> bool:
-    """Reports whether the inherited step_async would pass over a subclass's step and its rewards."""
+    """Reports whether the inherited step_async would pass over a subclass's step."""
     kind = type(env)
     inherited = getattr(kind, "step_async", None) is MCPEnvironment.step_async
     return inherited and kind.step is not MCPEnvironment.step
@@ -144,8 +145,8 @@ class Caller:
         return CallToolResult(result.content, structured, result.meta, output(structured))
 
     async def call_through_client(self, env: Any, name: str, arguments: Json) -> Any:
-        ours = gymd_loop.current is not None and gymd_loop.current.loop.is_running()
-        if self.session is None and ours and on_main_thread():  # it stays open, as on OpenEnv
+        ours = gymd_loop.current and gymd_loop.current.loop is asyncio.get_running_loop()
+        if self.session is None and ours:  # it stays open, as on OpenEnv
             self.session = contextlib.AsyncExitStack()
             await self.session.enter_async_context(env.mcp_session())
         return await through_client(env, name, arguments)
@@ -183,8 +184,20 @@ def output_reader(schema_text: str) -> Callable[[Any], Any]:
     return read
 
 
-def on_main_thread() -> bool:
-    return threading.current_thread() is threading.main_thread()
+def warm_up() -> None:
+    """Fills the caches that every session's first tool would, if any class has tools."""
+    if not MCPEnvironment.__subclasses__():
+        return
+
+    async def sample(text: str) -> str:
+        return text
+
+    server = FastMCP("sample")
+    server.tool(sample)
+    env = types.SimpleNamespace(mcp_server=server)
+    if (caller := Caller(server)).direct:
+        mcp_environment.get_server_tools(server)
+        gymd_loop.run(caller.call(env, "sample", {"text": ""}))
 
 
 callers: weakref.WeakKeyDictionary[Any, Caller] = weakref.WeakKeyDictionary()
@@ -200,7 +213,7 @@ async def call_tool(env: Any, tool_name: str, arguments: Json) -> Any:
 
 def run_on_own_loop(work: Any) -> Any:
     """Spares a synchronous step a new event loop for each call."""
-    if on_main_thread() and asyncio._get_running_loop() is None:
+    if gymd_loop.is_free():
         return gymd_loop.run(work)
     return run_async_safely(work)
 

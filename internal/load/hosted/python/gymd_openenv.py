@@ -21,6 +21,7 @@ class OpenEnv:
     def __init__(self, name: str, factory: Callable[[], Any], server: Any) -> None:
         """server is the HTTPEnvServer that was given the factory, or None."""
         self.name, self.factory, self.server = name, factory, server
+        gymd_mcp.warm_up()
 
     def models(self, env: Any) -> gymd_models.Models:
         return (
@@ -61,7 +62,7 @@ class Instance:
         self.step_method = env.step if gymd_mcp.skips_own_step(env) else self.method("step")
 
     def method(self, name: str) -> Callable[..., Any]:
-        """Returns the asynchronous form of a method if the class has its own, and else the other."""
+        """Returns a method's asynchronous form if the class has its own, and else the other."""
         inherited = getattr(interfaces.Environment, name + "_async")
         own = getattr(type(self.env), name + "_async", inherited) is not inherited
         method: Callable[..., Any] = getattr(self.env, name + "_async" if own else name)
