@@ -122,13 +122,13 @@ class Parent:
         signal.set_wakeup_fd(self.wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         while True:
-            ready, _, _ = select.select([self.control, self.woken, self.born], [], [])
+            ready, _, _ = select.select([self.control.fileno(), self.woken, self.born], [], [])
             if self.born in ready:
                 self.note_copies()
             if self.woken in ready:
                 os.read(self.woken, 4096)
                 self.reap()
-            if self.control in ready:
+            if self.control.fileno() in ready:
                 message, fds, _, _ = socket.recv_fds(self.control, NUMBER.size, 1)
                 if not message:
                     return
