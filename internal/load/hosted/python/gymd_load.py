@@ -20,8 +20,9 @@ lifespans: list[Any] = []
 
 def load(target: str, arguments: Json) -> Adapter:
     import_openenv()
-    from gymd_openenv import OpenEnv
     from starlette.applications import Starlette
+
+    from gymd_openenv import OpenEnv
 
     servers = Servers()
     if target.startswith("openenv:"):
@@ -76,7 +77,7 @@ def import_openenv() -> None:
 
 
 class Servers:
-    """Notes each HTTPEnvServer that is built. It has the factory and the types, which no app shows."""
+    """Notes each HTTPEnvServer as it is built, since no app shows its factory or its types."""
 
     def __init__(self) -> None:
         self.built: list[Any] = []

@@ -74,7 +74,7 @@ def is_own_model(t: Any) -> bool:
 
 
 def annotations(cls: Any, place: int | str, *methods: str) -> Iterator[Any]:
-    """Yields the type of a parameter, by its position, or of "return", in each method that has it."""
+    """Yields the annotation of a parameter, by position, or of "return", in each method."""
     for name in methods:
         method = getattr(cls, name, None)
         method = inspect.unwrap(getattr(method, "fget", method))
