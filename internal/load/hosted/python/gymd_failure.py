@@ -13,7 +13,7 @@ MACHINERY = ("<frozen ", "<gymd_", importlib.__file__, pkgutil.__file__)
 
 def last_lines() -> str:
     """Returns the end of the current exception's traceback, with the environment's frames alone."""
-    whole = traceback.TracebackException(*sys.exc_info())  # type: ignore[arg-type]
+    whole = traceback.TracebackException(*sys.exc_info())
     part: traceback.TracebackException | None = whole
     while part:
         part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(MACHINERY)]

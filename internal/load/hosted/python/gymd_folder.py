@@ -79,7 +79,7 @@ class Finder:
         if not own.is_dir() and not own.with_suffix(".py").exists():
             return None
         spec = PathFinder.find_spec(parts[0])  # the app may have put another place first
-        places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+        places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
         return f"{self.package}.{name}" if {str(own), f"{own}.py"} & set(places) else None
 
     def create_module(self, _: ModuleSpec) -> None:
