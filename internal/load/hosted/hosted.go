@@ -153,7 +153,7 @@ func (h *Host) startParent(ctx context.Context, about *description) (*process.Pa
 	if err != nil {
 		return nil, err
 	}
-	boot, _ := sources.ReadFile("python/boot.py") // it is embedded
+	boot, _ := sources.ReadFile("python/start.py") // it is embedded
 	starting, interrupt := context.WithCancel(context.Background())
 	defer context.AfterFunc(ctx, interrupt)()
 	cmd := exec.CommandContext(starting, h.config.Python, "-u", "-c", string(boot))

@@ -12,7 +12,6 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-import gymd_loop
 import jsonschema  # type: ignore[import-untyped]
 import pydantic
 import pydantic_core
@@ -21,11 +20,13 @@ from fastmcp.client.client import CallToolResult
 from fastmcp.exceptions import ToolError
 from fastmcp.server.server import default_lifespan
 from fastmcp.utilities.json_schema_type import json_schema_to_type
-from gymd_adapter import Json, reward_text
 from openenv.core.env_server import mcp_environment
 from openenv.core.env_server.mcp_environment import MCPEnvironment
 from openenv.core.env_server.mcp_types import CallToolAction, ListToolsAction
 from openenv.core.utils import run_async_safely
+
+import gymd_loop
+from gymd_adapter import Json, reward_text
 
 MODES = ("simulation", "production")
 

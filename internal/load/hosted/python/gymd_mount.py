@@ -23,8 +23,9 @@ import traceback
 from typing import IO, Any, NoReturn
 
 import anyio
-from gymd_adapter import Json
 from mcp.server import Server, stdio
+
+from gymd_adapter import Json
 
 HANDSHAKE = {
     "protocolVersion": "2025-11-25",
@@ -127,7 +128,7 @@ def redirect_stdio(requests: IO[str], replies: IO[str]) -> None:
     inspect.unwrap(stdio.stdio_server).__defaults__ = files
 
 
-def run(server: Any, requests: IO[str], replies: IO[str]) -> None:  # noqa: ANN401
+def run(server: Any, requests: IO[str], replies: IO[str]) -> None:
     async def serve() -> None:
         if isinstance(server, Server):
             async with stdio.stdio_server() as (incoming, outgoing):

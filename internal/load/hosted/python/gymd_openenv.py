@@ -7,14 +7,15 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+import pydantic
+import pydantic_core
+from openenv.core.env_server import interfaces, mcp_types, serialization
+
 import gymd_loop
 import gymd_mcp
 import gymd_models
 import gymd_tasks
-import pydantic
-import pydantic_core
 from gymd_adapter import Json, Refused, reward_text
-from openenv.core.env_server import interfaces, mcp_types, serialization
 
 
 class OpenEnv:

@@ -6,8 +6,9 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-import gymd_loop
 import pydantic_core
+
+import gymd_loop
 from gymd_adapter import Json, Refused
 
 METHODS = ("list_splits", "list_tasks", "num_tasks", "get_task", "get_task_range")
