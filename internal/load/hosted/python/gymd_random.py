@@ -17,6 +17,15 @@ def seed_global_streams(seed: int) -> None:
         numpy.seed(seed if seed < 2**32 else divmod(seed, 2**32))
 
 
+def global_states() -> set[object]:
+    """Returns a value for each global stream, which changes with every draw."""
+    states: set[object] = {hash(random.getstate()[1])}
+    if numpy := sys.modules.get("numpy.random"):
+        _, key, position, *_ = numpy.get_state()
+        states.add(hash((key.tobytes(), position)))
+    return states
+
+
 def save_global_streams() -> Callable[[], None]:
     """Returns a function that puts them back."""
     numpy = sys.modules.get("numpy.random")

@@ -17,9 +17,12 @@ import gymd_random
 import gymd_sharing
 from gymd_adapter import Adapter, Instance, Json, Refused, Renderer
 
+NO_EPISODES_SEED = 2**63 + 1
+
 
 class Session:
     env: Instance
+    drawn: set[object]  # by the first constructor; see reset
 
     def __init__(self, adapter: Adapter, settings: Json, births: int) -> None:
         self.adapter, self.births = adapter, births
@@ -94,13 +97,9 @@ class Session:
             return {"observation": self.env.state()}
         if op == b"reset":
             request = decode(data)
-            gymd_random.seed_global_streams(request["seed"])
-            return self.env.reset(
-                request["seed"], request["episode_id"], request.get("options", {})
-            )
+            return self.reset(request["seed"], request["episode_id"], request.get("options", {}))
         if op == b"open":
-            gymd_random.seed_global_streams(0)  # a constructor must draw the same in each session
-            self.env = self.adapter.open()
+            self.env, self.drawn = self.construct(NO_EPISODES_SEED)
         elif op == b"seed":
             gymd_random.reseed_all(int(data))
             self.env.seed(int(data))
@@ -109,6 +108,34 @@ class Session:
         elif op == b"close":
             self.env.close()
         return {}
+
+    def construct(self, seed: int) -> tuple[Instance, set[object]]:
+        """Returns a new environment, and the states of the global streams that it has moved."""
+        gymd_random.seed_global_streams(seed)
+        before = gymd_random.global_states()
+        env = self.adapter.open()
+        return env, gymd_random.global_states() - before
+
+    def reset(self, seed: int, episode_id: str, options: Json) -> Json:
+        """Makes the environment anew if its constructor draws, as to shuffle its questions.
+
+        Otherwise every session would get the same draws, whatever its seed.
+        """
+        env = self.env
+        if self.drawn:
+            env, drawn = self.construct(seed)
+            if drawn == self.drawn:  # it has a seed of its own
+                self.drawn = set()
+        if not self.drawn:
+            gymd_random.seed_global_streams(seed)
+        unused = env  # a refused reset leaves the old episode
+        try:
+            reply = env.reset(seed, episode_id, options)
+            unused, self.env = self.env, env
+            return reply
+        finally:
+            if unused is not self.env:
+                unused.close()
 
     def step(self, action: Json) -> Json:
         if not self.illegal_move:
