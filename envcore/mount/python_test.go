@@ -120,7 +120,7 @@ func TestPythonServerFailsAsACommandDoes(t *testing.T) {
 	env := episodeOf(t, define(m, envcore.Spec{}))
 	for code, want := range map[string]string{"print('last words') or os._exit(3)": "execution_error", "time.sleep(99)": "timeout"} {
 		before := eval(t, env, "os.getpid()")
-		require.EqualValues(t, want, env.Call("up__run", args{"code": code}).Observation.Error.Type)
+		require.Equal(t, want, env.Call("up__run", args{"code": code}).Observation.Error.Type)
 		require.NotEqual(t, before, eval(t, env, "os.getpid()"))
 	}
 	require.Regexp(t, `exit status 3.*last words`, log.String())

@@ -91,7 +91,7 @@ func TestAPythonURLThatOneCallBlocksCostsNoOther(t *testing.T) {
 			url := peer.Start(t, regexp.MustCompile(`^listening at (\S+)`), peer.Python(t), script, route)[1]
 			entry := "mcp_servers:\n- {server_label: py, server_url: '" + url + "/" + route + "', call_timeout: "
 			kind := load(t, entry+"400ms}")
-			workBeside(t, kind, map[string]any{"seconds": 1.5})
+			_ = workBeside(t, kind, map[string]any{"seconds": 1.5}) // it may finish or not; the others must
 			env := start(t, kind)
 			require.Equal(t, envcore.ToolTimeout, env.Call("py__work", map[string]any{"seconds": 1}).Observation.Error.Type)
 			require.Nil(t, env.Call("py__work", nil).Observation.Error)

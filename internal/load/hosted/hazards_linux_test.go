@@ -247,15 +247,16 @@ func TestASlowImportIsInterrupted(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "python"), []byte(slow), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "gymnasium.py"), []byte("import os, time\nopen('printed', 'w').write(f'{os.getpid()} importing')\ntime.sleep(60)"), 0o600))
 	ctx, interrupt := context.WithCancel(t.Context())
-	pid := make(chan string, 1)
+	defer interrupt()
+	loaded := make(chan error, 1)
 	go func() {
-		defer close(pid)
-		defer interrupt()
-		pid <- strings.Fields(awaitPrinted(t, folder, "importing"))[0]
+		_, _, err := loadHazards(ctx, t, hazardsTarget+"interpreter: "+filepath.Join(folder, "python"))
+		loaded <- err
 	}()
-	_, _, err := loadHazards(ctx, t, hazardsTarget+"interpreter: "+filepath.Join(folder, "python"))
-	require.ErrorIs(t, err, context.Canceled)
-	awaitGone(t, <-pid)
+	pid := strings.Fields(awaitPrinted(t, folder, "importing"))[0]
+	interrupt()
+	require.ErrorIs(t, <-loaded, context.Canceled)
+	awaitGone(t, pid)
 }
 
 func TestAFileGivesArgumentsTasksAndRewards(t *testing.T) {

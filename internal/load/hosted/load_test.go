@@ -3,6 +3,7 @@ package hosted_test
 import (
 	"encoding/json"
 	"log/slog"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -70,7 +71,7 @@ func TestLoadsAFolderAsItIs(t *testing.T) {
 	})
 	t.Run("metadata", func(t *testing.T) {
 		reply := httptest.NewRecorder()
-		srv.ServeHTTP(reply, httptest.NewRequest("GET", "http://127.0.0.1/tree/metadata", nil))
+		srv.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "http://127.0.0.1/tree/metadata", nil))
 		require.JSONEq(t, `{"name":"A tree","description":"It grows.","author":"gymd","version":null,"readme_content":null,"documentation_url":null}`, reply.Body.String())
 	})
 }

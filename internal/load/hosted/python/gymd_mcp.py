@@ -110,7 +110,7 @@ def outcome_of(result: Any) -> Json:
         return {"error": {"error_type": "execution_error", "message": text}}
     structured, meta = result.structured_content, getattr(result, "meta", None)
     wrapped = list(structured or ()) == ["result"] and (
-        says_wrapped(meta) or result.data is structured["result"]
+        says_wrapped(meta) or result.data is (structured or {})["result"]
     )
     answer = {"content": content, "structuredContent": structured, "_meta": meta}
     return {"result": answer, "wrapped": wrapped}
@@ -216,8 +216,8 @@ def run_on_own_loop(work: Any) -> Any:
     """Spares a synchronous step a new event loop for each call."""
     if gymd_loop.is_free():
         return gymd_loop.run(work)
-    return run_async_safely(work)
+    return run_async_safely(work)  # type: ignore[no-untyped-call]
 
 
 MCPEnvironment._async_call_tool = call_tool  # type: ignore[method-assign,assignment]
-mcp_environment.run_async_safely = run_on_own_loop  # type: ignore[assignment]
+mcp_environment.run_async_safely = run_on_own_loop  # type: ignore[attr-defined,assignment]

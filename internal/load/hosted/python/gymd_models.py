@@ -50,9 +50,9 @@ def of_class(cls: Any) -> Models:
         given = [t for t in generic if inspect.isclass(t) and issubclass(t, base)] + annotations
         return next((t for t in given if is_own_model(t)), default)
 
-    actions = list(annotations(cls, 1, "step", "step_async"))
-    results = list(annotations(cls, "return", "step", "step_async"))
-    firsts = annotations(cls, "return", "reset", "reset_async")
+    actions = list(annotations_of(cls, 1, "step", "step_async"))
+    results = list(annotations_of(cls, "return", "step", "step_async"))
+    firsts = annotations_of(cls, "return", "reset", "reset_async")
     uses_tools = isinstance(env_server.MCPEnvironment, type) and issubclass(
         cls, env_server.MCPEnvironment
     )
@@ -64,7 +64,7 @@ def of_class(cls: Any) -> Models:
         )
     plain = env_server.CallToolObservation if uses_tools else AnyObservation
     observation = choose(env_server.Observation, results, plain)
-    state = choose(env_server.State, list(annotations(cls, "return", "state")), env_server.State)
+    state = choose(env_server.State, list(annotations_of(cls, "return", "state")), env_server.State)
     return Models(action, observation, state, next(filter(is_own_model, firsts), observation))
 
 
@@ -73,10 +73,10 @@ def is_own_model(t: Any) -> bool:
     return isinstance(t, type(BaseModel)) and t not in bare
 
 
-def annotations(cls: Any, place: int | str, *methods: str) -> Iterator[Any]:
+def annotations_of(cls: Any, place: int | str, *methods: str) -> Iterator[Any]:
     """Yields the annotation of a parameter, by position, or of "return", in each method."""
     for name in methods:
-        method = getattr(cls, name, None)
+        method: Any = getattr(cls, name, None)
         method = inspect.unwrap(getattr(method, "fget", method))
         # Each is resolved alone, as another may name what only a type checker imports.
         with contextlib.suppress(AttributeError, LookupError, NameError, TypeError):

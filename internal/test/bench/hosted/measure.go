@@ -36,7 +36,7 @@ func ask(conn *websocket.Conn, message, want string) error {
 
 // open connects and resets.
 func (s *server) open(c class) (*websocket.Conn, error) {
-	conn, _, err := websocket.DefaultDialer.Dial(s.url+"/"+c.name+"/ws", nil) //nolint:bodyclose // the library closes it
+	conn, _, err := websocket.DefaultDialer.Dial(s.url+"/"+c.name+"/ws", nil)
 	if err != nil {
 		return nil, err
 	}
