@@ -250,7 +250,7 @@ func TestASlowImportIsInterrupted(t *testing.T) {
 	defer interrupt()
 	loaded := make(chan error, 1)
 	go func() {
-		_, _, err := loadHazards(ctx, t, hazardsTarget+"interpreter: "+filepath.Join(folder, "python"))
+		_, _, err := loadHazards(ctx, t, hazardsTarget+"interpreter: "+filepath.Join(folder, "python")) //nolint:testifylint // Only its set-up requires, and awaitPrinted then ends the test.
 		loaded <- err
 	}()
 	pid := strings.Fields(awaitPrinted(t, folder, "importing"))[0]

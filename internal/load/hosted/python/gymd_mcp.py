@@ -220,4 +220,4 @@ def run_on_own_loop(work: Any) -> Any:
 
 
 MCPEnvironment._async_call_tool = call_tool  # type: ignore[method-assign,assignment]
-mcp_environment.run_async_safely = run_on_own_loop  # type: ignore[attr-defined,assignment]
+mcp_environment.run_async_safely = run_on_own_loop  # type: ignore[attr-defined]
