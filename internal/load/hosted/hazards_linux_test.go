@@ -120,6 +120,27 @@ func awaitPrinted(t *testing.T, folder, text string) (log string) {
 	return log
 }
 
+func TestTheImportsGeneratorsFollowTheEpisodesSeed(t *testing.T) {
+	load := func() hazardSession {
+		kind, _, err := loadHazards(t.Context(), t, hazardsTarget)
+		require.NoError(t, err)
+		return emptyHazardSession(t, kind)
+	}
+	draw := func(s hazardSession, seed int) string {
+		_, err := s.send(engine.Request{Op: engine.OpReset, Data: fmt.Appendf(nil, `{"seed":%d}`, seed)})
+		require.NoError(t, err)
+		return s.do("imported")
+	}
+	s := load()
+	first, other := draw(s, 1), draw(emptyHazardSession(t, s.kind), 2)
+	for _, number := range strings.Fields(first) {
+		assert.NotContains(t, other, number)
+		assert.Equal(t, 1, strings.Count(first, number))
+	}
+	assert.Equal(t, first, draw(s, 1), "in a later episode")
+	assert.Equal(t, first, draw(load(), 1), "after a restart")
+}
+
 func TestForksAreIndependentOrRefused(t *testing.T) {
 	kind, _, err := loadHazards(t.Context(), t, hazardsTarget)
 	require.NoError(t, err)

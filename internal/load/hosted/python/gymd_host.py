@@ -57,7 +57,8 @@ def freeze(control: socket.socket) -> gymd_sharing.Survey:
     imported = gymd_sharing.Survey({control.fileno()})
     for hazard in imported.hazards:
         print(f"gymd: all sessions will share or lack {hazard}, which comes from the import")
-    gymd_sharing.imported_loops, gymd_random.imported = imported.loops, gymd_random.generators()
+    gymd_sharing.imported_loops = imported.loops
+    gymd_random.note_imported()
     gc.freeze()  # a collection in a child would copy every page that it looked at
     return imported
 

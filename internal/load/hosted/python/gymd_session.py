@@ -123,10 +123,12 @@ class Session:
         """
         env = self.env
         if self.drawn:
+            gymd_random.seed_imported(seed)
             env, drawn = self.construct(seed)
             if drawn == self.drawn:  # it has a seed of its own
                 self.drawn = set()
         if not self.drawn:
+            gymd_random.seed_imported(seed)
             gymd_random.seed_global_streams(seed)
         unused = env  # a refused reset leaves the old episode
         try:

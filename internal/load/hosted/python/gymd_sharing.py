@@ -15,6 +15,7 @@ import gymd_family
 
 PF_EXITING = 0x4
 HARMLESS_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
+JEMALLOC_THREAD = "jemalloc_bg_thd"  # pyarrow starts it, and jemalloc does without it in a child
 THREAD_PATIENCE = 5  # seconds for a thread that has been told to stop
 
 imported_loops: list[Any] = []  # gc lists no object of the warm parent's, once they are frozen
@@ -138,7 +139,8 @@ def log_files() -> set[str]:
 def native_threads(python_threads: set[int | None]) -> list[str]:
     """The system may still list a Python thread that has been joined, so those are left out."""
     others = set(map(int, os.listdir("/proc/self/task"))) - {os.getpid()} - python_threads
-    return [name for tid in others if (name := name_if_alive(f"/proc/self/task/{tid}"))]
+    names = [name_if_alive(f"/proc/self/task/{tid}") for tid in others]
+    return [name for name in names if name and name != JEMALLOC_THREAD]
 
 
 def name_if_alive(folder: str) -> str:

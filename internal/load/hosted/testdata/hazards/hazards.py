@@ -21,6 +21,7 @@ import numpy as np
 from gymnasium import spaces
 
 AT_IMPORT = random.Random(1)
+UNSEEDED, NESTED = np.random.default_rng(), [np.random.RandomState(1)]
 SOURCE = open(__file__, "rb", buffering=0)  # noqa: SIM115
 
 
@@ -29,6 +30,8 @@ def in_scratch(name):
 
 
 class Hazards(gymnasium.Env):
+    of_class = random.Random()
+
     def __init__(self, greeting=""):
         self.action_space = spaces.Text(20)
         self.observation_space = spaces.Text(999, min_length=0)
@@ -45,6 +48,10 @@ class Hazards(gymnasium.Env):
 
     def draw(self):
         streams = (random, np.random, self.np_random, self.own, self.legacy, AT_IMPORT)
+        return " ".join(str(stream.random()) for stream in streams)
+
+    def imported(self):
+        streams = (AT_IMPORT, UNSEEDED, NESTED[0], self.of_class)
         return " ".join(str(stream.random()) for stream in streams)
 
     def read(self):
