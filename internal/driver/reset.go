@@ -8,6 +8,9 @@ import (
 
 // ResetOptions are what a trainer asked of a new episode.
 type ResetOptions struct {
+	// Mode is the name of the session's envcore.Mode.
+	Mode string
+
 	Seed      uint64
 	EpisodeID string
 

@@ -64,6 +64,7 @@ func (c *call) reset(data []byte) (Outcome, error) {
 	if replay := c.req.replay; replay != nil && replay.Seed != nil {
 		opts.Seed, opts.EpisodeID = *replay.Seed, replay.EpisodeID
 	}
+	opts.Mode = c.session.opts.Mode.String()
 	oldEpisode, oldSource := c.episode, c.instance.source
 	dropped := c.instance.swapHoldings(holdings{})
 	defer func() { dropped.release() }()

@@ -141,7 +141,7 @@ func (s *session) Reset(ctx context.Context, opts driver.ResetOptions) (_ driver
 			return driver.Result{}, err
 		}
 	}
-	request := jsonx.AppendString(fmt.Appendf(nil, `{"seed":%d,"episode_id":`, opts.Seed), opts.EpisodeID)
+	request := jsonx.AppendString(fmt.Appendf(nil, `{"mode":%q,"seed":%d,"episode_id":`, opts.Mode, opts.Seed), opts.EpisodeID)
 	if !jsonx.Absent(opts.JSON) {
 		request = append(append(request, `,"options":`...), opts.JSON...)
 	}

@@ -62,7 +62,7 @@ func (h *Host) passUnlistedCalls(next mcp.MethodHandler) mcp.MethodHandler {
 
 func (t tool) call(ctx context.Context, arguments jsonx.Value) (driver.Reply, error) {
 	step := ctx.Value(driver.StepKey{}).(driver.Step)
-	request, err := jsonx.Marshal(map[string]any{"name": t.Listing.Name, "mode": t.Mode, "arguments": json.RawMessage(arguments.Text)})
+	request, err := jsonx.Marshal(map[string]any{"name": t.Listing.Name, "arguments": json.RawMessage(arguments.Text)})
 	if err != nil {
 		return driver.Reply{}, err
 	}

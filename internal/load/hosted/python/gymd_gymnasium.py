@@ -65,6 +65,8 @@ class Gymnasium:
 
 
 class Instance:
+    mode: str | None = None
+
     def __init__(self, env: Any) -> None:
         self.env = env
         self.render_option: bool | None = None
@@ -110,7 +112,7 @@ class Instance:
     def render(self) -> Json:
         return {} if self.render_option is False else {"frame": gymd_frames.render(self.env)}
 
-    def call(self, name: str, mode: str | None, arguments: Json) -> Json:
+    def call(self, name: str, arguments: Json) -> Json:
         raise Refused.because("a Gymnasium environment has no tools of its own")
 
     def state(self) -> Json:

@@ -57,6 +57,8 @@ class OpenEnv:
 
 
 class Instance:
+    mode: str | None = None
+
     def __init__(self, env: Any, action: Any) -> None:
         self.env, self.action = env, action
         self.reset_method = self.method("reset")
@@ -75,13 +77,20 @@ class Instance:
         return {**tools, **gymd_tasks.describe(self.env, self.reset_method)}
 
     def reset(self, seed: int, episode_id: str, options: Json) -> Json:
+        self.tell_mode()
         parameters = inspect.signature(self.reset_method).parameters
         given = {**options, "seed": seed, "episode_id": episode_id}
         if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
             given = {name: value for name, value in given.items() if name in parameters}
         return {**reply_of(gymd_loop.run(self.reset_method(**given))), "used": list(given)}
 
+    def tell_mode(self) -> None:
+        """A class with no tools by mode may mean something else by the attribute."""
+        if self.mode and getattr(self.env, "_mode_tools", None):
+            self.env._mode = self.mode
+
     def take(self, action: Any) -> Any:
+        self.tell_mode()
         return gymd_loop.run(self.step_method(action))
 
     def step(self, action: Json) -> Json:
@@ -94,9 +103,7 @@ class Instance:
             raise Refused(problems) from None
         return reply_of(self.take(typed))
 
-    def call(self, name: str, mode: str | None, arguments: Json) -> Json:
-        if mode is not None:
-            self.env._mode = mode
+    def call(self, name: str, arguments: Json) -> Json:
         action = mcp_types.CallToolAction(tool_name=name, arguments=arguments)
         return gymd_mcp.reply_of(self.take(action))
 

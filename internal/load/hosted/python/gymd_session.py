@@ -96,8 +96,7 @@ class Session:
         if op == b"state":
             return {"observation": self.env.state()}
         if op == b"reset":
-            request = decode(data)
-            return self.reset(request["seed"], request["episode_id"], request.get("options", {}))
+            return self.reset(**decode(data))
         if op == b"open":
             self.env, self.drawn = self.construct(NO_EPISODES_SEED)
         elif op == b"seed":
@@ -116,7 +115,7 @@ class Session:
         env = self.adapter.open()
         return env, gymd_random.global_states() - before
 
-    def reset(self, seed: int, episode_id: str, options: Json) -> Json:
+    def reset(self, mode: str, seed: int, episode_id: str, options: Json | None = None) -> Json:
         """Makes the environment anew if its constructor draws, as to shuffle its questions.
 
         Otherwise every session would get the same draws, whatever its seed.
@@ -132,7 +131,8 @@ class Session:
             gymd_random.seed_global_streams(seed)
         unused = env  # a refused reset leaves the old episode
         try:
-            reply = env.reset(seed, episode_id, options)
+            env.mode = mode
+            reply = env.reset(seed, episode_id, options or {})
             unused, self.env = self.env, env
             return reply
         finally:

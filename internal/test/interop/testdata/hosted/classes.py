@@ -162,7 +162,13 @@ class Casino(Table):
         def withdraw() -> str:
             return "money"
 
+        @self.tool()
+        def sign() -> str:
+            return self._mode
+
     def step(self, action: Move) -> Place:
+        if getattr(action, "tool_name", "") == "cheat":
+            raise KeyError("the dice are loaded")
         return self.score(action, super().step(action))
 
 

@@ -39,9 +39,9 @@ class Gymd:
     def __init__(self, program, folder):
         self.program, self.folder = program, folder
 
-    def start(self, *names):
+    def start(self, *names, mode="simulation"):
         command = [self.program, "serve", "--addr", "127.0.0.1:0", "--code-mode"]
-        command += ["--store", self.folder / "episodes.db"]
+        command += ["--store", self.folder / "episodes.db", "--mode", mode]
         for name in names:
             file = self.folder / f"{name}.yaml"
             about = {"name": name, "environment": f"openenv:classes:{name}", "replayable": True}
@@ -203,11 +203,37 @@ def test_tools_by_mode_and_other_actions(gymd):
     actions = [{"type": "list_tools"}, call("stakes"), call("withdraw"), {"by": 4}]
     _, listed, stakes, withdraw, moved = play(f"{gymd}/Casino", actions)
     assert [tool["name"] for tool in listed["tools"] if tool["name"] != "execute_code"] == [
-        *("leave", "roll", "shout", "stakes")
+        *("leave", "roll", "shout", "sign", "stakes")
     ]
     assert stakes["result"]["data"] == "simulation"
     assert withdraw["error"] == "tool_not_found"
     assert (moved["at"], moved["reward"]) == (4, 0.5)
+
+
+def test_a_shared_tool_sees_the_mode_from_the_first_call(gymd):
+    assert play(f"{gymd}/Casino", [call("sign")])[1]["result"]["data"] == "simulation"
+
+
+def test_production_has_its_own_tools_and_hides_failures(pytestconfig, tmp_path):
+    async def visit(url):
+        async with fastmcp.Client(url) as agent:
+            names = {tool.name for tool in await agent.list_tools()}
+            assert {"withdraw", "stakes", "roll"} <= names
+            results = [await agent.call_tool(name) for name in ("sign", "stakes", "withdraw")]
+            assert [result.data for result in results] == ["production", "production", "money"]
+            assert "luck" not in repr(results)
+            failed = await agent.call_tool("roll", {"sides": 0}, raise_on_error=False)
+            assert failed.is_error
+            assert "Traceback" not in repr(failed)
+            with pytest.raises(Exception, match="the environment failed") as fault:
+                await agent.call_tool("cheat")
+            assert "loaded" not in repr(fault.value)
+            assert (await agent.call_tool("sign")).data == "production"
+
+    with Gymd(pytestconfig.getoption("gymd"), tmp_path) as server:
+        server.start("Casino", mode="production")
+        asyncio.run(visit(f"{server.url}/mcp"))
+        assert httpx.post(f"{server.url}/reset", json={}).status_code == 404
 
 
 def test_tool_actions_without_mcpenvironment(gymd):
