@@ -220,7 +220,8 @@ def test_production_has_its_own_tools_and_hides_failures(pytestconfig, tmp_path)
             names = {tool.name for tool in await agent.list_tools()}
             assert {"withdraw", "stakes", "roll"} <= names
             results = [await agent.call_tool(name) for name in ("sign", "stakes", "withdraw")]
-            assert [result.data for result in results] == ["production", "production", "money"]
+            texts = [result.content[0].text for result in results]
+            assert texts == ["production", "production", "money"]
             assert "luck" not in repr(results)
             failed = await agent.call_tool("roll", {"sides": 0}, raise_on_error=False)
             assert failed.is_error
@@ -228,7 +229,7 @@ def test_production_has_its_own_tools_and_hides_failures(pytestconfig, tmp_path)
             with pytest.raises(Exception, match="the environment failed") as fault:
                 await agent.call_tool("cheat")
             assert "loaded" not in repr(fault.value)
-            assert (await agent.call_tool("sign")).data == "production"
+            assert (await agent.call_tool("sign")).content[0].text == "production"
 
     with Gymd(pytestconfig.getoption("gymd"), tmp_path) as server:
         server.start("Casino", mode="production")
