@@ -38,12 +38,12 @@ func whileStepping(b *testing.B, s *Store, work func()) (slowest time.Duration) 
 }
 
 // BenchmarkHoldUp reports another session's slowest step during a fork and a prune, and during neither.
+// The last lasts about as long as the prune, since a longer run meets more of the disk's own stalls.
 func BenchmarkHoldUp(b *testing.B) {
 	for _, c := range []struct {
 		name    string
 		prepare func(b *testing.B, s *Store, path string) (work func())
 	}{
-		{"nothing for a second", func(*testing.B, *Store, string) func() { return func() { time.Sleep(time.Second) } }},
 		{"fork 4096 at step 200", func(b *testing.B, s *Store, _ string) func() {
 			parent := played(b, s, "parent", 200, 1300)
 			return func() { require.NoError(b, parent.Keep(nil, copies(parent, 4096)...)) }
@@ -55,6 +55,7 @@ func BenchmarkHoldUp(b *testing.B) {
 			}
 			return func() { require.NoError(b, start(b, "prune", path).Wait()) }
 		}},
+		{"nothing for 90s", func(*testing.B, *Store, string) func() { return func() { time.Sleep(90 * time.Second) } }},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			var slowest time.Duration

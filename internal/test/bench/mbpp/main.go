@@ -63,9 +63,10 @@ func run(rounds int) error {
 		samples []sample
 		rounds  int
 	}{
-		{"right", right, rounds},
-		{"wrong, each the first for its task", wrong, 1}, // so gymd also runs the task's own solution
+		// This goes first, so that gymd has not yet seen any task's own solution pass, and must run it.
+		{"wrong, each the first for its task", wrong, 1},
 		{"wrong, after that", wrong, rounds},
+		{"right", right, rounds},
 	} {
 		var ours, theirs []round
 		for range row.rounds {
