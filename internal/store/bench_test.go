@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -65,6 +66,7 @@ func BenchmarkHoldUp(b *testing.B) {
 				work := c.prepare(b, s, path)
 				_, err := s.db.Exec(`PRAGMA wal_checkpoint(TRUNCATE)`)
 				require.NoError(b, err)
+				require.NoError(b, exec.Command("sync").Run()) // or the first step waits for what the preparation wrote
 				b.StartTimer()
 				slowest = max(slowest, whileStepping(b, s, work))
 			}
