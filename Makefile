@@ -70,11 +70,12 @@ test-interop: $(PEERS)
 
 lint: lint-go lint-python api
 
+# The linter's cache is the checkout's own: a shared one reports findings at another checkout's paths, past any nolint.
 lint-go: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); test -z "$$unformatted" || { echo "not formatted: $$unformatted"; exit 1; }
 	go mod tidy -diff
 	go vet ./...
-	$(GOLANGCI_LINT) run
+	GOLANGCI_LINT_CACHE=$(TOOLS)/lint-cache $(GOLANGCI_LINT) run
 
 lint-python: $(VENV)/installed $(MCP2_VENV)/installed
 	$(VENV)/bin/ruff check .
