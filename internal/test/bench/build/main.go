@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"log"
 	"maps"
 	"os"
 	"os/exec"
@@ -14,24 +13,22 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/test/bench/rig"
 )
 
 const standardLibrary = "standard library"
 
-func main() {
-	if err := run(); err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { rig.Main(run) }
 
-func run() error {
+func run(ctx context.Context) error {
 	dir, err := os.MkdirTemp("", "gymd-build-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
 	binary, graph := filepath.Join(dir, "gymd"), filepath.Join(dir, "actions.json")
-	build := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "-debug-actiongraph", graph, "./cmd/gymd")
+	build := exec.CommandContext(ctx, "go", "build", "-o", binary, "-debug-actiongraph", graph, "./cmd/gymd")
 	build.Env, build.Stderr = append(os.Environ(), "GOCACHE="+filepath.Join(dir, "cache")), os.Stderr
 	if err := build.Run(); err != nil {
 		return err

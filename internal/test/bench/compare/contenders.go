@@ -25,8 +25,6 @@ type contender struct {
 	always  string                     // a scenario that it runs in place of the row's
 	episode episode
 
-	stopSignal os.Signal // nil for SIGKILL
-
 	// A slow contender runs in fewer rounds and holds fewer sessions.
 	slow bool
 }

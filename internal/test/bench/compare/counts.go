@@ -7,7 +7,6 @@ import (
 	"io"
 	"log"
 	"net/http"
-	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -30,7 +29,7 @@ func countAllocations(scenario string) measure {
 				return nil, err
 			}
 			s, err := p.sample(ctx, p.options(scenario, c.duration), p.allocations)
-			if p.stop(); err != nil {
+			if p.Stop(); err != nil {
 				return nil, err
 			}
 			results[who.name] = []sample{s}
@@ -40,7 +39,7 @@ func countAllocations(scenario string) measure {
 }
 
 func (p *process) allocations() (float64, error) {
-	response, err := http.Get(p.url + "/metrics")
+	response, err := http.Get(p.URL + "/metrics")
 	if err != nil {
 		return 0, err
 	}
@@ -63,7 +62,7 @@ func countInstructions(scenario string) measure {
 		}
 		for _, who := range serving(scenario, all) {
 			plain := who.command
-			who.stopSignal, who.command = os.Interrupt, func(port string) []string {
+			who.command = func(port string) []string {
 				return append([]string{"env", "GODEBUG=asyncpreemptoff=1", "valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"}, plain(port)...)
 			}
 			var instructions, operations float64
@@ -73,7 +72,7 @@ func countInstructions(scenario string) measure {
 					return nil, err
 				}
 				report, loadErr := bench.Run(ctx, p.options(scenario, duration))
-				total, err := numberAfter(`I +refs:`, p.stop())
+				total, err := numberAfter(`I +refs:`, p.Stop())
 				if err := cmp.Or(loadErr, err); err != nil {
 					return nil, err
 				}

@@ -8,34 +8,13 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+
+	"github.com/gymd-dev/gymd/internal/test/bench/rig"
 )
-
-// ticksPerSecond is USER_HZ, the unit of times in /proc.
-const ticksPerSecond = 100
-
-// cpuSeconds returns the user and system time of all the server's threads.
-func (p *process) cpuSeconds() (float64, error) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.pid))
-	if err != nil {
-		return 0, err
-	}
-	const utime, stime = 11, 12 // counted from after the name, which may hold spaces
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	user, userErr := strconv.ParseFloat(fields[utime], 64)
-	system, systemErr := strconv.ParseFloat(fields[stime], 64)
-	return (user + system) / ticksPerSecond, errors.Join(userErr, systemErr)
-}
-
-func (p *process) residentBytes() (float64, error) {
-	resident := procField(fmt.Sprintf("/proc/%d/status", p.pid), "VmRSS")
-	kibibytes, err := strconv.ParseFloat(strings.TrimSuffix(resident, " kB"), 64)
-	return kibibytes * 1024, err
-}
 
 // procField returns the first value of a name in a file of "name: value" lines, or "".
 func procField(path, name string) string {
-	text, _ := os.ReadFile(path) //nolint:gosec // a path in /proc; a missing file has no fields
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(rig.ReadProc(path)) {
 		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
 			return strings.TrimSpace(value)
 		}
@@ -51,7 +30,7 @@ func pinLoad(ctx context.Context) (serverCore string, err error) {
 		return "", errors.New("the comparison needs Linux and two cores")
 	}
 	runtime.GOMAXPROCS(1)
-	_, err = output(ctx, "taskset", "-a", "-c", "-p", cores[len(cores)-1], strconv.Itoa(os.Getpid()))
+	_, err = rig.Output(ctx, nil, "taskset", "-a", "-c", "-p", cores[len(cores)-1], strconv.Itoa(os.Getpid()))
 	return cores[0], err
 }
 
@@ -65,14 +44,13 @@ print(f", Python {platform.python_version()}", *packages, sep=", ", end="")`
 func (c *comparison) describeSetting(ctx context.Context) (string, error) {
 	versions := runtime.Version()
 	if c.python != "" {
-		python, err := output(ctx, c.python, "-c", pythonVersions)
+		python, err := rig.Output(ctx, nil, c.python, "-c", pythonVersions)
 		if err != nil {
 			return "", fmt.Errorf("GYMD_PYTHON must have the openenv package: %w", err)
 		}
-		versions += python
+		versions += string(python)
 	}
-	loadavg, _ := os.ReadFile("/proc/loadavg") // pinLoad reports a system without /proc
-	load, _, _ := strings.Cut(string(loadavg), " ")
+	load, _, _ := strings.Cut(rig.ReadProc("/proc/loadavg"), " ")
 	return fmt.Sprintf("%s, %d cores, load average %s at the start. %s.",
 		procField("/proc/cpuinfo", "model name"), runtime.NumCPU(), load, versions), nil
 }

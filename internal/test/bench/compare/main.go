@@ -15,12 +15,11 @@ import (
 	"log"
 	"net/http"
 	"os"
-	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/test/bench/rig"
 )
 
 // A comparison holds the settings of one run.
@@ -34,7 +33,6 @@ type comparison struct {
 }
 
 func main() {
-	log.SetFlags(0)
 	c := comparison{python: os.Getenv("GYMD_PYTHON")}
 	flag.StringVar(&c.gymd, "gymd", "", "the gymd `binary` to measure (default: build this checkout)")
 	flag.IntVar(&c.rounds, "rounds", 9, "rounds for each scenario; the slow rivals run in every third")
@@ -43,21 +41,17 @@ func main() {
 	scenarios := flag.String("scenarios", strings.Join(scenarioNames(), ","), "the scenarios to run, separated by commas")
 	floorAddr := flag.String("serve-floor", "", "only serve the floor, at this `address`")
 	sdkAddr := flag.String("serve-sdk", "", "only serve the bare SDK server, at this `address`")
-	flag.Parse()
-	if *floorAddr != "" {
-		log.Fatal(serve(*floorAddr, floor()))
-	}
-	if *sdkAddr != "" {
-		log.Fatal(serve(*sdkAddr, bareSDK()))
-	}
-	if err := c.run(*scenarios); err != nil {
-		log.Fatal("compare: ", err)
-	}
+	rig.Main(func(ctx context.Context) error {
+		if *floorAddr != "" {
+			return serve(ctx, *floorAddr, floor())
+		} else if *sdkAddr != "" {
+			return serve(ctx, *sdkAddr, bareSDK())
+		}
+		return c.run(ctx, *scenarios)
+	})
 }
 
-func (c *comparison) run(scenarios string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
+func (c *comparison) run(ctx context.Context, scenarios string) error {
 	chosen, err := chooseContests(strings.Split(scenarios, ","))
 	if err != nil {
 		return err
@@ -74,7 +68,7 @@ func (c *comparison) run(scenarios string) error {
 	defer os.RemoveAll(c.scratch)
 	if c.gymd == "" {
 		c.gymd = filepath.Join(c.scratch, "gymd")
-		if _, err := output(ctx, "go", "build", "-o", c.gymd, "github.com/gymd-dev/gymd/cmd/gymd"); err != nil {
+		if _, err := rig.Output(ctx, nil, "go", "build", "-o", c.gymd, "github.com/gymd-dev/gymd/cmd/gymd"); err != nil {
 			return err
 		}
 	}
@@ -109,17 +103,8 @@ func (c *comparison) measureTable(ctx context.Context, contest contest) (text st
 	return contest.table(columns, results), nil
 }
 
-func serve(addr string, handler http.Handler) error {
-	return (&http.Server{Addr: addr, Handler: handler, ReadHeaderTimeout: time.Minute}).ListenAndServe()
-}
-
-// output runs a program to its end. What it says on stderr goes to the user.
-func output(ctx context.Context, name string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, name, args...) //nolint:gosec // programs that the user chose
-	cmd.Stderr = os.Stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("running %s: %w", name, err)
-	}
-	return string(out), nil
+func serve(ctx context.Context, addr string, handler http.Handler) error {
+	server := &http.Server{Addr: addr, Handler: handler, ReadHeaderTimeout: time.Minute}
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	return server.ListenAndServe()
 }

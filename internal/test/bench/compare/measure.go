@@ -42,7 +42,7 @@ func (c *comparison) measureCPU(ctx context.Context, scenario string, all []cont
 	var servers []*process
 	defer func() {
 		for _, p := range servers {
-			p.stop()
+			p.Stop()
 		}
 	}()
 	for _, who := range serving(scenario, all) {
@@ -94,7 +94,7 @@ func (c *comparison) sampleMemory(ctx context.Context, scenario string, who cont
 	if err != nil {
 		return sample{}, err
 	}
-	defer p.stop()
+	defer p.Stop()
 
 	first := p.options(bench.Sessions, time.Nanosecond) // one session loads what all will share
 	first.Connections = 1
@@ -121,7 +121,7 @@ func (p *process) sample(ctx context.Context, opts bench.Options, gauge func() (
 	}
 	report, err := bench.Run(load, opts)
 	if err := errors.Join(err, beforeErr, afterErr, ctx.Err()); err != nil {
-		return sample{}, fmt.Errorf("%s: %w\n%s", p.name, err, p.stop())
+		return sample{}, fmt.Errorf("%s: %w\n%s", p.name, err, p.Stop())
 	}
 	return sample{report, (after - before) / float64(report.Operations)}, nil
 }

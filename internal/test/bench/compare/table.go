@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/gymd-dev/gymd/internal/test/bench/rig"
 )
 
 // A ratio divides a figure of a table's first column by that of its second.
@@ -29,7 +31,7 @@ func (c contest) table(columns []contender, results []samples) string {
 	if c.ratio != nil {
 		header = append(header, fmt.Sprintf(c.ratio.heading, subject, baseline))
 	}
-	text := tableLine(header) + tableLine(slices.Repeat([]string{"---"}, len(header)))
+	text := rig.Header(header...)
 	for i, row := range c.rows {
 		cells := []string{row.title}
 		for _, column := range columns {
@@ -42,12 +44,10 @@ func (c contest) table(columns []contender, results []samples) string {
 		if c.ratio != nil {
 			cells = append(cells, c.ratio.cell(results[i][subject], results[i][baseline]))
 		}
-		text += tableLine(cells)
+		text += rig.Row(cells...)
 	}
 	return text
 }
-
-func tableLine(cells []string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
 
 func cpuCell(rounds []sample) string {
 	rate := medianOf(rounds, func(s sample) float64 { return s.PerSecond })
@@ -55,7 +55,7 @@ func cpuCell(rounds []sample) string {
 }
 
 func memoryCell(rounds []sample) string {
-	return fmt.Sprintf("%s KB, %s open", threeDigits(medianCost(rounds)/1000), withCommas(rounds[0].Connections))
+	return fmt.Sprintf("%s KB, %s open", threeDigits(medianCost(rounds)/1000), humanize.Comma(int64(rounds[0].Connections)))
 }
 
 func countCell(rounds []sample) string { return threeDigits(medianCost(rounds)) }
@@ -71,7 +71,7 @@ func (r *ratio) cell(subject, baseline []sample) string {
 	for i := range ratios {
 		ratios[i] = r.figure(subject[i]) / r.figure(baseline[i])
 	}
-	return fmt.Sprintf("**%.2f×** (%.2f to %.2f)", median(ratios), slices.Min(ratios), slices.Max(ratios))
+	return fmt.Sprintf("**%.2f×** (%.2f to %.2f)", rig.Median(ratios), slices.Min(ratios), slices.Max(ratios))
 }
 
 func medianCost(rounds []sample) float64 {
@@ -83,12 +83,7 @@ func medianOf(rounds []sample, figure func(sample) float64) float64 {
 	for i, s := range rounds {
 		values[i] = figure(s)
 	}
-	return median(values)
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	return rig.Median(values)
 }
 
 // threeDigits rounds a figure to the precision that it has.
@@ -97,12 +92,5 @@ func threeDigits(f float64) string {
 		return fmt.Sprintf("%#.3g", f)
 	}
 	unit := math.Pow10(int(math.Log10(f)) - 2)
-	return withCommas(int(math.Round(math.Round(f/unit) * unit)))
-}
-
-func withCommas(n int) string {
-	if n < 1000 {
-		return strconv.Itoa(n)
-	}
-	return fmt.Sprintf("%s,%03d", withCommas(n/1000), n%1000)
+	return humanize.Comma(int64(math.Round(math.Round(f/unit) * unit)))
 }

@@ -4,7 +4,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -12,8 +11,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/exec"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/test/bench/rig"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
@@ -26,14 +26,10 @@ import (
 //go:embed plain.py
 var plainSource string
 
-func main() {
-	if err := run(os.Getenv("GYMD_PYTHON"), os.Getenv("GYMD_DATASETS")); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
+func main() { rig.Main(run) }
 
-func run(python, folder string) error {
+func run(ctx context.Context) error {
+	python, folder := os.Getenv("GYMD_PYTHON"), os.Getenv("GYMD_DATASETS")
 	if python == "" || folder == "" {
 		fmt.Println("Grading is not measured without GYMD_PYTHON and GYMD_DATASETS.")
 		return nil
@@ -45,7 +41,7 @@ func run(python, folder string) error {
 	fmt.Println("| | gymd | math-verify alone | rate, gymd ÷ alone |\n| --- | --- | --- | --- |")
 	for _, r := range rows {
 		ours, ourErr := gradeInGymd(python, r.submissions)
-		plain, plainErr := gradeAlone(python, r.submissions)
+		plain, plainErr := rig.Call[tally](ctx, r.submissions, python, "-c", plainSource)
 		if err := errors.Join(ourErr, plainErr); err != nil {
 			return fmt.Errorf("%s: %w", r.name, err)
 		}
@@ -65,7 +61,7 @@ func (t tally) cell(n int) string {
 	return fmt.Sprintf("%.0f/s, %d agree", float64(n)/t.Seconds, t.Agreed)
 }
 
-// gradeInGymd times a reset and a step for each submission. Like gradeAlone, it starts a new Python and doesn't time that.
+// gradeInGymd times a reset and a step for each submission. Like plain.py, it starts a new Python and doesn't time that.
 func gradeInGymd(python string, submissions []submission) (t tally, _ error) {
 	grader := mathverify.New(sandbox.Config{Python: python}, slog.New(slog.DiscardHandler))
 	defer grader.Close()
@@ -96,15 +92,4 @@ func play(session *engine.Session, s submission) (reward float64, _ error) {
 	arguments, _ := json.Marshal(map[string]string{"answer": s.Text}) // only strings
 	out, err := session.Do(ctx, engine.Request{Op: engine.OpCallTool, Tool: "submit", Data: arguments})
 	return out.Reward, err
-}
-
-func gradeAlone(python string, submissions []submission) (t tally, _ error) {
-	input, _ := json.Marshal(submissions) // only strings and booleans
-	cmd := exec.Command(python, "-c", plainSource)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), os.Stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return t, err
-	}
-	return t, json.Unmarshal(out, &t)
 }

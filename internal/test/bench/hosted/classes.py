@@ -1,6 +1,6 @@
-"""The environments that are measured. To serve them with OpenEnv: python classes.py."""
+"""The environments that are measured. To serve them with OpenEnv: python classes.py PORT."""
 
-import socket
+import sys
 from typing import Any
 
 import uvicorn
@@ -78,9 +78,7 @@ def main() -> None:
     app.mount(
         "/Tools", create_fastapi_app(Tools, CallToolAction, CallToolObservation, MAX_SESSIONS)
     )
-    listener = socket.create_server(("127.0.0.1", 0))
-    print(f"serving at http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
-    uvicorn.Server(uvicorn.Config(app, log_level="critical")).run([listener])
+    uvicorn.run(app, host="127.0.0.1", port=int(sys.argv[1]), log_level="critical")
 
 
 if __name__ == "__main__":

@@ -9,12 +9,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/test/bench/rig"
 )
 
 const classesDir = "internal/test/bench/hosted"
@@ -22,31 +21,28 @@ const classesDir = "internal/test/bench/hosted"
 // A row's target is a ratio to OpenEnv's figure, or else a limit.
 type row struct {
 	title, unit  string
-	measure      func(*server, class) (float64, error)
+	measure      func(*rig.Server, class) (float64, error)
 	class        class
 	ratio, limit float64
 	onlyGymd     bool
 }
 
 var rows = []row{
-	{title: "CPU for a light step", unit: "ms", measure: (*server).stepCPU, class: light, ratio: 0.5},
-	{title: "CPU for an MCP tool", unit: "ms", measure: (*server).stepCPU, class: tools, ratio: 0.2},
-	{title: "A new session and its reset", unit: "ms", measure: (*server).newSession, class: light, limit: 15},
-	{title: "The same, of an MCPEnvironment", unit: "ms", measure: (*server).newSession, class: tools, limit: 15},
-	{title: "PSS of an idle session, with 1,000 open", unit: "MB", measure: (*server).idleMemory, class: light, limit: 5},
-	{title: "A live fork", unit: "ms", measure: (*server).fork, class: light, limit: 10, onlyGymd: true},
-	{title: "The same, of an MCPEnvironment", unit: "ms", measure: (*server).fork, class: tools, limit: 10, onlyGymd: true},
+	{title: "CPU for a light step", unit: "ms", measure: stepCPU, class: light, ratio: 0.5},
+	{title: "CPU for an MCP tool", unit: "ms", measure: stepCPU, class: tools, ratio: 0.2},
+	{title: "A new session and its reset", unit: "ms", measure: newSession, class: light, limit: 15},
+	{title: "The same, of an MCPEnvironment", unit: "ms", measure: newSession, class: tools, limit: 15},
+	{title: "PSS of an idle session, with 1,000 open", unit: "MB", measure: idleMemory, class: light, limit: 5},
+	{title: "A live fork", unit: "ms", measure: fork, class: light, limit: 10, onlyGymd: true},
+	{title: "The same, of an MCPEnvironment", unit: "ms", measure: fork, class: tools, limit: 10, onlyGymd: true},
 }
 
 func main() {
 	program := flag.String("gymd", "bin/gymd", "the program to measure")
-	flag.Parse()
-	if err := run(*program, os.Getenv("GYMD_PYTHON")); err != nil {
-		log.Fatal(err)
-	}
+	rig.Main(func(ctx context.Context) error { return run(ctx, *program, os.Getenv("GYMD_PYTHON")) })
 }
 
-func run(program, python string) error {
+func run(ctx context.Context, program, python string) error {
 	if python == "" {
 		return errors.New("set GYMD_PYTHON to a Python that has the openenv package")
 	}
@@ -55,20 +51,20 @@ func run(program, python string) error {
 	if err := errors.Join(errProgram, errPython); err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	gymd, err := start(ctx, classesDir, program, "serve", "--addr", "127.0.0.1:0", "--python", python, "openenv:classes:Light", "openenv:classes:Tools")
+	gymd, err := rig.Start(ctx, classesDir, func(port string) []string {
+		return []string{program, "serve", "--addr", "127.0.0.1:" + port, "--python", python, "openenv:classes:Light", "openenv:classes:Tools"}
+	})
 	if err != nil {
 		return err
 	}
-	defer gymd.stop()
-	openEnv, err := start(ctx, classesDir, python, "classes.py")
+	defer gymd.Stop()
+	openEnv, err := rig.Start(ctx, classesDir, func(port string) []string { return []string{python, "classes.py", port} })
 	if err != nil {
 		return err
 	}
-	defer openEnv.stop()
+	defer openEnv.Stop()
 
 	fmt.Println("| | gymd | OpenEnv | Target |\n| --- | --- | --- | --- |")
 	for _, r := range rows {
@@ -79,7 +75,7 @@ func run(program, python string) error {
 	return nil
 }
 
-func (r row) print(gymd, openEnv *server) error {
+func (r row) print(gymd, openEnv *rig.Server) error {
 	ours, err := r.measure(gymd, r.class)
 	if err != nil {
 		return err

@@ -8,10 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -102,14 +100,3 @@ func cpuTime() (total time.Duration) {
 
 //go:embed human_eval_runner.py
 var humanEvalRunner string
-
-func gradeWithHumanEval(python string, samples []sample) (r round, _ error) {
-	input, _ := json.Marshal(samples) // only strings and numbers
-	cmd := exec.Command(python, "-c", humanEvalRunner, strconv.Itoa(workers))
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), os.Stderr
-	out, err := cmd.Output()
-	if err == nil {
-		err = json.Unmarshal(out, &r)
-	}
-	return r, err
-}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,7 +12,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/test/bench/rig"
 
 	"github.com/gymd-dev/gymd/envs/codegen"
 	"github.com/gymd-dev/gymd/internal/load/taskfile"
@@ -32,14 +36,10 @@ type round struct {
 
 func main() {
 	rounds := flag.Int("rounds", 5, "how many turns each grader takes")
-	flag.Parse()
-	if err := run(max(*rounds, 1)); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	rig.Main(func(ctx context.Context) error { return run(ctx, max(*rounds, 1)) })
 }
 
-func run(rounds int) error {
+func run(ctx context.Context, rounds int) error {
 	data, python := os.Getenv("GYMD_DATASETS"), os.Getenv("GYMD_PYTHON")
 	if data == "" || python == "" {
 		return errors.New("set GYMD_DATASETS to a folder that holds mbpp/mbpp.jsonl, and GYMD_PYTHON to a Python that has human-eval")
@@ -71,7 +71,7 @@ func run(rounds int) error {
 		var ours, theirs []round
 		for range row.rounds {
 			a, ourErr := gradeWithGymd(kind, row.samples)
-			b, theirErr := gradeWithHumanEval(python, row.samples)
+			b, theirErr := rig.Call[round](ctx, row.samples, python, "-c", humanEvalRunner, strconv.Itoa(workers))
 			if err := errors.Join(ourErr, theirErr); err != nil {
 				return err
 			}

@@ -3,13 +3,15 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"strings"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/test/bench/rig"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -24,20 +26,14 @@ const (
 
 func main() {
 	upstream.Main()
-	if err := run(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	rig.Main(run)
 }
 
-func run() error {
+func run(context.Context) error {
 	one := upstream.New()
 	remote := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return one }, nil))
 	defer remote.Close()
-	rows := [][]string{
-		{"medians"}, {"---"}, {"a call, made directly"}, {"the same as a mounted tool"}, {"added by mounting"},
-		{"a new upstream, made directly"}, {"a reset from a warm pool"},
-	}
+	columns := [][]string{{"medians", "a call, made directly", "the same as a mounted tool", "added by mounting", "a new upstream, made directly", "a reset from a warm pool"}}
 	var missed []error
 	for _, server := range []mount.Server{{Label: "stdio", Command: upstream.Command()}, {Label: "HTTP", URL: remote.URL}} {
 		f, err := measure(server)
@@ -45,19 +41,15 @@ func run() error {
 			return fmt.Errorf("%s: %w", server.Label, err)
 		}
 		added := f.mounted - f.direct
-		for i, cell := range []string{
-			server.Label, "---", milliseconds(f.direct), fmt.Sprintf("%s, **%.2f×**", milliseconds(f.mounted), f.mounted.Seconds()/f.direct.Seconds()),
+		columns = append(columns, []string{
+			server.Label, milliseconds(f.direct), fmt.Sprintf("%s, **%.2f×**", milliseconds(f.mounted), f.mounted.Seconds()/f.direct.Seconds()),
 			milliseconds(added), milliseconds(f.cold), milliseconds(f.reset),
-		} {
-			rows[i] = append(rows[i], cell)
-		}
+		})
 		if added > maxAdded || f.reset >= maxReset {
 			missed = append(missed, fmt.Errorf("%s: mounting may add %v to a call, and a reset must take under %v", server.Label, maxAdded, maxReset))
 		}
 	}
-	for _, row := range rows {
-		fmt.Println("|", strings.Join(row, " | "), "|")
-	}
+	fmt.Print(rig.Columns(columns...))
 	if python := os.Getenv("GYMD_PYTHON"); python != "" {
 		missed = append(missed, comparePython(python))
 	} else {

@@ -6,8 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/test/bench/rig"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/mount"
@@ -93,7 +94,5 @@ func inTurns(rounds int, rest time.Duration, a, b func() error) (time.Duration, 
 		}
 		time.Sleep(rest)
 	}
-	slices.Sort(times[0])
-	slices.Sort(times[1])
-	return times[0][rounds/2], times[1][rounds/2], nil
+	return rig.Median(times[0]), rig.Median(times[1]), nil
 }

@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -16,18 +14,10 @@ import (
 
 const minPythonResets = 20 // a second
 
-//go:embed testdata/server.py
-var pythonServer []byte
-
 // comparePython prints the sustained rate of resets of one FastMCP server, as a command and forked.
 func comparePython(python string) error {
-	dir, err := os.MkdirTemp("", "gymd-bench-")
+	file, err := filepath.Abs("internal/test/bench/mount/testdata/server.py")
 	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	file := filepath.Join(dir, "server.py")
-	if err := os.WriteFile(file, pythonServer, 0o600); err != nil {
 		return err
 	}
 	started, err := resetRate(mount.Server{Command: []string{python, file}})

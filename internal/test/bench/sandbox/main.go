@@ -3,11 +3,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/test/bench/rig"
 
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 )
@@ -15,30 +16,21 @@ import (
 // timeLimit is the deadline whose overshoot is measured.
 const timeLimit = 500 * time.Millisecond
 
-func main() {
-	if err := run(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
+func main() { rig.Main(run) }
 
-func run() error {
-	rows := [][]string{
-		{""}, {"---"}, {"a new episode's first result"}, {"the same under bubblewrap, cold"}, {"new episodes, on all cores"},
-		{"a tool call from Python"}, {"memory (PSS) per idle episode, 1,000 open"}, {"a kill, after the deadline (worst of 10)"},
-	}
+func run(context.Context) error {
+	columns := [][]string{{
+		"", "a new episode's first result", "the same under bubblewrap, cold", "new episodes, on all cores",
+		"a tool call from Python", "memory (PSS) per idle episode, 1,000 open", "a kill, after the deadline (worst of 10)",
+	}}
 	for _, tier := range []sandbox.Tier{sandbox.Namespaces, sandbox.Landlock} {
 		cells, err := measure(tier)
 		if err != nil {
 			return fmt.Errorf("%s: %w", tier, err)
 		}
-		for i, cell := range append([]string{string(tier), "---"}, cells...) {
-			rows[i] = append(rows[i], cell)
-		}
+		columns = append(columns, append([]string{string(tier)}, cells...))
 	}
-	for _, row := range rows {
-		fmt.Println("|", strings.Join(row, " | "), "|")
-	}
+	fmt.Print(rig.Columns(columns...))
 	return nil
 }
 

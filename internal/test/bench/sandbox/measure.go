@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/test/bench/rig"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
@@ -38,11 +38,6 @@ func expect(s *engine.Session, code, want string) error {
 	return err
 }
 
-func median(times []time.Duration) time.Duration {
-	slices.Sort(times)
-	return times[len(times)/2]
-}
-
 // startTimes takes turns between the sandbox and bubblewrap. cold is zero if that is missing.
 func startTimes(box *sandbox.Sandbox) (warm, cold time.Duration, err error) {
 	var warms, colds []time.Duration
@@ -61,7 +56,7 @@ func startTimes(box *sandbox.Sandbox) (warm, cold time.Duration, err error) {
 			return 0, 0, fmt.Errorf("bwrap printed %q: %w", out, err)
 		}
 	}
-	return median(warms), median(colds), nil
+	return rig.Median(warms), rig.Median(colds), nil
 }
 
 func episodeRate(box *sandbox.Sandbox) (float64, error) {
@@ -96,12 +91,14 @@ func toolCallTime(box *sandbox.Sandbox) (time.Duration, error) {
 		err = errors.Join(err, expect(s, fmt.Sprintf("for i in range(%d): assert echo_message(str(i)) == str(i)", calls), `"exit_code":0`))
 		times = append(times, time.Since(start)/calls)
 	}
-	return median(times), err
+	return rig.Median(times), err
 }
 
-// idleMemory returns the bytes of all the sandbox's processes, the parent included, for each episode.
+// idleMemory returns the bytes that each episode adds to this process and the sandbox's.
 func idleMemory(box *sandbox.Sandbox) (float64, error) {
 	const episodes = 1000
+	family := rig.Family(os.Getpid())
+	before := family.Memory("Pss")
 	for range episodes {
 		s, err := newEpisode(box)
 		if err != nil {
@@ -109,36 +106,7 @@ func idleMemory(box *sandbox.Sandbox) (float64, error) {
 		}
 		defer s.Close()
 	}
-	var kibibytes float64
-	measured := 0
-	for _, pid := range descendants(strconv.Itoa(os.Getpid())) {
-		text, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup") // the count below shows a failure
-		var pss float64
-		if _, rest, ok := strings.Cut(string(text), "\nPss:"); ok {
-			_, _ = fmt.Sscan(rest, &pss)
-			kibibytes, measured = kibibytes+pss, measured+1
-		}
-	}
-	if measured <= episodes {
-		return 0, fmt.Errorf("the memory of only %d processes could be read", measured)
-	}
-	return kibibytes * 1024 / episodes, nil
-}
-
-func descendants(root string) []string {
-	children := map[string][]string{}
-	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, path := range stats {
-		text, _ := os.ReadFile(path) // it may have ended
-		if fields := strings.Fields(string(text[strings.LastIndexByte(string(text), ')')+1:])); len(fields) > 1 {
-			children[fields[1]] = append(children[fields[1]], filepath.Base(filepath.Dir(path)))
-		}
-	}
-	found := children[root]
-	for i := 0; i < len(found); i++ {
-		found = append(found, children[found[i]]...)
-	}
-	return found
+	return (family.Memory("Pss") - before) / episodes, nil
 }
 
 func killDelay(box *sandbox.Sandbox) (worst time.Duration, err error) {

@@ -10,12 +10,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
 	"runtime"
-	"slices"
-	"syscall"
+
+	"github.com/gymd-dev/gymd/internal/test/bench/rig"
 )
 
 const target = 1.5
@@ -55,22 +53,16 @@ func main() {
 		serve(os.Args[2:])
 		return
 	}
-	log.SetFlags(0)
 	rounds := flag.Int("rounds", 5, "rounds for each load; the table has the median")
 	sessions := flag.Int("sessions", 1000, "the smaller number of sessions; the larger is ten times that")
 	steps := flag.Int("steps", 100, "the shorter episode; the longer is ten times that")
-	flag.Parse()
-	if err := run(*rounds, *sessions, *steps); err != nil {
-		log.Fatal("scale: ", err)
-	}
+	rig.Main(func(ctx context.Context) error { return run(ctx, *rounds, *sessions, *steps) })
 }
 
-func run(rounds, sessions, steps int) error {
+func run(ctx context.Context, rounds, sessions, steps int) error {
 	if min(rounds, sessions, steps) < 1 {
 		return errors.New("-rounds, -sessions and -steps must be at least 1")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	var missed []error
 	fmt.Println("| Server CPU for a step, at | The smaller | The larger | Ratio |\n| --- | --- | --- | --- |")
 	for _, c := range contests(sessions, steps) {
@@ -107,10 +99,5 @@ func (c contest) measure(ctx context.Context, rounds int) (small, large float64,
 			costs[i] = append(costs[i], cost)
 		}
 	}
-	return median(costs[0]), median(costs[1]), nil
-}
-
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return values[len(values)/2]
+	return rig.Median(costs[0]), rig.Median(costs[1]), nil
 }

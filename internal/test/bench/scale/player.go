@@ -1,31 +1,23 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
-	"time"
 
-	"github.com/gorilla/websocket"
+	"github.com/gymd-dev/gymd/internal/test/bench/rig"
 )
 
-const (
-	// workers is how many requests are in flight, whatever the number of sessions. More
-	// would let the server do more for each wake-up, which would hide growth.
-	workers = 64
-
-	replyLimit = time.Minute
-)
+// workers is how many requests are in flight, whatever the number of sessions. More
+// would let the server do more for each wake-up, which would hide growth.
+const workers = 64
 
 // A player puts one load on a server of its own.
 type player struct {
 	load
-	server  *process
+	server  *rig.Server
 	sockets []*socket
 	scratch string
 }
@@ -38,9 +30,9 @@ func startPlayer(ctx context.Context, l load) (_ *player, err error) {
 			p.stop()
 		}
 	}()
-	args := []string{"plain", "--max-sessions", strconv.Itoa(l.sessions), "--max-steps", strconv.Itoa(l.episodeSteps)}
+	args := []string{os.Args[0], serveArgument, "plain", "--max-sessions", strconv.Itoa(l.sessions), "--max-steps", strconv.Itoa(l.episodeSteps)}
 	if l.rubric {
-		args[0] = "scored"
+		args[2] = "scored"
 	}
 	if l.store {
 		if p.scratch, err = os.MkdirTemp("", "gymd-scale"); err != nil {
@@ -48,11 +40,11 @@ func startPlayer(ctx context.Context, l load) (_ *player, err error) {
 		}
 		args = append(args, "--store", filepath.Join(p.scratch, "episodes.db"))
 	}
-	if p.server, err = startServer(ctx, args...); err != nil {
+	if p.server, err = rig.Start(ctx, "", func(port string) []string { return append(args, "--addr", "127.0.0.1:"+port) }); err != nil {
 		return nil, err
 	}
 	if err := p.inTurns(ctx, 1, func(i, _ int) (err error) {
-		p.sockets[i], err = openSocket(ctx, p.server.url, l.resumable)
+		p.sockets[i], err = openSocket(p.server, l.resumable)
 		return err
 	}); err != nil {
 		return nil, err
@@ -62,13 +54,13 @@ func startPlayer(ctx context.Context, l load) (_ *player, err error) {
 }
 
 func (p *player) stop() {
-	if p.server != nil {
-		p.server.stop()
-	}
 	for _, s := range p.sockets {
 		if s != nil {
-			_ = s.conn.Close() // the server is gone
+			_ = s.Close() // first, or the server would wait for it
 		}
+	}
+	if p.server != nil {
+		p.server.Stop()
 	}
 	_ = os.RemoveAll(p.scratch) // it ignores an empty path
 }
@@ -77,15 +69,14 @@ func (p *player) stop() {
 // A reset counts as one, or short episodes would seem dearer and flatter the ratio.
 func (p *player) costOfAStep(ctx context.Context, episodes int) (float64, error) {
 	turns := episodes * (1 + p.episodeSteps)
-	before, beforeErr := p.server.cpuTime()
+	before := p.server.CPUSeconds()
 	err := p.inTurns(ctx, turns, func(i, turn int) error {
 		if step := turn % (1 + p.episodeSteps); step > 0 {
 			return p.sockets[i].step(step, step == p.episodeSteps, p.rubric)
 		}
 		return p.sockets[i].send("reset", "{}", `"type":"observation"`)
 	})
-	after, afterErr := p.server.cpuTime()
-	return (after - before).Seconds() / float64(turns*p.sessions), errors.Join(beforeErr, err, afterErr)
+	return (p.server.CPUSeconds() - before) / float64(turns*p.sessions), err
 }
 
 // inTurns goes round all the sessions in each turn, so that none stays in the server's cache. It returns the first error.
@@ -109,19 +100,17 @@ func (p *player) inTurns(ctx context.Context, turns int, do func(session, turn i
 }
 
 type socket struct {
-	conn     *websocket.Conn
+	rig.Socket
 	numbered bool
 	seq      int
 }
 
-func openSocket(ctx context.Context, url string, resumable bool) (*socket, error) {
-	dialer := websocket.Dialer{HandshakeTimeout: replyLimit, ReadBufferSize: 1024, WriteBufferSize: 1024}
-	conn, response, err := dialer.DialContext(ctx, url, nil)
+func openSocket(server *rig.Server, resumable bool) (*socket, error) {
+	conn, err := server.Dial("/ws")
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
-	s := &socket{conn: conn}
+	s := &socket{Socket: conn}
 	if resumable {
 		err = s.send("session", "{}", `"session_id"`)
 		s.numbered = true
@@ -140,19 +129,9 @@ func (s *socket) step(n int, last, scored bool) error {
 
 // send makes a request, whose reply must hold all that is wanted.
 func (s *socket) send(typ, data string, wanted ...string) error {
-	message := []byte(`{"type":"` + typ + `","data":` + data)
 	if s.numbered {
 		s.seq++
-		message = fmt.Appendf(message, `,"seq":%d`, s.seq)
+		data += `,"seq":` + strconv.Itoa(s.seq)
 	}
-	if err := errors.Join(s.conn.SetReadDeadline(time.Now().Add(replyLimit)), s.conn.WriteMessage(websocket.TextMessage, append(message, '}'))); err != nil {
-		return err
-	}
-	_, reply, err := s.conn.ReadMessage()
-	for _, part := range wanted {
-		if err == nil && !bytes.Contains(reply, []byte(part)) {
-			err = fmt.Errorf("the reply to a %s has no %s: %.500s", typ, part, reply)
-		}
-	}
-	return err
+	return s.Ask(`{"type":"`+typ+`","data":`+data+`}`, wanted...)
 }

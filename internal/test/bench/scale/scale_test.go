@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,6 +18,9 @@ func TestMain(m *testing.M) {
 }
 
 func TestEveryContestRuns(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("CPU time is read as on Linux")
+	}
 	for _, c := range contests(3, 1) {
 		small, large, err := c.measure(t.Context(), 1)
 		require.NoError(t, err, c.name)
