@@ -12,6 +12,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/gymd-dev/gymd/internal/driver"
+
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/process"
 )
@@ -65,7 +67,14 @@ type Config struct {
 	// TotalMemoryBytes is what all interpreters may hold together. Past it, steps run their code one
 	// at a time. The default is half of the machine's memory, or of its cgroup's limit.
 	TotalMemoryBytes int64
+
+	// gymd's grader of a model's text sets this to code that the warm parent runs once, unconfined. Every
+	// interpreter starts with what it imported and defined, and can read the folders that it added to sys.path.
+	// Under root, if uid 65534 can't run it, the interpreters keep uid 0 without its capabilities.
+	preload //nolint:unused // the linter does not follow Reveal
 }
+
+type preload = driver.Hidden[string] //nolint:unused // the linter does not follow Reveal
 
 // A Sandbox starts confined interpreters. It is an [envcore.Executor], and is safe for concurrent use.
 type Sandbox struct {
@@ -78,7 +87,7 @@ type Sandbox struct {
 	closed   bool
 }
 
-// A setup holds what [NewPreloaded] adds to the start of the warm parent.
+// A setup holds what a preload adds to the start of the warm parent.
 type setup struct {
 	code     string
 	keepUser bool // even under root
@@ -86,23 +95,11 @@ type setup struct {
 
 // New starts the warm parent, and checks that it really confines. If no tier
 // works, the error says why and names the choices. Call [Sandbox.Close] when done.
-func New(config Config) (*Sandbox, error) { return start(config, setup{}) }
-
-// NewPreloaded is [New] for a library that handles a model's text, such as a grader. The warm parent
-// runs code once, unconfined. Every interpreter starts with what it imported and defined, and can
-// read the folders that it added to sys.path.
-//
-// Under root, if uid 65534 can't run the code, as with a Python in root's home, the interpreters
-// keep uid 0 without its capabilities. So don't run a model's own code in them.
-func NewPreloaded(config Config, code string) (*Sandbox, error) {
-	if os.Geteuid() != 0 || config.Tier == Unconfined {
-		return start(config, setup{code: code})
+func New(config Config) (*Sandbox, error) {
+	setups := []setup{{code: *driver.Reveal(&config)}}
+	if code := setups[0].code; code != "" && os.Geteuid() == 0 && config.Tier != Unconfined {
+		setups = append(setups, setup{code: code, keepUser: true})
 	}
-	return start(config, setup{code: code}, setup{code: code, keepUser: true})
-}
-
-// start returns the first sandbox that passes its self-test.
-func start(config Config, setups ...setup) (*Sandbox, error) {
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	config.MemoryBytes = cmp.Or(config.MemoryBytes, DefaultMemoryBytes)
 	config.OutputBytes = cmp.Or(config.OutputBytes, DefaultOutputBytes)

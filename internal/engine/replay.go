@@ -102,14 +102,7 @@ func (s *Session) replay(ctx context.Context, entry *journal.Entry) error {
 	case entry.Kind == journal.Truncate:
 		req.Op = OpTruncate
 	case entry.Direct:
-		req.Op = OpCallTool
-		_ = jsonx.Members(entry.Request, func(name, value []byte) { // a bad one shows as a difference
-			if string(name) == "tool_name" && jsonx.Kind(value) == '"' {
-				req.Tool = string(jsonx.Unquote(value))
-			} else if string(name) == "arguments" {
-				req.Data = value
-			}
-		})
+		req.Op, req.Tool, req.Data = OpCallTool, jsonx.Text(jsonx.Member(entry.Request, "tool_name")), jsonx.Member(entry.Request, "arguments")
 	}
 	// Only the notice to the agent shows that an episode came before this one.
 	if s.opts.Mode == envcore.Production && bytes.Contains(entry.Observation, []byte(restartNotice)) {

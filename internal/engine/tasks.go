@@ -109,23 +109,12 @@ func (c *call) readInlineTask(spec *envcore.TaskSpec, data []byte) error {
 
 // refuseTaskIndex stops a group of rollouts that would share an index, and each get another problem.
 func refuseTaskIndex(options []byte, listsTasks bool) error {
-	var index, ownIndex, seed []byte
-	if len(options) > 0 {
-		_ = jsonx.Members(options, func(name, value []byte) { // they have been checked
-			if string(name) == "task_index" {
-				index = value
-			} else if string(name) == "index" {
-				ownIndex = value
-			} else if string(name) == "seed" {
-				seed = value
-			}
-		})
-	}
+	absent := func(name string) bool { return jsonx.Absent(jsonx.Member(options, name)) }
 	switch {
-	case jsonx.Absent(index):
-	case listsTasks && jsonx.Absent(ownIndex): // even with a seed, it would not be the task that was asked for
+	case len(options) == 0 || absent("task_index"):
+	case listsTasks && absent("index"): // even with a seed, it would not be the task that was asked for
 		return envcore.Invalid("task_index", "would be ignored, as this environment picks its own tasks: use the options of its reset, such as split and index")
-	case !listsTasks && jsonx.Absent(seed):
+	case !listsTasks && absent("seed"):
 		return envcore.Invalid("task_index", "would be ignored, as this environment has no tasks: give a seed to repeat a problem")
 	}
 	return nil

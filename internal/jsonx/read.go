@@ -10,12 +10,18 @@ func Member(object []byte, name string) (value []byte) {
 	return value
 }
 
+// String returns a string's text, and nothing for any other value.
+func String(value []byte) string {
+	if Kind(value) != '"' {
+		return ""
+	}
+	return string(Unquote(value))
+}
+
 // Text returns a string's text, nothing for a value that is absent or null, and any other value as JSON.
 func Text(value []byte) string {
-	if Absent(value) {
-		return ""
-	} else if Kind(value) == '"' {
-		return string(Unquote(value))
+	if Absent(value) || Kind(value) == '"' {
+		return String(value)
 	}
 	return string(value)
 }

@@ -93,7 +93,7 @@ func parseEnvelope(message jsonx.Value, isItem bool) (req Request) {
 		case name == "seq":
 			req.Seq = ParseSeq(value, &problems)
 		case name == "session_id" && isItem:
-			req.SessionID = stringIn(value)
+			req.SessionID = jsonx.String(value)
 		default:
 			problems.Add(schema.Unknown(strings.Clone(name), "type", "data", "timeout_s", "seq"))
 		}
@@ -139,14 +139,7 @@ func typeIn(value []byte) string {
 	if string(value) == `"step"` {
 		return TypeStep // which saves most messages an allocation
 	}
-	return stringIn(value)
-}
-
-func stringIn(value []byte) string {
-	if jsonx.Kind(value) != '"' {
-		return ""
-	}
-	return string(jsonx.Unquote(value))
+	return jsonx.String(value)
 }
 
 // ParseSeq reads seq. Null is zero, which stands for none.

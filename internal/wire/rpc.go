@@ -89,9 +89,7 @@ func ParseRPC(data []byte) (RPCRequest, *RPCError) {
 	if kind := jsonx.Kind(id); kind == '"' || kind == '0' {
 		req.ID = id
 	}
-	if jsonx.Kind(method) == '"' {
-		req.Method = string(jsonx.Unquote(method))
-	}
+	req.Method = jsonx.String(method)
 	if jsonx.Kind(params.Text) == '{' {
 		_ = params.Members(req.setParam) // the syntax is checked
 	}
@@ -123,11 +121,7 @@ func (r *RPCRequest) setParam(name []byte, param jsonx.Value) {
 	case "session_id":
 		r.SessionID = value
 	case "_meta":
-		_ = jsonx.Members(value, func(name, value []byte) { // the SDK refuses a _meta that is no object
-			if string(name) == "io.modelcontextprotocol/protocolVersion" && jsonx.Kind(value) == '"' {
-				r.Version = string(jsonx.Unquote(value))
-			}
-		})
+		r.Version = jsonx.String(jsonx.Member(value, "io.modelcontextprotocol/protocolVersion")) // the SDK refuses a _meta that is no object
 	}
 }
 

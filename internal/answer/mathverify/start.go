@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gymd-dev/gymd/internal/driver"
+
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/process"
 )
@@ -131,8 +133,8 @@ func (found installation) start(config sandbox.Config) (*sandbox.Sandbox, error)
 	for _, folder := range found.Folders {
 		code += fmt.Sprintf("sys.path.insert(first, %+q)\n", folder)
 	}
-	config.Python = found.Python
-	box, err := sandbox.NewPreloaded(config, code+graderSource)
+	config.Python, *driver.Reveal(&config) = found.Python, code+graderSource
+	box, err := sandbox.New(config)
 	if err != nil {
 		return nil, fmt.Errorf("math-verify %s did not start: %w", found.Version, err)
 	}

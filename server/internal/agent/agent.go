@@ -13,6 +13,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/wire"
 	"github.com/gymd-dev/gymd/server/internal/httpx"
 	"github.com/gymd-dev/gymd/server/internal/memory"
@@ -111,7 +112,7 @@ func (h *Handler) Serve(c session.Caller, w http.ResponseWriter, r *http.Request
 }
 
 func (h *Handler) serveDialect(c session.Caller, w http.ResponseWriter, r *mcpRequest) {
-	if owner := h.Peers.OwnerOf(sessionIDIn(r.rpc)); owner != nil && r.malformed == nil {
+	if owner := h.Peers.OwnerOf(jsonx.String(r.rpc.SessionID)); owner != nil && r.malformed == nil {
 		owner.Forward(w, r.Request, r.body.Data, new(r.rpc))
 		return
 	}

@@ -54,18 +54,11 @@ func (dialectProtocol) Refuse(c *socket.Socket, err *envcore.Error) {
 // AnswerDialect appends the response to a message in OpenEnv's dialect that came over c, whose session is own.
 func (h *Handler) AnswerDialect(dst []byte, c *socket.Socket, own *session.Session, data []byte, timeout time.Duration) []byte {
 	req, malformed := wire.ParseRPC(data)
-	if owner := h.Peers.OwnerOf(sessionIDIn(req)); owner != nil && malformed == nil {
+	if owner := h.Peers.OwnerOf(jsonx.String(req.SessionID)); owner != nil && malformed == nil {
 		return append(dst, owner.Ask(c, data, req.ID, timeout)...)
 	}
 	dst, _ = dialect{h.Sessions, c.Caller, own, c.HandlePrefix, timeout}.answer(context.Background(), dst, req, malformed)
 	return dst
-}
-
-func sessionIDIn(req wire.RPCRequest) string {
-	if jsonx.Kind(req.SessionID) != '"' {
-		return ""
-	}
-	return string(jsonx.Unquote(req.SessionID))
 }
 
 // answer appends the response to what wire.ParseRPC returned, and also returns the error in it.
@@ -198,7 +191,7 @@ func (d dialect) namedSession(req wire.RPCRequest) (*session.Session, *wire.RPCE
 	if jsonx.Kind(req.SessionID) != '"' {
 		return nil, wire.RPCErrorf(wire.RPCInvalidParams, "params.session_id must be an id from %s", wire.MethodCreateSession)
 	}
-	s, err := d.sessions.Acquire(d.caller, sessionIDIn(req))
+	s, err := d.sessions.Acquire(d.caller, jsonx.String(req.SessionID))
 	return s, httpx.RPCError(err)
 }
 
