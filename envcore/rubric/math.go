@@ -16,7 +16,9 @@ import (
 // For a 0, metadata.failure says what was read and why it failed.
 //
 // A task that [CheckMath] refuses is a fault, and so is a symbolic one if math-verify is not installed.
-func Math(answer Answer) envcore.Rubric { return withMath{graded(answer, reference, gradeMath)} }
+func Math(answer Answer) envcore.Rubric {
+	return withMath{composite{Rubric: graded(answer, reference, gradeMath)}}
+}
 
 // CheckMath is the [envcore.TaskSpec] Check for [Math]. It refuses a task whose answer is empty, is
 // ambiguous, or is a worked solution that marks no answer.

@@ -52,7 +52,7 @@ func atEnd(r envcore.Rubric) envcore.Rubric {
 			return nil, nil
 		}
 		return evaluate(ctx, r, t)
-	}, r)
+	}, weightsOf(1, r), r)
 }
 
 // evaluate runs a part. It refuses a value that is not finite, which a gate would turn into 0.
@@ -70,15 +70,15 @@ func evaluate(ctx context.Context, r envcore.Rubric, t *envcore.Transcript) (*en
 	return s, nil
 }
 
-// mapped changes the value of r's scores, and keeps their parts.
-func mapped(r envcore.Rubric, change func(ctx context.Context, t *envcore.Transcript, value float64) float64) envcore.Rubric {
+// mapped changes the value of r's scores, and keeps their parts. weight is what it does to their weights.
+func mapped(r envcore.Rubric, weight float64, change func(ctx context.Context, t *envcore.Transcript, value float64) float64) envcore.Rubric {
 	return madeOf(func(ctx context.Context, t *envcore.Transcript) (*envcore.Score, error) {
 		s, err := evaluate(ctx, r, t)
 		if s == nil {
 			return nil, err
 		}
 		return &envcore.Score{Value: change(ctx, t, s.Value), Parts: s.Parts}, nil
-	}, r)
+	}, weightsOf(weight, r), r)
 }
 
 // Named shows r's value in metadata.reward_components, as it is before any weight around it.
@@ -96,17 +96,18 @@ func Named(name string, r envcore.Rubric) envcore.Rubric {
 			parts[name+"."+inner] = value
 		}
 		return &envcore.Score{Value: s.Value, Parts: parts}, nil
-	}, r)
+	}, weightsOf(1, r).under(name), r)
 }
 
 // Weight multiplies r's value. Within [Sum] it makes a weighted sum.
+// metadata.reward_weights then has, for each [Named] part, the product of the weights around it.
 func Weight(weight float64, r envcore.Rubric) envcore.Rubric {
-	return mapped(r, func(_ context.Context, _ *envcore.Transcript, value float64) float64 { return weight * value })
+	return mapped(r, weight, func(_ context.Context, _ *envcore.Transcript, value float64) float64 { return weight * value })
 }
 
 // Gate passes r's value if it is at least threshold, and otherwise gives 0.
 func Gate(threshold float64, r envcore.Rubric) envcore.Rubric {
-	return mapped(r, func(_ context.Context, _ *envcore.Transcript, value float64) float64 {
+	return mapped(r, 1, func(_ context.Context, _ *envcore.Transcript, value float64) float64 {
 		if value < threshold-1e-9 { // weights such as 0.7, 0.2 and 0.1 add up to just under 1
 			return 0
 		}
@@ -122,7 +123,7 @@ func Discounted(gamma float64, outcome envcore.Rubric) envcore.Rubric {
 	if !(gamma >= 0 && gamma <= 1) {
 		panic(fmt.Sprintf("rubric: gamma is %v, and must be from 0 to 1", gamma))
 	}
-	return mapped(atEnd(outcome), func(ctx context.Context, t *envcore.Transcript, value float64) float64 {
+	return mapped(atEnd(outcome), 1, func(ctx context.Context, t *envcore.Transcript, value float64) float64 {
 		credit := make([]float64, len(t.Steps))
 		for i := len(credit) - 1; i >= 0; i-- {
 			credit[i] = value
@@ -147,7 +148,7 @@ func Sum(parts ...envcore.Rubric) envcore.Rubric {
 			total.Value += s.Value
 		}
 		return total, nil
-	}, parts...)
+	}, weightsOf(1, parts...), parts...)
 }
 
 // Sequence gives the last part's value if every earlier part gives more than 0. Otherwise it
@@ -167,7 +168,7 @@ func Sequence(parts ...envcore.Rubric) envcore.Rubric {
 			}
 		}
 		return total, nil
-	}, parts...)
+	}, sequenceWeights(parts), parts...)
 }
 
 // withParts adds the parts of s to total, which it makes if it is nil.

@@ -9,7 +9,7 @@ import (
 )
 
 // withMath is a rubric that is or holds [Math]. By it a server knows to check for math-verify at its start.
-type withMath struct{ envcore.Rubric }
+type withMath struct{ composite }
 
 var _ mathverify.Rubric = withMath{}
 
@@ -19,14 +19,4 @@ func (withMath) NeedsMathVerify(task envcore.Task) bool {
 	}
 	want, err := reader.ReferenceOf(task)
 	return err == nil && want.Symbolic()
-}
-
-// madeOf returns a rubric that scores with parts, and needs what they need.
-func madeOf(score scorer, parts ...envcore.Rubric) envcore.Rubric {
-	for _, part := range parts {
-		if _, ok := part.(withMath); ok {
-			return withMath{score}
-		}
-	}
-	return score
 }

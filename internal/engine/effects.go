@@ -54,7 +54,7 @@ func (c *call) fail(err *envcore.Error) {
 
 // settle completes a verdict with what was said through the context, and with the limits on steps.
 func (c *call) settle(v *driver.Verdict) {
-	c.nested.report(c.context(), c.parts)
+	c.reportNested()
 	if opts := c.resetOptions; opts != nil && opts.Unread != nil && len(*opts.Unread) > 0 {
 		c.context().SetMetadata("ignored_options", slices.Sorted(slices.Values(*opts.Unread)))
 	}

@@ -119,8 +119,9 @@ func (in *nestedCalls) record(name string, arguments []byte, out *Outcome) {
 	}
 }
 
-// report puts the log in the metadata of the outermost step.
-func (in *nestedCalls) report(step driver.Step, parts map[string]float64) {
+// reportNested puts the log of nested calls in the metadata of the outermost step.
+func (c *call) reportNested() {
+	in, step := &c.nested, c.context()
 	if in.depth > 0 || in.reported || (in.log == nil && !in.cut) {
 		return
 	}
@@ -128,8 +129,8 @@ func (in *nestedCalls) report(step driver.Step, parts map[string]float64) {
 		in.log = []byte("[")
 	}
 	step.SetMetadata("tool_calls", json.RawMessage(append(slices.Clip(in.log), ']')))
-	if parts != nil {
-		step.SetMetadata(metaParts, parts)
+	if c.parts != nil {
+		c.showParts(step.SetMetadata, c.parts)
 	}
 	if in.cut {
 		step.SetMetadata("tool_calls_cut", true)

@@ -43,7 +43,7 @@ func (c *call) score(res *driver.Verdict, step envcore.Step) error {
 		return err
 	}
 	if len(parts) > 0 {
-		said.setMetadata(metaParts, c.shownParts(parts))
+		c.showParts(said.setMetadata, c.shownParts(parts))
 	}
 	c.fold(res, said)
 	return nil
@@ -73,8 +73,14 @@ func (c *call) askRubric(ctx context.Context, t envcore.Transcript) (said effect
 	return said, maps.Clone(s.Parts), nil
 }
 
-// metaParts is the key of the named parts in a result's metadata.
-const metaParts = "reward_components"
+// showParts puts the named parts in a result's metadata. Their weights go with them, so that a stored
+// step still reads right after the rubric has changed. The outermost step has them for all that it holds.
+func (c *call) showParts(setMetadata func(key string, value any), parts map[string]float64) {
+	setMetadata("reward_components", parts)
+	if rubric, ok := c.session.spec.Rubric.(driver.Weighted); ok && c.nested.depth == 0 && rubric.PartWeights() != nil {
+		setMetadata("reward_weights", rubric.PartWeights())
+	}
+}
 
 // shownParts returns what a step shows of its parts. The outermost step shows the sums over all that it holds.
 func (c *call) shownParts(parts map[string]float64) map[string]float64 {

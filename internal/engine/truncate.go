@@ -115,7 +115,7 @@ func (c *call) scoreEnding() (added effects, err error) {
 		parts[name] -= part
 	}
 	if len(parts) > 0 {
-		added.setMetadata(metaParts, parts)
+		c.showParts(added.setMetadata, parts)
 	}
 	return added, nil
 }

@@ -160,7 +160,7 @@ func (at Attempt) String() string {
 	detail("fault", at.Fault)
 	detail("error", at.Error)
 	for _, name := range slices.Sorted(maps.Keys(at.Metadata)) {
-		if parts, _ := at.Metadata[name].(map[string]any); name == "end_reason" || (name == "reward_components" && len(parts) == 1) {
+		if parts, _ := at.Metadata[name].(map[string]any); name == "end_reason" || name == "reward_weights" || (name == "reward_components" && len(parts) == 1) {
 			continue // it would say the same of every task
 		}
 		value, _ := jsonx.Marshal(at.Metadata[name]) // it was JSON
