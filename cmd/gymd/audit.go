@@ -11,6 +11,7 @@ import (
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/audit"
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/check"
+	"github.com/gymd-dev/gymd/internal/cmdline/progress"
 	"github.com/gymd-dev/gymd/internal/engine/inproc"
 )
 
@@ -19,10 +20,10 @@ const listedTasks = 10
 
 // checkAndAudit shows the prompts first, so that a wrong column is seen before anything is waited for.
 func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, python inproc.Python) error {
-	bar := newProgressBar(o.cmd.ErrOrStderr())
+	bar := progress.New(o.cmd.ErrOrStderr())
 	o.audit.Session.Executor, o.audit.Session.Grader = python.Executor, python.Grader
 	o.audit.Seed, o.audit.Reset = o.Seed, o.Reset
-	o.audit.Progress = func(done, total, flawed int) { bar.update(time.Now(), done, total, flawed, "with a finding") }
+	o.audit.Progress = func(done, total, flawed int) { bar.Update(time.Now(), done, total, flawed, "with a finding") }
 	auditor := audit.New(kind, o.audit)
 
 	prompts := auditor.Prompts(ctx)
@@ -31,14 +32,14 @@ func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, py
 			_ = o.print(prompt) // printing the report finds the error again
 		}
 	}
-	bar.note("checking the environment")
+	bar.Note("checking the environment")
 	report, err := check.RunKind(ctx, kind, python, o.Options)
-	bar.clear()
+	bar.Clear()
 	if err != nil {
 		return err
 	}
 	audited := auditor.Run(ctx)
-	bar.clear()
+	bar.Clear()
 	audited.Prompts = prompts
 
 	var unfinished error
@@ -49,7 +50,7 @@ func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, py
 		unfinished = errors.New("the references were not audited: " + audited.Unaudited)
 	}
 	limit := listedTasks
-	if !o.asJSON && !isTerminal(o.cmd.OutOrStdout()) {
+	if !o.asJSON && !progress.IsTerminal(o.cmd.OutOrStdout()) {
 		limit = math.MaxInt
 	}
 	if repeats := audited.Repeats(limit); repeats != "" && !o.asJSON {

@@ -13,6 +13,7 @@ import (
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/eval"
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/cmdline/progress"
 	"github.com/gymd-dev/gymd/internal/engine/inproc"
 	"github.com/gymd-dev/gymd/internal/load/envfile"
 )
@@ -123,10 +124,10 @@ func (o *evalOptions) run(ctx context.Context, arg string) (err error) {
 }
 
 func (o *evalOptions) measure(ctx context.Context, target *eval.Target) error {
-	bar := newProgressBar(o.cmd.ErrOrStderr())
-	o.Progress = func(p eval.Progress) { bar.update(time.Now(), p.Scored+p.Faults, p.Total, p.Faults, "with a fault") }
+	bar := progress.New(o.cmd.ErrOrStderr())
+	o.Progress = func(p eval.Progress) { bar.Update(time.Now(), p.Scored+p.Faults, p.Total, p.Faults, "with a fault") }
 	report, err := eval.Run(ctx, target, o.Options)
-	bar.clear()
+	bar.Clear()
 	if report == nil {
 		return err
 	}

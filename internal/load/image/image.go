@@ -4,7 +4,10 @@ package image
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -39,17 +42,51 @@ func IsPath(name string) bool { return strings.HasPrefix(name, "/") || strings.H
 
 // Open returns the root of name: a root folder, an OCI layout, an archive of a layout or from
 // `docker save`, or else, if no such file exists, a reference for [Cache.Pull].
-func (c Cache) Open(_ context.Context, name string) (*Root, error) {
-	dir, err := filepath.Abs(name)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
+func (c Cache) Open(ctx context.Context, name string) (*Root, error) {
+	info, err := os.Stat(name)
+	if errors.Is(err, fs.ErrNotExist) && !IsPath(name) && !looksLikeArchive(name) {
+		return c.Pull(ctx, name)
+	} else if err != nil {
+		return nil, fmt.Errorf("image: %w", err)
 	}
-	return &Root{Dir: dir}, err
+	root, err := c.openPath(ctx, name, info)
+	if err != nil {
+		return nil, fmt.Errorf("image %s: %w", name, err)
+	}
+	return root, nil
 }
 
-// Pull returns the root of a registry's image, with the credentials of `docker login` or `podman login`.
-// A reference that has been pulled before is found without the network.
-func (c Cache) Pull(context.Context, string) (*Root, error) { return nil, errors.ErrUnsupported }
+// looksLikeArchive keeps a mistyped file's name from being sent to a registry.
+func looksLikeArchive(name string) bool {
+	return strings.HasSuffix(name, ".tar") || strings.HasSuffix(name, ".tgz") || strings.Contains(name, ".tar.")
+}
 
-// Built returns the root that was built from a folder with the same content as dir, or ErrNotBuilt.
-func (c Cache) Built(string) (*Root, error) { return nil, ErrNotBuilt }
+func (c Cache) openPath(ctx context.Context, name string, info fs.FileInfo) (*Root, error) {
+	path, err := realPath(name)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case !info.IsDir():
+		key := fmt.Sprint("archive ", path, " ", info.Size(), " ", info.ModTime().UnixNano())
+		return c.named(ctx, key, func(work string) (*Root, error) { return c.unpackArchive(ctx, name, path, work) })
+	case exists(path, "bin") || exists(path, "usr"):
+		return &Root{Dir: path}, nil
+	case exists(path, layoutIndex) || exists(path, dockerManifest):
+		return c.unpackFolder(ctx, name, path)
+	}
+	return nil, errors.New("the folder is neither a root, which has bin or usr, nor an OCI layout, which has " + layoutIndex)
+}
+
+func realPath(name string) (string, error) {
+	path, err := filepath.Abs(name)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+func exists(dir, name string) bool {
+	_, err := os.Lstat(filepath.Join(dir, name))
+	return err == nil
+}

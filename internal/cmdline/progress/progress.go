@@ -1,4 +1,5 @@
-package main
+// Package progress draws a progress bar.
+package progress
 
 import (
 	"fmt"
@@ -10,26 +11,30 @@ import (
 	"github.com/mattn/go-isatty"
 )
 
-// A progressBar redraws one line of a terminal. To a pipe or a file it writes a plain line now and then.
-type progressBar struct {
+// A Bar redraws one line of a terminal. To a pipe or a file it writes a plain line now and then.
+type Bar struct {
+	Unit string // follows the counts, such as " MB"
+
 	out          io.Writer
 	terminal     bool
 	began, drawn time.Time
 	doneBefore   int
 }
 
-func newProgressBar(out io.Writer) *progressBar {
-	return &progressBar{out: out, terminal: isTerminal(out)}
+// New returns a bar that draws on out.
+func New(out io.Writer) *Bar {
+	return &Bar{out: out, terminal: IsTerminal(out)}
 }
 
-func isTerminal(w io.Writer) bool {
+// IsTerminal reports whether w is a terminal that can redraw a line.
+func IsTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && isatty.IsTerminal(file.Fd()) && os.Getenv("TERM") != "dumb"
 }
 
-// update shows that done of total are done, of which bad have the named trouble.
+// Update shows that done of total are done, of which bad have the named trouble.
 // The time left is judged by what was done since the first update.
-func (b *progressBar) update(now time.Time, done, total, bad int, trouble string) {
+func (b *Bar) Update(now time.Time, done, total, bad int, trouble string) {
 	pause := 30 * time.Second
 	if b.terminal {
 		pause = 100 * time.Millisecond
@@ -43,7 +48,7 @@ func (b *progressBar) update(now time.Time, done, total, bad int, trouble string
 	}
 	b.drawn = now
 	const width = 24
-	line := fmt.Sprintf("[%-*s] %d/%d", width, strings.Repeat("=", width*done/total), done, total)
+	line := fmt.Sprintf("[%-*s] %d/%d%s", width, strings.Repeat("=", width*done/total), done, total, b.Unit)
 	if bad > 0 {
 		line += fmt.Sprintf(", %d %s", bad, trouble)
 	}
@@ -53,16 +58,17 @@ func (b *progressBar) update(now time.Time, done, total, bad int, trouble string
 	b.draw(line)
 }
 
-// note puts text in the bar's place, on a terminal only.
-func (b *progressBar) note(text string) {
+// Note puts text in the bar's place, on a terminal only.
+func (b *Bar) Note(text string) {
 	if b.terminal {
 		b.draw(text)
 	}
 }
 
-func (b *progressBar) clear() { b.note("") }
+// Clear removes the bar from a terminal.
+func (b *Bar) Clear() { b.Note("") }
 
-func (b *progressBar) draw(line string) {
+func (b *Bar) draw(line string) {
 	format := "%s\n"
 	if b.terminal {
 		format = "\r\x1b[K%s"

@@ -1,4 +1,4 @@
-package main
+package progress
 
 import (
 	"strings"
@@ -16,12 +16,12 @@ func TestProgressRedrawsATerminalAndIsRareAndPlainElsewhere(t *testing.T) {
 		false: "[==================      ] 6/8, 1 with a fault, 20s left\n",
 	} {
 		var out strings.Builder
-		bar, start := progressBar{out: &out, terminal: terminal}, time.Now()
-		bar.update(start, 2, 8, 0, "")
-		bar.update(start.Add(time.Millisecond), 3, 8, 0, "")
-		bar.update(start.Add(time.Second), 4, 8, 0, "")
-		bar.update(start.Add(40*time.Second), 6, 8, 1, "with a fault")
-		bar.clear()
+		bar, start := Bar{out: &out, terminal: terminal}, time.Now()
+		bar.Update(start, 2, 8, 0, "")
+		bar.Update(start.Add(time.Millisecond), 3, 8, 0, "")
+		bar.Update(start.Add(time.Second), 4, 8, 0, "")
+		bar.Update(start.Add(40*time.Second), 6, 8, 1, "with a fault")
+		bar.Clear()
 		assert.Equal(t, want, out.String())
 	}
 }

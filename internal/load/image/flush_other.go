@@ -1,0 +1,7 @@
+//go:build !linux
+
+package image
+
+import "syscall"
+
+func flush(string) error { return syscall.Sync() }
