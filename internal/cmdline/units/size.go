@@ -18,6 +18,9 @@ func (s *Size) Type() string { return "size" }
 
 // String returns the size in the largest binary unit that fits.
 func (s *Size) String() string {
+	if *s == 0 { // unset, which pflag leaves out of the help
+		return "0"
+	}
 	if *s%(1<<20) == 0 {
 		return fmt.Sprintf("%dMiB", *s>>20)
 	}

@@ -1,7 +1,3 @@
-// Package taskfile reads tasks from Parquet, JSONL, a JSON array, CSV or TSV, gzipped or not.
-//
-// Content decides the format, never the name. Package taskrow makes each row a task. One that
-// can't be is an error with its file and line. Errors name the setting that would help.
 package taskfile
 
 import (
