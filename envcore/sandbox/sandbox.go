@@ -104,7 +104,7 @@ func New(config Config) (*Sandbox, error) {
 	config.MemoryBytes = cmp.Or(config.MemoryBytes, DefaultMemoryBytes)
 	config.OutputBytes = cmp.Or(config.OutputBytes, DefaultOutputBytes)
 	config.ScratchBytes = cmp.Or(config.ScratchBytes, DefaultScratchBytes)
-	config.TotalMemoryBytes = cmp.Or(config.TotalMemoryBytes, defaultTotalMemory())
+	config.TotalMemoryBytes = cmp.Or(config.TotalMemoryBytes, process.HalfOfMemory())
 	if config.Timeout < 0 || min(config.MemoryBytes, config.OutputBytes, config.ScratchBytes, config.TotalMemoryBytes) < 0 {
 		return nil, errors.New("the sandbox's limits must not be negative")
 	}

@@ -3,11 +3,8 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"math"
 	"runtime"
 	"time"
-
-	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"github.com/gymd-dev/gymd/internal/process"
 )
@@ -70,15 +67,4 @@ func interruption(err error) error {
 		return violationf("The call was cancelled.")
 	}
 	return failure("the code was still running at its caller's deadline")
-}
-
-// defaultTotalMemory is half of what the machine has, or of what this process's cgroup allows.
-func defaultTotalMemory() int64 {
-	least := uint64(math.MaxInt64)
-	for _, find := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup} {
-		if limit, err := find(); err == nil { // else there is no such limit
-			least = min(least, limit)
-		}
-	}
-	return int64(least / 2)
 }

@@ -2,8 +2,11 @@ package process
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"github.com/gymd-dev/gymd/internal/driver"
 )
@@ -69,4 +72,15 @@ func (b *Budget) setHolder(step driver.Step) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.holder = step
+}
+
+// HalfOfMemory is half of what the machine has, or of what this process's cgroup allows.
+func HalfOfMemory() int64 {
+	least := uint64(math.MaxInt64)
+	for _, find := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup} {
+		if limit, err := find(); err == nil { // else there is no such limit
+			least = min(least, limit)
+		}
+	}
+	return int64(least / 2)
 }

@@ -14,6 +14,9 @@ type Usage struct {
 	runnable    bool
 }
 
+// NewUsage is for a caller that reads /proc itself. runnable says whether any thread is on a core or waits for one.
+func NewUsage(ran, waited time.Duration, runnable bool) Usage { return Usage{ran, waited, runnable} }
+
 // Since returns how much of the time that has passed since an earlier look was surely spent running or sleeping.
 func (u Usage) Since(earlier Usage, passed time.Duration) time.Duration {
 	ran := min(max(u.ran-earlier.ran, 0), passed)

@@ -1,0 +1,180 @@
+//go:build amd64 || arm64
+
+package shell
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/gymd-dev/gymd/internal/process"
+)
+
+// procs is a session's own /proc, which lists exactly its processes, by the ids that they have there.
+// A process may end at any time, so what can't be read counts as nothing.
+type procs struct{ dir *os.File }
+
+// A stat is the part of /proc/PID/stat that is needed here.
+type stat struct {
+	name     string
+	state    byte
+	parent   int
+	ran      time.Duration // with the children that it has waited for
+	threads  int
+	resident int64 // bytes
+}
+
+func (s stat) living() bool { return s.threads > 1 || s.state != 'Z' && s.state != 0 }
+
+func (p procs) ids(folder string) (ids []int) {
+	dir, err := openAt(fd(p.dir), folder, unix.O_RDONLY|unix.O_DIRECTORY)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(0)
+	for _, name := range names {
+		if name[0] <= '9' {
+			id, _ := strconv.Atoi(name)
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (p procs) read(name string) []byte {
+	file, err := unix.Openat(fd(p.dir), name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	text := make([]byte, 1024)
+	n, _ := unix.Read(file, text)
+	_ = unix.Close(file)
+	return text[:max(n, 0)]
+}
+
+func (p procs) stat(folder string) stat {
+	const tick = 10 * time.Millisecond // on every Linux
+	text := p.read(folder + "/stat")
+	open, end := bytes.IndexByte(text, '('), bytes.LastIndexByte(text, ')')
+	fields := strings.Fields(string(text[end+1:]))
+	if open < 0 || len(fields) < 22 {
+		return stat{}
+	}
+	number := func(i int) int { n, _ := strconv.Atoi(fields[i]); return n }
+	return stat{
+		name: string(text[open+1 : end]), state: fields[0][0], parent: number(1), threads: number(17),
+		ran:      time.Duration(number(11)+number(12)+number(13)+number(14)) * tick,
+		resident: int64(number(21) * os.Getpagesize()),
+	}
+}
+
+func (p procs) all() map[int]stat {
+	all := map[int]stat{}
+	for _, pid := range p.ids(".") {
+		all[pid] = p.stat(strconv.Itoa(pid))
+	}
+	return all
+}
+
+// A sample sums up a session's processes at one time.
+type sample struct {
+	at                time.Time
+	usage             process.Usage
+	threads, runnable int
+	memory            int64
+}
+
+// sample counts shared pages once only if the sum is over limit otherwise, since that takes much longer.
+func (p procs) sample(limit int64) sample {
+	s := sample{at: time.Now()}
+	var ran, waited time.Duration
+	var holders []string
+	for pid, whole := range p.all() {
+		ran, s.threads = ran+whole.ran, s.threads+whole.threads
+		threads := []int{pid}
+		if whole.threads > 1 {
+			threads = p.ids(fmt.Sprintf("%d/task", pid))
+		}
+		counted := false
+		for _, id := range threads {
+			folder, thread := fmt.Sprintf("%d/task/%d", pid, id), whole
+			if whole.threads > 1 {
+				thread = p.stat(folder)
+			}
+			if thread.state == 'R' {
+				s.runnable++
+			}
+			if !counted && thread.resident > 0 { // a first thread that has ended shows none
+				counted, s.memory, holders = true, s.memory+thread.resident, append(holders, folder)
+			}
+			if times := strings.Fields(string(p.read(folder + "/schedstat"))); len(times) > 1 {
+				queued, _ := strconv.ParseInt(times[1], 10, 64)
+				waited += time.Duration(queued)
+			}
+		}
+	}
+	if s.usage = process.NewUsage(ran, waited, s.runnable > 0); s.memory > limit {
+		s.memory = 0
+		for _, folder := range holders {
+			s.memory += p.share(folder)
+		}
+	}
+	return s
+}
+
+// share returns a process's part of the memory that the kernel can't drop and read again.
+func (p procs) share(folder string) (total int64) {
+	for line := range strings.Lines(string(p.read(folder + "/smaps_rollup"))) {
+		if fields := strings.Fields(line); len(fields) > 1 && slices.Contains([]string{"Pss_Anon:", "Pss_Shmem:", "SwapPss:"}, fields[0]) {
+			kilobytes, _ := strconv.ParseInt(fields[1], 10, 64)
+			total += kilobytes << 10
+		}
+	}
+	return total
+}
+
+// since returns how long the work since an earlier sample would surely have taken with the host to itself.
+func (s sample) since(earlier sample) time.Duration {
+	cores := time.Duration(min(max(s.runnable, earlier.runnable, 1), runtime.NumCPU()))
+	if s.runnable == 0 {
+		cores = 1
+	}
+	return s.usage.Since(earlier.usage, cores*s.at.Sub(earlier.at)) / cores
+}
+
+// killAllBut spares the first process, the given ones and their descendants. It reports false if new ones keep coming.
+func (p procs) killAllBut(spared []int) bool {
+	killed := map[int]bool{1: true}
+	for range 100 {
+		all, before := p.all(), len(killed)
+		for pid := range all {
+			ancestor := pid
+			for n := len(all); n > 0 && ancestor > 1 && !slices.Contains(spared, ancestor); n-- {
+				ancestor = all[ancestor].parent
+			}
+			if ancestor <= 1 && !killed[pid] {
+				killed[pid] = true
+				p.kill(pid)
+			}
+		}
+		if len(killed) == before {
+			return true
+		}
+	}
+	return false
+}
+
+func (p procs) kill(pid int) {
+	if dir, err := openAt(fd(p.dir), strconv.Itoa(pid), unix.O_RDONLY|unix.O_DIRECTORY); err == nil {
+		_ = unix.PidfdSendSignal(fd(dir), unix.SIGKILL, nil, 0)
+		closeAll(dir)
+	}
+}
