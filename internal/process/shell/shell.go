@@ -56,6 +56,7 @@ type Result struct {
 
 	ExitCode int // 137 if it was killed
 	End      End
+	Took     time.Duration // what counted toward its timeout, so without the wait for a core
 
 	// Notice is for the policy to read. It says in whole sentences what happened besides the
 	// output: an end other than Finished, a full disk, or processes killed since the last command.
