@@ -18,10 +18,11 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
-// The cache has three folders. What is in the first two got there by a rename, whole, so reading takes no lock.
+// The cache has four folders. What is in the first three got there by a rename, whole, so reading takes no lock.
 const (
 	imagesDir = "images" // HEX/root and HEX/config.json, by the image's ID
 	namesDir  = "names"  // a file with an ID for each reference, archive and Dockerfile's folder
+	filesDir  = "files"  // the folders of [Cache.Keep]
 	workDir   = "work"   // locks, and what their holders are making
 )
 
