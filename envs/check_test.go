@@ -10,6 +10,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs"
+	"github.com/gymd-dev/gymd/envs/terminal"
 	"github.com/gymd-dev/gymd/internal/check"
 	"github.com/gymd-dev/gymd/internal/check/remote"
 	"github.com/gymd-dev/gymd/internal/test/testenv"
@@ -23,6 +24,9 @@ func TestEveryEnvironmentPassesTheChecks(t *testing.T) {
 	for _, kind := range envs.All() {
 		t.Run(kind.Name(), func(t *testing.T) {
 			t.Parallel()
+			if kind == terminal.Kind {
+				t.Skip("the checks over a socket cover it, and each episode starts a machine")
+			}
 			opts := envtest.CheckOptions{Logf: t.Logf}
 			if kind.Spec().RunsCode {
 				opts.Executor = testenv.Sandbox(t, sandbox.Config{})
@@ -38,6 +42,8 @@ func TestEveryEnvironmentPassesTheChecksOverASocket(t *testing.T) {
 			t.Parallel()
 			if kind.Spec().RunsCode {
 				testenv.Sandbox(t, sandbox.Config{}) // skips where the server could not start its own
+			} else if kind == terminal.Kind {
+				testenv.Terminal(t)
 			}
 			handler, err := server.New(server.Config{}, kind)
 			require.NoError(t, err)

@@ -12,12 +12,14 @@ import (
 	"github.com/gymd-dev/gymd/envs/math"
 	"github.com/gymd-dev/gymd/envs/python"
 	"github.com/gymd-dev/gymd/envs/shop"
+	"github.com/gymd-dev/gymd/envs/terminal"
 	"github.com/gymd-dev/gymd/envs/wordle"
 )
 
 // All returns the bundled environments. The first is the default.
 func All() []*envcore.Kind {
 	return []*envcore.Kind{
-		echo.Kind, game2048.Kind, catch.Kind, codegen.Kind, coding.Kind, connect4.Kind, math.Kind, python.Kind, shop.Kind, wordle.Kind,
+		echo.Kind, game2048.Kind, catch.Kind, codegen.Kind, coding.Kind, connect4.Kind, math.Kind, python.Kind, shop.Kind,
+		terminal.Kind, wordle.Kind,
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envs"
 	"github.com/gymd-dev/gymd/envs/game2048"
+	"github.com/gymd-dev/gymd/envs/terminal"
 )
 
 type object = map[string]any
@@ -42,6 +43,9 @@ func TestEveryEnvironmentForksIntoIndependentCopies(t *testing.T) {
 		"coding":   {envcore.ListToolsAction{}, tool("observe", nil)},
 	}
 	for _, kind := range envs.All() {
+		if kind == terminal.Kind { // it needs a machine, and has tests of its forks
+			continue
+		}
 		require.NotEmpty(t, scripts[kind.Name()], "%s needs a script", kind.Name())
 		assert.True(t, kind.Spec().Replayable, kind.Name())
 		for seed := range 10 {

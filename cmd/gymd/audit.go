@@ -18,8 +18,9 @@ import (
 // listedTasks is how many tasks a finding names, where all of them would be in the way.
 const listedTasks = 10
 
-// checkAndAudit shows the prompts first, so that a wrong column is seen before anything is waited for.
-func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, python inproc.Python) error {
+// checkAndAudit checks one kind, and audits the tasks of another, which may be the same.
+// It shows the prompts first, so that a wrong column is seen before anything is waited for.
+func (o *checkOptions) checkAndAudit(ctx context.Context, checked, kind *envcore.Kind, python inproc.Python) error {
 	bar := progress.New(o.cmd.ErrOrStderr())
 	o.audit.Session.Executor, o.audit.Session.Grader = python.Executor, python.Grader
 	o.audit.Seed, o.audit.Reset = o.Seed, o.Reset
@@ -33,7 +34,7 @@ func (o *checkOptions) checkAndAudit(ctx context.Context, kind *envcore.Kind, py
 		}
 	}
 	bar.Note("checking the environment")
-	report, err := check.RunKind(ctx, kind, python, o.Options)
+	report, err := check.RunKind(ctx, checked, python, o.Options)
 	bar.Clear()
 	if err != nil {
 		return err

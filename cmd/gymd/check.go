@@ -20,6 +20,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/engine/inproc"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/load/envfile"
+	"github.com/gymd-dev/gymd/internal/load/taskfile"
 )
 
 type checkOptions struct {
@@ -93,10 +94,14 @@ func (o *checkOptions) run(ctx context.Context, args []string) (err error) {
 	if o.audits && env.Kind.Spec().Tasks == nil {
 		return fmt.Errorf("--audit: %s has no tasks", env.Kind.Name())
 	}
-	return o.runLocal(env.Kind, o.files.Logger, func(kind *envcore.Kind, python inproc.Python) error {
+	return o.runLocal(ctx, env.Kind, o.files.Logger, func(kind *envcore.Kind, python inproc.Python) error {
 		if o.audits || o.tasks.Given() {
 			o.audit.AlsoReads = env.RewardAlsoReads
-			return o.checkAndAudit(ctx, kind, python)
+			checked := kind
+			if taskfile.TakesFolders(kind) { // the checks end a hundred episodes, and a folder's tests may take minutes
+				checked = env.Kind
+			}
+			return o.checkAndAudit(ctx, checked, kind, python)
 		} else if err := o.refuseAuditFlags(); err != nil {
 			return err
 		}

@@ -112,7 +112,7 @@ func (o *evalOptions) run(ctx context.Context, arg string) (err error) {
 		return err
 	}
 	defer env.Close()
-	return o.runLocal(env.Kind, logs(o.cmd, slog.LevelInfo), func(kind *envcore.Kind, python inproc.Python) (err error) {
+	return o.runLocal(ctx, env.Kind, logs(o.cmd, slog.LevelInfo), func(kind *envcore.Kind, python inproc.Python) (err error) {
 		target := eval.Local(kind, python, o.stepTimeout)
 		if envfile.IsPath(arg) {
 			if target.Source, err = os.ReadFile(arg); err != nil {

@@ -44,7 +44,7 @@ The exit status is 0 if none differs, 1 if any does, and 2 if the replay could n
 	addDurationFlag(flags, &opts.StepTimeout, "step-timeout", envcore.DefaultStepTimeout, "deadline of each step")
 	sandboxflags.Register(flags, &opts.Sandbox)
 	files.Register(flags)
-	tasks.Register(flags)
+	tasks.Register(flags, envs.All()...)
 	return withReader(reportsFindings(cmd), func(r *store.Reader, args []string) (err error) {
 		ctx, stop := interrupt.Context(cmd.Context())
 		defer stop()
@@ -61,7 +61,7 @@ The exit status is 0 if none differs, 1 if any does, and 2 if the replay could n
 				return err
 			}
 		}
-		if opts.Kinds, err = tasks.Apply(kinds, files.Logger); err != nil {
+		if opts.Kinds, err = tasks.Apply(ctx, kinds, files.Logger); err != nil {
 			return err
 		} else if tasks.Given() {
 			opts.NewTasks = opts.Kinds[slices.IndexFunc(opts.Kinds, func(k *envcore.Kind) bool { return k.Spec().Tasks != nil })]

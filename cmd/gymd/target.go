@@ -38,7 +38,7 @@ func (t *targetFlags) register(cmd *cobra.Command) {
 	addTokenFlag(cmd, &t.token)
 	t.files.AskOnTerminal, t.files.Python = true, &t.sandbox.Python
 	t.files.Register(cmd.Flags())
-	t.tasks.Register(&t.local)
+	t.tasks.Register(&t.local, envs.All()...)
 	sandboxflags.Register(&t.local, &t.sandbox)
 	cmd.Flags().AddFlagSet(&t.local)
 }
@@ -65,11 +65,11 @@ func (t *targetFlags) open(ctx context.Context, arg string) (*envfile.Env, error
 }
 
 // runLocal gives the kind the tasks that the flags name, and calls run while the kind's Python is running.
-func (t *targetFlags) runLocal(kind *envcore.Kind, log *slog.Logger, run func(*envcore.Kind, inproc.Python) error) error {
+func (t *targetFlags) runLocal(ctx context.Context, kind *envcore.Kind, log *slog.Logger, run func(*envcore.Kind, inproc.Python) error) error {
 	if t.tasks.Given() && kind.Spec().Tasks == nil {
 		return fmt.Errorf("--tasks: %s takes no tasks", kind.Name())
 	}
-	kinds, err := t.tasks.Apply([]*envcore.Kind{kind}, log)
+	kinds, err := t.tasks.Apply(ctx, []*envcore.Kind{kind}, log)
 	if err != nil {
 		return err
 	}

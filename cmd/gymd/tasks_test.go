@@ -14,6 +14,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envs/math"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/envs"
 	"github.com/gymd-dev/gymd/internal/load/taskfile"
 	"github.com/gymd-dev/gymd/internal/store"
 )
@@ -46,7 +47,7 @@ func inFolder(t *testing.T, files map[string]string) {
 
 func TestCommandsShareTheTaskFlags(t *testing.T) {
 	var shared pflag.FlagSet
-	new(taskfile.Flags).Register(&shared)
+	new(taskfile.Flags).Register(&shared, envs.All()...)
 	for _, name := range []string{"serve", "eval", "check", "replay"} {
 		cmd, _, err := rootCommand().Find([]string{name})
 		require.NoError(t, err)

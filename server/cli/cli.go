@@ -76,7 +76,8 @@ MAX_CONCURRENT_ENVS work too.`,
 				return err
 			}
 			defer func() { err = errors.Join(err, opened.Close()) }()
-			chosen, err := opts.tasks.Apply(opened.Kinds(), opts.config.Logger)
+			opts.tasks.Unguarded = !opts.stdio && opts.config.Token == ""
+			chosen, err := opts.tasks.Apply(ctx, opened.Kinds(), opts.config.Logger)
 			if err != nil {
 				return err
 			}
@@ -86,7 +87,7 @@ MAX_CONCURRENT_ENVS work too.`,
 			return serve(ctx, opts, chosen, cmd.ErrOrStderr())
 		},
 	}
-	opts.register(cmd.Flags())
+	opts.register(cmd.Flags(), kinds)
 	files.Register(cmd.Flags())
 	return cmd
 }

@@ -47,7 +47,7 @@ func (o logOptions) logger(w io.Writer) *slog.Logger {
 	return slog.New(slog.NewTextHandler(w, opts))
 }
 
-func (o *options) register(flags *pflag.FlagSet) {
+func (o *options) register(flags *pflag.FlagSet, kinds []*envcore.Kind) {
 	c := &o.config
 	c.StepTimeout, c.IdleTimeout = envcore.DefaultStepTimeout, server.DefaultIdleTimeout
 	c.MaxMessageBytes, c.MaxBufferedBytes = server.DefaultMaxMessageBytes, server.DefaultMaxBufferedBytes
@@ -63,7 +63,7 @@ func (o *options) register(flags *pflag.FlagSet) {
 	flags.Var((*units.Size)(&c.MaxBufferedBytes), "max-buffered", "most that the large messages in flight may hold together")
 	flags.IntVar(&c.MaxSteps, "max-steps", 0, "truncate episodes at this many steps (default: the environment's limit)")
 	flags.BoolVar(&c.RequireReset, "require-reset", false, "refuse steps in a session that has had no reset; recommended for training")
-	o.tasks.Register(flags)
+	o.tasks.Register(flags, kinds...)
 	flags.BoolVar(&c.CodeMode, "code-mode", false, "let models run Python that calls the tools")
 	sandboxflags.Register(flags, &c.Sandbox)
 	flags.StringVar(&c.Token, "token", "", "bearer `token` that opens every route; GYMD_TOKEN keeps it out of the process list")

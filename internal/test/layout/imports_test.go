@@ -23,6 +23,7 @@ import (
 type rule struct {
 	why          string
 	from, banned []string
+	except       []string // of from
 	directOnly   bool // what they import may import the banned ones
 }
 
@@ -54,8 +55,8 @@ var rules = []rule{
 		from: []string{"internal/engine"}, banned: []string{"net/http/...", "github.com/gorilla/websocket", "internal/store/..."}},
 	{why: "only tests use test rigs",
 		from: []string{"cmd/...", "server/...", "client/...", "envcore/...", "envs/..."}, banned: []string{"internal/test/..."}},
-	{why: "environments and examples use only what an outside author can",
-		from: []string{"envs/...", "examples/..."}, banned: []string{"internal/..."}, directOnly: true},
+	{why: "environments and examples use only what an outside author can, but for terminal, whose shell is no public interface",
+		from: []string{"envs/...", "examples/..."}, except: []string{"envs/terminal"}, banned: []string{"internal/..."}, directOnly: true},
 }
 
 func TestImportsPointOneWay(t *testing.T) {
@@ -127,7 +128,7 @@ func readImports(t *testing.T, files fs.FS) map[string][]string {
 func violations(imports map[string][]string) (found []string) {
 	for _, r := range rules {
 		for _, start := range slices.Sorted(maps.Keys(imports)) {
-			if !matcher(r.from...)(start) {
+			if !matcher(r.from...)(start) || matcher(r.except...)(start) {
 				continue
 			}
 			chains := map[string]string{start: start}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/check"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/engine/inproc"
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -91,5 +92,5 @@ func (at *Attempt) send(ctx context.Context, s *engine.Session, op engine.Op, na
 		return envcore.Result[json.RawMessage]{}, err
 	}
 	at.requests = append(at.requests, check.Request{Session: 1, Type: name, Data: data})
-	return inproc.Observe[json.RawMessage](ctx, s, op, data)
+	return inproc.Observe[json.RawMessage](driver.ForAudit(ctx), s, op, data)
 }

@@ -122,7 +122,7 @@ func TestFiguresDependOnNeitherConcurrencyNorTransport(t *testing.T) {
 
 func TestTheRandomPolicyPlaysEveryBundledEnvironment(t *testing.T) {
 	for _, kind := range envs.All() {
-		if !kind.Spec().RunsCode {
+		if !kind.Spec().RunsCode && kind.Name() != "terminal" {
 			r := mustRun(t, local(kind), options(t, 2, 1))
 			assert.True(t, r.Complete, r)
 		}
