@@ -13,7 +13,9 @@ import (
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
-// Schemas describes an environment's messages, as /schema serves them.
+// Schemas describes an environment's messages, as /schema serves them. If an environment has
+// both tools and an action of its own, Action describes the latter, as in OpenEnv, and has the
+// form of a tool call as the definition CallToolAction.
 type Schemas struct {
 	Action           *jsonschema.Schema `json:"action"`
 	Observation      *jsonschema.Schema `json:"observation"`
@@ -25,7 +27,7 @@ type properties = map[string]*jsonschema.Schema
 
 // describe adds to a driver's schemas what gymd adds to its messages.
 func describe(d driver.Description) Schemas {
-	action, observation, state := titled(d.Action, "Action"), titled(d.Observation, "Observation"), titled(d.State, "State")
+	action, observation, state := ownAction(d.Action), titled(d.Observation, "Observation"), titled(d.State, "State")
 	first := titled(cmp.Or(d.ResetObservation, d.Observation), "Observation")
 	if state.Properties == nil {
 		state.Properties = properties{}
@@ -37,11 +39,26 @@ func describe(d driver.Description) Schemas {
 	addMember(state, "step_count", &jsonschema.Schema{Type: "integer", Minimum: new(0.0)})
 
 	s := Schemas{Action: action, Observation: observation, State: state, ResetObservation: first}
-	if d.UsesTools {
+	switch {
+	case d.OnlyTools:
 		s.Action, s.Observation = callToolActionSchema(), callToolObservationSchema()
+	case d.UsesTools:
+		if action.Defs == nil {
+			action.Defs = properties{}
+		}
+		action.Defs["CallToolAction"], s.Observation = callToolActionSchema(), either(callToolObservationSchema(), observation)
 	}
-	if d.UsesTools && !d.OnlyTools {
-		s.Action, s.Observation = either(s.Action, action), either(s.Observation, observation)
+	return s
+}
+
+// toolTitles are the titles by which the verifiers package detects an environment of tools.
+// It then sends a model's plain text as the name of a tool, and not as the action's one required field.
+var toolTitles = []string{"Action", "CallToolAction", "ListToolsAction"}
+
+// ownAction returns a copy of the schema of an environment's own action, with none of the toolTitles.
+func ownAction(s *jsonschema.Schema) *jsonschema.Schema {
+	if s = s.CloneSchemas(); s.Title == "" || slices.Contains(toolTitles, s.Title) {
+		s.Title = "EnvironmentAction"
 	}
 	return s
 }
@@ -103,7 +120,6 @@ func allowMetadata(s *jsonschema.Schema) {
 	}
 }
 
-// callToolActionSchema has the title by which the verifiers package detects a tool environment.
 func callToolActionSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{
 		Title: "CallToolAction", Type: "object", Required: []string{"tool_name"},

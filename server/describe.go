@@ -78,7 +78,11 @@ func describeOperation(c session.Caller, rt route, method string) httpx.Object {
 		if action.Defs != nil {
 			action.ID = "urn:gymd:action" // so that its references start from it, and not from the document
 		}
-		body["properties"] = httpx.Object{"action": &action, "session_id": text, "timeout_s": timeout, "seq": seq}
+		var forms any = &action
+		if call := action.Defs["CallToolAction"]; call != nil {
+			forms = httpx.Object{"anyOf": []any{call, &action}}
+		}
+		body["properties"] = httpx.Object{"action": forms, "session_id": text, "timeout_s": timeout, "seq": seq}
 		body["required"] = []string{"action"}
 	case "/sessions":
 		describeQuery[trainer.SessionsQuery](op)

@@ -40,6 +40,7 @@ func readSchemas(target Target) (s schemas, err error) {
 	if root := s.action.follow(s.action.root); root.Properties == nil && len(root.AnyOf)+len(root.OneOf) > 0 {
 		forms = slices.Concat(root.AnyOf, root.OneOf)
 	}
+	s.callsTools = s.action.root.Defs["CallToolAction"] != nil // beside an action of its own
 	for _, form := range forms {
 		if form = s.action.follow(form); form.Properties["tool_name"] != nil && form.Properties["arguments"] != nil {
 			s.callsTools = true

@@ -4,11 +4,12 @@ import { get } from "./api.js";
 
 export async function describe(name) {
   const [metadata, { action, reset_observation: observation, state }, { "x-gymd": features }] = await Promise.all(["metadata", "schema", "openapi.json"].map((route) => get(`${name}/${route}`)));
-  const hasTools = action.title === "CallToolAction";
+  const onlyTools = action.title === "CallToolAction";
+  const hasTools = onlyTools || action.$defs?.CallToolAction !== undefined;
   return {
     name,
     description: metadata.description,
-    ownAction: hasTools ? action.anyOf?.[1] : action,
+    ownAction: onlyTools ? undefined : action,
     observes: Object.keys(observation.properties ?? {}),
     renders: state["x-renders"] === true,
     hasTools,
