@@ -2,8 +2,11 @@
 
 import inspect
 import json
+import pickle
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, Literal, get_type_hints
 
@@ -316,3 +319,64 @@ def test_no_session_is_left(url, opened, wordle, ending):
     for session_id in (opened[0].session_id, env.session_id):  # the first listed the tools
         with pytest.raises(gymd.ServerError, match="SESSION_ERROR"):
             gymd.connect(f"{url}/wordle", session_id=session_id)
+
+
+def play_as_the_async_worker(factory):
+    rollout = factory()
+    rewards = []
+    for n in (2, 3):
+        rollout.reset(seed=1)
+        rollout.add(n=n)
+        rewards.append(rollout.get_reward())
+    return public_methods(rollout), rewards
+
+
+def test_a_spawned_process_scores_through_get_reward(lab_url):
+    with EnvironmentFactory(lab_url, tools=["add"], owns_reward=True) as factory:
+        in_use = started(factory)
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            methods, rewards = pool.submit(play_as_the_async_worker, factory).result()
+        assert (methods, rewards) == ({"reset", "get_reward", "add"}, [2, 3])
+        assert in_use.add(n=1) == "1"
+
+
+def test_a_pickled_factory_scores_as_the_original(lab):
+    with pickle.loads(pickle.dumps(lab)) as copy:
+        rollout = started(copy)
+        rollout.add(n=2)
+        assert public_methods(rollout) == public_methods(lab())
+        assert episode_reward([rollout]) == [2]
+
+
+def test_get_reward_pays_penalties_and_never_scores_a_fault(url, lab_url):
+    with EnvironmentFactory(f"{url}/shop", owns_reward=True) as factory:
+        rollout = started(factory)
+        with pytest.raises(ToolError):
+            rollout.finish(unknown=1)
+        assert rollout.get_reward() == -0.05
+    with EnvironmentFactory(lab_url, owns_reward=True) as factory:
+        rollout = started(factory)
+        rollout.fail(how="panic")
+        with pytest.raises(RolloutFault, match="panic"):
+            rollout.get_reward()
+
+
+def test_a_reward_is_never_counted_twice(lab_url):
+    with EnvironmentFactory(lab_url, owns_reward=True) as factory:
+        with pytest.raises(ValueError, match="second time"):
+            episode_reward([started(factory)])
+        with pytest.raises(ValueError, match="owns_reward"):
+            factory.tolerate_faults(num_generations=4)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_reward_that_trl_would_never_read_is_reported(lab):
+    with pytest.raises(TypeError, match="owns_reward=True"):
+        episode_reward(prompts=[], completions=[])  # as AsyncGRPOTrainer calls it
+    rollout = started(lab)
+    rollout.add(n=1)
+    episode_reward([rollout])
+    rollout.reset(seed=1)
+    rollout.add(n=1)
+    with pytest.warns(match="owns_reward=True"):
+        rollout.reset(seed=1)

@@ -1,23 +1,20 @@
-"""Lets TRL's GRPOTrainer train on a gymd environment. Imports neither trl nor torch.
+"""Lets TRL's GRPO trainers train on a gymd environment. Imports neither trl nor torch.
 
 TRL offers every public method of an environment to the model as a tool. So a Rollout has none
-but `reset`, and what a trainer wants to know comes from the functions of this module.
+but those that TRL reserves, and what a trainer wants to know comes from this module's functions.
 """
 
 import functools
 import inspect
-import json
 import keyword
 import logging
-import operator
-import types
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import gymd
-from gymd import _faults, _json
+from gymd import _faults, _json, _trl_schema
 
 __all__ = [
     "EnvironmentFactory",
@@ -34,28 +31,6 @@ _RewardFunction = Callable[..., Sequence[float | None]]
 _PROBLEM_COLUMNS = ("seed", "split", "task_index", "task")
 _EPISODE_OVER = "The episode is over. Call no more tools."
 _MALFORMED_CALL_CODES = ("INVALID_JSON", "VALIDATION_ERROR")
-_SCALAR_HINTS = {
-    "string": str,
-    "integer": int,
-    "number": float,
-    "boolean": bool,
-    "null": type(None),
-}
-# Type hints can't carry these, so the model reads them in the argument's description.
-_DESCRIBED_KEYWORDS = (
-    "default",
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "minLength",
-    "maxLength",
-    "pattern",
-    "minItems",
-    "maxItems",
-    "properties",
-    "required",
-)
 
 
 class RolloutFault(gymd.Error):
@@ -96,15 +71,23 @@ class Rollout:
         self._problem: str | None = None
         self._survives_reset_fault = False
         self._excused = False  # the reward that is being worked out will be replaced
+        self._scored = False
 
     def reset(self, /, **row: Any) -> str | None:
         """Start the problem that the row names, and return the text to add to the row's prompt."""
         if not self._fault_reported:
             # No reward function asked about the last episode, and its fault must not pass unseen.
             self._raise_fault()
+        if self._episode.steps and not self._scored:
+            warnings.warn(
+                "nothing read the last episode's reward: pass episode_reward in reward_funcs, "
+                "or for AsyncGRPOTrainer make the factory with owns_reward=True",
+                stacklevel=2,
+            )
         self._release()
         options = self._reset_options(row)
         self._episode, self._fault, self._fault_reported = Episode(), None, False
+        self._scored = False
         self._problem = _json.encode(options)
         try:
             self._env = self._connect()
@@ -170,6 +153,7 @@ class Rollout:
 
     def _finish(self) -> None:
         """Truncate an episode that the model has left, or it would escape the final rewards."""
+        self._scored = True
         if self._env is None:
             return
         try:
@@ -194,11 +178,21 @@ class Rollout:
             env.close()
 
 
+class _RewardingRollout(Rollout):
+    """TRL adds what get_reward returns to the values of its reward functions."""
+
+    def get_reward(self) -> float:
+        return episode_of(self).reward
+
+
 class EnvironmentFactory:
-    """GRPOTrainer's `environment_factory` for the environment at `url`.
+    """A trainer's `environment_factory` for the environment at `url`. It can be pickled.
 
     `tools` names those to offer, by default all. `options` go to every reset. `columns` names
     the data set's columns that go there too, beside seed, split, task_index and task.
+
+    With `owns_reward`, each rollout has the `get_reward` method through which TRL scores it, in
+    place of `episode_reward`. AsyncGRPOTrainer needs that: its reward functions get no rollouts.
     """
 
     def __init__(
@@ -210,23 +204,37 @@ class EnvironmentFactory:
         tools: Iterable[str] | None = None,
         options: Mapping[str, Any] | None = None,
         columns: Iterable[str] = (),
+        owns_reward: bool = False,
     ) -> None:
         self._connect = functools.partial(gymd.connect, url, token=token, headers=headers)
         self._options = dict(options or {})
         self._columns = (*_PROBLEM_COLUMNS, *columns)
         self._rollouts: list[Rollout] = []
         self._tolerates_faults = False
+        self._owns_reward = owns_reward
         with self._connect() as env:
             listed = {tool["name"]: tool for tool in env.list_tools()}
         offered = list(listed if tools is None else tools)
         if unknown := [name for name in offered if name not in listed]:
             raise ValueError(f"no tools named {unknown}; the environment has {list(listed)}")
+        self._tools = {name: listed[name] for name in offered}
+        self._rollout_class = self._make_rollout_class()
+
+    def _make_rollout_class(self) -> type[Rollout]:
+        """TRL looks for tools on the class, not on the instance."""
         methods = {
-            name: _tool_method(name, listed[name]["description"], listed[name]["input_schema"])
-            for name in offered
+            name: _tool_method(name, tool["description"], tool["input_schema"])
+            for name, tool in self._tools.items()
         }
-        # TRL looks for tools on the class, not on the instance.
-        self._rollout_class: type[Rollout] = type("GymdRollout", (Rollout,), methods)
+        return type("GymdRollout", (_RewardingRollout if self._owns_reward else Rollout,), methods)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Neither open sessions nor a class that was made at run time can go to another process.
+        return vars(self) | {"_rollouts": [], "_rollout_class": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._rollout_class = self._make_rollout_class()
 
     def __call__(self) -> Rollout:
         rollout = self._rollout_class(self._connect, self._options, self._columns)
@@ -244,6 +252,8 @@ class EnvironmentFactory:
         """
         if num_generations < 1 or not 0 <= max_rate <= 1:
             raise ValueError("num_generations must be 1 or more, and max_rate from 0 to 1")
+        if self._owns_reward:
+            raise ValueError("with owns_reward, a fault stops the run: get_reward sees no group")
         self._tolerates_faults = True
         for rollout in self._rollouts:
             rollout._survives_reset_fault = True
@@ -282,12 +292,19 @@ def episode_of(rollout: Rollout) -> Episode:
     return rollout._episode
 
 
-def episode_reward(environments: Sequence[object], **_: Any) -> list[float | None]:
+def episode_reward(environments: Sequence[object] | None = None, **_: Any) -> list[float | None]:
     """A reward function for TRL: the sum of each rollout's rewards.
 
     A fault raises RolloutFault. None would not do: TRL counts it as 0 if another reward function
     has a value. An environment that is not gymd's does get None, TRL's "does not apply".
     """
+    if environments is None:
+        raise TypeError(
+            "episode_reward got no environments: pass an environment_factory, and for "
+            "AsyncGRPOTrainer make it with owns_reward=True and leave episode_reward out"
+        )
+    if any(isinstance(each, _RewardingRollout) for each in environments):
+        raise ValueError("with owns_reward, episode_reward would count each reward a second time")
     for environment in environments:
         if isinstance(environment, Rollout):
             environment._finish()  # all of them, before a fault can cut the scoring short
@@ -437,62 +454,26 @@ def _tool_method(name: str, description: str, schema: Mapping[str, Any]) -> Call
 
     parameters = [inspect.Parameter("_self", inspect.Parameter.POSITIONAL_ONLY)]
     hints: dict[str, object] = {}
-    doc = [description or name]
-    if properties := schema.get("properties"):
-        doc += ["", "Args:"]
-        for argument, subschema in properties.items():
-            if not argument.isidentifier() or keyword.iskeyword(argument):
-                raise ValueError(
-                    f"TRL can't offer {name!r}, whose argument {argument!r} is not a Python name; "
-                    "leave it out with tools="
-                )
-            subschema = subschema if isinstance(subschema, dict) else {}
-            required = argument in schema.get("required", ())
-            hints[argument] = _type_hint(subschema)
-            parameters.append(
-                inspect.Parameter(
-                    argument,
-                    inspect.Parameter.KEYWORD_ONLY,
-                    default=inspect.Parameter.empty if required else subschema.get("default"),
-                    annotation=hints[argument],
-                )
+    arguments = _trl_schema.arguments_of(schema)
+    for argument, subschema in arguments.schemas.items():
+        if not argument.isidentifier() or keyword.iskeyword(argument):
+            raise ValueError(
+                f"TRL can't offer {name!r}, whose argument {argument!r} is not a Python name; "
+                "leave it out with tools="
             )
-            doc.append(f"    {argument}: {_describe(argument, subschema)}")
+        required = argument in arguments.required
+        hints[argument] = _trl_schema.type_hint(subschema)
+        parameters.append(
+            inspect.Parameter(
+                argument,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=inspect.Parameter.empty if required else subschema.get("default"),
+                annotation=hints[argument],
+            )
+        )
 
     method.__name__ = method.__qualname__ = name
-    method.__doc__ = "\n".join(doc)
+    method.__doc__ = _trl_schema.docstring((description or "").strip() or name, arguments.schemas)
     method.__annotations__ = hints
     method.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return method
-
-
-def _type_hint(schema: object) -> object:
-    """The nearest type hint to a JSON Schema, or Any."""
-    if not isinstance(schema, dict):
-        return Any
-    choices = schema.get("enum")
-    if choices and not any(isinstance(choice, dict | list) for choice in choices):
-        return Literal[tuple(choices)]
-    kind = schema.get("type")
-    alternatives = schema.get("anyOf") or schema.get("oneOf")
-    if isinstance(kind, list):
-        alternatives = [{**schema, "type": each} for each in kind]
-    if alternatives:
-        hints = [_type_hint(each) for each in alternatives]
-        return Any if Any in hints else functools.reduce(operator.or_, hints)
-    if kind == "array":
-        items = schema.get("items")
-        return types.GenericAlias(list, _type_hint(items)) if items else list
-    if kind == "object":
-        values = schema.get("additionalProperties")
-        return types.GenericAlias(dict, (str, _type_hint(values))) if values else dict
-    return _SCALAR_HINTS.get(str(kind), Any)
-
-
-def _describe(argument: str, schema: Mapping[str, Any]) -> str:
-    """One line that is never empty, as transformers would misread anything else."""
-    text = " ".join(schema.get("description", "").split()) or argument
-    rules = {key: schema[key] for key in _DESCRIBED_KEYWORDS if key in schema}
-    if isinstance(items := schema.get("items"), dict) and "properties" in items:
-        rules["items"] = items
-    return f"{text} {json.dumps(rules, ensure_ascii=False)}" if rules else text
