@@ -20,6 +20,7 @@ APIDIFF := $(TOOLS)/apidiff-$(APIDIFF_VERSION)/apidiff
 UV := $(TOOLS)/uv-$(UV_VERSION)/bin/uv
 VENV := $(TOOLS)/python
 MCP2_VENV := $(TOOLS)/python-mcp2
+TRAINERS_VENV := $(TOOLS)/python-trainers
 NPM_PREFIX := $(TOOLS)/npm
 KUBERNETES := $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)
 
@@ -32,9 +33,9 @@ NODE := $(or $(SYSTEM_NODE),$(PINNED_NODE))
 GYMD_CHROMIUM ?= chromium
 GYMD_NGINX ?= $(shell command -v nginx || echo /usr/sbin/nginx)
 
-PEERS := $(VENV)/installed $(MCP2_VENV)/installed $(NODE) $(NPM_PREFIX)/installed $(KUBERNETES)/bin/kubectl
+PEERS := $(VENV)/installed $(MCP2_VENV)/installed $(TRAINERS_VENV)/installed $(NODE) $(NPM_PREFIX)/installed $(KUBERNETES)/bin/kubectl
 PEER_ENV := GYMD_REQUIRE_PEERS=1 GYMD_PYTHON=$(VENV)/bin/python GYMD_PYTHON_MCP2=$(MCP2_VENV)/bin/python \
-	GYMD_NODE=$(NODE) GYMD_NODE_MODULES=$(NPM_PREFIX)/node_modules \
+	GYMD_PYTHON_TRAINERS=$(TRAINERS_VENV)/bin/python GYMD_NODE=$(NODE) GYMD_NODE_MODULES=$(NPM_PREFIX)/node_modules \
 	GYMD_CHROMIUM=$(GYMD_CHROMIUM) GYMD_NGINX=$(GYMD_NGINX) \
 	GYMD_ETCD=$(KUBERNETES)/bin/etcd GYMD_KUBE_APISERVER=$(KUBERNETES)/bin/kube-apiserver GYMD_KUBECTL=$(KUBERNETES)/bin/kubectl
 
@@ -136,9 +137,10 @@ $(UV):
 	python3 -m venv $(TOOLS)/uv-$(UV_VERSION)
 	$(@D)/pip install --quiet uv==$(UV_VERSION)
 
+BYTECODE := --compile-bytecode
 define install-venv
 python3 -m venv --without-pip $(@D)
-$(UV) pip sync --quiet --compile-bytecode --python $(@D)/bin/python $<
+$(UV) pip sync --quiet $(BYTECODE) --python $(@D)/bin/python $<
 touch $@
 endef
 
@@ -146,6 +148,11 @@ $(VENV)/installed: internal/test/interop/requirements.txt | $(UV)
 	$(install-venv)
 
 $(MCP2_VENV)/installed: internal/test/interop/mcp2/requirements.txt | $(UV)
+	$(install-venv)
+
+# One process imports a small part of these packages, so compiling them all would only cost time.
+$(TRAINERS_VENV)/installed: BYTECODE :=
+$(TRAINERS_VENV)/installed: internal/test/interop/trainers/requirements.txt | $(UV)
 	$(install-venv)
 
 $(PINNED_NODE):
