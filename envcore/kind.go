@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/internal/driver"
@@ -104,7 +105,7 @@ func Define[E Environment[A, O, S], A, O, S any](newEnv func(context.Context) (E
 func (k *Kind) build(d driver.Driver) error {
 	core := driver.Reveal(k)
 	*core = driver.Kind{Driver: d, Description: d.Describe(), RunsOwnCode: k.spec.RunsCode}
-	*driver.Reveal(&k.spec), k.schemas = nil, describe(core.Description)
+	*driver.Reveal(&k.spec) = nil
 	if k.spec.MaxSessions > 0 {
 		core.OpenInstances = make(chan struct{}, k.spec.MaxSessions)
 	}
@@ -113,8 +114,12 @@ func (k *Kind) build(d driver.Driver) error {
 		k.spec.RunsCode = k.spec.RunsCode || tool.RunsCode
 		if tool.Pool != nil && !slices.Contains(core.Pools, tool.Pool) {
 			core.Pools, core.ForwardedHeaders = append(core.Pools, tool.Pool), append(core.ForwardedHeaders, tool.Pool.ForwardedHeaders()...)
+			if resetter, ok := tool.Pool.(driver.Resetter); ok {
+				core.Resetters, core.ResetObservation = append(core.Resetters, resetter), &jsonschema.Schema{Type: "object"}
+			}
 		}
 	}
+	k.schemas = describe(core.Description)
 	slices.Sort(core.ForwardedHeaders)
 	core.ForwardedHeaders = slices.Compact(core.ForwardedHeaders)
 

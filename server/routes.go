@@ -62,7 +62,7 @@ func isRoute(name string) bool {
 
 func (s *Server) mount(prefix string, env *session.Env) {
 	for _, rt := range s.routes() {
-		s.mux.HandleFunc(prefix+rt.path, func(w http.ResponseWriter, r *http.Request) {
+		serve := func(w http.ResponseWriter, r *http.Request) {
 			switch who := s.identify(r); {
 			case !rt.inProduction() && s.config.Mode == envcore.Production:
 				s.notFound(w, r)
@@ -79,7 +79,11 @@ func (s *Server) mount(prefix string, env *session.Env) {
 					rt.serve(session.Caller{Env: env, Role: who, Header: s.passedHeaders(r)}, w, r)
 				}
 			}
-		})
+		}
+		s.mux.HandleFunc(prefix+rt.path, serve)
+		if rt.role == session.Agent { // many MCP clients are set up with /mcp/, and not all follow a redirect
+			s.mux.HandleFunc(prefix+rt.path+"/{$}", serve)
+		}
 	}
 }
 

@@ -34,7 +34,7 @@ type agentOptions struct {
 func agentCommand() *cobra.Command {
 	o := agentOptions{job: agent.Job{Limits: agent.Limits{Rounds: 20, ToolCalls: 50}, LastWord: true}}
 	cmd := &cobra.Command{
-		Use:   "agent QUESTION --mcp URL|FILE.yaml",
+		Use:   "agent QUESTION --mcp URL|FILE.yaml|mcp.json",
 		Short: "Let a model answer a question with the tools of an MCP server",
 		Long: `Let a model answer a question with the tools of an MCP server.
 
@@ -51,7 +51,7 @@ GYMD_API_KEY is the key of the model's endpoint. The exit status is 0 only if th
 	}
 	addLoopFlags(cmd, &o.model, &o.job.Limits)
 	flags := cmd.Flags()
-	flags.StringVar(&o.mcp, "mcp", "", "the tools: an MCP server's whole URL, or an environment `file`")
+	flags.StringVar(&o.mcp, "mcp", "", "the tools: an MCP server's whole URL, an environment `file` or an mcpServers file")
 	flags.StringArrayVar(&o.headers, "header", nil, "`'Name: value'` to send to the URL, with ${VAR} filled in; may be repeated")
 	o.files.Register(flags)
 	flags.StringVar(&o.job.System, "system", "", "`text` of the system prompt")
@@ -72,7 +72,7 @@ func (o *agentOptions) run(ctx context.Context) error {
 	case strings.TrimSpace(o.job.Prompt[0].Content) == "":
 		return errors.New("the question is empty")
 	case !isFile && !strings.Contains(o.mcp, "://"):
-		return errors.New("--mcp must be FILE.yaml, or a URL such as http://127.0.0.1:8000/mcp")
+		return errors.New("--mcp must be FILE.yaml, an mcpServers file such as mcp.json, or a URL such as http://127.0.0.1:8000/mcp")
 	case isFile && o.headers != nil:
 		return errors.New("--header is for a URL: a file has its own headers")
 	}

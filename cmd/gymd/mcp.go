@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -22,7 +23,8 @@ func mcpCommand() *cobra.Command {
 		Short: "Find MCP servers, and try their tools",
 		Long: `Find MCP servers, and try their tools.
 
-A server is a URL, which may speak Streamable HTTP or SSE, or a command after --.
+A server is a URL, which may speak Streamable HTTP or SSE, a command after --,
+or a file such as mcp.json that has the block mcpServers.
 
 The exit status is 0 on success, 1 if a tool failed or a search found nothing,
 and 2 if there was no answer or the command line is wrong.`,
@@ -32,13 +34,14 @@ and 2 if there was no answer or the command line is wrong.`,
 	addDurationFlag(cmd.PersistentFlags(), new(time.Duration), "timeout", time.Minute, "how long the whole command may take")
 	cmd.AddCommand(mcpSearchCommand(), mcpCallCommand(),
 		withMCPServer(&cobra.Command{
-			Use:   "tools {URL | -- COMMAND...}",
+			Use:   "tools {URL | FILE | -- COMMAND...}",
 			Short: "List a server's tools",
 			Example: `  gymd mcp tools http://127.0.0.1:8000/mcp
+  gymd mcp tools mcp.json
   gymd mcp tools -- gymd serve connect4 --stdio`,
 		}, withNoArguments(mcpprobe.Tools)),
 		withMCPServer(&cobra.Command{
-			Use:     "ping {URL | -- COMMAND...}",
+			Use:     "ping {URL | FILE | -- COMMAND...}",
 			Short:   "Check that a server answers, and show the transport and revision agreed",
 			Example: `  gymd mcp ping http://127.0.0.1:8000/mcp --header 'Authorization: Bearer ${GYMD_AGENT_TOKEN}'`,
 		}, withNoArguments(mcpprobe.Ping)))
@@ -53,7 +56,7 @@ func mcpSearchCommand() *cobra.Command {
 		Args:    oneArg,
 	}
 	registry := cmd.Flags().String("registry", mcpregistry.Official, "base `URL` of the registry")
-	limit := cmd.Flags().Int("limit", 20, "most servers to print")
+	limit := cmd.Flags().Int("limit", 20, "most servers to print, up to 1000")
 	cmd.RunE = withMCPTimeout(cmd, func(ctx context.Context, args []string) error {
 		found, err := mcpregistry.Search(ctx, *registry, args[0], *limit)
 		if err != nil {
@@ -73,7 +76,7 @@ func mcpSearchCommand() *cobra.Command {
 
 func mcpCallCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "call {URL TOOL [JSON] | TOOL [JSON] -- COMMAND...}",
+		Use:   "call {URL TOOL [JSON] | FILE TOOL [JSON] | TOOL [JSON] -- COMMAND...}",
 		Short: "Call a tool with a JSON object, or with - to read one from standard input",
 		Example: `  gymd mcp call http://127.0.0.1:8000/mcp echo_message '{"message":"hi"}'
   gymd mcp call echo_message '{"message":"hi"}' -- gymd serve echo --stdio`,
@@ -102,29 +105,34 @@ func withNoArguments(request mcpprobe.Request) mcpRequestParser {
 	}
 }
 
-// withMCPServer gives cmd the arguments and flags that name a server. parse gets the other arguments.
+// withMCPServer gives cmd the arguments and flags that name servers. parse gets the other arguments.
 func withMCPServer(cmd *cobra.Command, parse mcpRequestParser) *cobra.Command {
 	var target mcpprobe.Target
-	var config mcpconn.Config
+	var servers []mcpprobe.Server
 	var request mcpprobe.Request
 	flags := cmd.Flags()
 	flags.StringArrayVar(&target.Headers, "header", nil, "`'Name: value'` to send to a URL, with ${VAR} filled in; may be repeated")
 	flags.StringVar(&target.Transport, "transport", "", "`name` of a URL's transport: streamable-http or sse (default: detected)")
-	flags.StringArrayVar(&target.Env, "env", nil, "`NAME[=value]` of a variable for the command; may be repeated")
-	asJSON := flags.Bool("json", false, "print one JSON object")
+	flags.StringArrayVar(&target.Env, "env", nil, "`NAME[=value]` of a variable for the command, which otherwise gets only PATH, HOME and a few more; may be repeated")
+	flags.StringVar(&target.Label, "server", "", "`name` of one of the file's servers (default: each in turn)")
+	asJSON := flags.Bool("json", false, "print one JSON object for each server: server, transport and revision, and then tools, result, error or ping_ms")
 	cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
 		if dash := cmd.ArgsLenAtDash(); dash >= 0 && dash < len(args) {
 			args, target.Command = args[:dash], args[dash:]
 		} else if len(args) > 0 {
 			args, target.URL = args[1:], args[0]
 		}
-		if config, err = target.Config(); err == nil {
-			request, err = parse(args)
+		if servers, err = target.Servers(); err != nil {
+			return err
+		} else if len(servers) > 1 && cmd.Name() == "call" {
+			return fmt.Errorf("the file has the servers %q: choose one with --server", servers)
 		}
+		request, err = parse(args)
 		return err
 	}
-	cmd.RunE = withMCPTimeout(cmd, func(ctx context.Context, _ []string) error {
-		report, err := mcpprobe.Run(ctx, config, request)
+	ask := func(ctx context.Context, server mcpprobe.Server) error {
+		server.Config.Noise = mcpconn.NewNoiseLog(logs(cmd, slog.LevelWarn))
+		report, err := mcpprobe.Run(ctx, server, request)
 		if err != nil {
 			return err
 		}
@@ -136,6 +144,12 @@ func withMCPServer(cmd *cobra.Command, parse mcpRequestParser) *cobra.Command {
 		}
 		if err == nil && report.Failed() {
 			return errFindings
+		}
+		return err
+	}
+	cmd.RunE = withMCPTimeout(cmd, func(ctx context.Context, _ []string) (err error) {
+		for _, server := range servers {
+			err = errors.Join(err, ask(ctx, server))
 		}
 		return err
 	})

@@ -16,7 +16,7 @@ const afterNewGo = `Wrote %[1]s. Its tools and reward are in env.go. Next:
   go run .
 `
 
-const afterNewPython = `Wrote %[1]s. Its tools are in server.py, and its reward in env.yaml. Next:
+const afterNewPython = `Wrote %[1]s. Its rules and rewards are in server.py. Next:
 
   cd %[1]s
   python3 -m venv .venv && . .venv/bin/activate
@@ -36,8 +36,9 @@ It is a Go module with two tools, a reward, tests, a main and a Dockerfile. Its 
 points at gymd's source: by default the source that this gymd was built from or unpacked
 with, or else the clone that you are in.
 
-With --python it is a Python MCP server, tasks and an environment file, and needs no Go.`,
-		Example: "  gymd new guess\n  gymd new prices --python",
+With --python it is a small game as a Python MCP server, with tasks and an environment
+file, and needs no Go.`,
+		Example: "  gymd new guess\n  gymd new game --python",
 		Args:    oneArg,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			next := afterNewGo

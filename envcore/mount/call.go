@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -22,8 +20,17 @@ import (
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
-func (m *Mount) call(ctx context.Context, t *tool, arguments []byte, asks, needsState bool) (*driver.ToolResult, error) {
-	caller, err := engine.CallerOf(ctx, pools{m})
+// An origin says who makes a call.
+type origin int
+
+const (
+	byAgent       origin = iota
+	byEnvironment        // through [Mount.Call]
+	byReset
+)
+
+func (m *Mount) call(ctx context.Context, t *tool, arguments []byte, by origin) (*driver.ToolResult, error) {
+	caller, err := engine.CallerOf(ctx, m.pool())
 	if err != nil {
 		return nil, failed(ctx, err)
 	}
@@ -34,12 +41,20 @@ func (m *Mount) call(ctx context.Context, t *tool, arguments []byte, asks, needs
 	if arguments, err = portable(arguments); err != nil {
 		return nil, &envcore.ToolError{Type: envcore.ToolInvalidArgs, Message: err.Error()}
 	}
-	if asks {
+	if by == byAgent && t.server.RequireApproval.covers(t) {
 		if err := m.approve(ctx, t, arguments); err != nil {
 			return nil, failed(ctx, err)
 		}
 	}
-	result, err := t.send(ctx, caller, arguments, needsState)
+	if b := caller.Lease.(lease)[t.server.index]; by == byReset {
+		b.wasReset.Store(true)
+	} else if t.server.ResetTool != "" && !b.wasReset.Load() {
+		return nil, failed(ctx, envcore.Fault(errors.New("a mount has a reset tool, so the environment's Spec must have at least one of its tools")))
+	}
+	if by == byAgent && t.server.ControlsEpisode { // an agent must not escape a penalty by cancelling its call
+		ctx = ctx.Value(driver.StepKey{}).(context.Context)
+	}
+	result, err := t.send(ctx, caller, arguments, by)
 	return result, failed(ctx, err)
 }
 
@@ -51,14 +66,14 @@ func failed(ctx context.Context, err error) error {
 	return err
 }
 
-func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte, needsState bool) (*driver.ToolResult, error) {
+func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte, by origin) (*driver.ToolResult, error) {
 	s := t.server
 	defer stopClock(ctx)()
 	if caller.Progress != nil {
 		ctx = mcpconn.WithProgress(ctx, caller.Progress)
 	}
 	r := request{
-		tool: t.Name, arguments: arguments, acting: caller.Acting, needsState: needsState, charge: caller.Charge,
+		tool: t.Name, arguments: arguments, acting: caller.Acting, needsState: by != byAgent || s.holdsEpisode(), charge: caller.Charge,
 		limit: cmp.Or(s.CallTimeout, caller.Timeout-min(caller.Timeout/4, time.Second)),
 		headers: func(ctx context.Context, episodeID string) context.Context {
 			if s.URL == "" {
@@ -68,12 +83,20 @@ func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte,
 		},
 	}
 	res, up, err := caller.Lease.(lease)[s.index].call(ctx, r)
+	if by == byAgent && s.endsEpisode(err) {
+		envcore.End(ctx, endServerFailed)
+	}
 	if errors.Is(err, ErrStateLost) {
 		return nil, err
 	} else if up == nil {
 		return nil, s.fault("could not be reached", err)
 	}
 	ctx = r.headers(ctx, up.id) // for the values to hide
+	if err == nil {
+		if err := t.obey(ctx, res, by); err != nil {
+			return nil, err
+		}
+	}
 	if err == nil && res.IsError {
 		text := (&driver.ToolResult{Content: res.Content}).Text()
 		return nil, t.toolError(arguments, up.conn.Redact(ctx, text), res.Meta["gymd/error_type"] == envcore.ToolInvalidArgs)
@@ -84,7 +107,7 @@ func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte,
 		return nil, t.toolError(arguments, answer.Message, answer.Code == jsonrpc.CodeInvalidParams)
 	}
 	if o, ok := errors.AsType[*overrun](err); ok {
-		return nil, o.observation()
+		return nil, o.observation(s.holdsEpisode())
 	}
 	if errors.Is(err, mcpconn.ErrTooLarge) {
 		return nil, &envcore.ToolError{Type: envcore.ToolExecutionError, Message: fmt.Sprintf("the call was made, but its result is over the limit of %d MiB", mcpconn.MaxMessageBytes>>20)}
@@ -99,12 +122,14 @@ func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte,
 }
 
 // observation has nothing that differs between runs, since a replay compares it.
-func (o *overrun) observation() error {
+func (o *overrun) observation(ends bool) error {
 	e := &envcore.ToolError{Type: envcore.ToolExecutionError, Message: "the call crashed the server"}
 	if errors.Is(o.cause, errLate) {
 		e = &envcore.ToolError{Type: envcore.ToolTimeout, Message: "the call ran out of time, and may have done a part of its work"}
 	}
-	if o.replaced {
+	if o.replaced && ends {
+		e.Message += "; the server has lost what it held, so the episode is over"
+	} else if o.replaced {
 		e.Message += "; the server was started again, and has lost what it held"
 	}
 	return e
@@ -120,12 +145,9 @@ func (s *mounted) refusedForSize(ctx context.Context, up *upstream, arguments []
 	return broken && len(arguments) > 1<<20 && up.answers(ctx, s.patience())
 }
 
-// aboutTheCall tells a tool's failure from a server that can't follow the protocol, or a gymd that reports a fault.
+// aboutTheCall tells a tool's failure from a gymd that reports a fault. The code says nothing,
+// since tools raise JSON-RPC's own, such as "invalid request", for a policy's mistakes.
 func aboutTheCall(answer *jsonrpc.Error) bool {
-	switch answer.Code {
-	case jsonrpc.CodeParseError, jsonrpc.CodeInvalidRequest, jsonrpc.CodeMethodNotFound:
-		return false
-	}
 	var data envcore.Error
 	_ = jsonx.Unmarshal(answer.Data, &data) // most servers send something else
 	return !data.Fault && data.Code != envcore.CodeSession && data.Code != envcore.CodeCapacity
@@ -140,9 +162,7 @@ func (t *tool) toolError(arguments []byte, message string, invalid bool) error {
 }
 
 func (t *tool) result(res *mcp.CallToolResult) (*driver.ToolResult, error) {
-	maps.DeleteFunc(res.Meta, func(key string, _ any) bool { // these are about the upstream's connection or episode
-		return strings.HasPrefix(key, "gymd/") || strings.HasPrefix(key, "io.modelcontextprotocol/")
-	})
+	removeOwnKeys(res)
 	result := &driver.ToolResult{Content: res.Content, Meta: res.Meta}
 	value, err := jsonx.Marshal(res.StructuredContent)
 	if err != nil {

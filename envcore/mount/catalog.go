@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -54,10 +56,15 @@ func (s *mounted) readCatalog(ctx context.Context) error {
 		}
 		s.catalog[listing.Name] = s.newTool(listing)
 	}
-	if len(listed) == 0 {
+	if len(listed) == 0 && s.taskTools != nil {
+		return s.errorf(field, "", "all of the server's tools can be called only as MCP tasks, which gymd doesn't run")
+	} else if len(listed) == 0 {
 		return s.errorf(field, "", "the server has no tools")
 	}
 	errs := slices.Concat(s.unknown("allowed_tools", s.AllowedTools.names()), s.unknown("hidden_tools", s.HiddenTools))
+	if s.ResetTool != "" {
+		errs = append(errs, s.unknown("reset_tool", []string{s.ResetTool})...)
+	}
 	if a := s.RequireApproval; a != nil {
 		errs = append(errs, s.unknown("require_approval", slices.Concat(a.Always.names(), a.Never.names()))...)
 	}
@@ -87,7 +94,9 @@ func (s *mounted) names() []string { return slices.Sorted(maps.Keys(s.catalog)) 
 
 func (s *mounted) unknown(field string, names []string) (errs []error) {
 	for _, name := range names {
-		if s.catalog[name] == nil {
+		if slices.Contains(s.taskTools, name) {
+			errs = append(errs, s.errorf(field, name, "%q can be called only as an MCP task, which gymd doesn't run", name))
+		} else if s.catalog[name] == nil {
 			errs = append(errs, s.errorf(field, name, "the server has no tool %q; it has %.2000s", name, fmt.Sprintf("%q", s.names())))
 		}
 	}
@@ -97,7 +106,8 @@ func (s *mounted) unknown(field string, names []string) (errs []error) {
 // visible returns the tools that an agent gets.
 func (s *mounted) visible() (tools []*tool) {
 	for _, name := range s.names() {
-		if t := s.catalog[name]; (s.AllowedTools == nil || s.AllowedTools.selects(t)) && !slices.Contains(s.HiddenTools, name) {
+		hidden := slices.Contains(s.HiddenTools, name) || name == s.ResetTool
+		if t := s.catalog[name]; (s.AllowedTools == nil || s.AllowedTools.selects(t)) && !hidden {
 			tools = append(tools, t)
 		}
 	}
@@ -112,7 +122,7 @@ func (m *Mount) offerTools() error {
 		errs = append(errs, m.offer(s, owners)...)
 		for _, name := range s.names() {
 			t, listing := s.catalog[name], driver.Reveal(m)
-			*listing = append(*listing, mcpconn.MountedTool{Tool: t.Tool, Label: s.Label, OfferedAs: t.offeredAs})
+			*listing = append(*listing, mcpconn.MountedTool{Tool: t.Tool, Label: s.Label, OfferedAs: t.offeredAs, Pool: m.pool()})
 		}
 	}
 	return errors.Join(errs...)
@@ -144,12 +154,18 @@ func (m *Mount) offer(s *mounted, owners map[string]string) (errs []error) {
 			errs = append(errs, s.errorf("require_approval", tools[i].Name, "%q needs approval, and there is nobody to ask", tools[i].Name))
 		}
 	}
-	for _, t := range tools {
-		name := prefix + t.Name
-		if t == python {
-			name = "python"
+	names := make([]string, len(tools))
+	for i, t := range tools {
+		if names[i] = prefix + t.Name; t == python {
+			names[i] = "python"
 		} else if strings.HasSuffix(prefix, ".") && strings.HasPrefix(t.Name, prefix) {
-			name = t.Name
+			names[i] = t.Name
+		}
+	}
+	for i, t := range tools {
+		name := validName(names[i], func(name string) bool { return owners[name] != "" || slices.Contains(names, name) })
+		if name != names[i] {
+			s.log.Info("offered a tool under a valid name", "tool", t.Name, "as", name)
 		}
 		def, err := m.define(t, name, t == python)
 		if owner, taken := owners[name]; taken {
@@ -162,6 +178,23 @@ func (m *Mount) offer(s *mounted, owners map[string]string) (errs []error) {
 		m.tools = append(m.tools, def)
 	}
 	return errs
+}
+
+const maxToolName = 128
+
+var notInToolName = regexp.MustCompile(`[^\w.-]`)
+
+// validName returns a name that MCP allows as it is, and for any other the nearest that is not taken.
+func validName(name string, taken func(string) bool) string {
+	nearest := notInToolName.ReplaceAllString(name, "_")
+	if nearest == name && len(name) <= maxToolName {
+		return name
+	}
+	for n, suffix := 2, ""; ; n, suffix = n+1, "_"+strconv.Itoa(n) {
+		if name = nearest[:min(len(nearest), maxToolName-len(suffix))] + suffix; !taken(name) {
+			return name
+		}
+	}
 }
 
 // choosePython finds the tool that can be called as python(code).
@@ -185,16 +218,15 @@ func choosePython(tools []*tool) (*tool, error) {
 }
 
 func (m *Mount) define(t *tool, name string, python bool) (envcore.ToolDef, error) {
-	asks := t.server.RequireApproval.covers(t)
 	shown := t.Tool
 	shown.Name, shown.Description = name, strings.TrimSpace(t.server.Description+"\n\n"+t.Description)
 	shown.Meta = nil // it may point to resources, which are not mounted
-	def := driver.Tool{Tool: shown, Pool: pools{m}}
+	def := driver.Tool{Tool: shown, Pool: m.pool()}
 	if python {
 		def.Aliases = driver.PythonAliases
 	}
 	def.Run = func(ctx context.Context, arguments jsonx.Value) (driver.Reply, error) {
-		result, err := m.call(ctx, t, arguments.Text, asks, false)
+		result, err := m.call(ctx, t, arguments.Text, byAgent)
 		if e, ok := errors.AsType[*envcore.ToolError](err); ok && e.Type == envcore.ToolExecutionError {
 			return driver.Reply{}, errors.New(e.Message) // as a local tool would say it
 		} else if err != nil {

@@ -57,6 +57,12 @@ func TestToolErrorsAreObservations(t *testing.T) {
 	}{
 		{"fail", nil, envcore.ToolExecutionError, "^no such release$"},
 		{"refuse", args{"code": -32603}, envcore.ToolExecutionError, "^refused$"},
+		{"refuse", args{"code": -32600}, envcore.ToolExecutionError, "^refused$"},
+		{"refuse", args{"code": -32601}, envcore.ToolExecutionError, "not found"},
+		{"refuse", args{"code": -32700}, envcore.ToolExecutionError, "^refused$"},
+		{"refuse", args{"code": -32003}, envcore.ToolExecutionError, "^refused$"},
+		{"refuse", args{"code": -32004}, envcore.ToolExecutionError, "^refused$"},
+		{"refuse", args{"code": -32005}, envcore.ToolExecutionError, "^refused$"},
 		{"refuse", args{"code": -32602}, envcore.ToolInvalidArgs, "^refused$"},
 		{"add", args{"n": 1.5}, envcore.ToolInvalidArgs, "must be an integer"},
 		{"add", args{"m": 1}, envcore.ToolInvalidArgs, "unknown field"},
@@ -88,8 +94,8 @@ func TestAFailedCommandIsAFaultUntilTheNextReset(t *testing.T) {
 		env := envtest.New(t, kindOf(t, s))
 		env.Call("up__add", args{"n": 1})
 		pid := pidOf(t, env)
-		_, err := env.TryCall("up__refuse", args{"code": -32600})
-		requireFault(t, err, envcore.ReasonUpstream, "-32600")
+		_, err := env.TryCall("up__refuse", reportedFault)
+		requireFault(t, err, envcore.ReasonUpstream, "-32603")
 		env.Reset(nil)
 		require.Equal(t, 0, value[int](t, env, "up__total", nil))
 		eventually(t, func() bool { return !upstream.Running(pid) })
@@ -123,7 +129,7 @@ func TestASharedUpstreamServesAllEpisodes(t *testing.T) {
 	a.Reset(nil)
 	require.Equal(t, 2, value[int](t, b, "up__total", nil))
 
-	_, err := a.TryCall("up__refuse", args{"code": -32600})
+	_, err := a.TryCall("up__refuse", reportedFault)
 	require.Error(t, err)
 	a.Reset(nil)
 	require.Equal(t, 0, value[int](t, a, "up__total", nil))
@@ -175,7 +181,7 @@ func TestAMountWithNoVisibleToolsIsTiedToTheEpisodeToo(t *testing.T) {
 	s.AllowedTools = &mount.Filter{}
 	m := open(t, mount.Options{}, s)
 	careless := envcore.Tool("careless", "", func(_ *host, ctx context.Context, in struct{ Tool string }) (string, error) {
-		if res, err := m.Call(ctx, "up", in.Tool, map[string]args{"add": {"n": 1}, "refuse": {"code": -32600}}[in.Tool]); err == nil {
+		if res, err := m.Call(ctx, "up", in.Tool, map[string]args{"add": {"n": 1}, "refuse": reportedFault}[in.Tool]); err == nil {
 			return res.Text(), nil
 		}
 		return "never mind", nil
@@ -188,7 +194,7 @@ func TestAMountWithNoVisibleToolsIsTiedToTheEpisodeToo(t *testing.T) {
 		require.Equal(t, `{"result":2}`, value[string](t, env, "careless", args{"Tool": "add"}))
 	}
 	_, err := env.TryCall("careless", args{"Tool": "refuse"})
-	requireFault(t, err, envcore.ReasonUpstream, "-32600")
+	requireFault(t, err, envcore.ReasonUpstream, "-32603")
 	require.ErrorContains(t, fork(t, kind, "careless", `{"Tool":"add"}`), "can't be cloned")
 }
 
@@ -232,8 +238,8 @@ func TestProductionStartsEachEpisodeAfresh(t *testing.T) {
 func TestCodeCallsMountedTools(t *testing.T) {
 	env := envtest.New(t, kindOf(t, overStdio()), envtest.InCodeMode(), envtest.WithExecutor(testenv.Sandbox(t, sandbox.Config{})))
 	require.Equal(t, "5\n", env.Code("up__add(2)\nprint(up__add(n=3))").Observation.Stdout)
-	_, err := env.TryStep(envcore.CodeAction{Code: "try:\n  call_tool('up__refuse', code=-32600)\nexcept BaseException:\n  pass"})
-	requireFault(t, err, envcore.ReasonUpstream, "-32600")
+	_, err := env.TryStep(envcore.CodeAction{Code: "try:\n  call_tool('up__refuse', code=-32603, data={'fault': True})\nexcept BaseException:\n  pass"})
+	requireFault(t, err, envcore.ReasonUpstream, "-32603")
 }
 
 func TestCodeCannotWaitOnAMountedToolForEver(t *testing.T) {

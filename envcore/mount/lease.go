@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gymd-dev/gymd/internal/driver"
@@ -12,6 +14,14 @@ import (
 
 // pools is a Mount as a [driver.Pool]. It is a type of its own to keep these methods out of Mount's.
 type pools struct{ *Mount }
+
+// pool returns the Mount as its tools name it. Only one that has a reset tool is a [driver.Resetter].
+func (m *Mount) pool() driver.Pool {
+	if slices.ContainsFunc(m.servers, func(s *mounted) bool { return s.ResetTool != "" }) {
+		return resetter{pools{m}}
+	}
+	return pools{m}
+}
 
 func (p pools) ForwardedHeaders() (names []string) {
 	for _, s := range p.servers {
@@ -55,7 +65,8 @@ func (l lease) Release() {
 
 // A binding ties one episode to its upstream of one server.
 type binding struct {
-	server *mounted
+	server   *mounted
+	wasReset atomic.Bool // the server's reset tool has been called
 
 	mu       sync.Mutex
 	id       string    // for X-Session-Id

@@ -139,7 +139,7 @@ func TestACancellationReachesAURLThatIsClosedAtOnce(t *testing.T) {
 
 func TestStateThatThePolicyLostIsNeitherGradedNorAFault(t *testing.T) {
 	t.Parallel()
-	for tool, want := range map[string]string{"die": envcore.ToolExecutionError, "babble": envcore.ToolExecutionError, "hang": envcore.ToolTimeout} {
+	for tool, want := range map[string]string{"die": envcore.ToolExecutionError, "hang": envcore.ToolTimeout} {
 		t.Run(tool, func(t *testing.T) {
 			t.Parallel()
 			m := open(t, mount.Options{}, mount.Server{Label: "up", Command: upstream.Command("serial"), CallTimeout: callTimeout, PoolSize: 1})

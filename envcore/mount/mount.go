@@ -21,8 +21,8 @@
 // needs [EpisodeDir]. A server at a URL must keep its state by session, or by the header X-Session-Id,
 // which is random for each episode and opens nothing on gymd. Open logs a warning if a URL has no sessions.
 //
-// An upstream can't be cloned and knows nothing of the episode's seed. So forking and recovery work only by
-// replay, if the Spec says Replayable, and never with [Server.ForwardHeaders].
+// An upstream can't be cloned, and learns the episode's seed only through [Server.ResetTool]. So
+// forking and recovery work only by replay, if the Spec says Replayable, and never with [Server.ForwardHeaders].
 package mount
 
 import (
@@ -85,11 +85,14 @@ type listing = driver.Hidden[[]mcpconn.MountedTool] //nolint:unused // as above
 // A mounted is one server of a Mount.
 type mounted struct {
 	Server
-	index   int
-	catalog map[string]*tool // by the server's own names
+	index     int
+	catalog   map[string]*tool // by the server's own names
+	taskTools []string         // not in the catalog, as they can be called only as MCP tasks
 
 	group     *process.Group // has the upstreams of all the Mount's servers
 	log       *slog.Logger
+	noise     *mcpconn.NoiseLog
+	unpaid    sync.Once         // warns of a reward that was sent and not paid
 	transport mcpconn.Transport // as the first upstream found it
 	python    *hosted.Host      // forks the upstreams of a Python server
 
@@ -151,7 +154,7 @@ func (m *Mount) Tools() []envcore.ToolDef { return slices.Clone(m.tools) }
 
 // Call calls any tool of a server, by the server's own name for it, on the upstream of the episode that
 // ctx belongs to. ctx must come from Reset, Step, a tool or a rubric. arguments is a struct, a map, JSON in a
-// [json.RawMessage], or nil. The call is not a step: it is not counted, scored or recorded, and needs no approval.
+// [json.RawMessage], or nil. The call is not a step: it is not counted, scored or recorded, needs no approval, and neither pays nor ends anything.
 //
 // A tool that failed gives an [*envcore.ToolError]. A fault ends the episode even if the caller drops it.
 // In Reset or a rubric, a call that runs out of time or crashes the server is a fault. See also [ErrStateLost].
@@ -167,7 +170,7 @@ func (m *Mount) Call(ctx context.Context, label, tool string, arguments any) (*e
 	if err != nil || jsonx.Kind(object) != '{' {
 		return nil, failed(ctx, envcore.Fault(fmt.Errorf("the arguments for %q must be a JSON object: %w", tool, cmp.Or(err, fmt.Errorf("got a %T", arguments)))))
 	}
-	raw, err := m.call(ctx, m.servers[i].catalog[tool], object, false, true)
+	raw, err := m.call(ctx, m.servers[i].catalog[tool], object, byEnvironment)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/gymd-dev/gymd/internal/mcpconn"
 	"github.com/gymd-dev/gymd/internal/process"
 )
 
@@ -25,6 +26,7 @@ func (s *mounted) initPool(group *process.Group, log *slog.Logger) {
 	if s.URL == "" {
 		starts = max(2, runtime.GOMAXPROCS(0))
 	}
+	s.noise = mcpconn.NewNoiseLog(log)
 	s.group, s.log, s.shared.Queue = group, log, process.NewQueue("mounts", 1)
 	if s.turns = semaphore.NewWeighted(alone); s.Shared || s.URL != "" {
 		s.traffic.flying = map[*flight]struct{}{}
@@ -56,6 +58,9 @@ func (s *mounted) listTools(ctx context.Context) ([]*mcp.Tool, error) {
 	}
 	s.transport = u.conn.Transport()
 	s.log.Info("mounted an MCP server", "transport", s.transport, "revision", u.conn.Revision(), "tools", len(tools), "shared", s.Shared)
+	if s.taskTools = u.conn.TaskTools(); s.taskTools != nil {
+		s.log.Warn("left out the tools that can be called only as MCP tasks", "tools", s.taskTools)
+	}
 	if u.conn.Stateless() && !s.Shared {
 		s.log.Warn("the MCP server has no sessions, so episodes share any state that it doesn't keep by " + episodeHeader)
 	}

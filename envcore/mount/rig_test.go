@@ -31,6 +31,9 @@ func TestMain(m *testing.M) {
 
 type args = map[string]any
 
+// reportedFault makes the tool refuse answer as a gymd does after a fault.
+var reportedFault = args{"code": -32603, "data": args{"fault": true}}
+
 // host has no code for its mount. Its Clone would be wrong to use.
 type host struct{ envcore.MCPEnvironment }
 

@@ -65,7 +65,7 @@ func TestAStatelessKindGivesEachRequestAnUpstream(t *testing.T) {
 func TestAFaultOfAMountedGymdIsAFault(t *testing.T) {
 	url, _ := serveKind(t, server.Config{Mode: envcore.Production}, kindOf(t, overStdio()))
 	env := envtest.New(t, kindOf(t, mount.Server{Label: "far", URL: url + "/mcp", PoolSize: 1}))
-	_, err := env.TryCall("far__up__refuse", args{"code": -32600})
+	_, err := env.TryCall("far__up__refuse", reportedFault)
 	requireFault(t, err, envcore.ReasonUpstream, "the environment failed")
 }
 

@@ -21,6 +21,7 @@ const EpisodeDir = "${EPISODE_DIR}"
 // A Server describes an MCP server to mount. It needs a Label, and one of Command, Python and URL.
 type Server struct {
 	// Label names the server, and its tools appear as label__tool. It is 1 to 64 letters, digits, _ or -.
+	// In a tool's name, _ stands for each character that MCP doesn't allow.
 	Label string
 
 	// Description goes before the description of each of its tools.
@@ -44,7 +45,7 @@ type Server struct {
 	EpisodeFiles string
 
 	// URL is the whole address of a server with Streamable HTTP or SSE, which is detected.
-	// Headers go with each request. No redirect is followed.
+	// Headers go with each request. Only a 307 or 308 within the same origin is followed.
 	URL     string
 	Headers http.Header
 
@@ -63,6 +64,17 @@ type Server struct {
 
 	// HiddenTools are kept from the agent even so. [Mount.Call] reaches them, as it does all.
 	HiddenTools []string
+
+	// ResetTool names a tool that is kept from the agent, and called at each reset before the environment's Reset.
+	// Each of its parameters gets the seed if it is named seed, or else the task's field or the reset's option of its
+	// name. Its result joins the first observation. The Spec must have one of [Mount.Tools].
+	// If the policy hangs or crashes the upstream, the episode ends with the reason server_failed.
+	ResetTool string
+
+	// ControlsEpisode lets the results of the agent's calls pay and end the episode, with a number under gymd/reward,
+	// a boolean under gymd/done and a string under gymd/end_reason in their _meta. Any other value is a fault.
+	// A call whose result is lost, as after a timeout, ends the episode with the reason server_failed.
+	ControlsEpisode bool
 
 	// Unprefixed offers the tools under the server's own names.
 	Unprefixed bool
@@ -157,6 +169,8 @@ func (s *mounted) check(earlier []*mounted) (errs []error) {
 	refuse(!remote && len(s.Headers) > 0, "headers", "only a URL has headers")
 	refuse(!remote && forwards, "forward_headers", "only a URL has headers")
 	refuse(s.Shared && forwards, "shared", "a session that is opened with one caller's headers can't be shared")
+	refuse(s.Shared && s.ResetTool != "", "shared", "a server with a reset tool can't be shared, as each reset would undo the other episodes")
+	refuse(s.ResetTool != "" && slices.Contains(s.AllowedTools.names(), s.ResetTool), "allowed_tools", "the agent must not have the reset tool")
 	refuse(s.CallTimeout < 0, "call_timeout", "must not be negative")
 	refuse(s.PoolSize < 0 || s.PoolSize > maxPoolSize, "pool_size", fmt.Sprintf("must be from 1 to %d", maxPoolSize))
 	refuse(s.PoolSize > 0 && (s.Shared || forwards), "pool_size", "a server that is shared or gets forwarded headers has no pool")

@@ -79,7 +79,7 @@ func (s *mounted) start(ctx context.Context, id string) (_ *upstream, err error)
 func (s *mounted) prepare() (config mcpconn.Config, dir string, err error) {
 	config = mcpconn.Config{
 		Command: s.Command, Dir: s.Dir, Env: s.Env, URL: s.URL, Header: s.fixedHeader(),
-		Secrets: s.Secrets, Transport: s.transport, PreferSession: true,
+		Secrets: s.Secrets, Transport: s.transport, PreferSession: true, Noise: s.noise,
 	}
 	if s.python != nil {
 		config.Spawn = s.python.Spawn

@@ -19,6 +19,9 @@ type Kind struct {
 	// Pools are those of the kind's tools. Each episode takes a lease from all of them.
 	Pools []Pool
 
+	// Resetters are those of the pools whose servers are told of each reset.
+	Resetters []Resetter
+
 	// ForwardedHeaders are the canonical names of the caller's headers that the pools pass on.
 	ForwardedHeaders []string
 
@@ -92,6 +95,13 @@ type Pool interface {
 
 	// ForwardedHeaders returns the canonical names of the caller's headers that it passes on.
 	ForwardedHeaders() []string
+}
+
+// A Resetter is a [Pool] whose servers set up the episode, from its seed, task and options.
+type Resetter interface {
+	// Reset runs once the episode has its lease, before [Instance.Reset], whose rule for errors it has.
+	// It returns a JSON object, whose members join those of the first observation.
+	Reset(ctx context.Context, opts ResetOptions) (observation []byte, err error)
 }
 
 // A Lease is what one episode holds of a [Pool].

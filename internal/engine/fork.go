@@ -41,6 +41,9 @@ func (s *Session) Fork(ctx context.Context, into []*Session, seeds []uint64) err
 	if len(seeds) > 0 && len(seeds) != len(into) {
 		return envcore.Invalid("seeds", fmt.Sprintf("must have one seed for each of the %d copies", len(into)))
 	}
+	if len(seeds) > 0 && s.kind.Resetters != nil {
+		return envcore.Invalid("seeds", "would be ignored, as a mounted server takes its seed only at a reset: fork without seeds")
+	}
 	snap := &snapshot{copies: len(into), seeds: seeds}
 	_, err := s.doAside(ctx, request{Request: Request{Op: opFork}, snapshot: snap})
 	for i, clone := range snap.clones { // closing into closes them, whatever happens

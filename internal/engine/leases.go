@@ -2,12 +2,14 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
 // leases are what an episode holds of each pool. A rubric may use them from several goroutines.
@@ -83,4 +85,26 @@ func (c *call) acquire(ctx context.Context, pool driver.Pool) (driver.Lease, err
 	}
 	l.held[pool] = lease
 	return lease, nil
+}
+
+// resetServers has mounted servers set up the episode, and returns what they show of it.
+func (c *call) resetServers(opts driver.ResetOptions) (observations [][]byte, _ error) {
+	for _, resetter := range c.session.kind.Resetters {
+		observation, err := resetter.Reset(c.context(), opts)
+		if err != nil {
+			return nil, err
+		}
+		observations = append(observations, observation)
+	}
+	return observations, nil
+}
+
+// joinObjects returns the members of all the JSON objects. Of two with one name, the later stays.
+func joinObjects(objects [][]byte) []byte {
+	members := map[string]json.RawMessage{}
+	for _, object := range objects {
+		_ = jsonx.Members(object, func(name, value []byte) { members[string(name)] = value }) // drivers give objects
+	}
+	joined, _ := jsonx.Marshal(members) // they were JSON
+	return joined
 }

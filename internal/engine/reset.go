@@ -22,7 +22,7 @@ var commonOptionsDecoder = schema.MustDecoder[commonOptions]()
 
 // seedLimit bounds the seeds that gymd draws for a kind.
 func seedLimit(kind *driver.Kind) uint64 {
-	if kind.InProcess {
+	if kind.InProcess && kind.Resetters == nil {
 		return 1 << 53 // exact in a browser or a spreadsheet too
 	}
 	return 1 << 31 // Python environments pass it on to NumPy and to C, which refuse much more
@@ -88,10 +88,17 @@ func (c *call) startEpisode(opts *driver.ResetOptions) (out Outcome, err error) 
 			return out, err
 		}
 	}
+	fromServers, err := c.resetServers(*opts)
+	if err != nil {
+		return out, refusalOrFault(err)
+	}
 	c.resetOptions = opts
 	res, err := c.instance.Reset(c.context(), *opts)
 	if err != nil {
 		return out, refusalOrFault(err)
+	}
+	if fromServers != nil {
+		res.Observation = joinObjects(append(fromServers, res.Observation))
 	}
 	if err := c.keepObservation(&res); err != nil {
 		return out, err

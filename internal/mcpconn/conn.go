@@ -51,8 +51,11 @@ type Config struct {
 	// Spawn, if set, makes the process in place of Command. It gets Dir and Env.
 	Spawn func(ctx context.Context, dir string, env map[string]string) (*process.Child, error)
 
+	// Noise is optional. It gets the lines of a command's stdout that are not JSON-RPC, which are skipped.
+	Noise *NoiseLog
+
 	// URL is the whole address. Header goes with each request. No request goes to
-	// another origin, and no redirect is followed.
+	// another origin, and the only redirects that are followed are 307 and 308.
 	URL    string
 	Header http.Header
 	TLS    *tls.Config
@@ -78,6 +81,7 @@ type Conn struct {
 	secrets   []string // the Config's, and those of the URL and its headers
 	variables []string
 	progress  progressRoutes
+	inspector inspector
 
 	life   context.Context // ends with the session
 	end    context.CancelCauseFunc
@@ -134,11 +138,12 @@ func dial(ctx context.Context, config Config, transport Transport) (*Conn, error
 
 func connect(ctx context.Context, config Config, transport Transport, revision string) (_ *Conn, err error) {
 	c := &Conn{transport: transport, secrets: config.secrets(), variables: slices.Collect(maps.Values(config.Env))}
+	c.inspector.taskTools = map[string]bool{}
 	var wire mcp.Transport
 	if transport == Stdio {
-		c.link, wire, err = openStdio(ctx, config)
+		c.link, wire, err = openStdio(ctx, config, &c.inspector)
 	} else {
-		c.link, wire, err = openHTTP(config, transport)
+		c.link, wire, err = openHTTP(config, transport, &c.inspector)
 	}
 	if err != nil {
 		return nil, c.redactError(ctx, err)
@@ -181,7 +186,7 @@ func (c *Conn) Stateless() bool { return c.transport == Streamable && c.session.
 func (c *Conn) Ended() bool { return c.life.Err() != nil }
 
 // Crashed reports whether a command has ended the connection by its own doing: it has exited, or
-// written garbage. A signal to stop, as from an operator or a kernel that lacks memory, is no crash.
+// flooded its stdout. A signal to stop, as from an operator or a kernel that lacks memory, is no crash.
 func (c *Conn) Crashed() bool {
 	command, ok := c.link.(*command)
 	return ok && command.crashed()
@@ -206,8 +211,10 @@ func (c *Conn) Ping(ctx context.Context) error {
 	})
 }
 
-// Tools reads every page of the server's tools.
+// Tools reads every page of the server's tools. It leaves out the [Conn.TaskTools], which no call could run.
 func (c *Conn) Tools(ctx context.Context) (tools []*mcp.Tool, err error) {
+	c.inspector.listings.Add(1)
+	defer c.inspector.listings.Add(-1)
 	err = c.do(ctx, func(ctx context.Context) error {
 		cursor := ""
 		for range maxToolPages {
@@ -225,7 +232,8 @@ func (c *Conn) Tools(ctx context.Context) (tools []*mcp.Tool, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return tools, nil
+	uncallable := c.TaskTools()
+	return slices.DeleteFunc(tools, func(t *mcp.Tool) bool { return t == nil || slices.Contains(uncallable, t.Name) }), nil
 }
 
 // Call calls a tool with a JSON object, or with nothing. A tool that failed gives a result with
@@ -253,13 +261,13 @@ func (c *Conn) do(ctx context.Context, request func(context.Context) error) erro
 		request = c.withCancellation(request)
 	}
 	err := request(requestCtx)
-	switch answer := answerIn(err); {
+	switch answer := c.answerIn(err); {
 	case err == nil:
 		return nil
 	case errors.Is(err, ErrTooLarge), answer != nil && answer.Code == codeTooLarge:
 		return ErrTooLarge
 	case answer != nil:
-		err = answered{&jsonrpc.Error{Code: answer.Code, Message: c.Redact(ctx, answer.Message), Data: answer.Data}}
+		err = answered{&jsonrpc.Error{Code: originalCode(answer.Code), Message: c.Redact(ctx, answer.Message), Data: answer.Data}}
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case c.Ended() && errors.Is(err, context.Canceled):

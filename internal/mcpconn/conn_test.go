@@ -97,7 +97,7 @@ func TestHeadersGoToNoOtherOrigin(t *testing.T) {
 	var strayed atomic.Bool
 	other := serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strayed.Store(true) }))
 	for want, h := range map[string]http.Handler{
-		"redirects are not followed": http.RedirectHandler(other, http.StatusTemporaryRedirect),
+		"give the final URL": http.RedirectHandler(other, http.StatusTemporaryRedirect),
 		"another origin": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Method != http.MethodGet {
 				w.WriteHeader(http.StatusMethodNotAllowed)

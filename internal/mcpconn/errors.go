@@ -35,10 +35,14 @@ func (a answered) Error() string {
 func (a answered) Unwrap() error { return a.rpc }
 
 // answerIn relies on the SDK wrapping an answer once, and a failure of HTTP more often.
-// From 2026-07-28 on, an answer about the parameters comes with status 400.
-func answerIn(err error) *jsonrpc.Error {
+// From 2026-07-28 on, an answer with one of JSON-RPC's own codes comes with status 400 or 404.
+// Before that, a server may use those codes and statuses for a session that it has lost.
+func (c *Conn) answerIn(err error) *jsonrpc.Error {
 	rpc, ok := errors.AsType[*jsonrpc.Error](err)
-	if ok && rpc.Code != codeNotSent && (errors.Unwrap(err) == error(rpc) || rpc.Code == jsonrpc.CodeInvalidParams) { //nolint:errorlint // the depth is the point
+	if !ok || rpc.Code == codeNotSent {
+		return nil
+	}
+	if errors.Unwrap(err) == error(rpc) || rpc.Code == jsonrpc.CodeInvalidParams || c.Revision() > lastWithSessions { //nolint:errorlint // the depth is the point
 		return rpc
 	}
 	return nil
@@ -51,7 +55,7 @@ type StatusError struct{ Code int }
 func (e *StatusError) Error() string {
 	text := fmt.Sprintf("HTTP %d %s", e.Code, http.StatusText(e.Code))
 	if e.Code/100 == 3 {
-		text += ": redirects are not followed, so give the final URL"
+		text += ": only a 307 or 308 within the same origin is followed, so give the final URL"
 	}
 	return text
 }
@@ -91,7 +95,11 @@ func (c *Conn) Redact(ctx context.Context, text string) string {
 
 // Redact hides the Config's secrets and the values of its variables in an error.
 func (config Config) Redact(err error) error {
-	return &reworded{hide(err.Error(), slices.AppendSeq(config.secrets(), maps.Values(config.Env))), err}
+	return &reworded{config.hide(err.Error()), err}
+}
+
+func (config Config) hide(text string) string {
+	return hide(text, slices.AppendSeq(config.secrets(), maps.Values(config.Env)))
 }
 
 func hide(text string, secrets []string) string {

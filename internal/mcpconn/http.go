@@ -10,7 +10,6 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -46,21 +45,22 @@ func headerFrom(ctx context.Context) http.Header {
 
 // An httpLink is the RoundTripper of one session. It has connections of its own, so that closing frees them.
 type httpLink struct {
-	config Config
-	origin *url.URL
-	next   *http.Transport
-	life   context.Context
-	end    context.CancelFunc
+	config    Config
+	inspector *inspector
+	origin    *url.URL
+	next      *http.Transport
+	life      context.Context
+	end       context.CancelFunc
 
 	lastPost atomic.Int64 // its status
 }
 
-func openHTTP(config Config, transport Transport) (link, mcp.Transport, error) {
+func openHTTP(config Config, transport Transport, in *inspector) (link, mcp.Transport, error) {
 	origin, err := url.Parse(config.URL)
 	if err != nil || origin.Host == "" || (origin.Scheme != "http" && origin.Scheme != "https") {
 		return nil, nil, ErrBadURL
 	}
-	l := &httpLink{config: config, origin: origin, next: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config.TLS}}
+	l := &httpLink{config: config, inspector: in, origin: origin, next: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config.TLS}}
 	client := &http.Client{Transport: l}
 	var carrier mcp.Transport
 	switch transport {
@@ -76,7 +76,7 @@ func openHTTP(config Config, transport Transport) (link, mcp.Transport, error) {
 }
 
 func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.URL.Scheme != l.origin.Scheme || !strings.EqualFold(req.URL.Host, l.origin.Host) {
+	if !sameOrigin(req.URL, l.origin) {
 		if req.Body != nil {
 			req.Body.Close()
 		}
@@ -98,7 +98,7 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(ctx)
 	maps.Copy(req.Header, l.config.Header)
 	maps.Copy(req.Header, headerFrom(asked))
-	res, err := l.next.RoundTrip(req)
+	res, err := l.send(req)
 	if err != nil {
 		release()
 		return nil, err
@@ -113,9 +113,9 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	case res.StatusCode/100 != 2:
 		return l.refused(res)
 	case mediaType == "application/json":
-		return buffered(res)
+		return l.buffered(res)
 	case mediaType == "text/event-stream":
-		res.Body = boundedEvents(res.Body)
+		res.Body = boundedEvents(res.Body, l.inspector)
 	}
 	return res, nil // the SDK reads nothing else
 }
@@ -139,7 +139,7 @@ func (c sseConnection) Write(ctx context.Context, msg jsonrpc.Message) error {
 }
 
 // buffered reads a whole response, since the SDK would give up the session if a cancellation cut it short.
-func buffered(res *http.Response) (*http.Response, error) {
+func (l *httpLink) buffered(res *http.Response) (*http.Response, error) {
 	defer res.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(res.Body, MaxMessageBytes+1))
 	if err != nil {
@@ -148,7 +148,7 @@ func buffered(res *http.Response) (*http.Response, error) {
 	if len(body) > MaxMessageBytes {
 		return nil, ErrTooLarge
 	}
-	res.Body = io.NopCloser(bytes.NewReader(body))
+	res.Body = io.NopCloser(bytes.NewReader(l.inspector.pass(body)))
 	return res, nil
 }
 

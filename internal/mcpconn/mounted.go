@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/gymd-dev/gymd/internal/driver"
 )
 
 // A MountError is something about a server that stops mount.Open. It has what an environment file needs to name the line.
@@ -33,4 +35,7 @@ type MountedTool struct {
 	mcp.Tool
 	Label     string
 	OfferedAs string // empty if the agent doesn't get it
+
+	// Pool has the server's upstreams. A kind takes one at each reset if any of its tools names the pool.
+	Pool driver.Pool
 }

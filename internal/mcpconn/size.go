@@ -35,10 +35,11 @@ var (
 // boundedLines passes on a stream with a message on each line. It turns an answer that is too
 // long into an error with the same id, and drops any other such line, so one request fails at most.
 type boundedLines struct {
-	from   *bufio.Reader
-	prefix string // of a line that has a message
-	unread []byte
-	err    error
+	from      *bufio.Reader
+	prefix    string     // of a line that has a message
+	inspector *inspector // for Read
+	unread    []byte
+	err       error
 }
 
 func (b *boundedLines) Read(p []byte) (int, error) {
@@ -47,6 +48,7 @@ func (b *boundedLines) Read(p []byte) (int, error) {
 			return 0, b.err
 		}
 		b.unread, b.err = b.next()
+		b.unread = b.inspector.pass(b.unread)
 	}
 	n := copy(p, b.unread)
 	b.unread = b.unread[n:]
@@ -79,9 +81,9 @@ func (b *boundedLines) next() (line []byte, err error) {
 	return fmt.Appendf(nil, `%s{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":"too large"}}`+"\n", b.prefix, id[1], codeTooLarge), err
 }
 
-func boundedEvents(stream io.ReadCloser) io.ReadCloser {
+func boundedEvents(stream io.ReadCloser, in *inspector) io.ReadCloser {
 	return struct {
 		io.Reader
 		io.Closer
-	}{&boundedLines{from: bufio.NewReader(stream), prefix: "data: "}, stream}
+	}{&boundedLines{from: bufio.NewReader(stream), prefix: "data: ", inspector: in}, stream}
 }

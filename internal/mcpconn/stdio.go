@@ -2,11 +2,9 @@ package mcpconn
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -22,12 +20,18 @@ import (
 // wait for the rest of a line of garbage, and for ever on a pipe that is full.
 type command struct {
 	*process.Child
-	lines   boundedLines
-	garbled atomic.Bool
-	writing sync.Mutex
+	config    Config
+	inspector *inspector
+	ids       *requestIDs
+	writing   sync.Mutex
+
+	lines        boundedLines
+	strayAnswers int
+	lastNoise    atomic.Pointer[string]
+	garbled      atomic.Bool
 }
 
-func openStdio(ctx context.Context, config Config) (_ link, _ mcp.Transport, err error) {
+func openStdio(ctx context.Context, config Config, in *inspector) (_ link, _ mcp.Transport, err error) {
 	var child *process.Child
 	if config.Spawn != nil {
 		child, err = config.Spawn(ctx, config.Dir, config.Env)
@@ -37,28 +41,12 @@ func openStdio(ctx context.Context, config Config) (_ link, _ mcp.Transport, err
 	if err != nil {
 		return nil, nil, fmt.Errorf("starting the command: %w", err)
 	}
-	c := &command{Child: child, lines: boundedLines{from: bufio.NewReader(child.Out)}}
+	c := &command{Child: child, config: config, inspector: in, ids: newRequestIDs(), lines: boundedLines{from: bufio.NewReader(child.Out)}}
 	return c, c, nil
 }
 
 func (c *command) Connect(context.Context) (mcp.Connection, error) { return c, nil }
 func (c *command) SessionID() string                               { return "" }
-
-func (c *command) Read(context.Context) (jsonrpc.Message, error) {
-	for {
-		line, err := c.lines.next()
-		if line = bytes.TrimSpace(line); len(line) > 0 {
-			msg, err := jsonrpc.DecodeMessage(line)
-			if err != nil {
-				c.garbled.Store(!c.stopped()) // a signal may have cut the line short
-				return nil, fmt.Errorf("the server wrote a line that is not JSON-RPC (logs belong on stderr): %.200q", line)
-			}
-			return msg, nil
-		} else if err != nil {
-			return nil, io.EOF
-		}
-	}
-}
 
 func (c *command) crashed() bool { return c.garbled.Load() || (c.Status() != nil && !c.stopped()) }
 
@@ -77,12 +65,16 @@ func (c *command) stopped() bool {
 
 // Write heeds a deadline but no cancellation, since half a message would corrupt the stream.
 func (c *command) Write(ctx context.Context, msg jsonrpc.Message) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	msg, err := c.ids.disguise(msg)
+	if err != nil {
+		return err
+	}
 	data, err := jsonrpc.EncodeMessage(msg)
 	if err != nil {
 		return err
 	}
-	c.writing.Lock()
-	defer c.writing.Unlock()
 	deadline, _ := ctx.Deadline()
 	_ = c.In.SetWriteDeadline(deadline) // it fails only if the write will
 	n, err := c.In.Write(append(data, '\n'))
@@ -108,6 +100,9 @@ func (c *command) explain(err error) error {
 	text := err.Error()
 	if status := c.Status(); status != nil {
 		text += fmt.Sprintf("; the command has ended (%v)", status)
+	}
+	if noise := c.lastNoise.Load(); noise != nil {
+		text += fmt.Sprintf("; the last line of its stdout that is not JSON-RPC is %q", c.quote(*noise))
 	}
 	if last := c.LastLines(); last != "" {
 		text += "; its stderr ends:\n" + last

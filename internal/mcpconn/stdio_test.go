@@ -67,10 +67,10 @@ func TestACommandSeesOnlyTheVariablesItIsGiven(t *testing.T) {
 
 func TestACommandThatCannotStartSaysWhy(t *testing.T) {
 	for want, command := range map[string][]string{
-		"executable file not found":                 {"no-such-mcp-server"},
-		"exit status 3":                             upstream.Command("crash"),
-		"bad key [hidden]":                          upstream.Command("crash"),
-		`belong on stderr): "{ Listening on stdio"`: upstream.Command("banner"),
+		"executable file not found":                  {"no-such-mcp-server"},
+		"exit status 3":                              upstream.Command("crash"),
+		"bad key [hidden]":                           upstream.Command("crash"),
+		`"Listening on port 8080 with key [hidden]"`: upstream.Command("banner"),
 	} {
 		_, err := mcpconn.Dial(t.Context(), mcpconn.Config{Command: command, Env: map[string]string{"API_KEY": "sk-secret"}, PreferSession: true})
 		require.ErrorContains(t, err, want)

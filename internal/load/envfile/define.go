@@ -43,12 +43,22 @@ func (l *loader) define(ctx context.Context) (_ *envcore.Kind, err error) {
 		}
 	}
 	if l.tasks != nil {
+		if err := l.needResetFields(); err != nil {
+			return nil, err
+		}
 		if spec.Tasks, err = l.tasks.load(spec.Name, l.needs, l.logger()); err != nil {
 			return nil, err
 		}
 		if l.environment == nil || l.environment.ResetWith == nil { // else the environment presents its task
-			spec.Tools = append(spec.Tools, taskTools...)
+			tools, err := l.toolsForTasks()
+			if err != nil {
+				return nil, err
+			}
+			spec.Tools = append(spec.Tools, tools...)
 		}
+	}
+	if err := l.checkResetTools(spec.Tools); err != nil {
+		return nil, err
 	}
 	kind, err := define(spec)
 	if err != nil {

@@ -44,6 +44,9 @@ func (d *document) err() error {
 
 // root returns the file's only YAML document.
 func (d *document) root(data []byte) (value, error) {
+	if isJSON(d.path) {
+		return d.jsonRoot(data)
+	}
 	var first *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var next yaml.Node

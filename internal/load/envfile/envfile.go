@@ -1,4 +1,5 @@
-// Package envfile makes an environment of a YAML file that names MCP servers, tasks and a reward.
+// Package envfile makes an environment of a YAML file that names MCP servers, tasks and a reward,
+// or of the mcpServers JSON that MCP hosts take.
 // docs/mounting.md has the format.
 package envfile
 
@@ -73,7 +74,7 @@ func (e *Env) Close() (err error) {
 
 // IsPath reports whether a command-line argument names an environment file, and not an environment or a URL.
 func IsPath(arg string) bool {
-	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(arg))) && !strings.Contains(arg, "://")
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(arg))) && !strings.Contains(arg, "://")
 }
 
 // ErrUnknown is in the error of [Open] for an argument that is neither a file nor a kind's name.
@@ -154,6 +155,9 @@ func Load(ctx context.Context, path string, opts Options) (*Env, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	for _, warning := range f.warnings {
+		opts.logger().Warn(warning.Error())
 	}
 	l := &loader{file: f, Options: opts}
 	kind, err := l.define(ctx)

@@ -23,11 +23,13 @@ type file struct {
 
 	graderTools []serverTool // the agent must not have them
 	conceal     secret.Hider
+	warnings    []error
 }
 
 type parser struct {
 	variables
 	file *file
+	only string // if set, the other entries of mcpServers are not read
 
 	inPenalty bool // the weights around the part that is being read multiply to less than 0
 }
@@ -35,19 +37,28 @@ type parser struct {
 var envName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,63}$`)
 
 func parse(path string, data []byte, lookup func(string) (string, bool)) (*file, error) {
+	return new(parser).parse(path, data, lookup)
+}
+
+func (p *parser) parse(path string, data []byte, lookup func(string) (string, bool)) (*file, error) {
 	doc := &document{path: path}
 	root, err := doc.root(data)
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{variables: variables{lookup: lookup, used: map[string]string{}}, file: &file{place: root.place()}}
-	p.readFile(root)
+	p.file = &file{place: root.place()}
+	p.variables = variables{lookup: lookup, used: map[string]string{}, workspaceFolder: p.workspace()}
+	if isHostConfig(root) {
+		p.readHostConfig(root)
+	} else {
+		p.readFile(root)
+	}
 	p.file.conceal = p.used
 	return p.file, doc.err()
 }
 
 func (p *parser) readFile(v value) {
-	o := v.object(append([]string{"name", "description", "version", "mcp_servers", "tasks", "max_steps", "replayable", "reward", "environment"}, hostedKeys...)...)
+	o := v.object(append([]string{"name", "description", "version", "mcp_servers", "mcpServers", "tasks", "max_steps", "replayable", "reward", "environment"}, hostedKeys...)...)
 	f := p.file
 	f.spec = envcore.Spec{
 		Name:        cmp.Or(o.get("name").text(), strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path))),
@@ -63,12 +74,13 @@ func (p *parser) readFile(v value) {
 	for _, entry := range o.get("mcp_servers").items() {
 		f.servers = append(f.servers, p.readServer(entry))
 	}
+	p.readHostServers(o.get("mcpServers"), false)
 	if v := o.get("tasks"); v.present() {
 		f.tasks = p.readTasks(v)
 	}
 	if v := o.get("reward"); v.present() {
 		f.reward = new(p.readPart(v))
-		if f.reward.final && f.environment == nil && f.tasks == nil && f.spec.MaxSteps == 0 {
+		if f.reward.final && f.environment == nil && f.tasks == nil && f.spec.MaxSteps == 0 && !f.serverControlsEpisode() {
 			v.failf("this reward is paid when an episode ends, and none would end: add tasks, which bring submit, or max_steps")
 		}
 	}

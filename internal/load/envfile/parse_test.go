@@ -139,12 +139,15 @@ func FuzzParse(f *testing.F) {
 	example, err := os.ReadFile("../../../examples/memory/env.yaml")
 	require.NoError(f, err)
 	f.Add(example)
+	f.Add([]byte(`{"mcpServers": {"a b": {"command": "npx", "args": ["${env:A}", "${B:-c}"], "tools": ["*"]}}} // a comment`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		const secret = "\x00the value of a variable"
-		_, err := envfile.Parse("env.yaml", data, func(name string) (string, bool) { return secret, len(name) < 8 })
-		if err != nil {
-			require.True(t, strings.HasPrefix(err.Error(), "env.yaml:"), err)
-			require.NotContains(t, err.Error(), secret)
+		for _, path := range []string{"env.yaml", "mcp.json"} {
+			_, err := envfile.Parse(path, data, func(name string) (string, bool) { return secret, len(name) < 8 })
+			if err != nil {
+				require.True(t, strings.HasPrefix(err.Error(), path+":"), err)
+				require.NotContains(t, err.Error(), secret)
+			}
 		}
 	})
 }

@@ -1,9 +1,9 @@
 package envfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -16,7 +16,6 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/internal/cmdline/approve"
-	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
 
@@ -32,11 +31,20 @@ func (s server) errorAt(key value, cause string) error {
 	return key.place().errorf("server %.64q: %s: %s", s.Label, key.name, cause)
 }
 
+var serverKeys = []string{
+	"server_label", "server_url", "command", "python", "interpreter", "server_description", "allowed_tools", "require_approval",
+	"headers", "authorization", "forward_headers", "env", "episode_files", "unprefixed", "shared", "pool_size", "call_timeout",
+	"reset_tool", "controls_episode", "type",
+}
+
 func (p *parser) readServer(v value) server {
 	v.name = "a server"
-	o := v.object("server_label", "server_url", "command", "python", "interpreter", "server_description", "allowed_tools", "require_approval",
-		"headers", "authorization", "forward_headers", "env", "episode_files", "unprefixed", "shared", "pool_size", "call_timeout", "type").withoutNulls()
+	o := v.object(serverKeys...).withoutNulls()
 	o.get("type").oneOf("mcp")
+	return p.readEntry(o)
+}
+
+func (p *parser) readEntry(o object) server {
 	description, _ := o.get("server_description").rawText()
 	s := mount.Server{
 		Label:           o.require("server_label").text(),
@@ -47,19 +55,22 @@ func (p *parser) readServer(v value) server {
 		Shared:          o.get("shared").flag(),
 		PoolSize:        o.get("pool_size").count(1024),
 		CallTimeout:     o.get("call_timeout").duration(),
+		ResetTool:       o.get("reset_tool").text(),
+		ControlsEpisode: o.get("controls_episode").flag(),
 	}
 	p.filled = nil
-	switch o.choice("server_url", "command", "python").name {
-	case "server_url":
+	switch o.choice("server_url", "command", "python") {
+	case value{}:
+	case o.get("server_url"):
 		o.refuse("goes with command, not with server_url", "env", "episode_files")
 		o.refuse("goes with python, not with server_url", "interpreter")
 		p.readRemote(o, &s)
-	case "command":
+	case o.get("command"):
 		o.refuse("goes with server_url, not with command", "headers", "authorization", "forward_headers")
 		o.refuse("goes with python, not with command", "interpreter")
 		s.Command = p.readCommand(o.get("command"))
 		p.readLocal(o, &s)
-	case "python":
+	case o.get("python"):
 		o.refuse("goes with server_url, not with python", "headers", "authorization", "forward_headers")
 		s.Python, s.Interpreter = o.get("python").text(), p.expand(o.get("interpreter"), false)
 		p.readLocal(o, &s)
@@ -184,11 +195,6 @@ func (l *loader) checkOffer() error {
 		if len(s.ForwardHeaders) > 0 && len(l.mount.Tools()) == 0 {
 			errs = append(errs, s.errorAt(s.entry.get("forward_headers"), "headers are passed on only if the agent has a mounted tool"))
 		}
-		for _, t := range *driver.Reveal(l.mount) {
-			if t.Label == s.Label && l.tasks != nil && (t.OfferedAs == "get_task" || t.OfferedAs == submitTool) {
-				errs = append(errs, s.errorAt(s.entry.get("unprefixed"), fmt.Sprintf("tool %q can't be offered: tasks bring one of that name", t.Name)))
-			}
-		}
 	}
 	return errors.Join(errs...)
 }
@@ -211,7 +217,10 @@ func (l *loader) locate(err error) error {
 	case e.Field == "headers" && e.Name == "Authorization" && entry.get("authorization").present():
 		v = entry.get("authorization")
 	case e.Field == "hidden_tools":
-		v = l.graderTools[slices.IndexFunc(l.graderTools, func(t serverTool) bool { return t.label == e.Label && t.name == e.Name })].from
+		v = cmp.Or(entry.byKey["excludeTools"], entry.get("disabledTools"))
+		if i := slices.IndexFunc(l.graderTools, func(t serverTool) bool { return t.label == e.Label && t.name == e.Name }); i >= 0 {
+			v = l.graderTools[i].from
+		}
 	}
 	cause := l.conceal.Replace(e.Err.Error())
 	if e.Field == "require_approval" && l.AskOnTerminal && strings.Contains(cause, "nobody to ask") {

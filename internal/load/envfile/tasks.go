@@ -73,15 +73,17 @@ func (p *parser) readTaskFiles(v value, split string) (files []taskfile.File) {
 func (t *tasks) load(name string, needs taskNeeds, log *slog.Logger) (*envcore.TaskSpec, error) {
 	spec := &envcore.TaskSpec{Fields: []string{}, Optional: needs.optional, Check: needs.check}
 	for _, column := range t.columns {
-		if column.name == taskrow.Answer {
+		if column.name == taskrow.Choices && !slices.Contains(needs.fields, column.name) {
+			spec.Optional = append(spec.Optional, taskrow.Choices)
+		} else if column.name == taskrow.Answer || slices.Contains(needs.optional, column.name) {
 			needs.add(column.name)
-		} else if column.name == taskrow.Choices && !slices.Contains(needs.fields, column.name) {
-			spec.Optional = []string{taskrow.Choices}
 		} else if column.name != taskrow.Prompt && !slices.Contains(needs.fields, column.name) {
-			return nil, column.place().errorf("nothing reads the field %.60q: the fields are prompt, answer, choices and those that the reward names", column.name)
+			return nil, column.place().errorf("nothing reads the field %.60q: the fields are prompt, answer, choices and those that the reward or a reset tool names", column.name)
 		}
 	}
 	spec.Fields = append(spec.Fields, slices.DeleteFunc(slices.Clone(needs.fields), func(f string) bool { return f == taskrow.Prompt })...)
+	slices.Sort(spec.Optional)
+	spec.Optional = slices.DeleteFunc(slices.Compact(spec.Optional), func(f string) bool { return f != taskrow.Choices && slices.Contains(spec.Fields, f) })
 	t.reading.Logger, t.reading.Wording = log, taskrow.AsKeys
 	var err error
 	if spec.Splits, err = taskfile.Load(spec, t.reading, t.files...); err != nil {
@@ -96,7 +98,7 @@ func (t *tasks) load(name string, needs taskNeeds, log *slog.Logger) (*envcore.T
 	return spec, nil
 }
 
-// taskNeeds is what a reward asks of every task.
+// taskNeeds is what a reward or a reset tool asks of every task.
 type taskNeeds struct {
 	fields, optional []string
 	checks           []func(envcore.Task) error

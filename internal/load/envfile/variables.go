@@ -24,6 +24,27 @@ type variables struct {
 	lookup func(name string) (string, bool)
 	used   map[string]string // from each value to its reference
 	filled []string          // the values since it was last emptied
+
+	hostForms       bool // references may have the forms of MCP hosts
+	workspaceFolder string
+}
+
+// fromHost reads what MCP hosts allow between ${ and }. It returns a variable's name, and the text to use if that is
+// unset or empty. The name is empty if the text is all there is. What a host would ask its user for is a variable too.
+func (vars *variables) fromHost(inner string) (name string, fallback *string) {
+	name, text, hasDefault := strings.Cut(inner, ":-")
+	if id, ok := strings.CutPrefix(name, "input:"); ok {
+		return strings.ToUpper(strings.ReplaceAll(asLabel(id), "-", "_")), nil
+	}
+	switch name = strings.TrimPrefix(name, "env:"); {
+	case name == "workspaceFolder":
+		return "", &vars.workspaceFolder
+	case name == "userHome":
+		return "HOME", nil
+	case hasDefault:
+		return name, &text
+	}
+	return name, nil
 }
 
 // expand returns the text of v with each ${NAME} filled in, and $${ as ${.
@@ -32,6 +53,11 @@ func (vars *variables) expand(v value, perEpisode bool) string {
 	text, _ := v.rawText()
 	return reference.ReplaceAllStringFunc(text, func(ref string) string {
 		name, closed := strings.CutSuffix(ref[len("${"):], "}")
+		var fallback *string
+		if vars.hostForms {
+			name, fallback = vars.fromHost(name)
+		}
+		filling, set := vars.lookup(name)
 		switch {
 		case strings.HasPrefix(ref, "$$"):
 			return ref[1:]
@@ -40,11 +66,12 @@ func (vars *variables) expand(v value, perEpisode bool) string {
 		case ref == mount.EpisodeDir:
 			v.failf("%s works only in a server's command and env", ref)
 			return ref
+		case closed && fallback != nil && filling == "":
+			return *fallback
 		case !closed || !variableName.MatchString(name):
 			v.failf("%s has a ${ that is not a ${NAME}: there are no defaults, and $${ is a plain ${", v.name)
 			return ref
 		}
-		filling, set := vars.lookup(name)
 		if !set {
 			v.failf("the variable %s is not set", name)
 			return ref

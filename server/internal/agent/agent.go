@@ -85,9 +85,10 @@ func (r *mcpRequest) inDialect() bool {
 	return r.version() == "" && !r.usesSSE() && r.Header.Get(httpx.MCPSessionHeader) == "" && r.rpc.Method != "initialize"
 }
 
-// Serve serves /mcp, /mcp/sse, and an agent_url, which is /mcp/{handle}.
+// Serve serves /mcp, /mcp/sse, and an agent_url, which is /mcp/{handle}. Each may end with a slash.
 func (h *Handler) Serve(c session.Caller, w http.ResponseWriter, r *http.Request) {
-	atRoot := strings.HasSuffix(r.Pattern, "/mcp")
+	route := strings.TrimSuffix(r.Pattern, "/{$}")
+	atRoot := strings.HasSuffix(route, "/mcp")
 	if atRoot && websocket.IsWebSocketUpgrade(r) {
 		if slices.Contains(websocket.Subprotocols(r), "mcp") {
 			httpx.WriteDetail(w, http.StatusBadRequest, "standard MCP is served over Streamable HTTP at this URL, not over a WebSocket")
@@ -104,7 +105,7 @@ func (h *Handler) Serve(c session.Caller, w http.ResponseWriter, r *http.Request
 		h.serveDialect(c, w, req)
 	case atRoot:
 		h.serveStandard(c, w, req)
-	case strings.HasSuffix(r.Pattern, "/sse"): // for clients that are told the transport by its path
+	case strings.HasSuffix(route, "/sse"): // for clients that are told the transport by its path
 		h.serveSSE(c, w, req)
 	default:
 		h.serveHandle(c, w, req)

@@ -105,6 +105,6 @@ func ClientScheme(r *http.Request) string {
 
 // HandlePrefix returns an agent_url without its handle, for a request to /ws or /mcp.
 func HandlePrefix(r *http.Request) string {
-	path := ClientURL(r).EscapedPath()
+	path := strings.TrimSuffix(ClientURL(r).EscapedPath(), "/")
 	return ClientScheme(r) + "://" + r.Host + path[:strings.LastIndexByte(path, '/')+1] + "mcp/"
 }

@@ -18,13 +18,18 @@ import (
 type Request func(context.Context, *mcpconn.Conn, *Report) error
 
 // Run connects, makes the request and disconnects. A tool's failure is in the report, and is no error.
-func Run(ctx context.Context, config mcpconn.Config, request Request) (*Report, error) {
-	conn, err := mcpconn.Dial(ctx, config)
+func Run(ctx context.Context, server Server, request Request) (_ *Report, err error) {
+	defer func() {
+		if err != nil && server.Label != "" {
+			err = fmt.Errorf("%s: %w", server.Label, err)
+		}
+	}()
+	conn, err := mcpconn.Dial(ctx, server.Config)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	report := &Report{Transport: conn.Transport(), Revision: conn.Revision()}
+	report := &Report{Label: server.Label, Transport: conn.Transport(), Revision: conn.Revision()}
 	if info := conn.Server().ServerInfo; info != nil {
 		report.Server.Name, report.Server.Version = info.Name, info.Version
 	}
@@ -49,11 +54,7 @@ func Tools(ctx context.Context, conn *mcpconn.Conn, report *Report) error {
 	if offers := conn.Server().Capabilities; mcpconn.Answer(err) != nil && (offers == nil || offers.Tools == nil) {
 		return nil // it has only prompts or resources
 	}
-	for _, tool := range tools {
-		if tool != nil {
-			report.Tools = append(report.Tools, tool)
-		}
-	}
+	report.Tools, report.TaskTools = append(report.Tools, tools...), conn.TaskTools()
 	return err
 }
 

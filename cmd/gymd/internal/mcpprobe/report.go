@@ -18,6 +18,9 @@ import (
 
 // A Report is what a server said. It has one of the last four fields. All its forms are safe to print.
 type Report struct {
+	Label     string   `json:"label,omitempty"`      // in the file that named the server
+	TaskTools []string `json:"task_tools,omitempty"` // left out of Tools
+
 	Server struct {
 		Name    string `json:"name"`
 		Version string `json:"version"`
@@ -46,7 +49,14 @@ func (r *Report) WriteJSON(w io.Writer) error {
 // Heading returns a line with the server, the transport and the revision.
 func (r *Report) Heading() string {
 	name := strings.TrimSpace(cmp.Or(r.Server.Name, "a server with no name") + " " + r.Server.Version)
-	return terminal.Line(fmt.Sprintf("%s over %s, MCP %s", name, r.Transport, r.Revision)) + "\n"
+	heading := fmt.Sprintf("%s over %s, MCP %s", name, r.Transport, r.Revision)
+	if r.Label != "" {
+		heading = r.Label + ": " + heading
+	}
+	if r.TaskTools != nil {
+		heading += fmt.Sprintf("; left out %q, which can be called only as MCP tasks", r.TaskTools)
+	}
+	return terminal.Line(heading) + "\n"
 }
 
 // Body returns the server's answer as lines of text.

@@ -9,12 +9,15 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/gymd-dev/gymd/envcore/mount"
+	"github.com/gymd-dev/gymd/internal/load/envfile"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
 
 // A Target is a server as a command line gives it.
 type Target struct {
-	URL       string
+	URL       string // or a file of servers
+	Label     string // picks one of the file's
 	Transport string
 	Headers   []string // each as "Name: value", where ${VAR} is filled in
 
@@ -27,7 +30,38 @@ var (
 	reference  = regexp.MustCompile(`\$\{\w+\}`)
 )
 
-// Config checks the target. No error quotes a value, since any may be a secret.
+// A Server is one to ask. It has a label if it comes from a file.
+type Server struct {
+	Label  string
+	Config mcpconn.Config
+}
+
+// String returns the label.
+func (s Server) String() string { return s.Label }
+
+// Servers returns the servers of the target's file, or else the one that it names.
+func (t Target) Servers() (servers []Server, _ error) {
+	switch isFile := envfile.IsPath(t.URL); {
+	case !isFile && t.Label != "":
+		return nil, errors.New("--server is for a file of servers")
+	case !isFile:
+		config, err := t.Config()
+		return []Server{{Config: config}}, err
+	case t.Headers != nil || t.Transport != "" || t.Env != nil:
+		return nil, errors.New("--header, --transport and --env are not for a file, which has its own settings")
+	}
+	entries, err := envfile.Servers(t.URL, t.Label)
+	for _, s := range entries {
+		if s.Python != "" || strings.Contains(fmt.Sprint(s.Command, s.Dir, s.Env), mount.EpisodeDir) {
+			return nil, fmt.Errorf("the server %q runs only within an episode: serve the file, and give its URL", s.Label)
+		}
+		config := mcpconn.Config{Command: s.Command, Dir: s.Dir, Env: s.Env, URL: s.URL, Header: s.Headers, Secrets: s.Secrets}
+		servers = append(servers, Server{s.Label, config})
+	}
+	return servers, err
+}
+
+// Config checks a target that is a URL or a command. No error quotes a value, since any may be a secret.
 func (t Target) Config() (config mcpconn.Config, err error) {
 	switch {
 	case t.Command != nil && (t.Headers != nil || t.Transport != ""):
@@ -35,7 +69,7 @@ func (t Target) Config() (config mcpconn.Config, err error) {
 	case t.Command == nil && t.Env != nil:
 		return config, errors.New("--env is for a command, not a URL")
 	case t.Command == nil && !strings.Contains(t.URL, "://"):
-		return config, errors.New("give a URL such as http://127.0.0.1:8000/mcp, or a command after --")
+		return config, errors.New("give a URL such as http://127.0.0.1:8000/mcp, a file such as mcp.json, or a command after --")
 	}
 	config = mcpconn.Config{
 		URL: t.URL, Transport: mcpconn.Transport(t.Transport), Header: http.Header{},

@@ -21,6 +21,7 @@ type entry struct {
 
 	needs    []setting // each variable that the user must set, with its description
 	optional []string  // the inputs that were left out
+	switches []string  // flags that may need a value, though their listing shows none
 	err      error     // why it can't be mounted
 }
 
@@ -49,18 +50,7 @@ func packageEntry(label string, p pkg) *entry {
 	}
 	e.env = e.settings(p.Environment, envName, e.sameName)
 
-	// Publishers often repeat what the launcher already says.
-	repeated := append([]string{p.Identifier, pinned, "-y", "--yes"}, runtime...)
-	options := slices.DeleteFunc(slices.Clone(p.RuntimeArguments), func(in input) bool {
-		return slices.Contains(repeated, in.Name+cmp.Or(in.Value, in.Default))
-	})
-	e.command = append(runtime, e.arguments(options)...)
-	if p.RegistryType == "oci" {
-		for _, variable := range e.env { // by name, which keeps values out of the process list
-			e.command = append(e.command, "-e", variable.name)
-		}
-	}
-	e.command = slices.Concat(e.command, []string{pinned}, e.arguments(p.PackageArguments))
+	e.command = e.commandLine(p, runtime, pinned)
 	return e
 }
 
@@ -101,19 +91,4 @@ func (e *entry) settings(inputs []input, valid *regexp.Regexp, variable func(nam
 		}
 	}
 	return settings
-}
-
-func (e *entry) arguments(inputs []input) (args []string) {
-	for _, in := range inputs {
-		name := cmp.Or(in.Name, in.ValueHint, "argument")
-		switch value, ok := e.fill(in, e.ownName(name)); {
-		case !ok:
-			e.optional = append(e.optional, name)
-		case in.Type == "named":
-			args = append(args, e.withReferences(e.literal(in.Name)), value)
-		default:
-			args = append(args, value)
-		}
-	}
-	return args
 }

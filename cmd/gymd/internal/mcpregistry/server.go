@@ -52,6 +52,9 @@ type input struct {
 	Description string           `json:"description"`
 	Value       string           `json:"value"`
 	Default     string           `json:"default"`
+	Format      string           `json:"format"` // string, number, boolean or filepath
+	Placeholder string           `json:"placeholder"`
+	Choices     []string         `json:"choices"`
 	IsRequired  bool             `json:"isRequired"`
 	IsSecret    bool             `json:"isSecret"`
 	Variables   map[string]input `json:"variables"`

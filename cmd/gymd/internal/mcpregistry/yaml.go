@@ -76,6 +76,9 @@ func (w *yamlWriter) entry(s server, e *entry, what string) {
 	for _, need := range e.needs {
 		w.comment("    ", "%s", strings.TrimSuffix("Set "+need.name+": "+strings.TrimSpace(need.value), ": "))
 	}
+	if e.switches != nil {
+		w.comment("    ", "Listed with no value, so add one if it needs one: %s", strings.Join(e.switches, ", "))
+	}
 	if e.optional != nil {
 		w.comment("    ", "Optional: %s", strings.Join(e.optional, ", "))
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/gymd-dev/gymd/client"
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/scaffold"
-	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/test/interop/peer"
 )
 
@@ -44,19 +43,26 @@ func TestANewPythonEnvironmentWorksUntouched(t *testing.T) {
 			env, err := client.Dial(t.Context(), url)
 			require.NoError(t, err)
 			defer env.Close()
-			call := func(tool, argument string, value any) envcore.Result[envcore.CallToolObservation] {
-				res, err := env.Call(t.Context(), tool, map[string]any{argument: value})
+			play := func(seed int) (secret int) {
+				start, err := env.Reset(t.Context(), map[string]any{"task_index": 2, "seed": seed})
 				require.NoError(t, err)
-				return res
+				assert.Equal(t, "You have 7 guesses.", start.Observation["result"])
+				for low, high := 1, 100; ; {
+					secret = (low + high) / 2
+					res, err := env.Call(t.Context(), "game__guess", map[string]any{"number": secret})
+					require.NoError(t, err)
+					if res.Done {
+						assert.Equal(t, []any{1.0, "won"}, []any{*res.Reward, res.EndReason})
+						return secret
+					} else if strings.HasPrefix(res.Observation.Result.Text(), "Higher") {
+						low = secret + 1
+					} else {
+						high = secret - 1
+					}
+				}
 			}
-			for answer, reward := range map[int]float64{90: 1, 45: 0} {
-				start, err := env.Reset(t.Context(), map[string]any{"task_index": 0})
-				require.NoError(t, err)
-				assert.Equal(t, "What do two lamps cost?", start.Metadata["prompt"])
-				assert.ErrorContains(t, call("store__get_price", "item", "moon").Observation.Error, "no such item")
-				assert.Equal(t, "45", call("store__get_price", "item", "lamp").Observation.Result.Text())
-				assert.Equal(t, &reward, call("submit", "answer", answer).Reward)
-			}
+			assert.Equal(t, play(1), play(1))
+			assert.NotEqual(t, play(1), play(2))
 		})
 	}
 }

@@ -4,7 +4,6 @@ package upstream
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -41,7 +40,8 @@ func Main() {
 		fmt.Fprintf(os.Stderr, "%s\nbad key %s\n", strings.Repeat("noise ", 10_000), os.Getenv("API_KEY"))
 		os.Exit(3)
 	case "banner":
-		fmt.Println("{ Listening on stdio")
+		fmt.Println("Listening on port 8080 with key", os.Getenv("API_KEY"))
+		os.Exit(0)
 	case "serial":
 		s.AddReceivingMiddleware(serial(""))
 	case "locked":
@@ -142,7 +142,10 @@ func addFailures(s *mcp.Server) {
 	})
 	add(s, "refuse", func(_ context.Context, req request) (result, error) {
 		refusal := &jsonrpc.Error{Message: "refused"}
-		return nil, errors.Join(json.Unmarshal(req.Params.Arguments, refusal), refusal)
+		if err := json.Unmarshal(req.Params.Arguments, refusal); err != nil {
+			return nil, err
+		}
+		return nil, refusal
 	})
 	add(s, "hang", func(ctx context.Context, req request) (result, error) {
 		if token := req.Params.GetProgressToken(); token != nil {
@@ -169,7 +172,7 @@ func addProcessTools(s *mcp.Server) {
 		return nil, nil
 	})
 	add(s, "babble", func(context.Context, request) (result, error) {
-		fmt.Println(`{"debug": `)
+		fmt.Print(strings.Repeat(`{"debug": `+strings.Repeat("x", 1<<10)+"\n", 17<<10))
 		return text("done"), nil
 	})
 	add(s, "spawn", func(_ context.Context, req request) (result, error) {

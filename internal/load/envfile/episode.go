@@ -1,0 +1,74 @@
+package envfile
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
+	"github.com/gymd-dev/gymd/internal/load/taskrow"
+)
+
+// This file fits the tasks and their tools to servers that have reset_tool or controls_episode.
+
+func (f *file) serverControlsEpisode() bool {
+	return slices.ContainsFunc(f.servers, func(s server) bool { return s.ControlsEpisode })
+}
+
+// needResetFields has the tasks keep each column that a reset tool has a parameter for.
+// They are optional, since a parameter may have a default or come from a reset's options.
+func (l *loader) needResetFields() error {
+	for _, s := range l.servers {
+		if s.ResetTool == "" {
+			continue
+		}
+		tool, err := l.describe(serverTool{s.entry.get("reset_tool"), s.Label, s.ResetTool})
+		if err != nil {
+			return err
+		}
+		for _, name := range signatureOf(tool.InputSchema).Names {
+			if name != "seed" && name != taskrow.Prompt && !slices.Contains(l.needs.fields, name) && !slices.Contains(l.needs.optional, name) {
+				l.needs.optional = append(l.needs.optional, name)
+			}
+		}
+	}
+	return nil
+}
+
+// toolsForTasks returns get_task and submit. Where a server ends the episode and no reward waits for
+// an answer, submit is left out, as it would only be a way to leave a game that is going badly.
+func (l *loader) toolsForTasks() (tools []envcore.ToolDef, _ error) {
+	tools = slices.Clone(taskTools)
+	readsSubmit := slices.ContainsFunc(l.toolRefs, func(ref toolRef) bool { return ref.tool == submitTool })
+	if l.serverControlsEpisode() && !readsSubmit && (l.reward == nil || !l.reward.final) {
+		tools = slices.DeleteFunc(tools, func(d envcore.ToolDef) bool { return driver.Reveal(&d).Name == submitTool })
+	}
+	for _, s := range l.servers {
+		for _, mounted := range *driver.Reveal(l.mount) {
+			if mounted.Label != s.Label {
+				continue
+			}
+			if slices.ContainsFunc(tools, func(d envcore.ToolDef) bool { return driver.Reveal(&d).Name == mounted.OfferedAs }) {
+				return nil, s.errorAt(s.entry.get("unprefixed"), fmt.Sprintf("tool %q can't be offered: tasks bring one of that name", mounted.Name))
+			}
+			if mounted.Name == s.ResetTool { // so that it is called even if the agent has no mounted tool
+				driver.Reveal(&tools[0]).Pool = mounted.Pool
+			}
+		}
+	}
+	return tools, nil
+}
+
+// checkResetTools refuses a reset tool that no reset would call, or that the reward would call again.
+func (l *loader) checkResetTools(tools []envcore.ToolDef) error {
+	for _, s := range l.servers {
+		switch {
+		case s.ResetTool == "":
+		case len(tools) == 0:
+			return s.errorAt(s.entry.get("reset_tool"), "the agent would have none of the servers' tools: allow some, or add tasks")
+		case slices.ContainsFunc(l.graderTools, func(t serverTool) bool { return t.label == s.Label && t.name == s.ResetTool }):
+			return s.errorAt(s.entry.get("reset_tool"), "the same tool can't give the reward")
+		}
+	}
+	return nil
+}
