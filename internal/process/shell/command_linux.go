@@ -77,8 +77,9 @@ func (s *session) send(text string) (stop func()) {
 	}
 }
 
-func (s *session) await(ctx context.Context, timeout time.Duration, share *share) (Result, error) {
+func (s *session) await(ctx context.Context, timeout time.Duration, share *share) (result Result, _ error) {
 	var used time.Duration
+	defer func() { result.Took = min(used, timeout) }()
 	var last sample
 	for {
 		dead := isDone(s.dead) // first, so that its last reports are in

@@ -6,12 +6,8 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -115,59 +111,4 @@ func (w *writeRequest) do(tree *os.File) error {
 	}
 	_, err = f.Write(w.Data)
 	return w.Place.blame(cmp.Or(err, f.Close()))
-}
-
-// A sweepRequest removes the machine's own links that lead into a private folder. A job would follow
-// one from /app/answer.txt to /tests/expected.txt. It comes with the disk and the tree.
-type sweepRequest struct{ Private []string }
-
-func (s *sweepRequest) do(disk, tree *os.File) (rep reply, _ error) {
-	upper, err := openAt(fd(disk), path.Base(upperDir), unix.O_PATH)
-	if err != nil {
-		return rep, err
-	}
-	defer upper.Close()
-	if err := changeRoot(upper); err != nil {
-		return rep, err
-	}
-	// A link too deep to list can be reached only through another, which then counts as leading in.
-	_ = filepath.WalkDir("/", func(name string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.Type() == fs.ModeSymlink {
-			rep.Links = append(rep.Links, name)
-		}
-		return nil
-	})
-	if err := changeRoot(tree); err != nil {
-		return rep, err
-	}
-	rep.Links = slices.DeleteFunc(rep.Links, func(link string) bool { return !s.leadsIn(link) })
-	for _, link := range rep.Links {
-		if err := unix.Unlink(link); err != nil {
-			return rep, place{Path: link}.blame(err)
-		}
-	}
-	return rep, nil
-}
-
-// leadsIn follows a path as a job would. What is missing counts as a folder, since it may be one by then.
-func (s *sweepRequest) leadsIn(name string) bool {
-	const maxLinks = 40 // as in the kernel
-	at, rest := "/", strings.Split(name, "/")
-	for links := 0; len(rest) > 0 && links <= maxLinks; {
-		at, rest = path.Join(at, rest[0]), rest[1:]
-		if slices.Contains(s.Private, at) {
-			return true
-		} else if at == "/proc" || at == "/dev/fd" { // in a job, these have links to its root, folder and open files
-			return !slices.Contains([]string{"mounts", "self/mounts", "self/fd/1", "self/fd/2"}, strings.Join(rest, "/"))
-		}
-		target, err := os.Readlink(at)
-		if errors.Is(err, unix.ENAMETOOLONG) {
-			return true
-		} else if err == nil {
-			if links, at, rest = links+1, path.Dir(at), append(strings.Split(target, "/"), rest...); path.IsAbs(target) {
-				at = "/"
-			}
-		}
-	}
-	return false
 }

@@ -25,7 +25,6 @@ type helper struct {
 	cmd     *exec.Cmd
 	control *net.UnixConn
 	asRoot  bool
-	exited  chan struct{}
 }
 
 // A request has one of its fields set, or none to ask only whether the helper is there.
@@ -54,7 +53,7 @@ func startHelper() (*helper, error) {
 		return nil, err
 	}
 	defer far.Close()
-	h := &helper{control: control, asRoot: isRealRoot(), exited: make(chan struct{})}
+	h := &helper{control: control, asRoot: isRealRoot()}
 	h.cmd = &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{helperName}, Env: []string{}, Dir: "/",
 		Stderr: os.Stderr, ExtraFiles: []*os.File{far},
@@ -71,10 +70,6 @@ func startHelper() (*helper, error) {
 		_ = control.Close()
 		return nil, err
 	}
-	go func() {
-		defer close(h.exited)
-		_ = h.cmd.Wait() // its calls report that it has gone
-	}()
 	return h, nil
 }
 
@@ -123,9 +118,14 @@ func (h *helper) call(req request, files ...*os.File) (rep reply, err error) {
 	return rep, nil
 }
 
+func (h *helper) isGone() (gone bool) {
+	control(h.control, func(fd int) { gone = poll(uintptr(fd)) != 0 }) // it sends nothing there
+	return gone
+}
+
+// close returns once all that the helper started has gone.
 func (h *helper) close() {
-	_ = h.control.Close()
-	<-h.exited
+	_, _ = h.control.Close(), h.cmd.Wait() // its calls have reported any failure
 }
 
 func socketPair(kind int) (*net.UnixConn, *os.File, error) {

@@ -151,7 +151,7 @@ func (h *Host) build(ctx context.Context, config Config, original *Machine) (*Ma
 func (h *Host) liveHelper() (_ *helper, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.helper != nil && isDone(h.helper.exited) {
+	if h.helper != nil && h.helper.isGone() {
 		h.helper.close()
 		h.helper = nil
 	}
@@ -195,6 +195,7 @@ func (h *Host) Close() error {
 	defer h.mu.Unlock()
 	if h.helper != nil {
 		h.helper.close()
+		h.helper = nil
 	}
 	return nil
 }

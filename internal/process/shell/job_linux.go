@@ -50,6 +50,8 @@ func (m *Machine) runJob(ctx context.Context, job Job) (result JobResult, _ erro
 		return result, err
 	}
 	defer share.release()
+	m.inJob.Store(true)
+	defer m.inJob.Store(false)
 	swept, err := m.helper.call(request{Sweep: &sweepRequest{m.config.Private}}, m.disk, m.tree)
 	result.Planted = swept.Links
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
@@ -59,7 +61,7 @@ func (m *Machine) runJob(ctx context.Context, job Job) (result JobResult, _ erro
 		return result, err
 	}
 
-	s, err := m.spawn(job.Env, 0, job.Folders)
+	s, err := m.spawn(spawnRequest{Folders: job.Folders}, job.Env)
 	if err != nil {
 		return result, err
 	}

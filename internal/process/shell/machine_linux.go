@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -17,9 +18,6 @@ import (
 
 	"github.com/gymd-dev/gymd/internal/driver"
 )
-
-// shellNice puts the policy's processes behind gymd and behind jobs.
-const shellNice = 10
 
 // A Machine is one episode's files, processes and network. Its calls take turns, but Close interrupts.
 type Machine struct {
@@ -30,6 +28,7 @@ type Machine struct {
 	life    context.Context
 	release func()
 	gone    chan struct{}
+	inJob   atomic.Bool
 
 	mounts, network, disk, tree *os.File
 
@@ -128,14 +127,16 @@ func (m *Machine) startShell(ctx context.Context, share *share) (result Result, 
 			}
 		}
 		notice := "The background processes were ended, with the shell."
-		if end, _ := s.cause(); end > TimedOut { // it was set up, or it wouldn't have been kept
+		if end, err := s.cause(); err != nil {
+			return result, err
+		} else if end != ShellExited {
 			notice = m.describe(end, 0)
 		}
 		m.notices = append(m.notices, notice)
 		m.endSession()
 	}
 	for i, from := range []state{m.state, initialState(m.config.Dir, m.config.Env)} {
-		if m.session, err = m.spawn(m.config.Env, shellNice, nil); err != nil {
+		if m.session, err = m.spawn(spawnRequest{Policy: true}, m.config.Env); err != nil {
 			return result, err
 		}
 		if result, err = m.session.startShell(ctx, from, share); err == nil && result.End == Finished {

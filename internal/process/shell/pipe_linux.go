@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -33,9 +34,19 @@ func newPipe(toMachine bool) (near, far *os.File, _ error) {
 }
 
 // control calls use with the descriptor, unless the file is closed.
-func control(f *os.File, use func(fd int)) {
+func control(f syscall.Conn, use func(fd int)) {
 	if raw, err := f.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { use(int(fd)) })
+	}
+}
+
+// poll returns what can be read now, as poll(2) does.
+func poll(fd uintptr) int16 {
+	for {
+		fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+		if _, err := unix.Poll(fds, 0); !errors.Is(err, unix.EINTR) {
+			return fds[0].Revents
+		}
 	}
 }
 

@@ -62,9 +62,9 @@ func command(shell string, env []string) (args []string) {
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-	// bashOwn matches the variables that bash keeps for itself. It prints each of them on one line.
+	// bashOwn matches the variables that bash or these scripts keep for themselves. Bash prints each of them on one line.
 	bashOwn = regexp.MustCompile(`(?m)^declare -\S+ (BASH(OPTS|PID|_(ARG[CV]0?|ALIASES|CMDS|COMMAND|LINENO|SOURCE|SUBSHELL|VERSINFO))|` +
-		`SHELLOPTS|E?UID|PPID|S?RANDOM|LINENO|FUNCNAME|GROUPS|DIRSTACK|PIPESTATUS|PWD)(=.*[")])?\n`)
+		`SHELLOPTS|E?UID|PPID|S?RANDOM|LINENO|FUNCNAME|GROUPS|DIRSTACK|PIPESTATUS|PWD|__gymd_\w+)(=.*[")])?\n`)
 
 	quoter = strings.NewReplacer(`'`, `'\''`)
 )

@@ -11,16 +11,34 @@ import (
 // Offsets in the kernel's seccomp_data. An argument's low half comes first.
 const callOffset, archOffset, argsOffset = 0, 4, 16
 
-// seccompFilter returns a BPF program. It closes what namespaces and dropped capabilities leave open.
-func seccompFilter() []byte {
-	type program = []unix.SockFilter
-	op := func(code uint16, value uint32) unix.SockFilter { return unix.SockFilter{Code: code, K: value} }
-	load := func(offset uint32) unix.SockFilter { return op(unix.BPF_LD|unix.BPF_W|unix.BPF_ABS, offset) }
-	fail := func(errno unix.Errno) unix.SockFilter { return op(unix.BPF_RET, unix.SECCOMP_RET_ERRNO|uint32(errno)) }
-	allow := op(unix.BPF_RET, unix.SECCOMP_RET_ALLOW)
-	when := func(test uint16, value uint32, then ...unix.SockFilter) program {
-		return append(program{{Code: unix.BPF_JMP | test, K: value, Jf: uint8(len(then))}}, then...)
+// A program is for the kernel's BPF machine.
+type program = []unix.SockFilter
+
+func load(offset uint32) unix.SockFilter {
+	return unix.SockFilter{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}
+}
+
+func act(action uint32) unix.SockFilter     { return unix.SockFilter{Code: unix.BPF_RET, K: action} }
+func fail(errno unix.Errno) unix.SockFilter { return act(unix.SECCOMP_RET_ERRNO | uint32(errno)) }
+
+var allow = act(unix.SECCOMP_RET_ALLOW)
+
+// when skips then unless what was loaded last passes the test.
+func when(test uint16, value uint32, then ...unix.SockFilter) program {
+	return append(program{{Code: unix.BPF_JMP | test, K: value, Jf: uint8(len(then))}}, then...)
+}
+
+// linkFilter goes with seccompFilter, which checks the architecture.
+func linkFilter() program {
+	p := program{load(callOffset)}
+	for _, call := range symlinkCalls {
+		p = append(p, when(unix.BPF_JEQ, call, act(unix.SECCOMP_RET_USER_NOTIF))...)
 	}
+	return append(p, allow)
+}
+
+// seccompFilter closes what namespaces and dropped capabilities leave open.
+func seccompFilter() []byte {
 	var p program
 	// byArgument answers a call by one word of its arguments.
 	byArgument := func(call, word uint32, otherwise unix.SockFilter, cases ...program) {
@@ -36,7 +54,7 @@ func seccompFilter() []byte {
 		}
 	}
 
-	p = program{load(archOffset), {Code: unix.BPF_JMP | unix.BPF_JEQ, K: auditArch, Jt: 1}, op(unix.BPF_RET, unix.SECCOMP_RET_KILL_PROCESS), load(callOffset)}
+	p = program{load(archOffset), {Code: unix.BPF_JMP | unix.BPF_JEQ, K: auditArch, Jt: 1}, act(unix.SECCOMP_RET_KILL_PROCESS), load(callOffset)}
 	// Calls that are newer than this list seem not to exist.
 	p = append(p, when(unix.BPF_JGT, unix.SYS_MSEAL, fail(unix.ENOSYS))...)
 	// A new user namespace would bring back the right to mount. A filter can't see the flags of clone3.

@@ -57,11 +57,12 @@ type session struct {
 	busy     bool
 	held     int64 // of the budget
 	excess   End   // the limit for which all was killed, if any
+	fault    error // or else the failure for which it was
 	closed   bool
 }
 
-// spawn starts a session, which has no working shell yet.
-func (m *Machine) spawn(env []string, nice int, folders map[string]string) (*session, error) {
+// spawn starts a session, which has no working shell yet. It fills in what req has from the machine.
+func (m *Machine) spawn(req spawnRequest, env []string) (*session, error) {
 	input, farInput, inputErr := newPipe(true)
 	status, farStatus, statusErr := newPipe(false)
 	printed, farPrinted, printedErr := newPipe(false)
@@ -80,8 +81,8 @@ func (m *Machine) spawn(env []string, nice int, folders map[string]string) (*ses
 	var rep reply
 	err := errors.Join(inputErr, statusErr, printedErr, gateErr)
 	if err == nil {
-		req := &spawnRequest{m.host.bwrap, command(m.shell, env), m.config.Network, s.limits, nice, folders}
-		rep, err = m.helper.call(request{Spawn: req}, m.mounts, m.network, farInput, farStatus, farPrinted, farGate)
+		req.Bwrap, req.Args, req.Network, req.Limits = m.host.bwrap, command(m.shell, env), m.config.Network, s.limits
+		rep, err = m.helper.call(request{Spawn: &req}, m.mounts, m.network, farInput, farStatus, farPrinted, farGate)
 	}
 	if err != nil {
 		defer closeAll(input, status, printed, gate)
@@ -92,6 +93,9 @@ func (m *Machine) spawn(env []string, nice int, folders map[string]string) (*ses
 	s.watching.Lock()
 	defer s.watching.Unlock()
 	s.interval, s.timer = busyLook, time.AfterFunc(busyLook, s.look)
+	if req.Policy {
+		go m.guardLinks(rep.files[3])
+	}
 	go s.printed.run()
 	go s.status.run()
 	go s.awaitDeath()
@@ -132,13 +136,7 @@ func (s *session) latest() reports {
 func (s *session) awaitDeath() {
 	defer close(s.dead)
 	if raw, err := s.pidfd.SyscallConn(); err == nil {
-		_ = raw.Read(func(fd uintptr) bool { // the file stays open until this returns
-			for {
-				if n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0); !errors.Is(err, unix.EINTR) {
-					return n > 0
-				}
-			}
-		})
+		_ = raw.Read(func(fd uintptr) bool { return poll(fd) != 0 }) // the file stays open until this returns
 	}
 }
 
@@ -161,7 +159,10 @@ func (s *session) openProcs() bool {
 		return !s.closed && s.procs.dir != nil
 	}
 	dir, err := openAt(fd(s.procDir), "root/proc", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW)
-	if err != nil {
+	if err != nil { // what can't be watched can't be limited
+		if s.kill(); isShortage(err) {
+			s.fault = err
+		}
 		return false
 	}
 	// Until bubblewrap has changed its root, that path leads to the processes of all machines.
@@ -217,14 +218,14 @@ func (s *session) look() {
 	s.timer.Reset(s.interval + time.Duration(now.threads)*lookPerThread)
 }
 
-// cause says why a session has died. An error means that bubblewrap failed before any of the machine's code ran.
+// cause says why a session has died. An error means that the machine's code had no part in it.
 func (s *session) cause() (End, error) {
 	s.watching.Lock()
 	defer s.watching.Unlock()
 	if unread(s.gate) > 0 {
 		return 0, s.explain(errors.New("bubblewrap failed"))
 	}
-	return max(s.excess, ShellExited), nil
+	return max(s.excess, ShellExited), s.fault
 }
 
 // close returns once the processes have gone.

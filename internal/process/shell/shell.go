@@ -91,7 +91,7 @@ type JobResult struct {
 	Files map[string][]byte
 
 	// Planted lists the symbolic links that led from the machine's files into a private folder.
-	// They were removed before the job started.
+	// They were removed before the job started, and the policy's processes couldn't make more while it ran.
 	Planted []string
 }
 

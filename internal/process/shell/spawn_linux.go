@@ -16,13 +16,14 @@ import (
 
 // A spawnRequest starts bubblewrap over a machine's tree. It comes with the mount and network namespaces, and then
 // the command's stdin, stdout and stderr and a pipe from which bubblewrap reads a byte before it runs the command.
-// The reply has a pidfd and the /proc folder of the command's process, and the disk with a job's folders.
+// The reply has a pidfd and the /proc folder of the command's process, the disk with a job's folders, and for
+// the policy's shell a listener from watchLinks.
 type spawnRequest struct {
 	Bwrap   string
 	Args    []string // the last of bubblewrap's arguments
 	Network bool
 	Limits  Limits
-	Nice    int
+	Policy  bool              // it is not a job
 	Folders map[string]string // as in Job
 }
 
@@ -46,8 +47,15 @@ func (s *spawnRequest) do(mounts, network *os.File, streams []*os.File) (rep rep
 	if err != nil {
 		return rep, err
 	}
+	var listener *os.File
+	if s.Policy {
+		if listener, err = watchLinks(); err != nil {
+			return rep, err
+		}
+	}
 	pid, err := s.start(slices.Concat([]string{"bwrap"}, confinement, binds, s.Args), streams)
 	if err != nil {
+		closeAll(listener)
 		return rep, err
 	}
 	pidfd, err := unix.PidfdOpen(pid, unix.PIDFD_NONBLOCK)
@@ -55,6 +63,9 @@ func (s *spawnRequest) do(mounts, network *os.File, streams []*os.File) (rep rep
 		folders, openErr := openAll("/proc/"+strconv.Itoa(pid), jobDir)
 		rep.files = append([]*os.File{os.NewFile(uintptr(pidfd), "pidfd")}, folders...)
 		err = errors.Join(openErr, s.limit(pid))
+	}
+	if s.Policy {
+		rep.files = append(rep.files, listener)
 	}
 	if err != nil {
 		_ = unix.Kill(pid, unix.SIGKILL) // it may have failed already
@@ -115,18 +126,21 @@ func (s *spawnRequest) start(args []string, streams []*os.File) (int, error) {
 
 // limit must come after the process has its own user namespace. A limit on processes
 // that is set before that also bounds the sum over all of the user's namespaces.
-func (s *spawnRequest) limit(pid int) (err error) {
+func (s *spawnRequest) limit(pid int) error {
+	var files, processes unix.Rlimit
+	err := errors.Join(unix.Getrlimit(unix.RLIMIT_NOFILE, &files), unix.Getrlimit(unix.RLIMIT_NPROC, &processes))
 	for resource, most := range map[int]uint64{
-		unix.RLIMIT_NPROC:  uint64(s.Limits.Processes),
-		unix.RLIMIT_NOFILE: 4096,
-		unix.RLIMIT_CORE:   1, // unlike 0, this also keeps a crash from the host's handler
+		unix.RLIMIT_NPROC: min(uint64(s.Limits.Processes), processes.Max),
+		// This also bounds the descriptors that all of a user's sockets hold in passing, and the helper needs some of those.
+		unix.RLIMIT_NOFILE: min(4096, files.Max/2),
 	} {
-		var had unix.Rlimit
-		err = errors.Join(err, unix.Prlimit(pid, resource, nil, &had))
-		most = min(most, had.Max)
 		err = errors.Join(err, unix.Prlimit(pid, resource, &unix.Rlimit{Cur: most, Max: most}, nil))
 	}
-	_ = unix.Setpriority(unix.PRIO_PROCESS, pid, s.Nice) // fails if gymd's own is lower still
+	// Unlike 0, a size of 1 also keeps a crash from the host's handler.
+	_ = unix.Prlimit(pid, unix.RLIMIT_CORE, &unix.Rlimit{Cur: 1, Max: 1}, nil) // fails if it is fixed at 0
+	if s.Policy {                                                              // goes behind gymd and jobs
+		_ = unix.Setpriority(unix.PRIO_PROCESS, pid, 10) // fails if gymd's own is lower still
+	}
 	// If the host runs out of memory all the same, the kernel is to kill a machine's process and not gymd.
 	return errors.Join(err, os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid), []byte("1000"), 0))
 }
