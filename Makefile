@@ -10,6 +10,8 @@ UV_VERSION := 0.13.15
 NODE_VERSION := 22.22.3
 KUBERNETES_VERSION := 1.34.3
 ETCD_VERSION := 3.4.16
+HARBOR_PYTHON_VERSION := 3.13.16
+DEBIAN_SUITE := bookworm
 
 # The last release, whose public API must keep working.
 RELEASE := 1dc8dcd
@@ -21,6 +23,8 @@ UV := $(TOOLS)/uv-$(UV_VERSION)/bin/uv
 VENV := $(TOOLS)/python
 MCP2_VENV := $(TOOLS)/python-mcp2
 TRAINERS_VENV := $(TOOLS)/python-trainers
+HARBOR_PYTHON := $(TOOLS)/python-harbor
+DEBIAN_ROOT := $(TOOLS)/debian-$(DEBIAN_SUITE)
 NPM_PREFIX := $(TOOLS)/npm
 KUBERNETES := $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)
 
@@ -30,16 +34,19 @@ PINNED_NODE := $(TOOLS)/node-$(NODE_VERSION)/bin/node
 NODE := $(or $(SYSTEM_NODE),$(PINNED_NODE))
 
 # These come from the system's packages. Debian keeps nginx outside a user's PATH.
+GYMD_BUILDAH ?= buildah
 GYMD_CHROMIUM ?= chromium
 GYMD_NGINX ?= $(shell command -v nginx || echo /usr/sbin/nginx)
 
-PEERS := $(VENV)/installed $(MCP2_VENV)/installed $(TRAINERS_VENV)/installed $(NODE) $(NPM_PREFIX)/installed $(KUBERNETES)/bin/kubectl
+PEERS := $(VENV)/installed $(MCP2_VENV)/installed $(TRAINERS_VENV)/installed $(NODE) $(NPM_PREFIX)/installed $(KUBERNETES)/bin/kubectl \
+	$(HARBOR_PYTHON)/installed $(DEBIAN_ROOT)
 PEER_ENV := GYMD_REQUIRE_PEERS=1 GYMD_PYTHON=$(VENV)/bin/python GYMD_PYTHON_MCP2=$(MCP2_VENV)/bin/python \
 	GYMD_PYTHON_TRAINERS=$(TRAINERS_VENV)/bin/python GYMD_NODE=$(NODE) GYMD_NODE_MODULES=$(NPM_PREFIX)/node_modules \
 	GYMD_CHROMIUM=$(GYMD_CHROMIUM) GYMD_NGINX=$(GYMD_NGINX) \
+	GYMD_PYTHON_HARBOR=$(HARBOR_PYTHON)/bin/python GYMD_DEBIAN_ROOT=$(DEBIAN_ROOT) GYMD_BUILDAH=$(GYMD_BUILDAH) \
 	GYMD_ETCD=$(KUBERNETES)/bin/etcd GYMD_KUBE_APISERVER=$(KUBERNETES)/bin/kube-apiserver GYMD_KUBECTL=$(KUBERNETES)/bin/kubectl
 
-.PHONY: build dist cross test test-all test-race test-interop lint lint-go lint-python api bench bench-build chaos soak load fuzz
+.PHONY: build dist cross debian-root test test-all test-race test-interop lint lint-go lint-python api bench bench-build chaos soak load fuzz
 
 build:
 	CGO_ENABLED=0 go build -o bin/gymd ./cmd/gymd
@@ -154,6 +161,23 @@ $(MCP2_VENV)/installed: internal/test/interop/mcp2/requirements.txt | $(UV)
 $(TRAINERS_VENV)/installed: BYTECODE :=
 $(TRAINERS_VENV)/installed: internal/test/interop/trainers/requirements.txt | $(UV)
 	$(install-venv)
+
+# Harbor needs a later Python than the other peers.
+$(HARBOR_PYTHON)/installed: internal/test/interop/harbor/requirements.txt | $(UV)
+	$(CONDA_CREATE) $(@D) python=$(HARBOR_PYTHON_VERSION)
+	$(UV) pip install --quiet --no-deps --python $(@D)/bin/python --requirement $<
+	touch $@
+
+# The root that terminal tasks run on in tests, less what would only slow them.
+debian-root: $(DEBIAN_ROOT)
+
+$(DEBIAN_ROOT):
+	@test "$$(id -u)" = 0 || { echo "debootstrap needs root: sudo make debian-root && sudo chown -hR $$USER $(TOOLS)" >&2; exit 1; }
+	mkdir -p $(@D)
+	rm -rf --one-file-system $@.partial
+	debootstrap --variant=minbase $(DEBIAN_SUITE) $@.partial >/dev/null
+	cd $@.partial && rm -rf var/cache/apt/* var/lib/apt/lists/* usr/share/doc/* usr/share/info/* usr/share/locale/* usr/share/man/*/*
+	mv $@.partial $@
 
 $(PINNED_NODE):
 	@command -v micromamba >/dev/null || { echo "put Node 22 or later in PATH, or micromamba to install it with" >&2; exit 1; }

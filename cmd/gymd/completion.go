@@ -16,6 +16,7 @@ import (
 	"github.com/gymd-dev/gymd/envs"
 	"github.com/gymd-dev/gymd/internal/bench"
 	"github.com/gymd-dev/gymd/internal/load/envfile"
+	"github.com/gymd-dev/gymd/internal/load/image"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 	"github.com/gymd-dev/gymd/internal/store"
 	"github.com/gymd-dev/gymd/internal/store/episodes"
@@ -87,6 +88,7 @@ func flagCompletion(cmd *cobra.Command, flag *pflag.Flag) cobra.CompletionFunc {
 // fixedChoices are the values of the flags with these names, in any command.
 var fixedChoices = map[string][]string{
 	"api":        {agent.Chat, agent.Responses},
+	"builder":    image.Builders,
 	"format":     {string(episodes.Raw), string(episodes.Chat)},
 	"log-format": {"text", "json"},
 	"log-level":  {"debug", "info", "warn", "error"},

@@ -33,7 +33,7 @@ func rootCommand() *cobra.Command {
   gymd serve ./envs/wildfire_env
   gymd serve echo --mode production`
 	root.AddCommand(
-		serve, newCommand(), checkCommand(), evalCommand(), agentCommand(), mcpCommand(),
+		serve, prepareCommand(), newCommand(), checkCommand(), evalCommand(), agentCommand(), mcpCommand(),
 		episodesCommand(), replayCommand(), benchCommand(), listCommand(), versionCommand(),
 	)
 	root.SetFlagErrorFunc(withoutFlagValue)

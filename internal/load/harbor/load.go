@@ -30,6 +30,9 @@ func Load(dir string, opts Options) ([]*Task, error) {
 	folderOf := map[string]string{}
 	for _, folder := range folders {
 		task, err := Read(folder, opts)
+		if err == nil {
+			task.loadedFrom = dir
+		}
 		if err == nil && folderOf[task.Name] != "" {
 			err = fmt.Errorf("its name, %q, is also that of %s", task.Name, folderOf[task.Name])
 		}

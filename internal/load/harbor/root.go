@@ -1,6 +1,7 @@
 package harbor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ func (t *Task) Root(ctx context.Context, cache image.Cache) (*image.Root, error)
 	if t.BuildDir != "" {
 		root, err := cache.Built(t.BuildDir)
 		if errors.Is(err, image.ErrNotBuilt) {
-			err = fmt.Errorf("%w: run `gymd prepare` with the same --tasks", err)
+			err = fmt.Errorf("%w: run `gymd prepare --tasks %s`", err, cmp.Or(t.loadedFrom, t.Dir))
 		}
 		return root, err
 	}

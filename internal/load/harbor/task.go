@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -44,6 +45,8 @@ type Task struct {
 
 	// Solution has the agent's user and timeout, and variables of its own.
 	Agent, Verifier, Solution Phase
+
+	loadedFrom string // the folder that Load was given
 }
 
 // A Phase says how the agent, the tests or the reference solution runs.
@@ -209,21 +212,26 @@ func (t *Task) scriptFolder(folder, script string) (string, error) {
 	return filepath.Join(t.Dir, folder), t.checkTree(folder)
 }
 
-// checkTree checks a folder that is copied into an episode.
-func (t *Task) checkTree(folder string) error {
-	if _, _, err := t.resolve(folder); err != nil {
+// checkTree checks what is copied into an episode, through any links. Above are the folders that hold it.
+func (t *Task) checkTree(name string, above ...string) error {
+	path, info, err := t.resolve(name)
+	switch {
+	case err != nil:
 		return err
+	case filepath.Base(name) == ".harborignore" && !within("environment", name):
+		return &UnsupportedError{[]string{"ignore rules (" + name + ")"}}
+	case info.Mode().IsRegular():
+		return nil
+	case !info.IsDir():
+		return fmt.Errorf("%s is not a file, a folder or a link", name)
+	case path == t.Dir || slices.Contains(above, path):
+		return fmt.Errorf("%s is a link to a folder that holds it", name)
 	}
-	return fs.WalkDir(os.DirFS(t.Dir), folder, func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-		case entry.Name() == ".harborignore" && folder != "environment":
-			err = &UnsupportedError{[]string{"ignore rules (" + name + ")"}}
-		case entry.Type() == fs.ModeSymlink:
-			_, _, err = t.resolve(name)
-		case !entry.IsDir() && !entry.Type().IsRegular():
-			err = fmt.Errorf("%s is not a file, a folder or a link", name)
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		if err == nil {
+			err = t.checkTree(filepath.Join(name, entry.Name()), append(above, path)...)
 		}
-		return err
-	})
+	}
+	return err
 }

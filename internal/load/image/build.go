@@ -53,13 +53,14 @@ func (c Cache) Build(ctx context.Context, dir string, opts BuildOptions) (*Root,
 	}
 	return c.named(ctx, key, func(work string) (*Root, error) {
 		archive := filepath.Join(work, "image.tar")
+		c.say("building " + dir)
 		if err := opts.build(ctx, dir, archive); err != nil {
 			return nil, err
 		}
 		if after, err := contentKey(dir); err != nil || after != key {
 			return nil, errors.Join(fmt.Errorf("%s changed during the build", dir), err)
 		}
-		return c.unpackArchive(ctx, "the image of "+dir, archive, work)
+		return c.unpackArchive(ctx, "the image", archive, work)
 	})
 }
 

@@ -70,6 +70,9 @@ func (c Cache) byName(key string) (*Root, error) {
 	if err != nil {
 		return nil, err
 	}
+	if info, err := os.Stat(path); err == nil && info.ModTime().Before(c.Since) {
+		return nil, fs.ErrNotExist
+	}
 	id, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -79,19 +82,15 @@ func (c Cache) byName(key string) (*Root, error) {
 
 // named returns the image that is stored under key, and first calls get if there is none.
 func (c Cache) named(ctx context.Context, key string, get func(work string) (*Root, error)) (*Root, error) {
-	find := func() (*Root, error) {
-		if c.Refresh {
-			return nil, fs.ErrNotExist
-		}
-		return c.byName(key)
-	}
+	find := func() (*Root, error) { return c.byName(key) }
 	return c.once(ctx, nameFile(key), find, func(work string) (*Root, error) {
 		root, err := get(work)
 		if err != nil {
 			return nil, err
 		}
 		file := filepath.Join(work, "id")
-		if err := os.WriteFile(file, []byte(root.ID), 0o644); err != nil {
+		now := time.Now() // by the clock of Since, which a file server's may lag
+		if err := errors.Join(os.WriteFile(file, []byte(root.ID), 0o644), os.Chtimes(file, now, now)); err != nil {
 			return nil, err
 		}
 		return root, c.publish(file, namesDir, nameFile(key))

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // A Root is a file system to run commands in, with what its image says about running them.
@@ -31,7 +32,7 @@ type Root struct {
 type Cache struct {
 	Dir      string    // if empty, $GYMD_CACHE, or else gymd in the user's cache folder
 	Progress io.Writer // if not nil, it gets a progress bar while an image is unpacked
-	Refresh  bool      // ask the registry again what a tag means, and build a Dockerfile again
+	Since    time.Time // a tag that was pulled before this time is pulled again, and likewise a Dockerfile built
 }
 
 // ErrNotBuilt is the error of [Cache.Built] for a folder whose present content has not been built.
@@ -58,7 +59,7 @@ func (c Cache) Open(ctx context.Context, name string) (*Root, error) {
 
 // looksLikeArchive keeps a mistyped file's name from being sent to a registry.
 func looksLikeArchive(name string) bool {
-	return strings.HasSuffix(name, ".tar") || strings.HasSuffix(name, ".tgz") || strings.Contains(name, ".tar.")
+	return !strings.Contains(name, ":") && (strings.Contains(name+".", ".tar.") || strings.HasSuffix(name, ".tgz"))
 }
 
 func (c Cache) openPath(ctx context.Context, name string, info fs.FileInfo) (*Root, error) {

@@ -34,7 +34,7 @@ func (c Cache) unpackArchive(ctx context.Context, name, file, work string) (*Roo
 	if err != nil {
 		return nil, err
 	}
-	meter := c.meter(ctx, "reading "+name, archive)
+	meter := c.meter(ctx, archive)
 	_, err = meter.extract(archive, files)
 	meter.bar.Clear()
 	if err != nil {

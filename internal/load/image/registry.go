@@ -43,7 +43,8 @@ func (c Cache) Pull(ctx context.Context, reference string) (*Root, error) {
 }
 
 func remoteSource(ctx context.Context, ref name.Reference, login authn.Authenticator) (source, error) {
-	image, err := remote.Image(ref, remote.WithContext(ctx), remote.WithAuth(login), remote.WithPlatform(platform))
+	image, err := remote.Image(ref, remote.WithContext(ctx), remote.WithAuth(login), remote.WithPlatform(platform),
+		remote.WithTransport(fewRedirects{remote.DefaultTransport}))
 	if err != nil {
 		return source{}, err
 	}
@@ -71,6 +72,20 @@ func download(image v1.Image, digest v1.Hash) (io.ReadCloser, error) {
 		return nil, err
 	}
 	return layer.Compressed()
+}
+
+// fewRedirects ends a loop of redirects, which the library would follow forever.
+type fewRedirects struct{ http.RoundTripper }
+
+func (f fewRedirects) RoundTrip(req *http.Request) (*http.Response, error) {
+	const limit = 10
+	redirects := 0
+	for earlier := req; earlier.Response != nil; earlier = earlier.Response.Request {
+		if redirects++; redirects > limit {
+			return nil, fmt.Errorf("stopped after %d redirects", limit)
+		}
+	}
+	return f.RoundTripper.RoundTrip(req)
 }
 
 // quotedOrLater matches where the library's errors put URLs and replies: in quotes, and after the first line.

@@ -3,6 +3,7 @@ package image
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/gymd-dev/gymd/internal/cmdline/progress"
+	"github.com/gymd-dev/gymd/internal/cmdline/terminal"
 )
 
 // platform is what this machine runs.
@@ -74,7 +76,8 @@ func (c Cache) unpackLayers(ctx context.Context, image source, dir string) error
 	if err != nil {
 		return err
 	}
-	meter := c.meter(ctx, "unpacking "+image.name, image.layers...)
+	c.say("unpacking " + image.name)
+	meter := c.meter(ctx, image.layers...)
 	defer meter.bar.Clear()
 	for i, layer := range image.layers {
 		digest, err := meter.extract(layer, root)
@@ -95,13 +98,12 @@ type meter struct {
 	done, total int64
 }
 
-func (c Cache) meter(ctx context.Context, title string, blobs ...blob) *meter {
-	out := c.Progress
-	if out == nil {
-		out = io.Discard
-	}
-	_, _ = fmt.Fprintln(out, title) // the work matters more than its bar
-	m := &meter{ctx: ctx, bar: progress.New(out)}
+func (c Cache) say(line string) {
+	_, _ = fmt.Fprintln(cmp.Or(c.Progress, io.Discard), terminal.Line(line)) // the work matters more than the news of it
+}
+
+func (c Cache) meter(ctx context.Context, blobs ...blob) *meter {
+	m := &meter{ctx: ctx, bar: progress.New(cmp.Or(c.Progress, io.Discard))}
 	m.bar.Unit = " MB"
 	for _, b := range blobs {
 		m.total += b.size
