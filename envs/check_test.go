@@ -2,11 +2,13 @@ package envs_test
 
 import (
 	"net/http/httptest"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/envs"
@@ -17,16 +19,18 @@ import (
 	"github.com/gymd-dev/gymd/server"
 )
 
+// checked leaves out terminal, whose checks start a hundred machines. The test of its audit runs them.
+func checked() []*envcore.Kind {
+	return slices.DeleteFunc(envs.All(), func(kind *envcore.Kind) bool { return kind == terminal.Kind })
+}
+
 func TestEveryEnvironmentPassesTheChecks(t *testing.T) {
 	if testing.Short() {
 		t.Skip("-short leaves this to the checks over a socket")
 	}
-	for _, kind := range envs.All() {
+	for _, kind := range checked() {
 		t.Run(kind.Name(), func(t *testing.T) {
 			t.Parallel()
-			if kind == terminal.Kind {
-				t.Skip("the checks over a socket cover it, and each episode starts a machine")
-			}
 			opts := envtest.CheckOptions{Logf: t.Logf}
 			if kind.Spec().RunsCode {
 				opts.Executor = testenv.Sandbox(t, sandbox.Config{})
@@ -37,13 +41,11 @@ func TestEveryEnvironmentPassesTheChecks(t *testing.T) {
 }
 
 func TestEveryEnvironmentPassesTheChecksOverASocket(t *testing.T) {
-	for _, kind := range envs.All() {
+	for _, kind := range checked() {
 		t.Run(kind.Name(), func(t *testing.T) {
 			t.Parallel()
 			if kind.Spec().RunsCode {
 				testenv.Sandbox(t, sandbox.Config{}) // skips where the server could not start its own
-			} else if kind == terminal.Kind {
-				testenv.Terminal(t)
 			}
 			handler, err := server.New(server.Config{}, kind)
 			require.NoError(t, err)

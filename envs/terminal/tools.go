@@ -80,9 +80,6 @@ func (e *episode) run(ctx context.Context, command string, seconds float64) (str
 	if err != nil {
 		return "", err
 	}
-	if res.End == shell.TimedOut {
-		res.Took = timeout
-	}
 	e.spent += res.Took
 	envcore.SetMetadata(ctx, "exit_code", res.ExitCode)
 	return transcribe(res), nil
