@@ -116,6 +116,7 @@ func (k *Kind) build(d driver.Driver) error {
 			core.Pools, core.ForwardedHeaders = append(core.Pools, tool.Pool), append(core.ForwardedHeaders, tool.Pool.ForwardedHeaders()...)
 			if resetter, ok := tool.Pool.(driver.Resetter); ok {
 				core.Resetters, core.ResetObservation = append(core.Resetters, resetter), &jsonschema.Schema{Type: "object"}
+				core.TakesTaskIndex = core.TakesTaskIndex || resetter.Takes("task_index")
 			}
 		}
 	}

@@ -24,6 +24,7 @@ type (
 	deal struct {
 		Seed  uint64 `json:"seed"`
 		Decks int    `json:"decks,omitempty"`
+		Index int    `json:"task_index,omitempty"`
 		Meta  args   `json:"meta,omitempty"`
 	}
 	move struct {
@@ -44,7 +45,7 @@ func table(t *testing.T, resume <-chan struct{}) mount.Server {
 			if dealt = in; in.Decks > 8 {
 				return nil, nil, fmt.Errorf("%d decks are too many", in.Decks)
 			}
-			return &mcp.CallToolResult{Meta: in.Meta}, args{"hand": in.Seed, "decks": in.Decks}, nil
+			return &mcp.CallToolResult{Meta: in.Meta}, args{"hand": in.Seed + uint64(in.Index), "decks": in.Decks}, nil
 		})
 		mcp.AddTool(s, &mcp.Tool{Name: "play"}, func(ctx context.Context, req *mcp.CallToolRequest, in move) (*mcp.CallToolResult, any, error) {
 			if in.Wait {
@@ -79,6 +80,9 @@ func TestAResetToolGetsTheSeedAndTheOptionsThatItNames(t *testing.T) {
 	requireFault(t, err, envcore.ReasonUpstream, "9 decks are too many")
 	_, err = env.TryReset(args{"meta": win})
 	requireFault(t, err, envcore.ReasonBadReward, "a reset can neither pay nor end")
+
+	indexed := env.Reset(args{"task_index": 3})
+	require.Equal(t, indexed.Metadata["seed"].(float64)+3, indexed.Observation["hand"], "a server may keep its own tasks")
 
 	drawn := env.Reset(args{"meta": args{"gymd/reward": 0, "gymd/done": false}})
 	require.Equal(t, drawn.Metadata["seed"], drawn.Observation["hand"])

@@ -37,6 +37,12 @@ func (r resetter) Reset(ctx context.Context, opts driver.ResetOptions) (observat
 	return jsonx.Marshal(byLabel)
 }
 
+func (r resetter) Takes(option string) bool {
+	return slices.ContainsFunc(r.servers, func(s *mounted) bool {
+		return s.ResetTool != "" && property(s.catalog[s.ResetTool].input, option) != nil
+	})
+}
+
 func (r resetter) callReset(ctx context.Context, t *tool, opts driver.ResetOptions) ([]byte, error) {
 	arguments, err := t.resetArguments(envcore.CurrentTask(ctx), opts)
 	if err != nil {

@@ -102,6 +102,9 @@ type Resetter interface {
 	// Reset runs once the episode has its lease, before [Instance.Reset], whose rule for errors it has.
 	// It returns a JSON object, whose members join those of the first observation.
 	Reset(ctx context.Context, opts ResetOptions) (observation []byte, err error)
+
+	// Takes reports whether Reset reads an option.
+	Takes(option string) bool
 }
 
 // A Lease is what one episode holds of a [Pool].

@@ -27,7 +27,9 @@ func (l *loader) needResetFields() error {
 			return err
 		}
 		for _, name := range signatureOf(tool.InputSchema).Names {
-			if name != "seed" && name != taskrow.Prompt && !slices.Contains(l.needs.fields, name) && !slices.Contains(l.needs.optional, name) {
+			if name == "task_index" { // as an option it may be missing, and the server would pose another task than gymd has picked
+				l.needs.add(name)
+			} else if name != "seed" && name != taskrow.Prompt && !slices.Contains(l.needs.fields, name) && !slices.Contains(l.needs.optional, name) {
 				l.needs.optional = append(l.needs.optional, name)
 			}
 		}
