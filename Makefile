@@ -106,6 +106,7 @@ bench: build $(VENV)/installed
 	$(PEER_ENV) go run ./internal/test/bench/hosted
 	go run ./internal/test/bench/scale
 	go test ./internal/store -run '^$$' -bench 'HoldUp|Start|ReadDepth|Group' -benchtime 1x
+	go test ./internal/store/episodes -run '^$$' -bench SumUp -benchtime 1x
 	go test ./internal/load/taskfile -run '^$$' -bench Parquet -benchtime 3x
 	PYTHONPATH=client/python/src $(VENV)/bin/python internal/test/bench/python/vector.py bin/gymd
 

@@ -88,6 +88,10 @@ func describeOperation(c session.Caller, rt route, method string) httpx.Object {
 		describeQuery[trainer.SessionsQuery](op)
 	case "/episodes":
 		describeQuery[trainer.EpisodesQuery](op)
+	case "/episodes/overview":
+		describeQuery[trainer.OverviewQuery](op)
+	case "/episodes/tasks":
+		describeQuery[trainer.GroupsQuery](op)
 	case "/episodes/{id}":
 		describeQuery[trainer.EntriesQuery](op)
 	case "/episodes/{id}/fork":

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/engine/journal"
+	"github.com/gymd-dev/gymd/internal/store/episodes"
 	"github.com/gymd-dev/gymd/internal/test/testenv"
 	"github.com/gymd-dev/gymd/server"
 )
@@ -103,6 +104,35 @@ func TestStoredEpisodesAreFilteredAndPaged(t *testing.T) {
 		assert.Equal(t, []any{"query", query[:strings.Index(query, "=")]}, res.at("detail.0.loc"))
 	}
 	assert.Equal(t, []int{404, 404}, []int{r.get("/episodes/6").status, r.get("/episodes/0").status})
+}
+
+func TestStoredEpisodesAreSummedUpAndGrouped(t *testing.T) {
+	r := start(t, stored(t))
+	none := r.get("/episodes/overview")
+	assert.Equal(t, []any{0.0, nil, []any{}, []any{}}, []any{none.at("count"), none.at("mean"), none.at("buckets"), none.at("dots")})
+	assert.Equal(t, []any{}, r.get("/episodes/tasks").at("groups"))
+	ws := r.dial("/ws")
+	for _, n := range []string{"1", "5", "3"} {
+		ws.play(`{"type":"reset","data":{"seed":1}}`, step("add", `{"n":`+n+`}`), step("finish", "{}"))
+	}
+	for query, want := range map[string][]any{
+		"": {3.0, 2.0, 1.0}, "sort=-reward&offset=1": {3.0, 1.0}, "before=3&last=1": {2.0}, "end_reason_contains=FIN&limit=1": {3.0}, "end_reason=fin": nil, "offset=9": nil,
+	} {
+		assert.Equal(t, want, r.get("/episodes/overview?"+query).column("episodes", "id"), query)
+	}
+	assert.Subset(t, r.get("/episodes/tasks?of=2").at("groups.0"), object{"id": 1.0, "title": "seed 1", "count": 3.0, "mean": 3.5, "spread": 2.0, "mark": "mixed"})
+	assert.Equal(t, 404, r.get("/episodes/tasks?of=4").status)
+	for _, order := range episodes.EpisodeOrders {
+		assert.Equal(t, 200, r.get("/episodes/overview?sort="+string(order)).status, order)
+	}
+	for _, order := range episodes.GroupOrders {
+		assert.Equal(t, 200, r.get("/episodes/tasks?sort="+string(order)).status, order)
+	}
+	for _, query := range []string{"overview?sort=mean", "overview?last=1000001", "overview?axis=x", "tasks?mark=x", "tasks?min_reward=1", "tasks?offset=-1"} {
+		res := r.get("/episodes/" + query)
+		assert.Equal(t, 422, res.status, query)
+		assert.Equal(t, []any{"query", query[strings.Index(query, "?")+1 : strings.Index(query, "=")]}, res.at("detail.0.loc"))
+	}
 }
 
 func TestAPageOfLargeEntriesEndsEarly(t *testing.T) {

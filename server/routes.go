@@ -48,6 +48,8 @@ func (s *Server) routes() []route {
 		{"/openapi.json", get, session.Trainer, "Describe these routes.", s.serveOpenAPI},
 		{"/sessions", get, session.Trainer, "Count the open sessions, and list a page of them.", s.trainers.ServeSessions},
 		{"/episodes", get, session.Trainer, "List stored episodes, newest first.", s.trainers.ServeEpisodes},
+		{"/episodes/overview", get, session.Trainer, "Sum up the stored episodes that pass a filter, and list a sorted page of them.", s.trainers.ServeOverview},
+		{"/episodes/tasks", get, session.Trainer, "Group stored episodes by task or seed.", s.trainers.ServeGroups},
 		{"/episodes/{id}", get, session.Trainer, "Get a stored episode, with a page of its entries.", s.trainers.ServeEpisode},
 		{"/episodes/{id}/fork", post, session.Trainer, "Open a session that goes on from a step of a stored episode.", s.trainers.ServeEpisodeFork},
 		{"/web", get, session.Anyone, "Open the web console.", s.serveConsole},

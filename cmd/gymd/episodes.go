@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,11 +20,11 @@ import (
 func episodesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "episodes",
-		Short: "List, show, export, prune and check the episodes of a store",
+		Short: "List, group, show, export, prune and check the episodes of a store",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(listEpisodesCommand(), showEpisodeCommand(), exportCommand(), pruneCommand(), checkStoreCommand())
+	cmd.AddCommand(listEpisodesCommand(), listTasksCommand(), showEpisodeCommand(), exportCommand(), pruneCommand(), checkStoreCommand())
 	return cmd
 }
 
@@ -31,9 +32,59 @@ func listEpisodesCommand() *cobra.Command {
 	var filter store.Filter
 	cmd := &cobra.Command{Use: "list", Short: "List episodes, oldest first", Args: cobra.NoArgs}
 	addFilterFlags(cmd, &filter)
+	var order episodes.Order
+	addChoiceFlag(cmd, &order, "sort", "sort by this `key`, rising, or falling with a minus", episodes.EpisodeOrders)
 	return withReader(cmd, func(r *store.Reader, _ []string) error {
-		return episodes.List(cmd.Context(), cmd.OutOrStdout(), r, filter)
+		return episodes.List(cmd.Context(), cmd.OutOrStdout(), r, filter, order)
 	})
+}
+
+func listTasksCommand() *cobra.Command {
+	var q episodes.GroupQuery
+	cmd := &cobra.Command{
+		Use:   "tasks",
+		Short: "Group episodes by task or seed, with each group's mean and spread",
+		Long: `Group episodes by their task, or else by their seed and reset options. ID is a group's first episode.
+The mean and the spread, a sample standard deviation, are of its finished episodes.
+
+A group whose totals differ is marked mixed. One whose totals are all the same gives no
+advantage to learn from: it is all_pass at 1 or more, all_fail at 0 or less, and otherwise
+all_equal. That takes two finished episodes, and no unfinished one but the parent of a fork.`,
+		Example: "  gymd episodes tasks --store episodes.db --env math --last 4096 --mark all_fail",
+		Args:    cobra.NoArgs,
+	}
+	cmd.Flags().Func("env", envFilterHelp, textSetter(&q.Env))
+	cmd.Flags().Func("last", "group only the latest `number` of episodes", func(text string) (err error) {
+		if q.Stretch.Last, err = strconv.Atoi(text); err != nil || q.Stretch.Last < 1 {
+			return errors.New("use a whole number above 0")
+		}
+		return nil
+	})
+	addChoiceFlag(cmd, &q.Mark, "mark", "only groups with this `mark`", episodes.Marks)
+	addChoiceFlag(cmd, &q.Order, "sort", "sort by this `key`, rising, or falling with a minus", episodes.GroupOrders)
+	return withReader(cmd, func(r *store.Reader, _ []string) error {
+		table, err := episodes.Groups(cmd.Context(), r, q)
+		if err != nil {
+			return err
+		}
+		return episodes.ListGroups(cmd.OutOrStdout(), table)
+	})
+}
+
+// addChoiceFlag adds a flag that takes one of choices, which its help and the shell's completion list.
+func addChoiceFlag[T ~string](cmd *cobra.Command, value *T, name, usage string, choices []T) {
+	var names []string
+	for _, choice := range choices {
+		names = append(names, string(choice))
+	}
+	list := strings.Join(names, ", ")
+	cmd.Flags().Func(name, usage+": "+list, func(text string) error {
+		if *value = T(text); !slices.Contains(names, text) {
+			return errors.New("use one of " + list)
+		}
+		return nil
+	})
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)) // the flag is there, and new
 }
 
 func showEpisodeCommand() *cobra.Command {
@@ -75,7 +126,7 @@ func pruneCommand() *cobra.Command {
 	staleAfter := cmd.Flags().Duration("stale-after", 7*24*time.Hour, "give up sessions that a stopped server left, once unused for this long")
 	return withStore(cmd, func(path string, _ []string) error {
 		if opts.Filter == (store.Filter{}) {
-			return errors.New("say what to prune, with --older-than, --env, --status, --min-reward, --max-reward or --id")
+			return errors.New("say what to prune, with --older-than, --env, --status, --end-reason, --min-reward, --max-reward or --id")
 		} else if *staleAfter < 0 {
 			return errors.New("--stale-after must not be negative")
 		}
@@ -133,12 +184,9 @@ func addFilterFlags(cmd *cobra.Command, filter *store.Filter) {
 		filter.ID, err = parseEpisodeID(text)
 		return err
 	})
-	flags.Func("env", "only episodes of the environment with this `name`", func(text string) error {
-		if filter.Env = text; text == "" {
-			return errors.New("it is empty")
-		}
-		return nil
-	})
+	flags.Func("env", envFilterHelp, textSetter(&filter.Env))
+	flags.Func("end-reason", "only episodes that ended with exactly this `reason`", textSetter(&filter.EndReason))
+	flags.Func("end-reason-contains", "only episodes whose end reason has this `text` in it, in any letter case", textSetter(&filter.EndReasonContains))
 	flags.Func("status", "only episodes with this `status`: finished, unfinished or fault", func(text string) error {
 		if filter.Status = store.Status(text); !slices.Contains(fixedChoices["status"], text) {
 			return errors.New("use finished, unfinished or fault")
@@ -155,6 +203,17 @@ func addFilterFlags(cmd *cobra.Command, filter *store.Filter) {
 		filter.Before = time.Now().Add(-age)
 		return nil
 	})
+}
+
+const envFilterHelp = "only episodes of the environment with this `name`"
+
+func textSetter(value *string) func(string) error {
+	return func(text string) error {
+		if *value = text; strings.TrimSpace(text) == "" {
+			return errors.New("it is empty")
+		}
+		return nil
+	}
 }
 
 func rewardSetter(bound **float64) func(string) error {

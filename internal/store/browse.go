@@ -18,7 +18,7 @@ func (s *Store) NewReader() (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Reader{db}, nil
+	return &Reader{db: db, turns: s.readerTurns}, nil
 }
 
 // A Search asks for a page of episodes, newest first.

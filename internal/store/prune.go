@@ -35,6 +35,7 @@ func Prune(ctx context.Context, path string, opts PruneOptions) (Pruned, error) 
 	if opts.Filter == (Filter{}) {
 		return Pruned{}, errors.New("pruning needs a filter")
 	}
+	opts.Filter.keepsTinyTotals = true
 	p := pruner{PruneOptions: opts, path: path}
 	if err := p.run(ctx); err != nil {
 		return p.done, fmt.Errorf("store %s: %w", path, err)

@@ -42,42 +42,11 @@ type Episode struct {
 	entries int
 }
 
-// A Filter picks episodes. A zero field lets all pass.
-type Filter struct {
-	ID        int64
-	Env       string
-	Status    Status
-	EndReason string
-
-	// MinReward and MaxReward bound the total, inclusively. A faulted episode passes neither.
-	MinReward, MaxReward *float64
-
-	// Before passes episodes whose last entry is earlier.
-	Before time.Time
-}
-
-const statusOfSummary = `CASE WHEN fault THEN 'fault' WHEN done THEN 'finished' ELSE 'unfinished' END`
-
-// condition returns SQL about a row of summaries, with its arguments.
-func (f Filter) condition() (query string, args []any) {
-	query = "true"
-	and := func(applies bool, test string, arg any) {
-		if applies {
-			query, args = query+" AND "+test, append(args, arg)
-		}
-	}
-	and(f.ID != 0, "id = ?", f.ID)
-	and(f.Env != "", "env = ?", f.Env)
-	and(f.Status != "", statusOfSummary+" = ?", string(f.Status))
-	and(f.EndReason != "", "end_reason = ?", f.EndReason)
-	and(f.MinReward != nil, "total_reward >= ?", f.MinReward)
-	and(f.MaxReward != nil, "total_reward <= ?", f.MaxReward)
-	and(!f.Before.IsZero(), "updated < ?", f.Before.UnixMicro())
-	return query, args
-}
-
 // A Reader reads a store, in which a server may be recording.
-type Reader struct{ db *sql.DB }
+type Reader struct {
+	db    *sql.DB
+	turns turns // nil outside the server's process
+}
 
 // OpenReader opens a store without reading all of it, so damage may show only later, as an error.
 func OpenReader(path string) (*Reader, error) {
@@ -85,7 +54,7 @@ func OpenReader(path string) (*Reader, error) {
 	if err != nil {
 		return nil, fmt.Errorf("store %s: %w", path, err)
 	}
-	return &Reader{db}, nil
+	return &Reader{db: db}, nil
 }
 
 // Close closes the file.

@@ -24,6 +24,7 @@ type Store struct {
 
 	checkpointer *checkpointer
 	forking      sync.Mutex // see doForking
+	readerTurns  turns
 
 	mu              sync.Mutex
 	wake            sync.Cond
@@ -42,7 +43,7 @@ type job struct {
 // Open opens a store for a server. It creates the file if there is none, and migrates an older one. A file that is
 // newer, another program's or plainly damaged is refused, and left as it is. The time doesn't depend on its size.
 func Open(path string) (*Store, error) {
-	s := &Store{stopped: make(chan struct{})}
+	s := &Store{stopped: make(chan struct{}), readerTurns: make(turns, 1)}
 	s.wake.L = &s.mu
 	var drafts []int64
 	err := s.open(resolved(path))

@@ -158,7 +158,7 @@ func TestATerminalGetsNoControlCharacters(t *testing.T) {
 	r := newRecording(t)
 	r.play(testenv.New(t).Kind, `{"episode_id":"a\u001b[2J\nb"}`, "{\"tool_name\":\"é\u009b\u202e\"}")
 	var list, show strings.Builder
-	require.NoError(t, episodes.List(t.Context(), &list, r.reader, store.Filter{}))
+	require.NoError(t, episodes.List(t.Context(), &list, r.reader, store.Filter{}, ""))
 	require.NoError(t, episodes.Show(t.Context(), &show, r.reader, 1))
 	assert.Contains(t, list.String(), `unfinished a\x1b[2J\nb`)
 	assert.Contains(t, show.String(), `{"tool_name":"é\u009b\u202e"}`)
@@ -240,7 +240,7 @@ func TestAnEpisodeWithNoResetIsMarkedAndSoAreItsForks(t *testing.T) {
 	}
 	assert.Equal(t, []string{"false", "true", "true"}, marks)
 	var list, shown strings.Builder
-	require.NoError(t, episodes.List(t.Context(), &list, r.reader, store.Filter{}))
+	require.NoError(t, episodes.List(t.Context(), &list, r.reader, store.Filter{}, ""))
 	assert.Equal(t, 2, strings.Count(list.String(), " (no reset)\n"))
 	require.NoError(t, episodes.Show(t.Context(), &shown, r.reader, 3))
 	assert.Regexp(t, `reset +none`, shown.String())

@@ -1,4 +1,4 @@
-// Package episodes lists, shows, exports and replays the episodes of a store.
+// Package episodes lists, sums up, shows, exports and replays the episodes of a store.
 package episodes
 
 import (
@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
+	"text/tabwriter"
 	"time"
 
 	"github.com/gymd-dev/gymd/internal/cmdline/terminal"
@@ -16,18 +18,61 @@ import (
 	"github.com/gymd-dev/gymd/internal/store"
 )
 
-// List writes a line for each episode. The columns have fixed widths, so that it can stream.
-func List(ctx context.Context, w io.Writer, r *store.Reader, filter store.Filter) error {
+// List writes a line for each episode, oldest first if the order is empty. The columns have fixed widths, so that it can then stream.
+func List(ctx context.Context, w io.Writer, r *store.Reader, filter store.Filter, order Order) error {
 	const row = "%-8v %-12s %-20s %6v %10s  %-10s %s"
 	out := bufio.NewWriter(w)
 	_ = printLine(out, row, "ID", "ENV", "STARTED", "STEPS", "REWARD", "STATUS", "EPISODE_ID") // Flush reports it
-	err := r.Each(ctx, filter, func(e store.Episode) error {
+	line := func(e store.Episode) error {
 		if e.ImplicitReset {
 			e.EpisodeID += " (no reset)"
 		}
 		return printLine(out, row, e.ID, e.Env, e.Started.UTC().Format(time.RFC3339), e.Steps, rewardText(e.TotalReward), e.Status, e.EpisodeID)
+	}
+	if order == "" {
+		return cmp.Or(r.Each(ctx, filter, line), out.Flush())
+	}
+	var all []store.Episode
+	err := r.Each(ctx, filter, func(e store.Episode) error {
+		all = append(all, e)
+		return nil
 	})
-	return cmp.Or(err, out.Flush())
+	if err != nil {
+		return err
+	}
+	sortBy(all, order, func(e store.Episode, key string) *float64 { return episodeKey(key, e.ID, e.Steps, e.TotalReward) })
+	for _, e := range all {
+		_ = line(e) // Flush reports it
+	}
+	return out.Flush()
+}
+
+// ListGroups writes a line for each group, and then their counts.
+func ListGroups(w io.Writer, table GroupTable) error {
+	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	row := func(cells ...string) {
+		for i, cell := range cells {
+			cells[i] = terminal.Line(cell)
+		}
+		_, _ = fmt.Fprintln(out, strings.Join(cells, "\t")) // Flush reports it
+	}
+	figure := func(value *float64) string {
+		if value == nil {
+			return "-"
+		}
+		return strconv.FormatFloat(*value, 'g', 4, 64)
+	}
+	row("ID", "ENV", "ROLLOUTS", "MEAN", "SPREAD", "MIN", "MAX", "FAULTS", "UNFINISHED", "MARK", "TASK")
+	for _, g := range table.Groups {
+		row(strconv.FormatInt(g.ID, 10), g.Env, strconv.Itoa(g.Episodes), figure(g.Mean), figure(g.Spread), figure(g.Min), figure(g.Max),
+			strconv.Itoa(g.Faults), strconv.Itoa(g.Unfinished), cmp.Or(string(g.Mark), "-"), clip(g.Title, 60))
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(w, "groups %d: mixed %d, all_pass %d, all_fail %d, all_equal %d; with faults %d\n",
+		table.Total, table.Marks[Mixed], table.Marks[AllPass], table.Marks[AllFail], table.Marks[AllEqual], table.Marks[HasFaults])
+	return err
 }
 
 // Show writes one episode in full.

@@ -89,16 +89,28 @@ func (h *Handler) ServeSessions(_ session.Caller, w http.ResponseWriter, r *http
 
 func pageSize(limit *int) int { return *cmp.Or(limit, new(defaultPageSize)) }
 
+// FilterQuery is the part of a query that picks stored episodes.
+type FilterQuery struct {
+	Env               string       `json:"env,omitempty"`
+	Status            store.Status `json:"status,omitempty" validate:"omitempty,oneof=finished unfinished fault"`
+	EndReason         string       `json:"end_reason,omitempty"`
+	EndReasonContains string       `json:"end_reason_contains,omitempty"`
+	MinReward         *float64     `json:"min_reward,omitempty"`
+	MaxReward         *float64     `json:"max_reward,omitempty"`
+}
+
+func (q FilterQuery) filter() store.Filter {
+	return store.Filter{
+		Env: q.Env, Status: q.Status, EndReason: q.EndReason, EndReasonContains: q.EndReasonContains, MinReward: q.MinReward, MaxReward: q.MaxReward,
+	}
+}
+
 // EpisodesQuery is the query of GET /episodes.
 type EpisodesQuery struct {
-	Env       string       `json:"env,omitempty"`
-	Status    store.Status `json:"status,omitempty" validate:"omitempty,oneof=finished unfinished fault"`
-	EndReason string       `json:"end_reason,omitempty"`
-	MinReward *float64     `json:"min_reward,omitempty"`
-	MaxReward *float64     `json:"max_reward,omitempty"`
-	Before    *int64       `json:"before,omitempty" validate:"omitnil,min=1"`
-	Stride    *int64       `json:"stride,omitempty" validate:"omitnil,min=1,max=1000000000"`
-	Limit     *int         `json:"limit,omitempty" validate:"omitnil,min=1,max=1000"`
+	FilterQuery
+	Before *int64 `json:"before,omitempty" validate:"omitnil,min=1"`
+	Stride *int64 `json:"stride,omitempty" validate:"omitnil,min=1,max=1000000000"`
+	Limit  *int   `json:"limit,omitempty" validate:"omitnil,min=1,max=1000"`
 }
 
 // ServeEpisodes serves GET /episodes.
@@ -109,7 +121,7 @@ func (h *Handler) ServeEpisodes(_ session.Caller, w http.ResponseWriter, r *http
 	}
 	h.answerFromStore(w, func(reader *store.Reader) (any, error) {
 		found, next, err := reader.Search(store.Search{
-			Filter: store.Filter{Env: q.Env, Status: q.Status, EndReason: q.EndReason, MinReward: q.MinReward, MaxReward: q.MaxReward},
+			Filter: q.filter(),
 			Below:  *cmp.Or(q.Before, new(int64)), Stride: *cmp.Or(q.Stride, new(int64(1))), Window: searchWindow, Limit: pageSize(q.Limit),
 		})
 		rows := make([]episodes.Row, len(found))

@@ -1,0 +1,65 @@
+package episodes_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/rubric"
+	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/store/episodes"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
+)
+
+func (r *recording) overview(q episodes.OverviewQuery) *episodes.Overview {
+	o, err := episodes.Summarize(r.t.Context(), r.reader, q)
+	require.NoError(r.t, err)
+	return o
+}
+
+func TestAFaultHasNoRewardToAverageOrSortBy(t *testing.T) {
+	r, lab := newRecording(t), testenv.New(t).Kind
+	assert.Nil(t, r.overview(episodes.OverviewQuery{ByTime: true, WithParts: true}).Mean)
+	r.play(lab, `{}`, add, finish)
+	r.play(lab, `{}`, add, add, add, crash)
+	r.play(lab, `{}`, finish)
+	r.play(lab, `{}`, add)
+	for order, want := range map[episodes.Order][]int64{"reward": {3, 4, 1, 2}, "-reward": {1, 4, 3, 2}, "steps": {4, 3, 1, 2}, "-steps": {2, 1, 4, 3}, "id": {1, 2, 3, 4}} {
+		var ids []int64
+		for _, line := range r.overview(episodes.OverviewQuery{Order: order}).Lines {
+			ids = append(ids, line.ID)
+		}
+		assert.Equal(t, want, ids, order)
+	}
+	for _, byTime := range []bool{false, true} {
+		o := r.overview(episodes.OverviewQuery{ByTime: byTime})
+		assert.Equal(t, []any{1.5, 2, 1, 1, map[string]int{"finished": 2}}, []any{*o.Mean, o.Finished, o.Faults, o.Unfinished, o.EndReasons})
+		inBuckets := 0
+		for _, bucket := range o.Buckets {
+			inBuckets += bucket.Episodes
+		}
+		assert.Equal(t, 4, inBuckets)
+	}
+}
+
+func TestPartsAreSummedOverStepsWithThoseThatAForkInherits(t *testing.T) {
+	r, lab := newRecording(t), testenv.New(t, func(spec *envcore.Spec) {
+		spec.Rubric = rubric.Sum(rubric.Named("added", rubric.Called("add")), rubric.Weight(-0.5, rubric.Named("failed", rubric.FailedCall())))
+	}).Kind
+	const mistake = `{"tool_name":"nope"}`
+	parent, fork, forkOfFork := r.play(lab, `{}`, mistake), r.session(lab), r.session(lab)
+	require.NoError(t, parent.Fork(t.Context(), []*engine.Session{fork}, nil))
+	r.step(parent, mistake, mistake, finish)
+	r.step(fork, add, mistake)
+	require.NoError(t, fork.Fork(t.Context(), []*engine.Session{forkOfFork}, nil))
+	r.step(fork, mistake, crash)
+	_, err := forkOfFork.Do(t.Context(), engine.Request{Op: engine.OpTruncate})
+	require.NoError(t, err)
+
+	o := r.overview(episodes.OverviewQuery{WithParts: true})
+	assert.Equal(t, map[string]float64{"added": 0.5, "failed": 2.5}, o.Parts)
+	assert.Equal(t, map[string]float64{"added": 1, "failed": -0.5}, o.Weights)
+	assert.Equal(t, o.Parts, o.Buckets[0].Parts)
+}
