@@ -1,5 +1,6 @@
 // Package console holds the files of the web console, which are served as they are written.
-// docs/console.md describes it.
+// docs/console.md describes it. It uses only routes that any trainer has. A game's board is a module in static/boards.
+// The tests drive the browser that GYMD_CHROMIUM names, and skip without it.
 package console
 
 import (

@@ -165,7 +165,7 @@ func TestCodeModeHasACodeBox(t *testing.T) {
 	b.see("#summary", "Steps 2 Total reward +7")
 
 	b.click(`.tabs [href="#/episodes/lab"]`)
-	b.click("#episodes a")
+	b.click("#episodes td a")
 	b.click(`[name=step][value="1"]`)
 	b.tolerated = "status of 409"
 	b.click("#fork")
@@ -233,7 +233,7 @@ func TestEpisodesArePlottedFilteredAndForked(t *testing.T) {
 	b.see("#plot", "Finished 1 Faults 0 Unfinished 0")
 	b.see("#episodes", "finished 3 +5.5 18446744073709551615")
 
-	b.click("#episodes a")
+	b.click("#episodes td a")
 	b.click(`[name=step][value="0"]`)
 	b.press(kb.ArrowDown)
 	b.see("h2", "After step 1")
@@ -276,7 +276,7 @@ func TestATruncationIsShownAndCanBeForkedAround(t *testing.T) {
 	b.see("#summary", "Status playing Steps 1 Total reward +2")
 }
 
-func TestALongHistoryIsPagedAndSampled(t *testing.T) {
+func TestManySessionsArePaged(t *testing.T) {
 	base, _ := serve(t, stored(t), testenv.New(t).Kind)
 	ws, res, err := websocket.DefaultDialer.Dial(strings.Replace(base, "http", "ws", 1)+"/ws", nil)
 	require.NoError(t, err)
@@ -288,13 +288,7 @@ func TestALongHistoryIsPagedAndSampled(t *testing.T) {
 		require.NoError(t, err)
 	}
 
-	b := open(t, base, "/web#/episodes/lab")
-	b.see("#plot", "Finished 1,000")
-	b.click(`[value="All time"]`)
-	b.see("#plot", "an even sample of 551 episodes")
-	b.click("#episodes + button")
-	b.see("#episodes tr:last-child", "#1052 fork of #1")
-	b.click(`[href="#/live"]`)
+	b := open(t, base, "/web#/live")
 	b.click(".pager button:last-child")
 	b.see(".pager", "51 to 100 of 1,101")
 }

@@ -18,9 +18,9 @@ export async function getText(path, init = {}) {
 }
 
 /** Gets JSON. Members of query that are empty are left out. */
-export async function get(path, query = {}) {
+export async function get(path, query = {}, init = {}) {
   const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null && value !== ""));
-  return parse(await getText(given.size ? `${path}?${given}` : path));
+  return parse(await getText(given.size ? `${path}?${given}` : path, init));
 }
 
 export const post = async (path, body) => parse(await getText(path, { method: "POST", body: JSON.stringify(body) }));

@@ -7,6 +7,10 @@ export const number = (n) => rewards.format(n).replace("-", "−");
 
 export const count = (n) => counts.format(n);
 
+const shares = new Intl.NumberFormat("en", { style: "percent", maximumFractionDigits: 1, maximumSignificantDigits: 1, roundingPriority: "morePrecision" });
+
+export const percent = (share) => shares.format(share);
+
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 export const duration = (seconds) => (seconds < 120 ? `${Math.floor(seconds)} s` : `${Math.floor(seconds / 60)} min`);

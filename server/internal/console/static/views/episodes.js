@@ -1,97 +1,100 @@
-// An environment's stored episodes: the plot, the filters and the list.
+// An environment's stored episodes: the filters, the plots and the list. One reply has the figures and the list, so they agree.
 
 import { get } from "../api.js";
 import { fill, form, h } from "../dom.js";
-import { count, moment, plural } from "../format.js";
-import { rewardPlot } from "../rewardplot.js";
-import { card, choices, empty, errorSlot, field, reward, select, standing, table } from "../widgets.js";
+import { count, moment } from "../format.js";
+import { coverageNote, fromTheTop, listing, rangeSwitcher, switcher } from "../listing.js";
+import { endingsPlot, partsPlot, rewardPlot } from "../runplots.js";
+import { card, empty, field, notice, reward, select, standing } from "../widgets.js";
 import { heading } from "./heading.js";
 
-const plotted = 1000;
-const pageSize = 25;
-const maxRequests = 10; // for one click, as a rare match could take hundreds
-const columns = [["Episode"], ["Started"], ["Ending"], ["Steps", "numeric"], ["Reward", "numeric"], ["Seed", "numeric wide-only"]];
+const route = "episodes/overview";
+const filterNames = ["status", "end_reason", "end_reason_contains", "min_reward", "max_reward"];
+const plotNames = [...filterNames, "last", "axis"];
+const columns = [["Episode", "", "id"], ["Started"], ["Ending"], ["Steps", "numeric", "steps"], ["Reward", "numeric", "reward"], ["Seed", "numeric wide-only"]];
 
-const filters = new Map(); // by environment, so that they outlast a look at an episode
-
-export function episodesView(env) {
-  if (!env.hasStore) {
-    return h("div", { class: "page" }, heading(env, "episodes"),
-      card(null, empty("This server records no episodes", "Start it with ", h("code", {}, "--store episodes.db"), " to plot rewards, look through episodes and fork them.")));
-  }
-  const [error, attempt] = errorSlot();
+export async function episodesView(env, address) {
+  const filters = filterForm(address);
+  const switches = h("div", { class: "switches" });
   const plot = h("div", { id: "plot", class: "stack" });
-  const range = h("div", {});
-  const list = h("div", { id: "episodes" }, h("p", { class: "muted" }, "Searching…"));
-  const reasons = h("datalist", { id: "end-reasons" });
-  const more = h("button", { hidden: true, onclick: () => attempt(showMore) }, "Show older");
+  const endings = h("div", { id: "endings", class: "stack" });
+  const parts = h("div", { id: "parts", class: "stack" });
+  const breakdown = h("div", { class: "breakdown" }, card("Endings", endings), card("Reward parts", parts));
+  let partsAsked = null;
+
+  function draw(overview) {
+    const { query } = address;
+    const byTime = query.axis === "time";
+    filters.show(Object.keys(overview.end_reasons));
+    fill(switches, rangeSwitcher(address, overview.count), switcher(address, "Axis", "axis", [["", "By episode"], ["time", "By time"]]));
+    fill(plot, rewardPlot(env, overview, byTime), coverageNote(address, overview));
+    fill(endings, endingsPlot(overview, byTime, (only) => address.with({ ...fromTheTop, status: null, end_reason: null, end_reason_contains: null, ...only })));
+    breakdown.hidden = overview.count === 0;
+    drawParts(overview, byTime);
+    return { items: overview.episodes, total: overview.count, rowOf, ifEmpty: empty("No episodes match", "Play one, or loosen the filters.") };
+  }
+
+  // The parts take a reading of every step, so they come later, and only when the episodes have changed.
+  async function drawParts({ newest, finished }, byTime) {
+    const query = { ...Object.fromEntries(plotNames.map((name) => [name, address.query[name]])), env: env.name, before: newest + 1, parts: true, limit: 1 };
+    const key = JSON.stringify([query, finished]);
+    if (key === partsAsked?.key) return;
+    partsAsked?.stop.abort();
+    const stop = new AbortController();
+    const signal = AbortSignal.any([stop.signal, address.signal]);
+    partsAsked = { key, stop };
+    fill(parts, h("p", { class: "muted" }, "Reading the steps…"));
+    try {
+      fill(parts, partsPlot(await get(route, query, { signal }), byTime));
+    } catch (error) {
+      if (signal.aborted) return;
+      partsAsked = null;
+      fill(parts, notice(error.message));
+    }
+  }
+
+  filters.show([]);
+  const [error, list] = await listing(address, { route, env, names: plotNames, columns, defaultSort: "-id", draw });
+  list.id = "episodes";
+  return h("div", { class: "page" }, heading(env, "episodes"), filters.element, error,
+    h("div", { class: "stack results" }, card(["Reward over the run", switches], plot), breakdown, card("Episodes", list)));
+}
+
+/** Returns {element, show}. show sets the fields from the query, and takes end reasons to suggest. */
+function filterForm(address) {
+  const suggestions = h("datalist", { id: "end-reasons" });
   const bound = (name) => h("input", { name, type: "number", step: "any", placeholder: "any" });
-  const filterForm = form({ id: "filters", class: "card toolbar", "aria-label": "Filters" }, () => attempt(refresh),
+  const reason = h("input", { name: "end_reason", list: suggestions.id, placeholder: "any", autocomplete: "off" });
+  const match = select({ name: "match", "aria-label": "How the end reason matches" }, [["end_reason_contains", "contains"], ["end_reason", "is"]]);
+  const clear = h("a", { class: "button", "data-key": "clear" }, "Clear");
+  const none = { ...fromTheTop, ...Object.fromEntries(filterNames.map((name) => [name, null])) };
+  const element = form({ id: "filters", class: "card toolbar", "aria-label": "Filters" }, submit,
     field("Status", select({ name: "status" }, [["", "any"], "finished", "unfinished", "fault"])),
-    field("End reason", h("input", { name: "end_reason", list: reasons.id, placeholder: "any", autocomplete: "off" })),
+    h("div", { class: "reason-filter" }, field("End reason", match), reason),
     field("Reward from", bound("min_reward")),
     field("Reward up to", bound("max_reward")),
     h("button", { class: "primary" }, "Show"),
-    reasons);
-  for (const [name, value] of Object.entries(filters.get(env.name) ?? {})) filterForm.elements[name].value = value;
-  let latest = null;
+    clear,
+    suggestions);
+  reason.ariaLabel = "End reason";
+  const plain = ["status", "min_reward", "max_reward"].map((name) => element.elements[name]);
 
-  async function refresh() {
-    filters.set(env.name, Object.fromEntries(new FormData(filterForm)));
-    const mine = (latest = { query: { env: env.name, ...filters.get(env.name) }, episodes: [], shown: pageSize });
-    await search(mine, plotted);
-    if (mine !== latest) return;
-    const newest = [...mine.episodes];
-    const plotRange = (name) => attempt(async () => {
-      const episodes = name === "All time" ? await sample(mine.query) : newest;
-      if (mine === latest) fill(plot, rewardPlot(episodes), episodes !== newest && h("p", { class: "muted" }, `These figures are of an even sample of ${plural(episodes.length, "episode")}.`));
-    });
-    fill(range, mine.before !== null && choices("Range", [`Latest ${count(newest.length)}`, "All time"], plotRange));
-    fill(plot, rewardPlot(newest));
-    fill(reasons, [...new Set(newest.map((episode) => episode.end_reason))].filter(Boolean).map((value) => h("option", { value })));
-    drawList();
+  function submit() {
+    const valueOf = (control) => (control.type === "number" && control.value ? control.valueAsNumber : control.value); // .5 is no JSON
+    address.go({ ...none, ...Object.fromEntries(plain.map((control) => [control.name, valueOf(control)])), [match.value]: reason.value.trim() });
   }
 
-  async function showMore() {
-    const mine = latest;
-    mine.shown = Math.min(mine.shown, mine.episodes.length) + pageSize;
-    await search(mine, mine.shown);
-    if (mine === latest) drawList();
+  function show(reasons) {
+    const { query } = address;
+    for (const control of plain) control.value = query[control.name] ?? "";
+    match.value = query.end_reason ? "end_reason" : "end_reason_contains";
+    reason.value = query[match.value] ?? "";
+    clear.href = address.with(none);
+    clear.hidden = !filterNames.some((name) => query[name]);
+    fill(suggestions, reasons.slice(0, 50).map((value) => h("option", { value })));
   }
 
-  function drawList() {
-    const { episodes, shown, before } = latest;
-    more.hidden = before === null && shown >= episodes.length;
-    fill(list, episodes.length > 0 ? table(columns, episodes.slice(0, shown).map(rowOf))
-      : empty("No episodes match", before === null ? "Play one, or loosen the filters." : "Only the newest have been searched so far."));
-  }
-
-  attempt(refresh);
-  return h("div", { class: "page" }, heading(env, "episodes"), filterForm, error, card(["Reward over time", range], plot), card("Episodes", list, more));
-}
-
-/** Adds older matches to found until it has enough. Its before is null once there are no more. */
-async function search(found, wanted) {
-  for (let i = 0; i < maxRequests && found.before !== null && found.episodes.length < wanted; i++) {
-    const { before } = found;
-    const page = await get("episodes", { ...found.query, before, limit: plotted - (found.episodes.length % plotted) });
-    if (found.before !== before) return; // a second click got there first
-    found.episodes.push(...page.episodes);
-    found.before = page.next_before;
-  }
-}
-
-// The stride is prime, so that it can't fall into step with a trainer that takes environments or tasks in turn.
-async function sample(query) {
-  const [newest] = (await get("episodes", { limit: 1 })).episodes;
-  let stride = Math.max(2, Math.ceil((newest?.id ?? 0) / plotted));
-  while (!isPrime(stride)) stride++;
-  return (await get("episodes", { ...query, stride, limit: plotted })).episodes;
-}
-
-function isPrime(n) {
-  for (let divisor = 2; divisor * divisor <= n; divisor++) if (n % divisor === 0) return false;
-  return true;
+  return { element, show };
 }
 
 const rowOf = (episode) => [

@@ -7,5 +7,5 @@ export function heading(env, current) {
   return h("header", { class: "heading" },
     h("h1", {}, env.name),
     h("p", { class: "muted" }, env.description),
-    h("nav", { class: "tabs", "aria-label": env.name }, tab("play", "Play"), tab("episodes", "Episodes")));
+    h("nav", { class: "tabs", "aria-label": env.name }, tab("play", "Play"), tab("episodes", "Episodes"), tab("tasks", "Tasks")));
 }
