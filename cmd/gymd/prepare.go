@@ -18,6 +18,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/cmdline/terminal"
 	"github.com/gymd-dev/gymd/internal/load/harbor"
 	"github.com/gymd-dev/gymd/internal/load/image"
+	"github.com/gymd-dev/gymd/internal/load/taskfile"
 )
 
 type prepareOptions struct {
@@ -44,7 +45,7 @@ them with no builder and no network. What is there already is not made again.`,
 		RunE:    interruptible(o.run),
 	}
 	flags := o.cmd.Flags()
-	flags.StringArrayVar(&o.tasks, "tasks", nil, "`folder` of tasks in Harbor's format, or one task; repeatable")
+	flags.StringArrayVar(&o.tasks, "tasks", nil, "`folder` of tasks in Harbor's format, or one task, as given to serve; may be repeated")
 	flags.StringVar(&o.image, "image", "", "prepare this one root for all tasks: a registry's reference, or the `path` of an OCI layout or archive")
 	flags.StringVar(&o.builder, "builder", "", "`program` that builds Dockerfiles (default: the first installed of "+strings.Join(image.Builders, ", ")+")")
 	flags.IntVar(&o.jobs, "jobs", 1, "how many tasks to prepare at once")
@@ -70,8 +71,8 @@ func (o *prepareOptions) run(ctx context.Context, _ []string) error {
 	}
 	var tasks []*harbor.Task
 	logger := slog.New(slog.NewTextHandler(o.cmd.ErrOrStderr(), nil))
-	for _, dir := range o.tasks {
-		found, err := harbor.Load(dir, harbor.Options{RootsOnly: true, SkipBad: o.skipBad, Logger: logger})
+	for _, arg := range o.tasks {
+		found, err := harbor.Load(taskfile.ParseFile(arg).Path, harbor.Options{RootsOnly: true, SkipBad: o.skipBad, Logger: logger})
 		if err != nil {
 			return err
 		}

@@ -19,6 +19,7 @@ const hostImage = "host"
 type settings struct {
 	image          string
 	network        bool
+	offline        bool
 	passEnv        []string
 	rewardKey      string
 	commandTimeout time.Duration
@@ -33,6 +34,7 @@ func (*terminal) RegisterFlags(flags *pflag.FlagSet) taskfile.FolderLoader {
 	s := defaults
 	flags.StringVar(&s.image, "image", "", "`path` or registry reference of one root for all of terminal's tasks, or host for this machine's system folders (default: each task's own)")
 	flags.BoolVar(&s.network, "allow-network", false, "give terminal's shells this machine's network, its loopback included; a server then needs --token")
+	flags.BoolVar(&s.offline, "no-network", false, "run terminal's tasks that ask for the network without it, in place of refusing them")
 	flags.StringSliceVar(&s.passEnv, "pass-env", nil, "`name` of a variable that terminal's tasks may read as ${NAME}; may be repeated")
 	flags.StringVar(&s.rewardKey, "reward-key", s.rewardKey, "`key` of the reward in a terminal task's reward.json")
 	flags.Var((*units.Duration)(&s.commandTimeout), "command-timeout", "time that a command in terminal may take, unless the policy asks for another")
@@ -41,6 +43,9 @@ func (*terminal) RegisterFlags(flags *pflag.FlagSet) taskfile.FolderLoader {
 	flags.Lookup("shell-memory").DefValue, flags.Lookup("shell-disk").DefValue = "0", "0" // or the help shows 0MiB
 
 	return func(ctx context.Context, folders taskfile.Folders) (*envcore.Kind, error) {
+		if s.network && s.offline {
+			return nil, errors.New("give only one of --allow-network and --no-network")
+		}
 		if s.network && folders.Unguarded {
 			return nil, errors.New("--allow-network needs --token: without one, a policy's shell could call this server as a trainer")
 		}

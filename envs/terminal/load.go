@@ -50,7 +50,7 @@ func load(ctx context.Context, s settings, folders taskfile.Folders) (_ catalog,
 	listed := map[string][]envcore.Task{}
 	for _, source := range folders.Sources {
 		_, err := harbor.Load(source.Path, harbor.Options{
-			Network: s.network, HostVariables: s.passEnv, SkipBad: folders.SkipBad, Logger: l.log,
+			Network: s.network, Offline: s.offline, HostVariables: s.passEnv, SkipBad: folders.SkipBad, Logger: l.log,
 			Check: func(folder *harbor.Task) error {
 				t, err := l.add(ctx, folder)
 				if err == nil {

@@ -107,15 +107,18 @@ func (t *Task) connect(environment, agent, verifier table, opts Options) (need s
 		}
 	}
 	phases := []network{cmp.Or(readNetwork(agent), baseline), cmp.Or(readNetwork(verifier), baseline)}
+	if opts.Offline || opts.RootsOnly {
+		return ""
+	}
 	forbidden := phases[0].mode == noNetwork || phases[1].mode == noNetwork
 	for _, phase := range phases {
 		switch {
 		case phase.mode == allowlist:
-			return "a network of some hosts only (" + phase.key + ")"
+			return "a network of some hosts only (" + phase.key + "); --no-network tries it with none"
 		case phase.mode == public && forbidden:
-			return "the network for only one of the agent and the tests (" + phase.key + ")"
-		case phase.mode == public && !opts.Network && !opts.RootsOnly:
-			return "the network (" + phase.key + ") without --allow-network"
+			return "the network for only one of the agent and the tests (" + phase.key + "); --no-network tries it with none"
+		case phase.mode == public && !opts.Network:
+			return "the network (" + phase.key + ") without --allow-network; --no-network tries it with none"
 		}
 	}
 	t.Network = opts.Network && !forbidden

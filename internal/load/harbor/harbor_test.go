@@ -146,6 +146,9 @@ func TestTheNetwork(t *testing.T) {
 		"environment.network_mode = 'no-network'\nverifier.network_mode = 'public'": {"only one of", "only one of"},
 		"agent = {network_mode = 'allowlist', allowed_hosts = ['example.com']}":     {"some hosts only", "some hosts only"},
 	} {
+		offline, err := read(t, files{"task.toml": config}, harbor.Options{Offline: true})
+		require.NoError(t, err, config)
+		assert.False(t, offline.Network, config)
 		for i, allowed := range []bool{false, true} {
 			task, err := read(t, files{"task.toml": config}, harbor.Options{Network: allowed})
 			if err != nil {

@@ -61,6 +61,9 @@ type Options struct {
 	// Network gives the network to tasks that don't forbid it. Without it, a task that asks for the
 	// network is refused, and one that says nothing runs without, though Harbor would connect it.
 	Network bool
+	// Offline runs every task without the network, whatever it asks for. Harbor's tools write their
+	// default, a public network, into tasks that make no use of one.
+	Offline bool
 	// HostVariables are the names that ${NAME} in task.toml may read from this process's
 	// environment. Any other name counts as unset.
 	HostVariables []string

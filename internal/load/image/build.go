@@ -120,7 +120,7 @@ func (o BuildOptions) build(ctx context.Context, dir, archive string) error {
 	o.Builder = choices[installed]
 
 	tag := "localhost/gymd-" + strings.ToLower(rand.Text())
-	build := []string{"build", "--force-rm", "--tag", tag, "--file", filepath.Join(dir, "Dockerfile")}
+	build := []string{"build", "--tag", tag, "--file", filepath.Join(dir, "Dockerfile")}
 	if o.Builder != "docker" {
 		build = append(build, "--format", "docker") // in their own format they ignore SHELL
 	}

@@ -40,7 +40,7 @@ func TestABuildIsFoundByItsFoldersContent(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, "built=1", listing(t, root.Dir))
 	}
-	assert.Regexp(t, `^build --force-rm --tag \S+ --file \S+/Dockerfile \S+\nsave --output \S+ \S+\nrmi \S+\n$`, calls.String())
+	assert.Regexp(t, `^build --tag \S+ --file \S+/Dockerfile \S+\nsave --output \S+ \S+\nrmi \S+\n$`, calls.String())
 
 	for what, change := range map[string]func() error{
 		"":        func() error { return os.Chtimes("data/a", time.Time{}, time.Unix(1, 0)) },
