@@ -64,11 +64,9 @@ func (b *buildRequest) do(files []*os.File) (rep reply, err error) {
 		},
 	)
 	if err == nil && !b.Fork {
-		err = inOrder(
-			func() error { return changeRoot(rep.files[3]) },
-			func() error { return os.MkdirAll(b.Dir, 0o755) },
-			func() (err error) { rep.Shell, err = findShell(); return err },
-		)
+		if err = b.enterAndFillDir(rep.files[3]); err == nil {
+			rep.Shell, err = findShell()
+		}
 	}
 	if err != nil {
 		closeAll(rep.files...)
@@ -237,6 +235,26 @@ func attach(detached *os.File, target string) error {
 	}
 	if err != nil {
 		return fmt.Errorf("mounting on %s: %w", target, err)
+	}
+	return nil
+}
+
+func (b *buildRequest) enterAndFillDir(tree *os.File) (err error) {
+	var files *os.File
+	if b.Files != "" {
+		if files, err = os.Open(b.Files); err != nil {
+			return err
+		}
+		defer files.Close()
+	}
+	if err := changeRoot(tree); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(b.Dir, 0o755); err != nil || files == nil {
+		return err
+	}
+	if err := copyFolder(fd(files), ".", b.Dir); err != nil {
+		return fmt.Errorf("filling %s from %s: %s", b.Dir, b.Files, err.Error()) // not a refusal, as the folder is the task's
 	}
 	return nil
 }

@@ -41,18 +41,17 @@ func (s *session) run(ctx context.Context, command string, timeout time.Duration
 // exchange kills the shell, and what the command has started, unless the command returns. The result has no output.
 func (s *session) exchange(ctx context.Context, before, command string, timeout time.Duration, share *share) (Result, error) {
 	var earlier []int
-	s.withProcs(func(p procs) { earlier = p.ids(".") })
+	if p, ok := s.processes(); ok {
+		earlier = p.ids(".")
+	}
 	s.setBusy(true)
 	defer s.setBusy(false)
 	s.lastID++
 	defer s.send(before + commandLine(s.lastID, command))()
 	result, err := s.await(ctx, timeout, share)
 	if err != nil || result.End == TimedOut {
-		killed := false
-		s.withProcs(func(p procs) {
-			killed = p.killAllBut(slices.DeleteFunc(earlier, func(pid int) bool { return pid == s.shellPID }))
-		})
-		if !killed {
+		spared := slices.DeleteFunc(earlier, func(pid int) bool { return pid == s.shellPID })
+		if p, ok := s.processes(); !ok || !p.killAllBut(spared) {
 			s.kill()
 			<-s.dead
 		}
@@ -118,12 +117,12 @@ func (s *session) waitsForGymd() bool { return s.printed.behind() || s.status.be
 
 // background names the processes besides the two shells.
 func (s *session) background() (names []string) {
-	s.withProcs(func(p procs) {
+	if p, ok := s.processes(); ok {
 		for _, pid := range p.ids(".") {
 			if process := p.stat(strconv.Itoa(pid)); process.living() && pid != 1 && pid != s.shellPID {
 				names = append(names, fmt.Sprintf("%q (pid %d)", process.name, pid))
 			}
 		}
-	})
+	}
 	return names
 }

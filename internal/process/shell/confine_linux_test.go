@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -203,4 +204,28 @@ func TestLosingTheHelperIsAFaultOfItsMachinesAlone(t *testing.T) {
 	require.NoError(t, host.Close())
 	_, err = second.Run(t.Context(), "true", patience)
 	assert.ErrorIs(t, err, shell.ErrClosed)
+}
+
+// It is not parallel, as it counts what the whole process holds.
+func TestNothingIsLeftAfterClose(t *testing.T) {
+	count := func() (n int) {
+		for _, pid := range append(descendants(os.Getpid()), os.Getpid()) {
+			open, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+			n += 1 + len(open)
+		}
+		return n
+	}
+	play := func() {
+		m := start(t, shell.Config{})
+		require.NoError(t, m.fork().Close())
+		m.out("ln -s a b; sleep 1000 &")
+		m.verify("sleep 1000 &")
+		require.NoError(t, m.Close())
+	}
+	openHost(t)
+	before := count()
+	for range 3 {
+		play()
+	}
+	assert.Eventually(t, func() bool { return count() <= before }, patience, 10*time.Millisecond)
 }

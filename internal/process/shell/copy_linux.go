@@ -21,7 +21,7 @@ type copier struct {
 	copies map[[2]uint64]string // of files with several names, by device and inode
 }
 
-// copyFolder copies what the folder name in dir holds into the folder target.
+// copyFolder copies what the folder name in dir holds into the folder target, over what is there.
 func copyFolder(dir int, name, target string) error {
 	from, err := openAt(dir, name, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
@@ -43,6 +43,9 @@ func (c copier) entry(dir int, name, target string, depth int) error {
 		return err
 	}
 	kind := stat.Mode & unix.S_IFMT
+	if kind != unix.S_IFDIR {
+		_ = unix.Unlink(target) // if it stays, making the new one fails
+	}
 	if id := [2]uint64{stat.Dev, stat.Ino}; kind != unix.S_IFDIR && stat.Nlink > 1 {
 		if first, copied := c.copies[id]; copied {
 			return unix.Link(first, target)
@@ -74,10 +77,8 @@ func (c copier) entry(dir int, name, target string, depth int) error {
 func (c copier) folder(dir int, name, target string, depth int) error {
 	if depth > maxDepth {
 		return unix.ENAMETOOLONG
-	} else if depth > 0 {
-		if err := unix.Mkdir(target, 0o700); err != nil {
-			return err
-		}
+	} else if err := os.MkdirAll(target, 0o700); err != nil {
+		return err
 	}
 	from, err := openAt(dir, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW)
 	if err != nil {

@@ -7,7 +7,8 @@
 // # What it needs
 //
 // It needs Linux 5.14 or later on amd64 or arm64, bwrap in PATH, and user namespaces. [Open] fails without them.
-// It has been run only on amd64 with Linux 7.3. Before Linux 6.6 a tmpfs lacks the attributes that an overlay
+// It has been run only on amd64 with Linux 7.3 and bubblewrap 0.8 and 0.12, and never in Docker or under AppArmor.
+// Before Linux 6.6 a tmpfs lacks the attributes that an overlay
 // uses, so expect an error from removing a folder of the root and making it again.
 //
 // A root folder must belong to the user who runs gymd. Under root, machines run as the host's user 65534, and get
@@ -48,8 +49,7 @@
 //     once than there are cores, but other machines' long commands and background processes can still slow them.
 //   - With [Config.Network], a machine reaches all that the host does: gymd's own port, other machines' services,
 //     abstract Unix sockets, and a cloud's metadata service.
-//   - Anything that is kept under the host's /usr is visible to a machine with no root. /proc shows the host's
-//     hardware and load, and the path of the root folder.
+//   - Anything that is kept under the host's /usr is visible to a machine with no root. /proc shows the host's hardware and load.
 //
 // # How it differs from a container
 //

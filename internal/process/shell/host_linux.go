@@ -89,11 +89,9 @@ func (h *Host) Start(ctx context.Context, config Config) (*Machine, error) {
 }
 
 // complete checks a config, and fills in its defaults.
-func (c Config) complete() (_ Config, err error) {
-	if c.Root != "" {
-		if c.Root, err = filepath.Abs(c.Root); err != nil {
-			return c, err
-		}
+func (c Config) complete() (Config, error) {
+	if err := errors.Join(makeAbsolute(&c.Root), makeAbsolute(&c.Files)); err != nil {
+		return c, err
 	}
 	c.Dir, c.Env, c.Private = path.Join("/", c.Dir), slices.Concat(defaultEnv, c.Env), slices.Clone(c.Private)
 	for i, name := range c.Private {
@@ -113,6 +111,14 @@ func (c Config) complete() (_ Config, err error) {
 		Processes: cmp.Or(l.Processes, 512), OutputBytes: cmp.Or(l.OutputBytes, 16<<10),
 	}
 	return c, checkEnv(c.Env)
+}
+
+// makeAbsolute prepares a path for the helper, which has another working folder. An empty one stays so.
+func makeAbsolute(name *string) (err error) {
+	if *name != "" {
+		*name, err = filepath.Abs(*name)
+	}
+	return err
 }
 
 func checkEnv(env []string) error {

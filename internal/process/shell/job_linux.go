@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,15 +21,12 @@ const maxCollectedBytes = 1 << 20
 func (m *Machine) RunJob(ctx context.Context, job Job) (result JobResult, _ error) {
 	folders := map[string]string{}
 	for name, source := range job.Folders {
-		var err error
 		if !slices.Contains(m.config.Private, name) {
-			err = fmt.Errorf("%s is not one of the machine's private folders", name)
-		} else if source != "" {
-			source, err = filepath.Abs(source)
-		}
-		if folders[name] = source; err != nil {
+			return result, fmt.Errorf("%s is not one of the machine's private folders", name)
+		} else if err := makeAbsolute(&source); err != nil {
 			return result, err
 		}
+		folders[name] = source
 	}
 	if err := checkEnv(job.Env); err != nil {
 		return result, err

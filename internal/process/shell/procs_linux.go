@@ -150,24 +150,25 @@ func (s sample) since(earlier sample) time.Duration {
 	return s.usage.Since(earlier.usage, cores*s.at.Sub(earlier.at)) / cores
 }
 
-// killAllBut spares the first process, the given ones and their descendants. It reports false if new ones keep coming.
+// killAllBut spares the first process, the given ones and their descendants, and waits until
+// the others have ended. It reports false if new ones keep coming, or if they don't end.
 func (p procs) killAllBut(spared []int) bool {
-	killed := map[int]bool{1: true}
-	for range 100 {
-		all, before := p.all(), len(killed)
-		for pid := range all {
+	for pause := time.Millisecond; pause < 4*time.Second; pause += pause / 2 {
+		all, left := p.all(), false
+		for pid, process := range all {
 			ancestor := pid
 			for n := len(all); n > 0 && ancestor > 1 && !slices.Contains(spared, ancestor); n-- {
 				ancestor = all[ancestor].parent
 			}
-			if ancestor <= 1 && !killed[pid] {
-				killed[pid] = true
+			if ancestor <= 1 && pid != 1 && process.living() {
+				left = true
 				p.kill(pid)
 			}
 		}
-		if len(killed) == before {
+		if !left {
 			return true
 		}
+		time.Sleep(pause)
 	}
 	return false
 }

@@ -145,13 +145,12 @@ func (s *session) kill() {
 	control(s.pidfd, func(fd int) { _ = unix.PidfdSendSignal(fd, unix.SIGKILL, nil, 0) }) // they may have ended
 }
 
-// withProcs calls use if bubblewrap has finished setting up, and the processes haven't all gone before the first call.
-func (s *session) withProcs(use func(procs)) {
+// processes reports false until bubblewrap has finished setting up. What it returns may be used until close.
+func (s *session) processes() (_ procs, ok bool) {
 	s.watching.Lock()
 	defer s.watching.Unlock()
-	if s.openProcs() {
-		use(s.procs)
-	}
+	ok = s.openProcs()
+	return s.procs, ok
 }
 
 func (s *session) openProcs() bool {

@@ -14,8 +14,9 @@ type Config struct {
 	// If it is empty, the machine has the host's system folders, read-only, and may write everywhere else.
 	Root string
 
-	Dir string   // where the shell starts, which is made if it is missing; "/" by default
-	Env []string // NAME=value, where the last wins; PATH, HOME and a few more have defaults
+	Dir   string   // where the shell starts, which is made if it is missing; "/" by default
+	Files string   // a folder of the host whose contents are copied into Dir, if not empty
+	Env   []string // NAME=value, where the last wins; PATH, HOME and a few more have defaults
 
 	// Private lists the absolute paths that a [Job] may fill, such as /tests, /solution and /logs/verifier.
 	// To the shell they are empty folders that it can't change, move or remove.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -159,6 +160,16 @@ func TestFilesAreThoseThatTheShellSees(t *testing.T) {
 	})
 }
 
+func TestATasksFilesGoOverThoseOfTheRoot(t *testing.T) {
+	t.Parallel()
+	files := t.TempDir()
+	require.NoError(t, os.CopyFS(files, fstest.MapFS{"note": {Data: []byte("mine\n")}, "old/new": {Data: []byte("new\n")}}))
+	started, err := openHost(t).Start(t.Context(), shell.Config{Root: smallRoot(t, "sh"), Dir: "/data", Files: files})
+	m := adopt(t, started, err)
+	assert.Equal(t, "mine\nold\nnew", m.out("cat note old/file old/new; rm note"))
+	assert.Equal(t, "old", m.fork().out("ls"))
+}
+
 func TestAForkHasTheFilesAndTheShellsState(t *testing.T) {
 	onEachRoot(t, func(t *testing.T, config shell.Config) {
 		config.Env = givenEnv
@@ -206,11 +217,14 @@ func TestAForkIsRefusedWithTheReason(t *testing.T) {
 		m.out(c.undo)
 		m.fork()
 	}
+	m.runFor(20*time.Millisecond, "sleep 1000 & sleep 1000")
+	m.fork()
 }
 
 func TestABadConfigIsNamed(t *testing.T) {
 	for want, config := range map[string]shell.Config{
 		"no such file":          {Root: "/no/such/root"},
+		"/no/such/files":        {Files: "/no/such/files"},
 		"neither /bin/bash":     {Root: t.TempDir()},
 		"clean absolute path":   {Private: []string{"tests"}},
 		"apart from the others": {Private: []string{"/logs", "/logs/verifier"}},
