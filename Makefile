@@ -97,13 +97,14 @@ api: $(APIDIFF) $(TOOLS)/api-$(RELEASE)
 	@changes=$$($(APIDIFF) -m -incompatible $(TOOLS)/api-$(RELEASE) $$(go list -m) 2>&1) || { echo "$$changes"; exit 1; }; \
 	! echo "$$changes" | grep -v -e '^Ignoring internal package' -e '^- ./envcore/envtest.settings\.'
 
-bench: build $(VENV)/installed
+bench: build $(VENV)/installed $(DEBIAN_ROOT)
 	$(PEER_ENV) go run ./internal/test/bench/compare
 	go run ./internal/test/bench/sandbox
 	$(PEER_ENV) go run ./internal/test/bench/grading
 	$(PEER_ENV) go run ./internal/test/bench/mbpp
 	$(PEER_ENV) go run ./internal/test/bench/mount
 	$(PEER_ENV) go run ./internal/test/bench/hosted
+	$(PEER_ENV) go run ./internal/test/bench/terminal
 	go run ./internal/test/bench/scale
 	go test ./internal/store -run '^$$' -bench 'HoldUp|Start|ReadDepth|Group' -benchtime 1x
 	go test ./internal/store/episodes -run '^$$' -bench SumUp -benchtime 1x

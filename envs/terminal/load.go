@@ -90,6 +90,7 @@ func (l *loader) add(ctx context.Context, folder *harbor.Task) (_ envcore.Task, 
 	t := &task{Task: folder, machine: shell.Config{
 		Root:    root.Dir,
 		Dir:     cmp.Or(folder.Workdir, root.Workdir),
+		Files:   folder.FilesDir,
 		Env:     slices.Concat(root.Env, folder.Env),
 		Private: []string{testsDir, solutionDir, logsDir},
 		Network: folder.Network,

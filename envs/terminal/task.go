@@ -39,20 +39,7 @@ func (t *task) start(ctx context.Context) (*shell.Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	machine, err := host.Start(ctx, t.machine)
-	if err != nil || t.FilesDir == "" {
-		return machine, err
-	}
-	res, err := machine.RunJob(ctx, shell.Job{
-		Command: "cp -RPp " + solutionDir + "/. .", Folders: map[string]string{solutionDir: t.FilesDir}, Timeout: t.BuildTimeout,
-	})
-	if err == nil && res.ExitCode != 0 {
-		err = errors.New(transcribe(res.Result))
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("copying the files of environment/: %w", err), machine.Close())
-	}
-	return machine, nil
+	return host.Start(ctx, t.machine)
 }
 
 // scriptCommand runs a task's script as Harbor does, by its #! line and whatever its mode.
