@@ -76,7 +76,7 @@ func (o *evalOptions) check() error {
 	case changed("num-tasks") && o.Tasks < 1:
 		return errors.New("-n must be at least 1")
 	}
-	for _, name := range []string{"model", "base-url", "api", "temperature", "max-tokens", "extra-body", "system"} {
+	for _, name := range []string{"model", "base-url", "api", "temperature", "max-tokens", "extra-body", "no-images", "system"} {
 		if o.policy == "random" && changed(name) {
 			return fmt.Errorf("--policy random has no use for --%s", name)
 		}

@@ -30,7 +30,8 @@ func addLoopFlags(cmd *cobra.Command, model *agent.Config, limits *agent.Limits)
 	flags.Func("extra-body", "more members for each request, as a `JSON` object", func(text string) error {
 		return jsonx.Unmarshal([]byte(text), &model.Extra)
 	})
-	flags.IntVar(&model.Retries, "retries", 4, "tries after a lost connection, a 429 or a 5xx")
+	flags.BoolVar(&model.NoImages, "no-images", false, "describe the images in tools' results, and don't send them")
+	flags.IntVar(&model.Retries, "retries", 4, "tries after a lost connection, a timeout, 408, 409, 429 or 5xx")
 	model.Timeout = 10 * time.Minute
 	flags.Var((*units.DurationOrZero)(&model.Timeout), "model-timeout", "how long a reply may take")
 	flags.IntVar(&limits.Rounds, "max-rounds", limits.Rounds, "most replies of the model")

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -29,6 +30,8 @@ type Endpoint struct {
 	Retries  int                 // after a lost connection, 408, 409, 429 or 5xx
 	MaxBytes int64               // of a response
 	NoRetry  func(Response) bool // optional: picks more responses that are final
+
+	limitName atomic.Pointer[string] // the only one that the endpoint takes, once it has refused the other
 }
 
 // NewClient returns a client that sends requests to baseURL through transport, and follows no redirect.
@@ -72,7 +75,7 @@ func (e *Endpoint) Post(ctx context.Context, route string, request any) (Respons
 	res, err := backoff.Retry(ctx, func() (Response, error) {
 		res, err := e.send(ctx, route, body)
 		if err == nil && (e.NoRetry == nil || !e.NoRetry(res)) {
-			err = res.retry()
+			err = res.retry(ctx)
 		}
 		return res, err
 	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(uint(e.Retries)+1), backoff.WithMaxElapsedTime(0))
@@ -107,7 +110,7 @@ func (e *Endpoint) send(ctx context.Context, route string, body []byte) (Respons
 	if err != nil {
 		return Response{}, err
 	}
-	return Response{res.StatusCode, res.Header, data}, nil
+	return newResponse(res.StatusCode, res.Header, data), nil
 }
 
 func connectionError(err error) error {

@@ -117,7 +117,7 @@ func TestTheRequest(t *testing.T) {
 	config := serve(t, func(w http.ResponseWriter, r request) {
 		assert.Equal(t, "/v1/chat/completions", r.URL.Path)
 		assert.Equal(t, "Bearer "+key, r.Header.Get("Authorization"))
-		assert.Subset(t, r.params, object{"model": "grader", "temperature": 0.0, "max_completion_tokens": 4096.0})
+		assert.Subset(t, r.params, object{"model": "grader", "temperature": 0.0, "max_tokens": 4096.0, "max_completion_tokens": 4096.0})
 		assert.Contains(t, r.system, "Be polite.")
 		assert.Equal(t, `{"task":"Greet.","reference_answer":"Hello.","end_reason":"max_steps"}
 {"tool":"say","action":"{\"text\":\"hi\"}","output":"hi"}
@@ -155,6 +155,10 @@ func TestABadJudgeIsAFault(t *testing.T) {
 		"breaking off":     {breaksOff, "cut off"},
 		"out of tokens":    {finishes("length", "LABEL: 1"), "cut off"},
 		"filtered":         {finishes("content_filter", "LABEL: 1"), "filtered"},
+		"behind a proxy":   {responds(413, "<html>"), "lower MaxStepsBytes"},
+		"rate-limited":     {responds(413, `{"error":{"message":"Request too large","code":"rate_limit_exceeded"}}`), "413"},
+		"failing late":     {responds(200, `{"choices":[{"finish_reason":"stop","error":{"message":"`+key+`"}}]}`), "holds an error"},
+		"cancelled":        {finishes("cancelled", "LABEL: 1"), "stopped early"},
 		"no verdict":       {says("Score: 7 " + key), "no verdict"},
 		"NaN":              {says("LABEL: NaN"), "not one number"},
 		"undecided":        {says("LABEL: 7 or 8"), "not one number"},
@@ -190,6 +194,16 @@ func TestPassingFailuresAreRetried(t *testing.T) {
 		assert.Equal(t, recovers, err == nil, "%v", err)
 		assert.EqualValues(t, attempts, calls.Load())
 	}
+}
+
+func TestAWaitThatWouldOutlastTheTimeoutIsNotBegun(t *testing.T) {
+	config := serve(t, func(w http.ResponseWriter, _ request) {
+		w.Header().Set("Retry-After-Ms", "60000")
+		w.WriteHeader(http.StatusTooManyRequests)
+	})
+	config.Attempts = 3
+	_, err := judged(t, config)("hi")
+	assertUpstream(t, err, "429 Too Many Requests (retry after 1m0s)")
 }
 
 func TestConcurrencyIsBounded(t *testing.T) {
@@ -255,7 +269,9 @@ func TestPaddingScoresZeroAndIsNoFault(t *testing.T) {
 		{2000, responds(422, `{"detail":"Too long: 2000 > 512"}`)},
 		{2000, responds(400, `{"message":"Too many tokens"}`)},
 		{2000, responds(400, `{"message":"it exceeds max_model_len"}`)},
-		{2000, responds(413, "")},
+		{2000, responds(413, `{"message":"prompt is too long"}`)},
+		{2000, finishes("model_context_window_exceeded", "")},
+		{2000, responds(200, `{"system_fingerprint":"fp_ollama","choices":[{"finish_reason":"stop","message":{"content":"x"}}],"usage":{"prompt_tokens":512}}`)},
 	} {
 		res, err := judged(t, serve(t, func(w http.ResponseWriter, r request) {
 			if len(r.episode) > 1000 {

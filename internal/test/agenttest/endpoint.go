@@ -3,6 +3,7 @@
 package agenttest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -28,6 +29,7 @@ type Reply struct {
 	Text, Reasoning string
 	Calls           []Call
 	CutOff          bool // at the limit of tokens
+	InputTokens     int  // reported in place of the constant
 
 	// Status, if it is set, sends Text as the whole body.
 	Status int
@@ -120,7 +122,7 @@ func chatCompletion(r Reply) object {
 		"object": "chat.completion", "model": "scripted",
 		"choices": []object{{"index": 0, "message": message, "finish_reason": finish}},
 		"usage": object{
-			"prompt_tokens": InputTokens, "completion_tokens": OutputTokens,
+			"prompt_tokens": cmp.Or(r.InputTokens, InputTokens), "completion_tokens": OutputTokens,
 			"completion_tokens_details": object{"reasoning_tokens": ReasoningTokens},
 		},
 	}
@@ -140,7 +142,7 @@ func response(r Reply) object {
 	body := object{
 		"object": "response", "model": "scripted", "status": "completed", "output": output,
 		"usage": object{
-			"input_tokens": InputTokens, "output_tokens": OutputTokens,
+			"input_tokens": cmp.Or(r.InputTokens, InputTokens), "output_tokens": OutputTokens,
 			"output_tokens_details": object{"reasoning_tokens": ReasoningTokens},
 		},
 	}

@@ -17,6 +17,7 @@ type Request struct {
 	Tools          []string // the functions' names
 	Outputs        []string // of all calls, in order
 	Reasoning      []string // that was passed back
+	Images         []string // their URLs, in order
 	Round          int      // how many replies the history holds
 
 	Body   string
@@ -92,7 +93,23 @@ type history struct {
 
 func (h *history) add(it item) error {
 	var text string
-	_ = json.Unmarshal(it.Content, &text) // only the model's own messages have parts
+	var parts []struct {
+		ImageURL any `json:"image_url"`
+	}
+	if json.Unmarshal(it.Content, &text) != nil && it.Role == "user" {
+		if err := json.Unmarshal(it.Content, &parts); err != nil || len(h.unanswered) > 0 {
+			return errors.New("a user's message is malformed, or comes before a call's output")
+		}
+		for _, part := range parts {
+			if inChat, ok := part.ImageURL.(object); ok {
+				part.ImageURL = inChat["url"]
+			}
+			if url, ok := part.ImageURL.(string); ok {
+				h.Images = append(h.Images, url)
+			}
+		}
+		return nil
+	}
 	if reasoning := cmp.Or(it.ReasoningContent, it.EncryptedContent); reasoning != "" {
 		h.Reasoning = append(h.Reasoning, reasoning)
 	}

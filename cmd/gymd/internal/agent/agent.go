@@ -27,6 +27,7 @@ const (
 	StopMaxTokens    = "max_tokens"       // a reply was cut off before it called a tool
 	StopContextFull  = "context_full"     // the conversation outgrew the model's context
 	StopFiltered     = "content_filter"   // the endpoint withheld a reply
+	StopRepetition   = "repetition"       // the endpoint stopped a reply that repeated itself
 	StopUnreadable   = "unreadable_reply" // the endpoint could not parse what its model wrote
 	StopError        = "error"            // Run returned one
 )
@@ -58,6 +59,7 @@ type Policy interface {
 // A Conversation is one run's history.
 type Conversation interface {
 	// Next takes the last round's calls, each with its Output, and returns the next round.
+	// It corrects the Output of a call whose images the model can't be shown.
 	Next(ctx context.Context, answered []Call) (Round, error)
 }
 
@@ -117,8 +119,9 @@ type Round struct {
 	Calls []Call `json:"calls,omitempty"`
 	Usage Usage  `json:"usage,omitzero"`
 
-	model string
-	stop  string // why the reply is not whole, if it isn't
+	model      string
+	checkUsage Usage  // of any request that checked whether the prompt was cut
+	stop       string // why the reply is not whole, if it isn't
 }
 
 // A Call is one call of a tool.
@@ -128,6 +131,9 @@ type Call struct {
 	Arguments string `json:"arguments"`
 	Output    string `json:"output"`          // what the model was told
 	Error     string `json:"error,omitempty"` // the kind of failure
+
+	images              []string // of the result, as data URLs
+	outputWithoutImages string
 }
 
 // Usage counts tokens, as the endpoint reported them.
@@ -181,6 +187,7 @@ func (r *run) converse(ctx context.Context, conversation Conversation) (stop str
 		}
 		r.Text, r.Model, r.Trace = round.Text, round.model, append(r.Trace, round)
 		r.Usage.Add(round.Usage)
+		r.Usage.Add(round.checkUsage)
 
 		wasCapped := r.capped
 		for i := range round.Calls {
@@ -221,7 +228,7 @@ func (r *run) answer(ctx context.Context, call *Call) (err error) {
 	if out.Failure != nil {
 		call.Error, call.Output = out.Failure.Type, envelope(out.Failure)
 	} else {
-		call.Output = outputText(out.Result)
+		call.setResult(out.Result)
 	}
 	if r.OnCall != nil {
 		r.OnCall(*call)

@@ -25,7 +25,7 @@ type (
 	calls = []agenttest.Call
 )
 
-// A toolbox echoes each call, apart from those of end, fail and crash.
+// A toolbox echoes each call, apart from those of end, fail, look and crash.
 type toolbox struct{ called []string }
 
 func (b *toolbox) Call(_ context.Context, tool, arguments string) (agent.Outcome, error) {
@@ -33,6 +33,8 @@ func (b *toolbox) Call(_ context.Context, tool, arguments string) (agent.Outcome
 	switch tool {
 	case "fail":
 		return agent.Failed(envcore.ToolInvalidArgs, `n: must be "small"`), nil
+	case "look":
+		return agent.Outcome{Result: &envcore.ToolResult{Content: []mcp.Content{&mcp.ImageContent{MIMEType: "image/png", Data: []byte(arguments)}}}}, nil
 	case "crash":
 		return agent.Outcome{}, errors.New("the database is down")
 	}
@@ -196,7 +198,7 @@ func TestWhatThePolicyCausedIsAStopAndNoError(t *testing.T) {
 		{agent.StopContextFull, reply{Status: 400, Text: llamaOverflow}, 2},
 		{agent.StopContextFull, reply{Status: 400, Text: `{"error":{"code":"context_length_exceeded"}}`}, 2},
 		{agent.StopContextFull, reply{Status: 400, Text: `{"error":{"message":"prompt is too long"}}`}, 2},
-		{agent.StopContextFull, reply{Status: 413, Text: "<html>"}, 2},
+		{agent.StopContextFull, reply{Status: 413, Text: `{"error":{"message":"prompt is too long"}}`}, 2},
 		{agent.StopUnreadable, reply{Status: 500, Text: `{"error":{"message":"Failed to parse input at pos 12"}}`}, 2}, // with no second try
 	} {
 		inBothAPIs(t, func(t *testing.T, f *fixture) {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/modelapi"
 )
 
 // reasoningMembers are where llama.cpp, vLLM and others put a message's reasoning.
@@ -17,45 +17,37 @@ var reasoningMembers = []string{"reasoning_content", "reasoning", "reasoning_det
 
 type chatConversation struct{ conversation }
 
+var chatDialect = dialect{
+	route: modelapi.Chat, historyName: "messages", inputTokens: "prompt_tokens", outputTokens: "completion_tokens",
+	output: func(call Call) members {
+		return members{"role": "tool", "tool_call_id": call.ID, "content": call.Output}
+	},
+	text:  func(text string) members { return members{"type": "text", "text": text} },
+	image: func(url string) members { return members{"type": "image_url", "image_url": members{"url": url}} },
+}
+
 func (m *Model) startChat(system string, prompt []envcore.Message, tools []envcore.ToolInfo) Conversation {
 	if system != "" {
 		prompt = append([]envcore.Message{{Role: "system", Content: system}}, prompt...)
 	}
-	c := m.newConversation(prompt, "max_completion_tokens")
+	var functions []members
 	for _, tool := range tools {
-		c.tools = append(c.tools, members{"type": "function", "function": function(tool)})
+		functions = append(functions, members{"type": "function", "function": function(tool)})
 	}
-	return &chatConversation{c}
+	return &chatConversation{m.newConversation(chatDialect, prompt, functions)}
 }
 
 func (c *chatConversation) Next(ctx context.Context, answered []Call) (Round, error) {
-	for _, call := range answered {
-		c.history = append(c.history, members{"role": "tool", "tool_call_id": call.ID, "content": call.Output})
-	}
-	res, err := c.post(ctx, "chat/completions", "messages")
+	res, round, err := c.exchange(ctx, answered)
 	if err != nil {
 		return Round{}, err
 	}
-	completion := res.JSON()
-	choice := completion.Get("choices.0")
-	if !choice.Exists() {
-		return Round{}, errors.New("the response is not a chat completion" + c.model.explanation(res))
-	}
-	return c.read(choice, newRound(completion, "prompt_tokens", "completion_tokens"))
+	return c.read(res.JSON().Get("choices.0"), round)
 }
 
 // read adds the reply to the round and to the history.
 func (c *chatConversation) read(choice gjson.Result, round Round) (Round, error) {
 	round.Text = cmp.Or(choice.Get("message.content").String(), choice.Get("message.refusal").String())
-	reason := choice.Get("finish_reason").String()
-	switch reason {
-	case "length", "model_length":
-		round.stop = StopMaxTokens
-	case "content_filter":
-		round.stop = StopFiltered
-	case "abort", "error", "insufficient_system_resource":
-		return Round{}, fmt.Errorf("it gave up on the reply (%s)", reason)
-	}
 
 	var sent object
 	var calls []object
@@ -77,7 +69,7 @@ func (c *chatConversation) read(choice gjson.Result, round Round) (Round, error)
 		call.set("function", f)
 		round.Calls = append(round.Calls, read)
 	}
-	if len(calls) == 0 && reason == "tool_calls" {
+	if len(calls) == 0 && choice.Get("finish_reason").Str == "tool_calls" {
 		round.stop = StopUnreadable
 	}
 

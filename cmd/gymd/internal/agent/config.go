@@ -23,9 +23,10 @@ type Sampling struct {
 	Model       string         `json:"model"`
 	BaseURL     string         `json:"base_url"`
 	API         string         `json:"api"`
-	Temperature *float64       `json:"temperature"` // nil leaves it to the endpoint
-	MaxTokens   int            `json:"max_tokens"`  // of each reply; zero leaves it to the endpoint
-	Extra       map[string]any `json:"extra_body"`  // more members for each request
+	Temperature *float64       `json:"temperature"`         // nil leaves it to the endpoint
+	MaxTokens   int            `json:"max_tokens"`          // of each reply; zero leaves it to the endpoint
+	Extra       map[string]any `json:"extra_body"`          // more members for each request
+	NoImages    bool           `json:"no_images,omitempty"` // describes the images in results, and never sends them
 }
 
 // A Config describes a model's endpoint. Nothing comes from the variables of the process.

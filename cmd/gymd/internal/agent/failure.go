@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -16,39 +15,55 @@ import (
 var (
 	errContextFull     = errors.New("the prompt, the tools and --max-tokens don't fit the model's context")
 	errUnreadableReply = errors.New("it could not parse the model's reply")
-
-	// No API has a code for this that all servers use.
-	parseFailure = regexp.MustCompile(`(?i)failed to parse (input at pos|tool call)|does not match the expected .{0,40}format|error parsing tool call|tool_use_failed`)
 )
 
-// unreadable reports whether the endpoint could not parse what its model wrote.
-func unreadable(res modelapi.Response) bool {
-	return (res.Refused() || res.Status == http.StatusInternalServerError) && parseFailure.Match(res.Body)
-}
-
-// failure takes what a request returned. It returns nil if a response came with status 200.
+// failure takes what a request returned. It returns nil if a response came that tells of no error.
 func (m *Model) failure(res modelapi.Response, err error) error {
 	switch {
 	case errors.Is(err, modelapi.ErrTimeout):
 		return errors.New("no reply within --model-timeout")
-	case err != nil, res.Status == http.StatusOK:
+	case err != nil:
 		return err
-	case unreadable(res):
+	case res.Unreadable():
 		return errUnreadableReply
+	case res.OK():
+		return nil
 	case res.ContextFull():
 		return fmt.Errorf("%w%s", errContextFull, m.explanation(res))
+	case res.Status == http.StatusOK:
+		return errors.New("the response holds an error" + m.explanation(res))
 	case res.Status == http.StatusUnauthorized, res.Status == http.StatusForbidden:
-		return fmt.Errorf("HTTP %d %s: check GYMD_API_KEY", res.Status, http.StatusText(res.Status))
+		return errors.New(res.StatusText() + ": check GYMD_API_KEY")
 	}
-	return fmt.Errorf("HTTP %d %s%s", res.Status, http.StatusText(res.Status), m.explanation(res))
+	return errors.New(res.StatusText() + m.explanation(res))
 }
 
-// explanation is the message of an error in the body, if it has one, after a colon. Servers echo
-// keys, whole or in part, so it drops each word that shares four characters in a row with the key.
+var stops = map[modelapi.Ending]string{
+	modelapi.Finished: "", modelapi.OutOfTokens: StopMaxTokens, modelapi.OutOfContext: StopContextFull,
+	modelapi.Filtered: StopFiltered, modelapi.Repeating: StopRepetition,
+}
+
+// stop returns why a reply is not whole, if it isn't. An ending that may be the endpoint's failure is an error.
+func (m *Model) stop(res modelapi.Response) (string, error) {
+	ending, reason := res.Ending()
+	if stop, known := stops[ending]; known {
+		return stop, nil
+	} else if reason == "" {
+		return "", errors.New("the response has no finished reply" + m.explanation(res))
+	}
+	return "", errors.New("the reply ended for a reason that is not known to be the model's" + m.quoted(reason))
+}
+
+// explanation is the message of an error in the body, if it has one, after a colon.
 func (m *Model) explanation(res modelapi.Response) string {
 	var body object
 	_ = jsonx.Unmarshal(res.Body, &body) // the status is enough
-	message := cmp.Or(jsonx.Text(jsonx.Member(body["error"], "message")), body.text("error"), body.text("message"), body.text("detail"))
+	return m.quoted(cmp.Or(res.ErrorMember().Get("message").String(), res.ErrorMember().String(), body.text("error"), body.text("message"), body.text("detail")))
+}
+
+// quoted puts an endpoint's words after a colon. Servers echo keys, whole or in
+// part, so it drops each word that shares four characters in a row with the key.
+func (m *Model) quoted(message string) string {
 	if message == "" {
 		return ""
 	}

@@ -2,7 +2,9 @@ package agent
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -36,9 +38,41 @@ func envelope(failure *envcore.ToolError) string {
 		quote(failure.Type), quote(failure.Message), quote(cmp.Or(hints[failure.Type], defaultHint)))
 }
 
+// imageTypes are those that models take.
+var imageTypes = []string{"image/png", "image/jpeg", "image/webp", "image/gif"}
+
+// setResult gives a call its output, and the images that go with it.
+func (c *Call) setResult(result *envcore.ToolResult) {
+	c.Output = outputText(result, func(mimeType string, data []byte) string {
+		if !slices.Contains(imageTypes, mimeType) {
+			return imageNotShown(mimeType, data)
+		}
+		c.images = append(c.images, "data:"+mimeType+";base64,"+base64.StdEncoding.EncodeToString(data))
+		return fmt.Sprintf("[image: %s, %d bytes]", mimeType, len(data))
+	})
+	if c.hasImages() {
+		c.outputWithoutImages = outputText(result, imageNotShown)
+	}
+}
+
+func (c Call) hasImages() bool { return len(c.images) > 0 }
+
+func (c *Call) hideImages() {
+	if c.hasImages() {
+		c.Output, c.images = c.outputWithoutImages, nil
+	}
+}
+
+// MissedImages reports whether a tool returned an image that the model was only told of.
+// It goes by the outputs, so that it also holds for a run that was read from a file.
+func (r Result) MissedImages() bool {
+	missed := func(call Call) bool { return strings.Contains(call.Output, "[image not shown: ") }
+	return slices.ContainsFunc(r.Trace, func(round Round) bool { return slices.ContainsFunc(round.Calls, missed) })
+}
+
 // outputText is what a model reads of a result. Binary content is described, since
-// most models can't take it and its base64 would fill the context.
-func outputText(result *envcore.ToolResult) string {
+// its base64 would fill the context. image gives the text that stands for an image.
+func outputText(result *envcore.ToolResult, image func(mimeType string, data []byte) string) string {
 	var parts []string
 	hasText := false
 	for _, content := range result.Content {
@@ -46,13 +80,15 @@ func outputText(result *envcore.ToolResult) string {
 		case *mcp.TextContent:
 			parts, hasText = append(parts, c.Text), hasText || c.Text != ""
 		case *mcp.ImageContent:
-			parts = append(parts, notShown("image", c.MIMEType, c.Data))
+			parts = append(parts, image(c.MIMEType, c.Data))
 		case *mcp.AudioContent:
 			parts = append(parts, notShown("audio", c.MIMEType, c.Data))
 		case *mcp.ResourceLink:
 			parts = append(parts, strings.TrimSpace(fmt.Sprintf("[link to %s: %s] %s", c.URI, c.Name, c.Description)))
 		case *mcp.EmbeddedResource:
-			if r := c.Resource; r != nil && len(r.Blob) > 0 {
+			if r := c.Resource; r != nil && len(r.Blob) > 0 && strings.HasPrefix(r.MIMEType, "image/") {
+				parts = append(parts, fmt.Sprintf("[resource %s]\n%s", r.URI, image(r.MIMEType, r.Blob)))
+			} else if r != nil && len(r.Blob) > 0 {
 				parts = append(parts, notShown("resource "+r.URI, r.MIMEType, r.Blob))
 			} else if r != nil {
 				parts = append(parts, fmt.Sprintf("[resource %s]\n%s", r.URI, r.Text))
@@ -68,6 +104,8 @@ func outputText(result *envcore.ToolResult) string {
 	}
 	return cmp.Or(text, `{"ok":true}`) // some endpoints refuse an empty output
 }
+
+func imageNotShown(mimeType string, data []byte) string { return notShown("image", mimeType, data) }
 
 func notShown(what, mimeType string, data []byte) string {
 	return fmt.Sprintf("[%s not shown: %s, %d bytes]", what, cmp.Or(mimeType, "unknown type"), len(data))

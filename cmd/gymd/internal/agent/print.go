@@ -31,5 +31,9 @@ func (u Usage) String() string {
 
 // Summary says on one line why the run stopped and what it took.
 func (r Result) Summary() string {
-	return fmt.Sprintf("stop: %s; rounds: %d; tool calls: %d; tokens: %v", r.Stop, len(r.Trace), r.ToolCalls, r.Usage)
+	summary := fmt.Sprintf("stop: %s; rounds: %d; tool calls: %d; tokens: %v", r.Stop, len(r.Trace), r.ToolCalls, r.Usage)
+	if r.MissedImages() {
+		summary += "; some images were not shown to the model"
+	}
+	return summary
 }

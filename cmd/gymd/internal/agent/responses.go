@@ -13,48 +13,45 @@ import (
 
 type responsesConversation struct{ conversation }
 
+var responsesDialect = dialect{
+	route: modelapi.Responses, historyName: "input", inputTokens: "input_tokens", outputTokens: "output_tokens",
+	output: func(call Call) members {
+		return members{"type": "function_call_output", "call_id": call.ID, "output": call.Output}
+	},
+	text:  func(text string) members { return members{"type": "input_text", "text": text} },
+	image: func(url string) members { return members{"type": "input_image", "image_url": url, "detail": "auto"} },
+}
+
 func (m *Model) startResponses(system string, prompt []envcore.Message, tools []envcore.ToolInfo) Conversation {
-	c := m.newConversation(prompt, "max_output_tokens")
-	c.request["store"] = false
-	if system != "" {
-		c.request["instructions"] = system
-	}
+	var functions []members
 	for _, tool := range tools {
 		f := function(tool)
 		f["type"], f["strict"] = "function", false // strict mode takes few of the schemas that tools have
-		c.tools = append(c.tools, f)
+		functions = append(functions, f)
+	}
+	c := m.newConversation(responsesDialect, prompt, functions)
+	c.request["store"] = false
+	if system != "" {
+		c.request["instructions"] = system
+		c.textBytes += len(system)
 	}
 	return &responsesConversation{c}
 }
 
 func (c *responsesConversation) Next(ctx context.Context, answered []Call) (Round, error) {
-	for _, call := range answered {
-		c.history = append(c.history, members{"type": "function_call_output", "call_id": call.ID, "output": call.Output})
-	}
-	res, err := c.post(ctx, "responses", "input")
+	res, round, err := c.exchange(ctx, answered)
 	if err != nil {
 		return Round{}, err
-	}
-	response := res.JSON()
-	switch status := response.Get("status").String(); {
-	case !response.Exists():
+	} else if !res.JSON().Get("output").IsArray() {
 		return Round{}, errors.New("the response is not of the Responses API")
-	case status == "failed" && modelapi.Overflow.MatchString(response.Get("error").Raw):
-		return Round{}, errContextFull
-	case status != "completed" && status != "incomplete", !response.Get("output").IsArray():
-		return Round{}, errors.New("the response failed, or is not of the Responses API" + c.model.explanation(res))
 	}
-	return c.read(response)
+	return c.read(res.JSON(), round)
 }
 
 // read adds all of the output to the history, reasoning included.
-func (c *responsesConversation) read(response gjson.Result) (Round, error) {
-	round := newRound(response, "input_tokens", "output_tokens")
-	limit := int64(c.model.config.MaxTokens)
-	if response.Get("incomplete_details.reason").String() == "content_filter" {
-		round.stop = StopFiltered
-	} else if response.Get("status").String() == "incomplete" || (limit > 0 && round.Usage.Output >= limit) { // llama.cpp calls that completed
-		round.stop = StopMaxTokens
+func (c *responsesConversation) read(response gjson.Result, round Round) (Round, error) {
+	if limit := int64(c.model.config.MaxTokens); round.stop == "" && limit > 0 && round.Usage.Output >= limit {
+		round.stop = StopMaxTokens // llama.cpp and Ollama call that completed
 	}
 	var refusal string
 	for _, output := range response.Get("output").Array() {

@@ -42,6 +42,7 @@ func TestAModelReadsEveryKindOfContent(t *testing.T) {
 		"mixed": {Content: []mcp.Content{
 			&mcp.TextContent{Text: "A chart:"},
 			&mcp.ImageContent{MIMEType: "image/png", Data: make([]byte, 3000)},
+			&mcp.ImageContent{MIMEType: "image/svg+xml", Data: make([]byte, 2)},
 			&mcp.AudioContent{MIMEType: "audio/wav", Data: make([]byte, 5)},
 			&mcp.ResourceLink{URI: "file:///a", Name: "a"},
 			&mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: "file:///b", Text: "inside"}},
@@ -55,7 +56,7 @@ func TestAModelReadsEveryKindOfContent(t *testing.T) {
 	result, err := f.run(reply{Calls: all}, reply{})
 	require.NoError(t, err)
 	assert.Equal(t, []string{
-		"A chart:\n[image not shown: image/png, 3000 bytes]\n[audio not shown: audio/wav, 5 bytes]\n[link to file:///a: a]\n" +
+		"A chart:\n[image: image/png, 3000 bytes]\n[image not shown: image/svg+xml, 2 bytes]\n[audio not shown: audio/wav, 5 bytes]\n[link to file:///a: a]\n" +
 			"[resource file:///b]\ninside\n[resource file:///c not shown: unknown type, 7 bytes]",
 		`{"id":9007199254740993}`,
 		`{"ok":true}`,

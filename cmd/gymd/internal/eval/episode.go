@@ -38,6 +38,7 @@ type episode struct {
 	observation json.RawMessage // the latest that is not a tool's
 
 	ignoredOptions []any // of the reset
+	disturbed      bool  // the environment may have taken the request for its tools for an action
 
 	score
 	done bool
@@ -68,13 +69,15 @@ func (t *Target) start(ctx context.Context, options map[string]any) (*episode, e
 func (e *episode) listTools(ctx context.Context) ([]envcore.ToolInfo, error) {
 	action, _ := envcore.ListToolsAction{}.MarshalJSON() // a constant
 	res, err := e.session.do(ctx, engine.OpStep, json.RawMessage(action))
-	if refusal(err) != nil {
+	if refused := refusal(err); refused != nil {
+		e.disturbed = refused.Code == envcore.CodeExecution
 		return nil, nil //nolint:nilerr // it takes no tool calls
 	} else if err != nil {
 		return nil, fmt.Errorf("listing the tools: %w", err)
 	}
 	var listing envcore.ListToolsObservation
 	_ = jsonx.Unmarshal(res.Observation, &listing) // then it took the question for an action
+	e.disturbed = listing.Tools == nil
 	return listing.Tools, nil
 }
 

@@ -36,18 +36,12 @@ func Run(ctx context.Context, target *Target, opts Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	path := opts.Path
-	if path == "" {
-		if path, err = temporaryFile(); err != nil {
-			return nil, err
-		}
-	}
-	results, err := openResults(path, p.Settings)
+	results, first, err := p.open(ctx, opts.Path)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, err
 	}
-	resumed := results.scored
-	stopped, err := p.playAll(ctx, results, opts)
+	path, resumed := results.file.Name(), results.scored
+	stopped, err := p.playAll(ctx, results, first, opts)
 	if err = errors.Join(err, results.close()); err != nil {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
@@ -71,8 +65,8 @@ func temporaryFile() (path string, err error) {
 	return file.Name(), file.Close()
 }
 
-// playAll returns why it stopped early, if it did.
-func (p *plan) playAll(parent context.Context, results *resultsFile, opts Options) (stopped string, err error) {
+// playAll returns why it stopped early, if it did. It closes first, which is nil or the first pending sample's episode.
+func (p *plan) playAll(parent context.Context, results *resultsFile, first *episode, opts Options) (stopped string, err error) {
 	ctx, cancel := context.WithCancel(parent)
 	defer cancel()
 	if opts.Progress == nil {
@@ -101,13 +95,22 @@ func (p *plan) playAll(parent context.Context, results *resultsFile, opts Option
 	pending := results.pending()
 	var next, playing atomic.Int64
 	var workers sync.WaitGroup
-	for range min(opts.Concurrency, len(pending), cmp.Or(p.target.maxSessions, math.MaxInt)) {
+	attempt := func(at slot, started *episode) {
+		// An attempt that was cut short is neither a score nor a fault: a cancelled tool looks like one that failed.
+		if r := p.play(ctx, at, started, &playing); ctx.Err() == nil {
+			keep(r)
+		}
+	}
+	if first != nil {
+		next.Store(1)
+	}
+	for worker := range min(opts.Concurrency, len(pending), cmp.Or(p.target.maxSessions, math.MaxInt)) {
 		workers.Go(func() {
+			if worker == 0 && first != nil {
+				attempt(pending[0], first)
+			}
 			for i := next.Add(1) - 1; i < int64(len(pending)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				// An attempt that was cut short is neither a score nor a fault: a cancelled tool looks like one that failed.
-				if r := p.play(ctx, pending[i], &playing); ctx.Err() == nil {
-					keep(r)
-				}
+				attempt(pending[i], nil)
 			}
 		})
 	}
@@ -118,10 +121,13 @@ func (p *plan) playAll(parent context.Context, results *resultsFile, opts Option
 	return stopped, err
 }
 
-// play makes one attempt at a sample.
-func (p *plan) play(ctx context.Context, at slot, playing *atomic.Int64) record {
+// play makes one attempt at a sample. It starts an episode if e is nil.
+func (p *plan) play(ctx context.Context, at slot, e *episode, playing *atomic.Int64) record {
 	r := record{slot: at, task: p.tasks[at.Task], Result: agent.Result{Stop: agent.StopError}}
-	e, err := p.target.startWithRoom(ctx, p.resetOptions(r.task), func() bool { return playing.Load() > 0 })
+	var err error
+	if e == nil {
+		e, err = p.target.startWithRoom(ctx, p.resetOptions(r.task), func() bool { return playing.Load() > 0 })
+	}
 	if err == nil {
 		playing.Add(1)
 		defer playing.Add(-1)
@@ -141,10 +147,12 @@ func (p *plan) play(ctx context.Context, at slot, playing *atomic.Int64) record 
 func (p *plan) playOut(ctx context.Context, e *episode, r *record) (err error) {
 	if e.style = p.style; e.style == noTools {
 		e.tools = observeAndAct(p.target.actionSchema)
-	} else if e.tools, err = e.listTools(ctx); err != nil {
-		return err
-	} else if len(e.tools) == 0 {
-		return errors.New("it lists no tools for this episode")
+	} else if e.tools == nil {
+		if e.tools, err = e.listTools(ctx); err != nil {
+			return err
+		} else if len(e.tools) == 0 {
+			return errors.New("it lists no tools for this episode")
+		}
 	}
 	var policy agent.Policy = p.model
 	if p.model == nil {

@@ -23,7 +23,9 @@ import (
 	"github.com/gymd-dev/gymd/envs/catch"
 	mathenv "github.com/gymd-dev/gymd/envs/math"
 	"github.com/gymd-dev/gymd/envs/shop"
+	"github.com/gymd-dev/gymd/internal/check/remote"
 	"github.com/gymd-dev/gymd/internal/engine/inproc"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/test/agenttest"
 	"github.com/gymd-dev/gymd/internal/test/testenv"
 	"github.com/gymd-dev/gymd/server"
@@ -363,4 +365,26 @@ func TestAChatReachesTheModelWithItsRoles(t *testing.T) {
 			assert.Equal(t, 1.0, mustRun(t, target, o).Reward.Mean)
 		}
 	}
+}
+
+func TestAServerStoresOnlyTheEpisodesThatArePlayed(t *testing.T) {
+	for _, kind := range []*envcore.Kind{quiz(t, 4, 0), catch.Kind} {
+		target, o := served(t, kind, server.Config{Store: filepath.Join(t.TempDir(), "episodes.db")}), options(t, 3, 2)
+		for _, run := range []string{"new", "resumed"} {
+			require.True(t, mustRun(t, target, o).Complete)
+			var episodes []any
+			data, err := (remote.Server{URL: target.url}).Fetch(t.Context(), "GET", "/episodes", "")
+			require.NoError(t, err)
+			require.True(t, decodes(jsonx.Member(data, "episodes"), &episodes), string(data))
+			assert.Len(t, episodes, 6, run)
+		}
+	}
+}
+
+func TestImagesThatTheModelMissedArePointedOut(t *testing.T) {
+	settings := Settings{Tasks: 1, Samples: 1}
+	tally := newTally(settings)
+	trace := []agent.Round{{Calls: []agent.Call{{Output: "[image not shown: image/png, 9 bytes]"}}}}
+	require.NoError(t, tally.add(record{Score: &score{Steps: 1, Rewarded: true}, Result: agent.Result{Trace: trace}}))
+	assert.Equal(t, []string{"In 1 of 1 episodes a tool returned an image that the model was not shown."}, summarize(settings, tally, 1).Warnings)
 }

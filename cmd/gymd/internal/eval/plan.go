@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/agent"
@@ -118,10 +117,7 @@ func newPlan(ctx context.Context, t *Target, o Options) (*plan, error) {
 		p.Policy, p.Sampling = "model", new(o.Model.Sampling())
 		p.System = cmp.Or(o.System, strings.TrimSpace(t.description+"\n\n"+instructions))
 	}
-	if err := p.chooseTasks(ctx, o.Split); err != nil {
-		return nil, err
-	}
-	return p, p.probe(ctx)
+	return p, p.chooseTasks(ctx, o.Split)
 }
 
 // chooseTasks draws at random, as the first tasks of a file are seldom like the rest.
@@ -192,29 +188,4 @@ func (p *plan) resetOptions(t task) map[string]any {
 	}
 	maps.Copy(options, p.Reset)
 	return options
-}
-
-// probe finds out how the environment is played, and whether it takes the reset's options.
-func (p *plan) probe(ctx context.Context) (err error) {
-	var e *episode
-	for _, t := range p.tasks[:min(len(p.tasks), 3)] { // one task's fault must not stop the run
-		if e, err = p.target.startWithRoom(ctx, p.resetOptions(t), func() bool { return false }); err == nil || refusal(err) != nil {
-			break
-		}
-	}
-	if err != nil {
-		return err
-	}
-	defer e.session.Close()
-	for name := range p.Reset {
-		if slices.Contains(e.ignoredOptions, any(name)) {
-			return fmt.Errorf("--reset: %s has no option %.60q", p.Environment, name)
-		}
-	}
-	tools, err := e.listTools(ctx)
-	if p.style = styleOf(tools, p.target.actionSchema); p.style == noTools {
-		tools = observeAndAct(p.target.actionSchema)
-	}
-	p.Definition = digest(p.target.Source, tools)
-	return err
 }

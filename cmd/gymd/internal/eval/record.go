@@ -36,6 +36,8 @@ type score struct {
 
 	// Unattributed counts the steps that failed with no word of who is to blame.
 	Unattributed int `json:"unattributed_errors,omitempty"`
+
+	missedImages bool // see [agent.Result.MissedImages]
 }
 
 // add counts a result's reward and its named parts.

@@ -177,12 +177,16 @@ func (r *Report) addWarnings(scores []*score, models []string) {
 	open := count(scores, func(s *score) bool { return s.Ending == leftOpen })
 	idle := count(scores, func(s *score) bool { return s.Steps == 0 && s.Ending != byEnvironment })
 	unattributed := count(scores, func(s *score) bool { return s.Unattributed > 0 })
+	blind := count(scores, func(s *score) bool { return s.missedImages })
+	full := count(scores, func(s *score) bool { return s.Ending != byEnvironment && s.EndReason == agent.StopContextFull })
 	rewarded := count(scores, func(s *score) bool { return s.Rewarded })
 
 	warn(!r.Complete, "The figures leave out %d of %d episodes, which may be the longer or harder ones.", r.Episodes.Planned-r.Episodes.Scored, r.Episodes.Planned)
 	warn(open > 0, "In %s the policy stopped before the end, and this server can't truncate an episode. They have the rewards of their steps, and no final reward or penalty.", of(open))
 	warn(idle > 0, "In %s the policy took no step. Check that the endpoint has tool calling turned on.", of(idle))
 	warn(unattributed > 0, "In %s the server failed a step without saying who is to blame. That was taken for the policy's failure.", of(unattributed))
+	warn(blind > 0, "In %s a tool returned an image that the model was not shown.", of(blind))
+	warn(full > 0, "In %s the conversation outgrew the context. Check that the endpoint gives the model all of its context, which Ollama does not by default.", of(full))
 	warn(rewarded == 0, "The environment gave no reward in any episode, so each counts as 0.")
 	warn(len(models) > 1, "The endpoint answered as more than one model: %q.", models)
 	if stopped, lowest := r.stoppedEarly(); stopped != nil && lowest != nil {

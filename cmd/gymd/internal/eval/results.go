@@ -53,6 +53,20 @@ func openResults(path string, settings Settings) (*resultsFile, error) {
 	return r, nil
 }
 
+// hasHeader reports whether a regular file has a whole first line, so that opening it compares its settings and writes none.
+func hasHeader(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, err = bufio.NewReader(io.LimitReader(file, 1<<20)).ReadBytes('\n')
+	return err == nil
+}
+
 func (r *resultsFile) resume(settings Settings) error {
 	if info, err := r.file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return cmp.Or(err, errors.New("the results must go to a regular file"))

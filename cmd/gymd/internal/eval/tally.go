@@ -47,6 +47,7 @@ func (t *tally) add(r record) error {
 		t.wasted.Add(r.Usage)
 	default:
 		s.score, s.fault, s.usage, s.model = r.Score, nil, r.Usage, r.Model
+		s.score.missedImages = r.MissedImages()
 		t.scored++
 	}
 	return nil
