@@ -16,12 +16,19 @@ import (
 // For a 0, metadata.failure says what was read and why it failed.
 //
 // A task that [CheckMath] refuses is a fault, and so is a symbolic one if math-verify is not installed.
+//
+// Units are dropped before math-verify is asked, because it would take the t of "4t" for one. By its conventions a list
+// has no order, "a + b = 18" answers 18, "52" answers "52_8", and a decimal matches a formula to six places. "x = 18"
+// differs from "y = 18", and 50% equals both 50 and 0.5. Two answers that are only words are compared whatever their case.
 func Math(answer Answer) envcore.Rubric {
 	return withMath{composite{Rubric: graded(answer, reference, gradeMath)}}
 }
 
 // CheckMath is the [envcore.TaskSpec] Check for [Math]. It refuses a task whose answer is empty, is
 // ambiguous, or is a worked solution that marks no answer.
+//
+// Ambiguous are "(4)" and "4-", which may be 4 or an accountant's -4, and numbers with a decimal comma, such
+// as "0,5", "3,05" and "1.234,5", unless the prompt speaks of commas. Any other pair, such as "3,5", is a list.
 func CheckMath(task envcore.Task) error {
 	_, err := reference(task)
 	return err
@@ -30,6 +37,9 @@ func CheckMath(task envcore.Task) error {
 // Choice is final. It gives 1 if the answer names the right one of the task's choices, and no other,
 // by its letter or by all of its text. For a 0, metadata.failure says why. A task that [CheckChoice]
 // refuses is a fault.
+//
+// With no box, the marks such as "answer is" must name the same choice. With no mark, so must the lines that start
+// with one. A whole number from 0 to the count of choices earns 0 even if it is a choice's text, since it could be an index.
 func Choice(answer Answer) envcore.Rubric { return graded(answer, choiceReference, gradeChoice) }
 
 // CheckChoice is the [envcore.TaskSpec] Check for [Choice]. It refuses a task whose answer is not a

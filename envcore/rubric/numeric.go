@@ -34,6 +34,7 @@ func Numeric(answer Answer, tolerance float64) envcore.Rubric {
 
 // CheckNumeric is the [envcore.TaskSpec] Check for [Numeric]. It refuses a task unless all of
 // its answer is one number, or the answer is a worked solution that marks such a number.
+// So "2 n", "(2,500)" and "1,2" are formulas, which only [Math] takes.
 func CheckNumeric(task envcore.Task) error {
 	_, err := numericReference(task)
 	return err
@@ -57,6 +58,11 @@ func numericReference(task envcore.Task) (reader.Reference, error) {
 // The answer is the last \boxed{...}. With no box it is what follows ####, <answer>, "answer is",
 // "Answer:" or "A:", which must all agree. Failing those it is a number in bold, then the result
 // of the last calculation, then the only number.
+//
+// After "Final answer:" the number may be anywhere in the sentence. Only the last 64 marks are compared. A mark's number
+// is refused if "or", "maybe", "perhaps" or a denial is in its clause or in the rest of its sentence, or if the next
+// sentence offers another. With no mark, that goes for all the text after the number. The numbers of a list that
+// counts up from 1 are not read. A box over 4 KiB gives no answer, and neither does a text over 256 KiB with no box.
 func FinalNumber(text string) (*big.Rat, error) {
 	got, err := finalNumber(text)
 	return got.Number, err

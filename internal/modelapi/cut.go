@@ -54,8 +54,10 @@ func (d *CutDetector) Cut(res Response, textBytes int, resend Resend) (bool, err
 // doubtful reports whether the count has grown too little for the new text, or has stopped at the usual size of a context.
 func (d *CutDetector) doubtful(last CutDetector, ollama bool) bool {
 	added := d.bytes - last.bytes
-	if d.tokens < smallestContext || (d.bytes < d.tokens && !ollama) {
+	if d.tokens < smallestContext {
 		return false
+	} else if d.bytes < d.tokens && !ollama { // the text is too small a part of the count to explain it
+		return d.tokens < last.tokens
 	}
 	powerOfTwo := int64(1) << bits.Len64(uint64(d.tokens-cutMargin-1))
 	reach := d.tokens + 1

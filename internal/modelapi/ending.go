@@ -33,6 +33,8 @@ func (r Response) Ending() (ending Ending, reason string) {
 	choice := r.json.Get("choices.0")
 	if !r.OK() {
 		return Unknown, "error"
+	} else if r.fromOllama() && choice.Get("finish_reason").Str == "" && r.promptTokens() == 0 {
+		return Repeating, "" // it gives no reason and no counts when it stops a model that repeats one token
 	} else if !choice.Exists() {
 		reason = r.json.Get("status").Str
 		if reason == "completed" {
@@ -47,8 +49,6 @@ func (r Response) Ending() (ending Ending, reason string) {
 	case given.String() != "":
 		kind, _, _ := strings.Cut(strings.ToLower(given.String()), ":") // Gemini names its filter after a colon
 		return endings[kind], given.String()
-	case r.fromOllama(): // it gives no reason when it stops a model that repeats one token
-		return Repeating, ""
 	case choice.Get("message.tool_calls.0").IsObject():
 		return Finished, ""
 	case choice.Get("message.content").String() != "" && (!given.Exists() || given.Type == gjson.String):

@@ -111,5 +111,11 @@ func (r Response) MayRefuseImages() bool {
 	return r.Status != http.StatusOK && r.blamesRequest()
 }
 
-// fromOllama knows only its chat completions, since nothing marks its other responses.
-func (r Response) fromOllama() bool { return r.json.Get("system_fingerprint").Str == "fp_ollama" }
+var ollamaResponseID = regexp.MustCompile(`^resp_\d{1,6}$`)
+
+// fromOllama goes by the fingerprint of a chat completion. The Responses API has none, so
+// there it goes by Ollama's short ids, together with a member that few other servers send.
+func (r Response) fromOllama() bool {
+	return r.json.Get("system_fingerprint").Str == "fp_ollama" ||
+		ollamaResponseID.MatchString(r.json.Get("id").Str) && r.json.Get("frequency_penalty").Exists()
+}

@@ -16,7 +16,10 @@ func newEndpoint(c Config) *modelapi.Endpoint {
 	return &modelapi.Endpoint{BaseURL: c.BaseURL, Key: c.APIKey, Client: client, Retries: c.Attempts - 1, MaxBytes: 4 << 20}
 }
 
-var errContextFull = errors.New("the prompt and MaxReplyTokens don't fit the model's context")
+var (
+	errContextFull = errors.New("the prompt and MaxReplyTokens don't fit the model's context")
+	errCutOff      = errors.New("the reply was cut off: raise MaxReplyTokens")
+)
 
 // complete returns the model's reply, if it is whole. Its errors hold nothing that the
 // server sent but the status, because servers echo keys, whole or in part.
@@ -58,7 +61,7 @@ func (j *judge) complete(ctx context.Context, p prompt) (string, error) {
 	case cut, ending == modelapi.OutOfContext:
 		return "", errContextFull
 	case ending == modelapi.OutOfTokens:
-		return "", errors.New("the reply was cut off: raise MaxReplyTokens")
+		return "", errCutOff
 	case ending != modelapi.Finished:
 		return "", errors.New("the reply was filtered or stopped early")
 	}

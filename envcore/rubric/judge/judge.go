@@ -62,7 +62,7 @@ func (j *judge) grade(ctx context.Context, t *envcore.Transcript) (float64, erro
 	reply, err := j.complete(ctx, p)
 	if errors.Is(err, errContextFull) {
 		// The steps are to blame only if the rest fits without them.
-		if _, err = j.complete(ctx, newPrompt(j.config.Criteria, t, "")); err == nil {
+		if _, err = j.complete(ctx, newPrompt(j.config.Criteria, t, "")); err == nil || errors.Is(err, errCutOff) {
 			err = errStepsTooLong
 		}
 	}

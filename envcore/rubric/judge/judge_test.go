@@ -277,7 +277,7 @@ func TestPaddingScoresZeroAndIsNoFault(t *testing.T) {
 			if len(r.episode) > 1000 {
 				tc.tooLong(w, r)
 			} else {
-				says("LABEL: 10")(w, r)
+				finishes("length", "An episode with no steps is")(w, r) // it fits, whatever the model makes of it
 			}
 		}))(strings.Repeat("x", tc.padding))
 		require.NoError(t, err)

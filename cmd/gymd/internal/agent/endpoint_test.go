@@ -42,6 +42,7 @@ func TestOnlyKnownEndingsAreThePolicys(t *testing.T) {
 		{choice(`"message":{"content":null},"finish_reason":"stop","error":null`), expectation{agent.StopAnswered, 1}},
 		{ending(`"repetition"`), expectation{agent.StopRepetition, 1}},
 		{reply{Status: 200, Text: `{"system_fingerprint":"fp_ollama","choices":[{"message":{"content":"a a a"},"finish_reason":null}]}`}, expectation{agent.StopRepetition, 1}},
+		{reply{Status: 200, Text: `{"id":"resp_71","status":"completed","incomplete_details":null,"output":[],"frequency_penalty":0,"usage":{"input_tokens":0}}`}, expectation{agent.StopRepetition, 1}},
 		{ending(`"content_filter: PROHIBITED_CONTENT"`), expectation{agent.StopFiltered, 1}},
 		{incomplete("content_filter"), expectation{agent.StopFiltered, 1}},
 		{ending(`"model_context_window_exceeded"`), expectation{agent.StopContextFull, 1}},
@@ -109,7 +110,7 @@ func TestTheLimitOfTokensGoesUnderTheNamesThatTheEndpointTakes(t *testing.T) {
 	}
 }
 
-// counting reports a token for each bytesPerToken of text, and like Ollama drops the oldest text that doesn't fit.
+// counting reports a token for each bytesPerToken of text, and never more than the context holds.
 func counting(bytesPerToken, context int, next reply) agenttest.Script {
 	return func(r agenttest.Request) reply {
 		reply, tokens := next, len(strings.Fields(r.Prompt))+len(r.Prompt)/bytesPerToken
@@ -145,6 +146,21 @@ func TestAPromptThatIsCutSilentlyIsAFullContext(t *testing.T) {
 		_, err = f.play(counting(4, 1024, long))
 		assert.ErrorContains(t, err, "cut the prompt to 1024 tokens")
 	})
+}
+
+// These are Ollama's counts with a context of 256 tokens. From the third on, it has dropped the task.
+func TestOllamaIsCheckedBeforeItsCountStopsGrowing(t *testing.T) {
+	result, err := newFixture(t, agent.Chat).play(func(r agenttest.Request) reply {
+		tokens := []int{168, 217, 239, 232, 232}[r.Round]
+		if r.Round < 2 {
+			tokens += len(r.Prompt) - len("Go.")
+		}
+		return reply{Status: 200, Text: fmt.Sprintf(`{"system_fingerprint":"fp_ollama","usage":{"prompt_tokens":%d},
+			"choices":[{"finish_reason":"tool_calls","message":{"tool_calls":[{"function":{"name":"echo"}}]}}]}`, tokens)}
+	})
+	require.NoError(t, err)
+	assert.Equal(t, agent.StopContextFull, result.Stop)
+	assert.Equal(t, 2, result.ToolCalls)
 }
 
 func TestImagesReachAModelThatTakesThem(t *testing.T) {
