@@ -109,7 +109,7 @@ func open(t *testing.T, base, path string) *tab {
 		assert.Empty(t, slices.DeleteFunc(b.problems, func(p string) bool { return b.tolerated != "" && strings.Contains(p, b.tolerated) }))
 		assert.NotEmpty(t, b.urls)
 		for _, url := range b.urls {
-			assert.True(t, strings.HasPrefix(strings.Replace(url, "ws://", "http://", 1), base+"/") || strings.HasPrefix(url, "data:image/png;"), url)
+			assert.True(t, strings.HasPrefix(strings.Replace(url, "ws://", "http://", 1), base+"/") || strings.HasPrefix(url, "data:image/"), url)
 		}
 	})
 	b.do(chromedp.EmulateViewport(1280, 900), chromedp.Navigate(base+path))

@@ -147,8 +147,9 @@ func TestRefusalsToolErrorsAndFaultsLookDifferent(t *testing.T) {
 
 	b.start("2")
 	require.NoError(t, s.Close())
+	b.see("#summary", "Status reconnecting")
 	send(`{"tool_name":"roll"}`)
-	b.see("#action .notice", "The connection has closed")
+	b.see("#action .notice", "Nothing was sent")
 }
 
 func TestCodeModeHasACodeBox(t *testing.T) {
@@ -252,9 +253,10 @@ func TestEpisodesArePlottedFilteredAndForked(t *testing.T) {
 	b.until(`new Set([...document.querySelector(".line")?.points ?? []].map((point) => point.y)).size > 1`)
 	b.click(`[href="#/play/echo"]`)
 	b.see(".tool-picker", "echo_message")
+	b.start("1")
 	assert.Eventually(t, func() bool {
 		return strings.Contains(request(s, http.MethodGet, "/sessions", "").Body.String(), `"lab":5`)
-	}, patience, pause, "the fork's session ends when the user moves on")
+	}, patience, pause, "the fork's session ends when the user starts another episode")
 }
 
 func TestATruncationIsShownAndCanBeForkedAround(t *testing.T) {

@@ -1,44 +1,54 @@
 // The ways to write an action: the environment's own form, a tool's, code, or raw JSON.
 
-import { fill, form, h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { parseField, pretty } from "./json.js";
-import { exampleOf, schemaForm, textBox } from "./schemaform.js";
-import { card, choices, errorSlot, field, select } from "./widgets.js";
+import { alternatives, exampleOf } from "./schema.js";
+import { schemaForm } from "./schemaform.js";
+import { onceForm, textBox } from "./textbox.js";
+import { card, choices, field, select } from "./widgets.js";
 
-/** Returns a card. send takes an action as JSON text. */
-export function actionForm(env, tools, send) {
+/** Returns a card. send takes an action as JSON text. error and attempt are a pair from errorSlot. */
+export function actionForm(env, tools, drafts, send, [error, attempt]) {
+  const example = env.ownAction ? exampleOf(env.ownAction) : { tool_name: tools[0]?.name ?? "", arguments: exampleOf(tools[0]?.inputSchema) };
   const editors = new Map([
-    env.ownAction && ["Form", ownEditor(env.ownAction)],
-    tools.length > 0 && ["Tool", toolEditor(tools)],
-    env.hasCodeMode && ["Code", codeEditor(tools)],
-    ["JSON", jsonEditor(env.ownAction ? exampleOf(env.ownAction) : { tool_name: tools[0]?.name ?? "", arguments: exampleOf(tools[0]?.input_schema) })],
+    env.ownAction && alternatives(env.ownAction, env.ownAction).length === 1 && ["Form", ownEditor(env, drafts.within("form"))],
+    tools.length > 0 && ["Tool", toolEditor(tools, drafts)],
+    env.hasCodeMode && ["Code", codeEditor(tools, drafts)],
+    ["JSON", jsonEditor(example, drafts)],
   ].filter(Boolean));
-  let [editor] = editors.values();
-  const place = h("div", {}, editor.element);
-  const [error, attempt] = errorSlot();
-  const show = (name) => {
+  let editor;
+  const place = h("div", {});
+  function show(name) {
     editor = editors.get(name);
+    drafts.set("editor", name);
     fill(place, editor.element);
     fill(error);
-  };
-  return card(["Action", choices("Write the action as", [...editors.keys()], show)],
-    form({ id: "action", class: "stack" }, () => attempt(() => send(editor.read())),
-      place, error, h("div", {}, h("button", { class: "primary" }, "Send"))));
+  }
+  const switcher = choices("Write the action as", [...editors.keys()], show);
+  const chosen = [...switcher.querySelectorAll("input")].find(({ value }) => value === drafts.get("editor")) ?? switcher.querySelector("input");
+  chosen.checked = true;
+  show(chosen.value);
+  return card(["Action", switcher],
+    onceForm({ id: "action", class: "stack" }, () => attempt(() => send(editor.read())),
+      place, error, h("div", { class: "send" },
+        h("button", { class: "primary" }, "Send"),
+        h("small", { class: "muted code-keys" }, "Ctrl+Enter sends. Tab indents; Escape and then Tab leaves the box."))));
 }
 
-function ownEditor(schema) {
-  const { element, read } = schemaForm(schema, ["metadata"]);
+function ownEditor(env, drafts) {
+  const { element, read } = schemaForm(env.ownAction, drafts, ["metadata"]);
   return { element, read: () => JSON.stringify(read()) };
 }
 
-function toolEditor(tools) {
-  const forms = tools.map((tool) => schemaForm(tool.input_schema));
+function toolEditor(tools, drafts) {
+  const forms = tools.map((tool) => schemaForm(tool.inputSchema, drafts.within("tool").within(tool.name)));
   const place = h("div", { class: "stack" });
-  const picker = select({ class: "tool-picker", onchange: show }, tools.map((tool) => tool.name));
+  const picker = select({ name: "tool", class: "tool-picker", onchange: show }, tools.map((tool) => tool.name));
   function show() {
     fill(place, h("p", { class: "muted prose description" }, tools[picker.selectedIndex].description), forms[picker.selectedIndex].element);
   }
   picker.selectedIndex = Math.max(0, tools.findIndex((tool) => tool.name === "get_task"));
+  drafts.bind(picker);
   show();
   return {
     element: h("div", { class: "stack" }, field("Tool", picker), place),
@@ -46,22 +56,22 @@ function toolEditor(tools) {
   };
 }
 
-function codeEditor(tools) {
-  const box = textBox({ name: "code", placeholder: "result = list_tools()" }, { isCode: true });
+function codeEditor(tools, drafts) {
+  const box = drafts.bind(textBox({ name: "code", placeholder: "result = list_tools()" }, { isCode: true }));
   const stubs = tools.find((tool) => tool.name === "execute_code")?.description;
   return {
     element: h("div", { class: "stack" },
-      field("Python", box, "The tools are functions here. Ctrl+Enter sends."),
+      field("Python", box, "The tools are functions here."),
       stubs && h("details", {}, h("summary", {}, "Functions"), h("pre", {}, stubs))),
     read: () => JSON.stringify({ type: "code", code: box.value }),
   };
 }
 
-function jsonEditor(example) {
+function jsonEditor(example, drafts) {
   const box = textBox({ name: "json" }, { isCode: true });
   box.value = pretty(example);
   return {
-    element: field("The whole action", box, "It is sent as you write it. Ctrl+Enter sends."),
+    element: field("The whole action", drafts.bind(box), "It is sent as you write it."),
     read() {
       parseField("The action", box.value);
       return box.value;

@@ -17,6 +17,16 @@ export async function getText(path, init = {}) {
   }
 }
 
+/** Gets the text of a route that is always quick, and takes three seconds of silence for a hung server. */
+export async function getSoon(path) {
+  const signal = AbortSignal.timeout(3000);
+  try {
+    return await getText(path, { signal });
+  } catch (error) {
+    throw signal.aborted ? new Error("The server doesn't answer.") : error;
+  }
+}
+
 /** Gets JSON. Members of query that are empty are left out. */
 export async function get(path, query = {}, init = {}) {
   const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null && value !== ""));

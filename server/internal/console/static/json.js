@@ -1,17 +1,23 @@
-// JSON in which no integer is rounded. One that a double can't hold stays as its digits.
+// JSON in which no number is rounded. One that a double can't hold stays as its digits.
 
 export const isSupported = "rawJSON" in JSON;
 
-export const parse = (text) =>
-  JSON.parse(text, (_, value, { source }) =>
-    typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? JSON.rawJSON(source) : value);
+const parseKeeping = (text, keeps) =>
+  JSON.parse(text, (_, value, { source }) => (typeof value === "number" && keeps(value, source) ? JSON.rawJSON(source) : value));
+
+const digitsOf = (number) => number.replace(/e.*/i, "").replace(/\D/g, "").replace(/^0+|0+$/g, "");
+
+const isRounded = (value, source) =>
+  /^-?\d+$/.test(source) ? !Number.isSafeInteger(value) : source !== String(value) && digitsOf(source) !== digitsOf(String(value));
+
+export const parse = (text) => parseKeeping(text, isRounded);
 
 export const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value) && !JSON.isRawJSON(value);
 
-/** Parses what the user typed, and names the field in the error. */
+/** Parses what the user typed, with each number as it was written, and names the field in the error. */
 export function parseField(name, text) {
   try {
-    return parse(text);
+    return parseKeeping(text, () => true);
   } catch (error) {
     throw new Error(`${name} is not valid JSON: ${error.message}`);
   }

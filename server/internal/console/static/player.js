@@ -1,41 +1,58 @@
-// The episode that the user is playing.
+// The episode that the user is playing. It has a session only while it goes on.
 
 import { parse } from "./json.js";
-import { Socket } from "./socket.js";
+import { Session } from "./session.js";
 import { stepOfReply } from "./steps.js";
 
 export class Player {
-  #env;
-  #socket;
-  #onChange;
-  #turn = Promise.resolve();
-  #closed = false;
+  steps = [];
+  state;
+  /** The id in the store of the episode that this one is a fork of. */
+  parent;
+  /** The request that has no reply yet, as {kind, text}. */
+  running = null;
+  /** Why the episode can't go on, if it has lost its session. */
+  loss = null;
 
-  /** With fork, {sessionID, steps}, it goes on from those steps. */
-  constructor(env, onChange, fork) {
+  #env;
+  #onChange;
+  #session = null;
+  #seq = 0;
+  #turn = Promise.resolve();
+
+  constructor(env, onChange) {
     this.#env = env;
     this.#onChange = onChange;
-    this.#socket = new Socket(env, fork?.sessionID);
-    this.steps = fork?.steps ?? [];
-    this.state = undefined;
   }
 
   get isPlaying() {
-    return this.steps.length > 0 && !this.steps.at(-1).done;
+    return this.#session !== null && this.steps.length > 0 && !this.steps.at(-1).done;
   }
 
-  tools() {
+  get isOffline() {
+    return this.#session?.isOffline ?? false;
+  }
+
+  /** What resume needs to go on after a reload. */
+  get snapshot() {
+    const { steps, parent, running, loss } = this;
+    return { sessionID: this.#session?.id, seq: this.#seq, steps, parent, running, loss };
+  }
+
+  /** Goes on from a snapshot or a fork. A request that was running is sent again, and the server runs it only once. */
+  resume({ sessionID, seq = 0, steps, parent, running = null, loss = null }) {
+    Object.assign(this, { steps, parent, loss });
+    if (sessionID) this.#open(sessionID, seq);
     return this.#inTurn(async () => {
-      const { type, data } = await this.#socket.ask("step", `{"type":"list_tools"}`);
-      if (type === "error") throw new Error(`The tools could not be listed: ${data.message}`);
-      return data.observation.tools;
+      if (sessionID && running) await this.#send(running.kind, running.text);
+      else if (this.isPlaying) this.state = await this.#session.ask("state").then(({ type, data }) => (type === "state" ? data : undefined), () => undefined);
     });
   }
 
   /** Starts an episode. Like step, it takes JSON text, and throws if the request is refused. */
   reset(options) {
     return this.#inTurn(() => {
-      if (this.#socket.isClosed && !this.#closed) this.#socket = new Socket(this.#env);
+      if (!this.#session) this.#open();
       return this.#send("reset", options);
     });
   }
@@ -45,41 +62,59 @@ export class Player {
     return this.#inTurn(() => this.isPlaying && this.#send("step", action));
   }
 
-  close() {
-    this.#closed = true;
-    this.#socket.close();
+  /** Ends the episode as a trainer does when the policy stops, so that it gets its final rewards. */
+  truncate() {
+    return this.#inTurn(() => this.isPlaying && this.#send("truncate", "{}"));
+  }
+
+  /** Gives up the session. why is shown if its episode was not over. */
+  async leave(why) {
+    const session = this.#session;
+    if (this.isPlaying) this.loss = why;
+    this.#session = null;
+    this.#onChange();
+    await session?.close();
+  }
+
+  #open(id, seq = 0) {
+    const onChange = () => {
+      if (session !== this.#session) return;
+      if (session.ending) this.leave(session.ending);
+      else this.#onChange();
+    };
+    const session = new Session(this.#env, id, onChange);
+    [this.#session, this.#seq] = [session, seq];
   }
 
   #inTurn(work) {
-    const result = this.#turn.then(work);
-    this.#turn = result.catch(() => {}); // the caller reports it
+    const result = this.#turn.then(work).finally(() => {
+      this.running = null;
+      this.#onChange();
+    });
+    this.#turn = result.catch(() => {}).then(() => this.isPlaying || this.leave()); // the caller reports the error
     return result;
   }
 
+  // Nothing changes until the last reply has come, so a snapshot never holds half a step.
   async #send(kind, text) {
-    const request = parse(text);
-    const reply = await this.#socket.ask(kind, text);
+    const session = this.#session;
+    this.running = { kind, text };
+    this.#onChange();
+    const reply = await session.ask(kind, text, this.#seq + 1).catch((error) => {
+      if (kind === "reset" || !this.loss) throw error;
+    });
+    if (!reply) return; // loss says why
+    const state = reply.type === "error" ? null : await session.ask("state").catch(() => null);
+    this.#seq = reply.seq ?? this.#seq;
+    this.running = null;
     if (reply.type === "error" && !reply.data.fault) throw new Error(`Refused, and not counted: ${reply.data.message}`);
-    if (kind === "reset") this.steps = [];
-    const step = stepOfReply(kind, request, reply);
-    step.number = (this.steps.at(-1)?.number ?? 0) + (step.kind === "step" ? 1 : 0);
-    this.steps.push(step);
-    this.state = undefined;
-    try {
-      if (step.kind !== "fault") await this.#readState(step);
-    } finally {
-      this.#onChange();
-    }
-  }
 
-  // Only the state has the true count: code may take many steps in one action.
-  async #readState(step) {
-    const reply = await this.#socket.ask("state");
-    if (reply.type === "state") {
-      this.state = reply.data;
-      step.number = reply.data.step_count;
-    } else if (reply.data.fault && !step.done) {
-      this.steps.push({ ...stepOfReply("fault", undefined, reply), number: step.number });
-    }
+    if (kind === "reset") Object.assign(this, { steps: [], parent: undefined, loss: session.ending });
+    const step = stepOfReply(kind, parse(text), reply);
+    this.state = state?.type === "state" ? state.data : undefined;
+    // Only the state has the true count: code may take many steps in one action.
+    step.number = this.state?.step_count ?? (this.steps.at(-1)?.number ?? 0) + (step.kind === "step" ? 1 : 0);
+    this.steps.push(step);
+    if (state?.type === "error" && state.data.fault && !step.done) this.steps.push({ ...stepOfReply("fault", undefined, state), number: step.number });
   }
 }

@@ -1,35 +1,69 @@
 // The options of a new episode.
 
-import { form, h } from "./dom.js";
+import { h } from "./dom.js";
 import { isObject, parseField } from "./json.js";
+import { enter } from "./kept.js";
 import { numberOrText } from "./schemaform.js";
-import { errorSlot, field, select } from "./widgets.js";
+import { onceForm } from "./textbox.js";
+import { field, select } from "./widgets.js";
 
-/** presets maps an option's name to the values that it may have. reset takes the options as JSON text. */
-export function resetForm(env, presets, reset) {
+/**
+ * Returns {element, show}, where show fills the form with an episode's options. presets are the {label, name, options}
+ * of more drop-downs. reset takes the options as JSON text. error and attempt are a pair from errorSlot.
+ */
+export function resetForm(env, presets, drafts, reset, [error, attempt]) {
   const numeric = (name, placeholder) => h("input", { name, placeholder, inputmode: "numeric", autocomplete: "off" });
   const hasTasks = env.splits.length > 0;
-  const controls = [
+  const labelled = [
     ["Seed", numeric("seed", "random")],
     hasTasks && ["Split", select({ name: "split" }, [["", "default"], ...env.splits])],
     hasTasks && ["Task index", numeric("task_index", "by seed")],
     ...presets.map(({ label, name, options }) => [label, select({ name }, options)]),
   ].filter(Boolean);
-  const others = h("input", { name: "others", class: "code", placeholder: "{}", autocomplete: "off", spellcheck: "false" });
+  const controls = labelled.map(([, control]) => drafts.bind(control));
+  const others = drafts.bind(h("input", { name: "others", class: "code", placeholder: "{}", autocomplete: "off", spellcheck: "false", oninput: yieldToOthers }));
 
-  function read() {
-    const rest = parseField("Other options", others.value.trim() || "{}");
-    if (!isObject(rest)) throw new Error("Other options must be a JSON object.");
-    const given = controls.map(([, control]) => control).filter(({ value }) => value.trim() !== "");
-    const valueOf = (control) => (control.inputMode === "numeric" ? numberOrText(control.value) : control.value);
-    return JSON.stringify({ ...(env.renders && { render: true }), ...rest, ...Object.fromEntries(given.map((control) => [control.name, valueOf(control)])) });
+  function readOthers() {
+    const options = parseField("Other options", others.value.trim() || "{}");
+    if (!isObject(options)) throw new Error("Other options must be a JSON object.");
+    return options;
   }
 
-  const [error, attempt] = errorSlot();
-  return form({ id: "reset", class: "card stack", "aria-label": "New episode" }, () => attempt(() => reset(read())),
+  // The JSON wins, and a field that it overrides says so.
+  function yieldToOthers() {
+    let named = {};
+    try {
+      named = readOthers();
+    } catch {} // it is still being typed
+    for (const control of controls) {
+      control.disabled = Object.hasOwn(named, control.name);
+      control.title = control.disabled ? "The other options set this." : "";
+    }
+  }
+
+  function read() {
+    const valueOf = (control) => (control.inputMode === "numeric" ? numberOrText(control.value) : control.value);
+    const given = controls.filter(({ value }) => value.trim() !== "").map((control) => [control.name, valueOf(control)]);
+    return JSON.stringify({ ...(env.renders && { render: true }), ...Object.fromEntries(given), ...readOthers() });
+  }
+
+  function show({ episode_id, ...options }) {
+    for (const control of controls) {
+      const value = options[control.name] ?? "";
+      const text = typeof value === "string" ? value : JSON.stringify(value);
+      const fits = !control.options || [...control.options].some((option) => option.value === text);
+      enter(control, fits ? text : "");
+      if (fits) delete options[control.name];
+    }
+    enter(others, Object.keys(options).length > 0 ? JSON.stringify(options) : "");
+  }
+
+  yieldToOthers();
+  const element = onceForm({ id: "reset", class: "card stack", "aria-label": "New episode" }, () => attempt(() => reset(read())),
     h("div", { class: "toolbar" },
-      controls.map(([label, control]) => field(label, control)),
+      labelled.map(([label, control]) => field(label, control)),
       field("Other options, as JSON", others),
       h("button", { class: "primary" }, "New episode")),
     error);
+  return { element, show };
 }

@@ -1,48 +1,47 @@
-// A session on /ws. Each request gets one reply, in order.
+// One connection to /ws. Each request gets one reply, in order.
 
 import { urlOf } from "./api.js";
 import { parse } from "./json.js";
 import { token } from "./token.js";
 
-const lost = () => new Error("The connection has closed, and the session with it. Start a new episode to go on.");
-
 export class Socket {
   #socket;
-  #opened;
+  #closed = Promise.withResolvers();
   #waiting = [];
 
-  /** Opens a session, or attaches to the one with sessionID. */
+  /** Opens a session, or takes over the one with sessionID. */
   constructor(env, sessionID) {
     const url = urlOf(`${env}/ws`);
     url.protocol = url.protocol.replace("http", "ws");
-    if (sessionID) url.searchParams.set("session_id", sessionID);
+    if (sessionID) url.search = new URLSearchParams({ session_id: sessionID, takeover: 1 });
     this.#socket = new WebSocket(url, token() ? ["gymd", `bearer.${base64url(token())}`] : []);
-    this.#opened = new Promise((resolve) => {
-      this.#socket.onopen = resolve;
-      this.#socket.onclose = () => {
-        resolve();
-        for (const { reject } of this.#waiting.splice(0)) reject(lost());
-      };
+    this.#socket.onmessage = ({ data }) => this.#waiting.shift()?.(parse(data));
+    this.#socket.onclose = ({ code }) => this.#closed.resolve(code);
+    /** Gives the code with which it was closed, if there is one. */
+    this.closed = this.#closed.promise;
+    /** Gives whether it could connect. */
+    this.opened = new Promise((resolve) => {
+      this.#socket.onopen = () => resolve(true);
+      this.closed.then(() => resolve(false));
     });
-    this.#socket.onmessage = ({ data }) => this.#waiting.shift()?.resolve(parse(data));
+    this.closed.then(() => this.#waiting.splice(0).forEach((resolve) => resolve(null)));
   }
 
-  get isClosed() {
-    return this.#socket.readyState > WebSocket.OPEN;
+  get isOpen() {
+    return this.#socket.readyState === WebSocket.OPEN;
   }
 
-  /** Sends a request and returns the reply. data is JSON text, which goes out as it is. */
-  async ask(type, data = "null") {
-    await this.#opened;
-    if (this.isClosed) throw lost();
-    this.#socket.send(`{"type":"${type}","data":${data}}`);
-    return new Promise((resolve, reject) => this.#waiting.push({ resolve, reject }));
+  /** Sends a request, and gives its reply, or null if the socket closes first. data is JSON text, which goes out as it is. */
+  async ask(type, data = "null", seq = undefined) {
+    if (!this.isOpen) return this.closed.then(() => null);
+    this.#socket.send(`{"type":"${type}",${seq ? `"seq":${seq},` : ""}"data":${data}}`);
+    return new Promise((resolve) => this.#waiting.push(resolve));
   }
 
-  /** Ends the session. A fork's would otherwise hold its slot until the idle timeout. */
-  async close() {
-    await this.#opened;
-    if (!this.isClosed) this.#socket.send(`{"type":"close"}`);
+  /** Gives it up at once, since a browser waits long for a hung server to agree. */
+  drop() {
+    this.#socket.close();
+    this.#closed.resolve();
   }
 }
 

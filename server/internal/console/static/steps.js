@@ -2,7 +2,7 @@
 // {kind, number, request, observation, metadata, reward, done, error, seed}.
 // kind is reset, step, fork, truncate or fault. reward is null if there was none.
 
-import { parse } from "./json.js";
+import { isObject, parse } from "./json.js";
 
 export function stepOfReply(kind, request, { type, data }) {
   if (type === "error") return { kind: "fault", request, metadata: {}, reward: null, done: true, error: data };
@@ -23,6 +23,21 @@ export function stepOfEntry(entry) {
     error: read(entry.error),
     seed: entry.seed,
   };
+}
+
+/** Returns a step's call of a tool as {name, arguments, result, error}, or undefined if it is another kind of step. */
+export function callOf({ kind, request, observation }) {
+  if (kind === "reset" || typeof request?.tool_name !== "string") return undefined;
+  return { name: request.tool_name, arguments: objectIn(request.arguments ?? {}), result: observation?.result, error: observation?.error };
+}
+
+// Arguments may come as a string that holds their object, as models' APIs give them.
+function objectIn(value) {
+  try {
+    return typeof value === "string" && isObject(parse(value)) ? parse(value) : value;
+  } catch {
+    return value;
+  }
 }
 
 /** Whether a step's reward is in the episode's total. */

@@ -1,12 +1,16 @@
 // Shows one step: in a line, and in full.
 
 import { h } from "./dom.js";
-import { clip, count } from "./format.js";
-import { isObject, pretty } from "./json.js";
-import { isPaid } from "./steps.js";
+import { clip } from "./format.js";
+import { isObject } from "./json.js";
+import { partsView } from "./step/parts.js";
+import { commandOf, shellLines } from "./step/shell.js";
+import { chatView, isChat, proseView, shown } from "./step/text.js";
+import { imageView, resultView, valueView } from "./step/value.js";
+import { callOf, isPaid } from "./steps.js";
 import { reward } from "./widgets.js";
 
-const maxShown = 100_000; // characters; more would stall the page
+export { valueView };
 
 /** board, which may be missing, can name a move better than its JSON does. */
 export function stepLine(step, board) {
@@ -22,16 +26,19 @@ export function stepLine(step, board) {
 
 function warningOf({ observation, metadata }) {
   if (typeof observation?.error?.error_type === "string") return observation.error.error_type;
-  if (observation?.exit_code) return `exit ${JSON.stringify(observation.exit_code)}`;
+  const exitCode = observation?.exit_code ?? observation?.result?.data?.exit_code ?? metadata.exit_code;
+  if (exitCode) return `exit ${JSON.stringify(exitCode)}`;
   return Array.isArray(metadata.ignored_options) && `ignored: ${metadata.ignored_options.join(", ")}`;
 }
 
-function titleOf({ kind, request, seed }, board) {
+export function titleOf(step, board) {
+  const { kind, request, seed } = step;
   if (kind === "reset") return seed ? `reset with seed ${seed}` : "reset";
   if (kind === "fork") return seed ? `forked with seed ${seed}` : "forked";
   if (kind === "truncate") return "truncated by the trainer";
   if (request === undefined) return "no action";
-  if (typeof request?.tool_name === "string") return `${request.tool_name}(${argumentsOf(request.arguments ?? {})})`;
+  const call = callOf(step);
+  if (call) return commandOf(call) === undefined ? `${call.name}(${argumentsOf(call.arguments)})` : `$ ${commandOf(call)}`;
   if (typeof request?.code === "string") return request.code;
   return board?.nameOf(request ?? {}) ?? argumentsOf(request);
 }
@@ -39,54 +46,44 @@ function titleOf({ kind, request, seed }, board) {
 const argumentsOf = (value) =>
   isObject(value) ? Object.entries(value).map(([name, item]) => `${name}=${JSON.stringify(item)}`).join(", ") : JSON.stringify(value);
 
+/** Shows the task that a reset gave, as a chat if it is one. It returns nothing if there was none. */
+export const taskView = ({ metadata: { messages, prompt } }) => (isChat(messages) ? chatView(messages) : typeof prompt === "string" && proseView(prompt));
+
 export function stepDetail(step) {
-  const { reward_components: parts, reward_signals: signals, ...metadata } = step.metadata;
+  const { metadata } = step;
+  const task = step.kind === "reset" && taskView(step);
+  const parts = isObject(metadata.reward_components) && partsView(step);
+  const frame = typeof metadata.frame === "string" && metadata.frame.startsWith("iVBORw0KGgo") && imageView("image/png", metadata.frame);
+  const drawn = [task && ["prompt", isChat(metadata.messages) && "messages"], parts && ["reward_components", "reward_weights"], frame && "frame"].flat();
+  const call = callOf(step);
   return h("div", { class: "step-detail" },
     step.error && h("div", { class: "notice" },
       h("strong", {}, `Fault: ${step.error.reason ?? step.error.code}`),
       h("p", { class: "prose" }, shown(step.error.message)),
       h("p", {}, "The infrastructure failed, not the policy. The episode is over, and has no reward.")),
     step.kind === "fork" && h("p", { class: "muted" }, "The steps up to here are a copy of another episode's."),
-    scores("Reward parts", parts),
-    scores("Reward signals", signals),
-    part(step.kind === "reset" || step.kind === "truncate" ? "Options" : "Action", step.request),
-    imagesOf(step),
-    outcomeOf(step.observation),
-    part("Metadata", isPNG(metadata.frame) ? { ...metadata, frame: "the image above" } : metadata));
+    step.isAbridged && h("p", { class: "muted" }, "The rest of this step was too large to keep across the reload."),
+    section("Reward parts", parts),
+    section("Task", task, "task"),
+    frame,
+    call ? callSections(call) : part(step.kind === "reset" || step.kind === "truncate" ? "Options" : "Action", step.request, { isAction: true }),
+    !(call?.result || call?.error) && part("Observation", step.observation),
+    part("Metadata", Object.fromEntries(Object.entries(metadata).filter(([name]) => !drawn.includes(name)))));
 }
 
-const isPNG = (base64) => typeof base64 === "string" && base64.startsWith("iVBORw0KGgo");
-
-/** Returns the frame that a reset asked for, and any PNG in a tool's result. */
-function imagesOf({ metadata, observation }) {
-  const content = [observation?.result?.content].flat().filter((item) => item?.type === "image");
-  const images = content.length > 0 ? content.map((item) => item.data) : [metadata.frame];
-  return images.filter(isPNG).map((data) => h("img", { class: "frame", alt: "The step's image", src: `data:image/png;base64,${data}` }));
+function callSections(call) {
+  if (commandOf(call) !== undefined) {
+    const { command, cmd, ...others } = call.arguments;
+    return [h("div", { class: "terminal" }, shellLines(call)), part("Other arguments", others)];
+  }
+  return [
+    section(["Call of ", h("code", {}, call.name)], isEmpty(call.arguments) ? h("p", { class: "muted" }, "No arguments") : valueView(call.arguments, { isAction: true })),
+    call.error ? part("The tool's error", call.error.message) : section("Result", call.result && resultView(call.result)),
+  ];
 }
 
-function outcomeOf(observation) {
-  if (!isObject(observation) || Object.keys(observation).sort().join() !== "error,result,tool_name") return part("Observation", observation);
-  const { result, error } = observation;
-  return error ? part("The tool's error", error.message) : part("Result", result?.data ?? result);
-}
+const isEmpty = (value) => value === undefined || (isObject(value) && Object.keys(value).length === 0);
 
-const scores = (title, values) =>
-  isObject(values)
-    ? h("section", {}, h("h3", {}, title), h("dl", { class: "scores" },
-      Object.entries(values).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, typeof value === "number" ? reward(value) : pretty(value))))))
-    : part(title, values);
+const section = (title, view, kind) => view && h("section", { class: kind }, h("h3", {}, title), view);
 
-function part(title, value) {
-  const isEmpty = value === undefined || (isObject(value) && Object.keys(value).length === 0);
-  return !isEmpty && h("section", {}, h("h3", {}, title), valueView(value));
-}
-
-/** Shows an object member by member, so that its strings read as text and not as JSON. */
-export function valueView(value) {
-  if (!isObject(value)) return h("pre", {}, textOf(value));
-  return h("dl", { class: "members" }, Object.entries(value).map(([name, item]) => [h("dt", {}, name), h("dd", {}, textOf(item))]));
-}
-
-const textOf = (value) => shown(typeof value === "string" && value !== "" ? value : pretty(value));
-
-const shown = (text) => (text.length > maxShown ? `${text.slice(0, maxShown)}\n… and ${count(text.length - maxShown)} more characters` : text);
+const part = (title, value, options) => !isEmpty(value) && section(title, valueView(value, options));

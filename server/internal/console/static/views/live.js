@@ -1,10 +1,11 @@
 // The open sessions, and how fast steps are served.
 
-import { get, getText } from "../api.js";
+import { getSoon } from "../api.js";
 import { chart } from "../chart.js";
 import { fill, h } from "../dom.js";
-import { count, duration, number, plural } from "../format.js";
-import { card, empty, errorSlot, reward, standing, stats, table } from "../widgets.js";
+import { count, duration, moment, number, plural } from "../format.js";
+import { parse } from "../json.js";
+import { card, empty, notice, reward, standing, stats, table } from "../widgets.js";
 
 const interval = 1000;
 const kept = 120 * interval;
@@ -17,21 +18,37 @@ const rate = (perSecond) => (perSecond >= 100 ? count(perSecond) : number(Math.r
 
 /** Polls until signal aborts. */
 export function liveView(signal) {
-  const [error, attempt] = errorSlot();
+  const error = h("div", { class: "slot" });
   const figures = h("div", { id: "figures" });
   const plot = h("div", { class: "stretch" });
   const byEnv = h("div", {});
   const list = h("div", { id: "sessions" });
   const position = h("span", { class: "muted" });
-  const turn = (label, by) => h("button", { hidden: true, onclick: () => attempt(() => update(Math.max(0, offset + by))) }, label);
+  const turn = (label, by) => h("button", { hidden: true, onclick: () => before && attempt(() => update(Math.max(0, offset + by))) }, label);
   const [previous, next] = [turn("Previous", -pageSize), turn("Next", pageSize)];
   let offset = 0;
   let before = null;
   let history = [];
   let rates = new Map();
+  let shownAt = null;
+
+  // Figures that can't be renewed stay, but are marked as old.
+  async function attempt(work) {
+    try {
+      await work();
+      fill(error);
+      body.classList.remove("stale");
+    } catch ({ message }) {
+      const text = shownAt ? `${message} These figures are from ${moment(shownAt)}. Trying again…` : `${message} Trying again…`;
+      if (error.textContent !== text) fill(error, notice(text));
+      body.classList.add("stale");
+      figures.querySelector("dd")?.replaceChildren("unknown");
+      [before, history, rates] = [null, [], new Map()]; // no rate or line may span the gap
+    }
+  }
 
   async function measure() {
-    const now = { totals: stepTotals(await getText("metrics")), time: Date.now() };
+    const now = { totals: stepTotals(await getSoon("metrics")), time: Date.now() };
     if (before) {
       rates = new Map([...now.totals].map(([env, total]) => [env, (1000 * (total - (before.totals.get(env) ?? 0))) / (now.time - before.time)]));
       if ([...rates.values()].some((value) => value < 0)) rates.clear(); // the server has restarted, or another replica answered
@@ -42,9 +59,10 @@ export function liveView(signal) {
 
   async function update(wanted) {
     offset = wanted;
-    const page = await get("sessions", { offset, limit: pageSize });
-    if (wanted !== offset) return;
+    const page = parse(await getSoon(`sessions?offset=${offset}&limit=${pageSize}`));
+    if (wanted !== offset || !before) return;
     if (page.sessions.length === 0 && offset > 0) return update(0);
+    shownAt = before.time;
     const from = Math.min(history[0]?.time ?? before.time, before.time - kept / 4);
     fill(plot, chart({ label: "Steps per second over time", from, to: before.time, line: history, area: true }));
     fill(figures, stats(
@@ -58,6 +76,10 @@ export function liveView(signal) {
     position.textContent = page.active_sessions > pageSize ? `${count(offset + 1)} to ${count(offset + page.sessions.length)} of ${count(page.active_sessions)}` : plural(page.active_sessions, "session");
   }
 
+  const body = h("div", { class: "stack" },
+    h("div", { class: "columns lopsided" }, card(null, figures, plot), card(null, byEnv)),
+    card(["Sessions", h("div", { class: "pager" }, position, previous, next)], list));
+
   (async () => {
     while (!signal.aborted) {
       if (!document.hidden) await attempt(() => measure().then(() => update(offset)));
@@ -67,9 +89,7 @@ export function liveView(signal) {
 
   return h("div", { class: "page" },
     h("header", { class: "heading" }, h("h1", {}, "Live"), h("p", { class: "muted" }, "What this server is doing now.")),
-    error,
-    h("div", { class: "columns lopsided" }, card(null, figures, plot), card(null, byEnv)),
-    card(["Sessions", h("div", { class: "pager" }, position, previous, next)], list));
+    error, body);
 }
 
 /** Reads each environment's count of steps from Prometheus's text format. */

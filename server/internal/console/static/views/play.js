@@ -3,96 +3,130 @@
 import { actionForm } from "../actionform.js";
 import { boardFor } from "../boards/boards.js";
 import { fill, h } from "../dom.js";
-import { count } from "../format.js";
+import { toolsOf } from "../environment.js";
+import { isObject, parse } from "../json.js";
+import { Drafts, keepForReload, keptEpisode } from "../kept.js";
 import { Player } from "../player.js";
+import { progressView } from "../progress.js";
 import { resetForm } from "../resetform.js";
-import { summaryOf } from "../steps.js";
-import { stepDetail, stepLine, valueView } from "../stepview.js";
-import { card, empty, errorSlot, reward, standing, stats } from "../widgets.js";
+import { taskView, valueView } from "../stepview.js";
+import { card, errorSlot, notice } from "../widgets.js";
 import { heading } from "./heading.js";
 
-let current = null; // the one game, which goes on while the user looks at other pages
+// Each environment's page, by name. It is kept while the user looks at others.
+const pages = new Map();
+// The latest episode, as {env, player}. No other has a session, and it goes on after a reload on any page.
+let current = null;
 
-addEventListener("pagehide", () => current?.player.close());
-addEventListener("pageshow", (event) => event.persisted && location.reload());
-
-export function playView(env) {
-  if (current?.env.name !== env.name) open(env);
-  return current.element;
+if (keptEpisode) {
+  current = { env: keptEpisode.env, player: playerFor(keptEpisode.env) };
+  current.resumed = current.player.resume(keptEpisode);
+  current.resumed.catch(() => {}); // its page reports it
 }
 
-/** Goes on with a fork, {sessionID, steps}, in the place of the current game. */
+addEventListener("pagehide", () => keepForReload(current && { env: current.env, ...current.player.snapshot }));
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+export const playView = (env) => pageOf(env).element;
+
+/** Goes on with a fork, {sessionID, parent, steps}, in the place of the current episode. parent is an id in the store. */
 export function playFork(env, fork) {
-  open(env, fork);
+  current?.player.leave("you have started another episode");
+  current = { env: env.name, player: playerFor(env.name) };
+  current.resumed = current.player.resume(fork);
+  pages.delete(env.name);
+  const [{ request, seed }] = fork.steps;
+  pageOf(env).showOptions({ ...(seed && { seed }), ...(isObject(request) && request) });
   location.hash = `#/play/${env.name}`;
 }
 
-function open(env, fork) {
-  current?.player.close();
-  const player = new Player(env.name, draw, fork);
-  const [error, attempt] = errorSlot();
-  const board = boardFor(env, (action) => attempt(() => player.step(JSON.stringify(action))));
-  const prompt = h("div", { class: "slot" });
+function playerFor(name) {
+  return new Player(name, () => pages.get(name)?.draw());
+}
+
+function pageOf(env) {
+  if (!pages.has(env.name)) pages.set(env.name, newPage(env, current?.env === env.name ? current : { player: playerFor(env.name) }));
+  return pages.get(env.name);
+}
+
+function newPage(env, { player, resumed }) {
+  const drafts = new Drafts(env.name);
+  const [resetErrors, actionErrors, boardErrors, toolErrors] = [errorSlot(), errorSlot(), errorSlot(), errorSlot()];
+  const [[boardError, attemptMove], [toolError, attemptListing]] = [boardErrors, toolErrors];
+  const board = boardFor(env, move, drafts.within("board"));
+  const options = resetForm(env, board?.presets ?? [], drafts.within("reset"), reset, resetErrors);
+  const progress = progressView(env, board, () => attemptMove(() => play(() => player.truncate())));
+  const trouble = h("div", { id: "connection", class: "slot" });
+  const task = h("div", { id: "task", class: "slot" });
   const actions = h("div", { class: "slot" });
-  const summary = h("div", { id: "summary", role: "status" });
-  const log = h("ol", { id: "steps", class: "steps", reversed: true });
-  const advice = h("div", { class: "slot" });
-  const state = h("div", {});
-  const stateFold = h("details", {}, h("summary", {}, "State, which may give the answer away"), state);
-  let logged = null;
+  const playArea = h("div", { class: "stack" }, task, board && card(null, board.element), boardError, toolError, actions);
+  let firstStep = null;
+
+  const clearErrors = () => [resetErrors, actionErrors, boardErrors].forEach(([slot]) => fill(slot));
 
   async function offerActions() {
-    fill(actions, actionForm(env, env.hasTools ? await player.tools() : [], act));
+    const tools = await toolsOf(env);
+    if (!actions.firstChild) fill(actions, actionForm(env, tools, drafts.within("action"), (action) => play(() => player.step(action)), actionErrors));
   }
 
-  function act(action) {
+  function requireServer() {
+    if (player.isOffline) throw new Error("Nothing was sent, since the server is out of reach.");
+  }
+
+  async function play(send) {
     if (!player.isPlaying) throw new Error(player.steps.length > 0 ? "The episode is over. Start a new one." : "Start an episode first.");
-    return player.step(action);
+    requireServer();
+    await send();
+    clearErrors();
+    if (!board || !board.element.contains(document.activeElement) || player.steps.at(-1).kind === "fault") progress.reveal();
   }
 
-  async function reset(options) {
-    await player.reset(options);
-    await attempt(() => actions.firstChild || offerActions());
-    (board?.element ?? actions.querySelector("form :is(select, input, textarea)"))?.focus();
+  async function move(action) {
+    const before = player.steps.length;
+    await attemptMove(() => play(() => player.step(JSON.stringify(action))));
+    return player.steps.length > before;
+  }
+
+  async function reset(given) {
+    requireServer();
+    if (current?.player !== player) await current?.player.leave("you have started another episode");
+    current = { env: env.name, player };
+    await player.reset(given);
+    clearErrors();
+    if (!actions.firstChild) await attemptListing(offerActions);
+    const control = board?.control ?? actions.querySelector("form :is(select, input, textarea)");
+    control?.focus({ preventScroll: true });
+    for (const part of [control?.closest(".card"), task]) part?.scrollIntoView({ block: "nearest" });
+    if (!player.isPlaying) progress.reveal();
   }
 
   function draw() {
-    const { steps } = player;
-    const episode = summaryOf(steps);
-    const task = steps[0]?.metadata.prompt;
-    board?.draw(steps);
+    const { steps, running } = player;
+    if (firstStep !== steps[0]) fill(task, (firstStep = steps[0]) && taskCard(firstStep, board));
+    board?.draw(steps, running?.kind === "step" && parse(running.text));
     board?.element.classList.toggle("idle", !player.isPlaying);
-    fill(prompt, !board && typeof task === "string" && card("Task", h("p", { class: "prose" }, task)));
-    fill(summary, stats(["Status", standing(episode, "playing")], ["Steps", count(episode.steps)], ["Total reward", reward(episode.total_reward)]));
-    fill(advice, steps.length === 0 && empty("No episode yet", "Press New episode. Each step shows here, with its reward."));
-    stateFold.hidden = player.state === undefined;
-    fill(state, player.state && valueView(player.state));
-
-    if (logged !== steps) fill(log);
-    logged = steps;
-    for (const step of steps.slice(log.children.length)) {
-      log.firstChild?.firstChild.removeAttribute("open");
-      log.prepend(logItem(step, board, step === steps.at(-1) && (!board || step.kind === "fault")));
-    }
-    log.scrollTop = 0;
+    progress.draw(player);
+    const warning = player.isOffline
+      ? "The server doesn't answer. The episode goes on when it does, and what you have typed is kept."
+      : player.loss ? `This episode can't go on, as its session is gone: ${player.loss}` : "";
+    if (trouble.textContent === warning) return;
+    fill(trouble, warning && notice(warning));
+    if (!warning) clearErrors();
   }
 
+  const element = h("div", { class: "page play" },
+    heading(env, "play"), options.element, trouble,
+    h("div", { class: "columns" }, playArea, progress.element));
   draw();
-  attempt(offerActions);
-  const element = h("div", { class: "page" },
-    heading(env, "play"),
-    resetForm(env, board?.presets ?? [], reset),
-    error,
-    h("div", { class: "columns" },
-      h("div", { class: "stack" }, board && card(null, board.element), actions, prompt),
-      card(null, summary, advice, log, stateFold)));
-  current = { env, player, element };
+  attemptListing(offerActions);
+  attemptMove(() => resumed);
+  return { element, draw, showOptions: options.show };
 }
 
-// The detail is made when it is first opened, since an episode may have thousands of steps.
-function logItem(step, board, isOpen) {
-  const complete = () => fold.children.length === 1 && fold.append(stepDetail(step));
-  const fold = h("details", { open: isOpen, ontoggle: complete }, h("summary", { class: "step" }, stepLine(step, board)));
-  if (isOpen) complete();
-  return h("li", {}, fold);
+// Many environments have no task but the words of their first observation.
+function taskCard(reset, board) {
+  const task = taskView(reset);
+  if (task) return card("Task", task);
+  const hasWords = /[a-z] [a-z]/i.test(JSON.stringify(reset.observation ?? {}));
+  return !board && hasWords && card("First observation", valueView(reset.observation));
 }
