@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -126,16 +125,14 @@ func (l *loader) warnAbout(root *image.Root, first *harbor.Task) {
 
 // checkHidden refuses a root that holds any task's folder, since a policy could read the tests there.
 func (l *loader) checkHidden() error {
-	visible := map[string]bool{}
+	roots := map[string]bool{}
 	for _, t := range l.tasks {
-		if visible[t.machine.Root] = true; t.machine.Root == "" {
-			visible["/usr"], visible["/etc"] = true, true
-		}
+		roots[t.machine.Root] = true
 	}
-	for _, t := range l.tasks {
-		for dir, last := t.Dir, ""; dir != last; dir, last = filepath.Dir(dir), dir {
-			if visible[dir] {
-				return fmt.Errorf("the task %s is inside %s, where a policy could read its tests: move the tasks", t.Dir, dir)
+	for root := range roots {
+		for _, t := range l.tasks {
+			if shell.Shows(root, t.Dir) {
+				return fmt.Errorf("the task %s is inside %s, where a policy could read its tests: move the tasks", t.Dir, cmp.Or(root, "the host's system folders"))
 			}
 		}
 	}

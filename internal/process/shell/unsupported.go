@@ -49,3 +49,6 @@ func (*Machine) Fork(context.Context) (*Machine, error) { return nil, errUnsuppo
 
 // Close kills the machine's processes and drops its files.
 func (*Machine) Close() error { return nil }
+
+// Shows reports whether a machine with this [Config.Root] can read a path of the host. Both are absolute, and have no links.
+func Shows(root, path string) bool { return false }
