@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envs"
 	"github.com/gymd-dev/gymd/envs/math"
 	"github.com/gymd-dev/gymd/internal/engine"
-	"github.com/gymd-dev/gymd/envs"
 	"github.com/gymd-dev/gymd/internal/load/taskfile"
 	"github.com/gymd-dev/gymd/internal/store"
 )

@@ -68,10 +68,8 @@ func (e *episode) verify(ctx context.Context, machine *shell.Machine) (verdict, 
 }
 
 // checkUntouched tells who is to blame for tests that gave no reward. It returns nil if that is the policy.
+// An earlier answer would not do, since what the tests depend on, such as a download, may have failed since.
 func (e *episode) checkUntouched(ctx context.Context) error {
-	if e.task.sound.Load() {
-		return nil
-	}
 	machine, err := e.task.start(ctx)
 	if err != nil {
 		return fmt.Errorf("starting an untouched root: %w", err)
@@ -83,7 +81,6 @@ func (e *episode) checkUntouched(ctx context.Context) error {
 		message := fmt.Sprintf("the task %q is broken: its tests give no reward on an untouched root either: %v\n%s", e.task.Name, v.failure, v.output)
 		return errors.New(e.settings.withoutSecrets(strings.TrimSpace(message)))
 	}
-	e.task.sound.Store(true)
 	return nil
 }
 

@@ -62,10 +62,11 @@ func requireFault(t *testing.T, err error) error {
 
 func TestTestsThatGiveNoRewardAreTriedOnAnUntouchedRoot(t *testing.T) {
 	t.Parallel()
-	e := begin(t, files{
+	dir := writeTask(t, t.TempDir(), files{
 		"task.toml":     "verifier.timeout_sec = 0.5",
 		"tests/test.sh": "[ -e hang ] && echo 1 > /logs/verifier/reward.txt && sleep 1000\n[ -e crash ] && echo crashed && exit\n" + paysForDone,
 	})
+	e := start(t, onHost(t, dir))
 	for file, want := range map[string]string{"hang": "took more than 500ms", "crash": "wrote neither"} {
 		e.Reset(nil)
 		bash(t, e, "touch done "+file)
@@ -75,7 +76,9 @@ func TestTestsThatGiveNoRewardAreTriedOnAnUntouchedRoot(t *testing.T) {
 		assert.Equal(t, "Submitted.", res.Observation.Result.Text())
 	}
 
-	_, err := begin(t, files{"tests/test.sh": "set -e; uvx-missing pytest\n" + paysForDone}).TryCall("submit", nil)
+	e.Reset(nil)
+	writeTask(t, dir, files{"tests/test.sh": "set -e; uvx-missing pytest\n" + paysForDone}) // as if a download had begun to fail
+	_, err := e.TryCall("submit", nil)
 	assert.ErrorContains(t, requireFault(t, err), "no reward on an untouched root either")
 	assert.ErrorContains(t, err, "uvx-missing: command not found")
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"sync/atomic"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/load/harbor"
@@ -28,9 +27,6 @@ const (
 type task struct {
 	*harbor.Task
 	machine shell.Config
-
-	// sound says that the tests have given a reward on an untouched root, so that needn't be tried again.
-	sound atomic.Bool
 }
 
 // start returns a machine as the policy first finds it.

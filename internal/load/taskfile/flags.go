@@ -20,7 +20,7 @@ type Flags struct {
 	// Unguarded says that the command listens for trainers and asks for no token, so a policy must not get the host's network.
 	Unguarded bool
 
-	folders *folderKind // nil if the command has no such environment
+	folders        *folderKind // nil if the command has no such environment
 	files          []string
 	prompt, answer string
 	reading        Options
