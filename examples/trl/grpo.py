@@ -59,7 +59,8 @@ def main() -> None:
         max_completion_length=96,
         max_tool_calling_iterations=1,
         temperature=0.7,
-        use_cpu=True,  # remove this on a GPU
+        use_cpu=True,  # on a GPU, remove this line and the next
+        bf16=False,  # TRL's default is very slow on a CPU that lacks instructions for it
         logging_steps=1,
         save_strategy="no",
         report_to="none",
