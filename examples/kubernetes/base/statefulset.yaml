@@ -71,12 +71,15 @@ spec:
             - name: GYMD_MAX_MESSAGE
               value: 16MiB # an eighth of it, or that bound doesn't hold
             - name: GOMEMLIMIT
-              value: 1GiB # half the limit; the rest is for /tmp and for sandboxes
+              value: 1GiB
+            - name: GYMD_CODE_MEMORY_TOTAL
+              value: 512MiB # with GOMEMLIMIT and /tmp, it leaves room below the limit
           resources:
             requests:
               cpu: "1"
               memory: 2Gi
             limits:
+              # On cgroup v2, reaching this kills every process. See "Memory" in docs/kubernetes.md.
               memory: 2Gi # and none for CPU, since throttling turns steps into timeouts
           startupProbe:
             httpGet:

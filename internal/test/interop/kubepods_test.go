@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -36,6 +37,7 @@ type containerSpec struct {
 		ContainerPort int
 	}
 	VolumeMounts []struct{ Name, MountPath string }
+	Resources    struct{ Limits struct{ Memory string } }
 	Lifecycle    struct {
 		PreStop struct{ Sleep struct{ Seconds int } }
 	}
@@ -79,6 +81,9 @@ func runReplicas(t *testing.T, d deployment, mode string) {
 	require.NoError(t, err)
 	grace := field[int](t, d, statefulSet, "spec.template.spec.terminationGracePeriodSeconds")
 	assert.Less(t, spec.Lifecycle.PreStop.Sleep.Seconds+int((drain+closingTime).Seconds()), grace)
+	scratch := field[[]struct{ EmptyDir struct{ SizeLimit string } }](t, d, statefulSet, "spec.template.spec.volumes")[0]
+	assert.Less(t, totalSize(t, declared["GOMEMLIMIT"], declared["GYMD_CODE_MEMORY_TOTAL"], scratch.EmptyDir.SizeLimit),
+		totalSize(t, spec.Resources.Limits.Memory), "reaching the limit kills the whole container")
 
 	var pods []*container
 	peers := []string{strings.NewReplacer("{0..", "{2..", "gymd-peers", "localhost").Replace(declared["GYMD_PEER"])} // those not yet made
@@ -115,6 +120,15 @@ func runReplicas(t *testing.T, d deployment, mode string) {
 	assert.Contains(t, metrics, `gymd_sessions{env="connect4"} 1`)
 	_, err = agent.Call(t.Context(), "act", object{"column": 4})
 	assert.NoError(t, err, "a draining pod serves its session through its peer")
+}
+
+func totalSize(t *testing.T, sizes ...string) (total uint64) {
+	for _, size := range sizes {
+		n, err := humanize.ParseBytes(size)
+		require.NoError(t, err)
+		total += n
+	}
+	return total
 }
 
 // agentPathOnNewSession starts an episode as a user of that mode would, and returns the path of its agent_url.
