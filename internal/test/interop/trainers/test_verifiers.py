@@ -74,3 +74,8 @@ def test_an_environment_of_tools_shows_its_task_and_its_tools(math_url, answer, 
     assert "What is 1 + 4?" in json.dumps(prompt["observation"])
     assert "submit" in [tool["name"] for tool in prompt["action_schema"]["available_tools"]]
     assert script.reward == reward
+
+
+def test_text_that_is_no_move_is_never_scored_in_silence(url):
+    with pytest.raises(RuntimeError, match="VALIDATION_ERROR"):
+        play(f"{url}/catch", ["left"], seed=1)
