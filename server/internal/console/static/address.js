@@ -2,6 +2,7 @@
 
 const rewriteInterval = 150; // ms; browsers ignore a page that rewrites its URL as often as a held key repeats
 
+/** Members of query that are empty are left out. */
 export function hrefOf(path, query = {}) {
   const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null && value !== ""));
   return given.size > 0 ? `${path}?${given}` : path;

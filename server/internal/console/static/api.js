@@ -1,5 +1,6 @@
 // The server's HTTP routes. They are relative to the page, so any path prefix works.
 
+import { hrefOf } from "./address.js";
 import { parse } from "./json.js";
 import { askForToken, token } from "./token.js";
 
@@ -28,10 +29,10 @@ export async function getSoon(path) {
 }
 
 /** Gets JSON. Members of query that are empty are left out. */
-export async function get(path, query = {}, init = {}) {
-  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null && value !== ""));
-  return parse(await getText(given.size ? `${path}?${given}` : path, init));
-}
+export const get = async (path, query) => parse(await getText(hrefOf(path, query)));
+
+/** Is get for a reply in which every number is a count or a reward, to be reckoned with however large it is. */
+export const getFigures = async (path, query, signal) => JSON.parse(await getText(hrefOf(path, query), { signal }));
 
 export const post = async (path, body) => parse(await getText(path, { method: "POST", body: JSON.stringify(body) }));
 

@@ -1,7 +1,7 @@
 // A sorted, paged table whose state is in the URL: sort, offset, the chosen row in at, and in before the point
 // of the run at which it was opened, so that newer episodes don't move its pages.
 
-import { get } from "./api.js";
+import { getFigures } from "./api.js";
 import { onArrows } from "./arrows.js";
 import { fill, h } from "./dom.js";
 import { count } from "./format.js";
@@ -45,7 +45,7 @@ export async function listing(address, { route, env, names, columns, defaultSort
     const mine = (latest = new AbortController());
     const asked = Object.fromEntries([...names, "sort", "offset", "before"].map((name) => [name, address.query[name]]));
     element.ariaBusy = true;
-    const result = await get(route, { sort: defaultSort, ...given(asked), env: env.name, limit: pageSize }, { signal: AbortSignal.any([mine.signal, address.signal]) }).catch((failure) => failure);
+    const result = await getFigures(route, { sort: defaultSort, ...given(asked), env: env.name, limit: pageSize }, AbortSignal.any([mine.signal, address.signal])).catch((failure) => failure);
     if (mine !== latest || address.signal.aborted) return;
     const focused = document.activeElement.dataset.key;
     await attempt(() => {

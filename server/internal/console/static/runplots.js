@@ -11,7 +11,7 @@ const maxParts = 12;
 const axisOf = ({ from, to }, byTime) => ({ from, to, labelOf: byTime ? moment : (n) => (Number.isInteger(n) || n > 10) && count(n) });
 
 /** Has a point in the middle of each bucket that has a value. */
-const lineOf = (buckets, valueOf) => buckets.filter((bucket) => valueOf(bucket) != null).map((bucket) => ({ time: (bucket.from + bucket.to) / 2, value: Number(valueOf(bucket)) }));
+const lineOf = (buckets, valueOf) => buckets.filter((bucket) => valueOf(bucket) != null).map((bucket) => ({ time: (bucket.from + bucket.to) / 2, value: valueOf(bucket) }));
 
 /** Only finished episodes have a place on the scale: a fault has no reward, and others have only a part of theirs. */
 export function rewardPlot(env, overview, byTime) {

@@ -1,6 +1,6 @@
 // An environment's stored episodes: the filters, the plots and the list. One reply has the figures and the list, so they agree.
 
-import { get } from "../api.js";
+import { getFigures } from "../api.js";
 import { fill, form, h } from "../dom.js";
 import { count, moment } from "../format.js";
 import { coverageNote, fromTheTop, listing, rangeSwitcher, switcher } from "../listing.js";
@@ -11,7 +11,7 @@ import { heading } from "./heading.js";
 const route = "episodes/overview";
 const filterNames = ["status", "end_reason", "end_reason_contains", "min_reward", "max_reward"];
 const plotNames = [...filterNames, "last", "axis"];
-const columns = [["Episode", "", "id"], ["Started"], ["Ending"], ["Steps", "numeric", "steps"], ["Reward", "numeric", "reward"], ["Seed", "numeric wide-only"]];
+const columns = [["Episode", "", "id"], ["Started", "wide-only"], ["Ending"], ["Steps", "numeric", "steps"], ["Reward", "numeric", "reward"], ["Seed", "numeric wide-only"]];
 
 export async function episodesView(env, address) {
   const filters = filterForm(address);
@@ -45,7 +45,7 @@ export async function episodesView(env, address) {
     partsAsked = { key, stop };
     fill(parts, h("p", { class: "muted" }, "Reading the steps…"));
     try {
-      fill(parts, partsPlot(await get(route, query, { signal }), byTime));
+      fill(parts, partsPlot(await getFigures(route, query, signal), byTime));
     } catch (error) {
       if (signal.aborted) return;
       partsAsked = null;

@@ -1,7 +1,7 @@
 // The rollouts of one task or seed. The query has the ids of those that are compared in show, and the open row in row.
 
 import { hrefOf } from "../address.js";
-import { get } from "../api.js";
+import { getFigures } from "../api.js";
 import { onArrows } from "../arrows.js";
 import { comparison } from "../comparison.js";
 import { fill, h } from "../dom.js";
@@ -15,7 +15,7 @@ const maxCompared = 4;
 
 export async function groupView(env, address, id) {
   const { last, before } = address.query;
-  const [group] = (await get("episodes/tasks", { env: env.name, of: id, last, before })).groups;
+  const [group] = (await getFigures("episodes/tasks", { env: env.name, of: id, last, before })).groups;
   if (!group) throw new Error(`The task of episode ${id} has no rollouts in this part of the run.`);
   const [error, attempt] = errorSlot();
   const sideBySide = h("div", {});

@@ -8,7 +8,7 @@ import { coverageNote, listing, rangeSwitcher, switcher } from "../listing.js";
 import { card, empty, reward, stats } from "../widgets.js";
 import { heading } from "./heading.js";
 
-const columns = [["Task or seed", "task", "id"], ["Marks"], ["Latest rollouts", "wide-only"], ["Rollouts", "numeric", "rollouts"], ["Mean", "numeric", "mean"], ["Spread", "numeric", "spread"]];
+const columns = [["Task or seed", "task", "id"], ["Marks"], ["Latest rollouts", "wide-only"], ["Rollouts", "numeric wide-only", "rollouts"], ["Mean", "numeric", "mean"], ["Spread", "numeric", "spread"]];
 
 export async function tasksView(env, address) {
   const range = h("div", { class: "switches" });
