@@ -56,6 +56,8 @@ func TestEveryRouteInEveryModeWithEveryCredential(t *testing.T) {
 		"/metrics":            {"GET /metrics", statuses{401, 401, 401, 200}, hidden},
 		"/sessions":           {"GET /sessions", statuses{401, 401, 401, 200}, hidden},
 		"/episodes":           {"GET /episodes", statuses{401, 401, 401, 501}, hidden},
+		"/episodes/overview":  {"GET /episodes/overview", statuses{401, 401, 401, 501}, hidden},
+		"/episodes/tasks":     {"GET /episodes/tasks", statuses{401, 401, 401, 501}, hidden},
 		"/episodes/{id}":      {"GET /episodes/1", statuses{401, 401, 401, 501}, hidden},
 		"/episodes/{id}/fork": {"POST /episodes/1/fork", statuses{401, 401, 401, 501}, hidden},
 		"/web":                {"GET /web", statuses{200, 200, 200, 200}, hidden},
