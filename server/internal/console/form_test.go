@@ -29,7 +29,7 @@ func TestTabIndentsCode(t *testing.T) {
 	b.do(chromedp.KeyEvent(kb.Tab, chromedp.KeyModifiers(chromedp.ModifierShift)))
 	b.press(kb.Escape, kb.Tab, " ")
 	b.see("#summary", "Steps 1")
-	assert.Equal(t, "if a:\n    b = 1", evaluate[string](b, `document.querySelector("#steps .listing").textContent`))
+	assert.Equal(t, "if a:\n    b = 1", evaluate[string](b, `document.querySelector("#steps .source").textContent`))
 	b.see("#steps .token-keyword", "if")
 }
 

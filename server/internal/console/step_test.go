@@ -77,7 +77,7 @@ func TestAChatPromptShowsItsRoles(t *testing.T) {
 	b.enter("[name=others]", `{"task":{"prompt":[{"role":"system","content":"`+tag+`"},{"role":"user","content":"`+fenced+`"}],"answer":1}}`)
 	b.start("1")
 	b.see("#task [data-role=system]", "system "+tag)
-	b.see("#task [data-role=user] .listing", "print('"+tag+"')")
+	b.see("#task [data-role=user] .source", "print('"+tag+"')")
 	assert.Zero(t, b.count("main img"))
 }
 

@@ -69,8 +69,9 @@ function statusOf(player, episode) {
 /** Says which episode this one is a fork of, and the options that it began with. */
 function originOf(env, { parent, steps }) {
   const { seed, render, ...options } = isObject(steps[0]?.request) ? steps[0].request : {};
+  const at = steps.findLast(({ kind }) => kind === "fork")?.number;
   return [
-    parent !== undefined && ["Fork of ", h("a", { href: `#/episodes/${env.name}/${parent}` }, `episode #${parent}`), ` after step ${steps.findLast(({ kind }) => kind === "fork").number}. `],
+    parent !== undefined && ["Fork of ", h("a", { href: `#/episodes/${env.name}/${parent}?step=${at}` }, `episode #${parent}`), ` after step ${at}. `],
     Object.keys(options).length > 0 && ["Options: ", h("code", {}, clip(JSON.stringify(options), 160))],
   ];
 }

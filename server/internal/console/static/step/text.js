@@ -36,7 +36,7 @@ function coloured(code) {
 export function codeView(text, { isPython = false } = {}) {
   const code = shown(text);
   const numbers = code.replace(/\n$/, "").split("\n").map((_, i) => i + 1).join("\n");
-  return h("pre", { class: "listing", "data-lines": numbers }, h("code", {}, isPython && code.length <= maxColoured ? coloured(code) : code));
+  return h("pre", { class: "source", "data-lines": numbers }, h("code", {}, isPython && code.length <= maxColoured ? coloured(code) : code));
 }
 
 /** Shows text in which code may stand in fences. Text that opens as a Python program does is all code. */
