@@ -203,5 +203,7 @@ func TestGroupsAreMarkedAndComparedFromWhereTheyDiverge(t *testing.T) {
 	b.see("#tasks", markup+" all fail")
 	b.click("#tasks td a")
 	b.see("#comparison", "These rollouts are the same from start to end.")
+	b.click("#group-task summary")
+	b.see("#group-task", markup)
 	assert.Zero(t, b.count("main img"))
 }

@@ -7,6 +7,7 @@ import { comparison } from "../comparison.js";
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
 import { marksOf, spreadOf } from "../groupfigures.js";
+import { taskView } from "../stepview.js";
 import { StoredEpisode } from "../stored.js";
 import { card, empty, errorSlot, reward, stats } from "../widgets.js";
 import { heading } from "./heading.js";
@@ -19,6 +20,7 @@ export async function groupView(env, address, id) {
   if (!group) throw new Error(`The task of episode ${id} has no rollouts in this part of the run.`);
   const [error, attempt] = errorSlot();
   const sideBySide = h("div", {});
+  const task = h("div", { id: "group-task", class: "slot" });
   const fetched = new Map();
   let compared = address.query.show?.split(",").slice(0, maxCompared).map(Number).filter(Boolean) ?? contrasting(group.rollouts);
   let latest = null;
@@ -40,6 +42,8 @@ export async function groupView(env, address, id) {
     const made = rollouts.length > 0 ? await comparison(env, rollouts, { wanted: Number.parseInt(address.query.row), onOpen: noteRow, attempt }) : null;
     if (mine !== latest) return;
     current = made;
+    const prompt = !task.firstChild && rollouts.map(({ steps }) => taskView(steps[0])).find(Boolean);
+    if (prompt) fill(task, h("details", {}, h("summary", {}, "The whole task"), prompt));
     fill(sideBySide, made?.element ?? empty("Nothing to compare", "Choose some rollouts above."));
   }
 
@@ -49,6 +53,7 @@ export async function groupView(env, address, id) {
   return h("div", { class: "page" },
     heading(env, "tasks"),
     card([h("h2", { class: "group-title" }, group.title), marksOf(group)],
+      task,
       h("div", { id: "group" }, stats(["Rollouts", count(group.count)], ["Mean reward", reward(group.mean)], ["Spread", spreadOf(group)], ["Lowest", reward(group.min)], ["Highest", reward(group.max)])),
       h("div", { class: "rollouts", role: "group", "aria-label": "Rollouts to compare" }, group.rollouts.map((rollout, i) =>
         h("label", {}, boxes[i], h("span", { class: "muted" }, `#${rollout.id}`), " ", rollout.status === "finished" ? reward(rollout.total_reward) : h("span", { class: `badge ${rollout.status}` }, rollout.status)))),
