@@ -141,7 +141,7 @@ func TestALostResultEndsTheEpisode(t *testing.T) {
 	for want, lost := range map[string]move{envcore.ToolTimeout: {Wait: true}, envcore.ToolExecutionError: {Size: 17 << 20}} {
 		s := table(t, nil)
 		if lost.Wait {
-			s.CallTimeout = callTimeout
+			s.CallTimeout, s.ResetTool = callTimeout, "" // a slow machine must not fail the reset
 		}
 		res := episodeOf(t, kindOf(t, s)).Call("up__play", lost)
 		require.Equal(t, []any{want, true, "server_failed"}, []any{res.Observation.Error.Type, res.Done, res.EndReason})
