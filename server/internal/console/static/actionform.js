@@ -32,7 +32,7 @@ export function actionForm(env, tools, drafts, send, [error, attempt]) {
     onceForm({ id: "action", class: "stack" }, () => attempt(() => send(editor.read())),
       place, error, h("div", { class: "send" },
         h("button", { class: "primary" }, "Send"),
-        h("small", { class: "muted code-keys" }, "Ctrl+Enter sends. Tab indents; Escape and then Tab leaves the box."))));
+        h("small", { class: "muted code-keys" }, "Ctrl+Enter sends. Tab indents, unless it follows Escape."))));
 }
 
 function ownEditor(env, drafts) {

@@ -32,7 +32,7 @@ function coloured(code) {
   return runs;
 }
 
-/** Shows code with its lines numbered and never wrapped. Only Python is coloured. */
+/** Shows code with its lines numbered. Only Python is coloured. */
 export function codeView(text, { isPython = false } = {}) {
   const code = shown(text);
   const numbers = code.replace(/\n$/, "").split("\n").map((_, i) => i + 1).join("\n");

@@ -67,7 +67,7 @@ export async function episodeView(env, address, id) {
     forkButton.disabled = true;
     try {
       const { session_id: sessionID } = await post(`${path}/fork`, { step: number });
-      playFork(env, { sessionID, parent: Number(id), steps: [...past, { kind: "fork", number, metadata: {}, reward: null, done: false }] });
+      playFork(env, { sessionID, parent: episode.id, steps: [...past, { kind: "fork", number, metadata: {}, reward: null, done: false }] });
     } finally {
       forkButton.disabled = false;
     }

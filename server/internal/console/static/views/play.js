@@ -27,7 +27,11 @@ if (keptEpisode) {
 addEventListener("pagehide", () => keepForReload(current && { env: current.env, ...current.player.snapshot }));
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
-export const playView = (env) => pageOf(env).element;
+export function playView(env) {
+  const { element, draw } = pageOf(env);
+  draw();
+  return element;
+}
 
 /** Goes on with a fork, {sessionID, parent, steps}, in the place of the current episode. parent is an id in the store. */
 export function playFork(env, fork) {
@@ -117,7 +121,6 @@ function newPage(env, { player, resumed }) {
   const element = h("div", { class: "page play" },
     heading(env, "play"), options.element, trouble,
     h("div", { class: "columns" }, playArea, progress.element));
-  draw();
   attemptListing(offerActions);
   attemptMove(() => resumed);
   return { element, draw, showOptions: options.show };
