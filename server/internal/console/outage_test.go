@@ -108,11 +108,17 @@ func TestPlayResumesAfterALostServerAndAReload(t *testing.T) {
 	b.pick(".tool-picker", "a")
 	b.click("#action button")
 	b.see("#summary", "Steps 3 Total reward +107") // with the draft from before both
-	assert.Equal(t, 4, b.count("#steps > li"))
+
+	b.pick(".tool-picker", "pa")
+	b.enter("[name=n]", "1000000\r")
+	b.see("#summary", "Steps 4")
+	b.do(chromedp.Reload())
+	b.see("#steps", "pad(n=1000000) none The rest of this step was too large")
+	assert.Equal(t, 5, b.count("#steps > li"))
 
 	require.NoError(t, a.server.Close())
 	a.start(server.Config{})
-	b.see("#summary", "Status session gone Steps 3")
+	b.see("#summary", "Status session gone Steps 4")
 	b.see("#connection", "can't go on")
 	b.start("2")
 	assert.Zero(t, b.count(".notice"))

@@ -67,6 +67,7 @@ func TestATerminalEpisodeIsATerminal(t *testing.T) {
 	b.do(chromedp.Navigate(base + "/web#/episodes/terminal/1"))
 	b.click(`[name=step][value="2"]`)
 	b.see(".board .terminal", screen)
+	assert.False(t, evaluate[bool](b, `document.querySelector(".step-detail .terminal").checkVisibility()`), "the step is shown once")
 	assert.Zero(t, b.count("main img"))
 }
 

@@ -21,6 +21,7 @@ export class Session {
   #env;
   #onChange;
   #socket;
+  #replies = 0;
   #next = Promise.withResolvers(); // gives the socket to ask, or null once the session is over
 
   /** Opens a session, or resumes the one with id. onChange follows each change of isOffline or ending. */
@@ -40,6 +41,7 @@ export class Session {
       const timer = setTimeout(() => socket.drop(), resendAfter);
       const reply = await socket.ask(type, data, seq);
       clearTimeout(timer);
+      if (reply) this.#replies++;
       if (reply?.type === "error" && reply.data.code === "SESSION_ERROR") this.#end(reply.data.message);
       else if (reply) return reply;
     }
@@ -92,8 +94,9 @@ export class Session {
   // A page can't ping on a socket, and a slow step is no sign of a hung server.
   async #probe() {
     for (await sleep(probePause); !this.ending; await sleep(probePause)) {
+      const replies = this.#replies;
       await getSoon("list_environments").catch(() => {
-        if (this.ending) return;
+        if (this.ending || this.#replies > replies) return; // the socket has answered meanwhile
         this.#setOffline(true);
         this.#socket.drop();
       });
