@@ -1,4 +1,4 @@
-"""An environment whose action's schema has references: to enums, to an optional one, and to a type that holds itself."""
+"""An action whose schema refers to enums, and to a type that holds itself."""
 
 from enum import Enum, IntEnum
 
@@ -32,12 +32,14 @@ class Report(Observation):
 
 
 class Robot(Environment[Drive, Report, State]):
-    def reset(self):
+    def reset(self) -> Report:
         return Report(text="Drive to the depot.")
 
-    def step(self, action):
-        return Report(text=f"{action.heading.value} to {action.route.x} in gear {action.gear.value}")
+    def step(self, action: Drive) -> Report:
+        return Report(
+            text=f"{action.heading.value} to {action.route.x} in gear {action.gear.value}"
+        )
 
     @property
-    def state(self):
+    def state(self) -> State:
         return State()
