@@ -1,6 +1,7 @@
 package modelapi
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -22,7 +23,7 @@ const (
 // endings has the reasons that servers give. Any other, such as "abort" or "network_error", is Unknown.
 var endings = map[string]Ending{
 	"stop": Finished, "stop_sequence": Finished, "eos": Finished, "eos_token": Finished, "end_turn": Finished,
-	"tool_calls": Finished, "tool_use": Finished, "function_call": Finished,
+	"complete": Finished, "completed": Finished, "tool_calls": Finished, "tool_use": Finished, "function_call": Finished,
 	"length": OutOfTokens, "model_length": OutOfTokens, "max_tokens": OutOfTokens, "max_output_tokens": OutOfTokens,
 	"content_filter": Filtered, "sensitive": Filtered, "refusal": Filtered,
 	"repetition": Repeating, "model_context_window_exceeded": OutOfContext,
@@ -30,29 +31,26 @@ var endings = map[string]Ending{
 
 // Ending reads a response of either API. It also returns the endpoint's word for the ending, which may be any text.
 func (r Response) Ending() (ending Ending, reason string) {
-	choice := r.json.Get("choices.0")
-	if !r.OK() {
+	choice, status := r.json.Get("choices.0"), r.json.Get("status").Str
+	given, content := choice.Get("finish_reason"), choice.Get("message.content")
+	switch reason = given.String(); {
+	case !r.OK():
 		return Unknown, "error"
-	} else if r.fromOllama() && choice.Get("finish_reason").Str == "" && r.promptTokens() == 0 {
+	case r.fromOllama() && r.promptTokens() == 0 && (status == "completed" || reason == "" && content.Type == gjson.String):
 		return Repeating, "" // it gives no reason and no counts when it stops a model that repeats one token
-	} else if !choice.Exists() {
-		reason = r.json.Get("status").Str
-		if reason == "completed" {
-			return Finished, reason
-		} else if reason != "incomplete" {
-			return Unknown, reason
-		}
+	case !choice.Exists() && status == "incomplete":
 		reason = r.json.Get("incomplete_details.reason").Str
-		return endings[reason], reason
-	}
-	switch given := choice.Get("finish_reason"); {
-	case given.String() != "":
-		kind, _, _ := strings.Cut(strings.ToLower(given.String()), ":") // Gemini names its filter after a colon
-		return endings[kind], given.String()
-	case choice.Get("message.tool_calls.0").IsObject():
+	case !choice.Exists() && status == "completed":
+		return Finished, status
+	case !choice.Exists():
+		return Unknown, status
+	case reason == "stop": // OpenRouter says so even if its provider has failed, and keeps the provider's own word apart
+		reason = cmp.Or(choice.Get("native_finish_reason").Str, reason)
+	case reason == "" && choice.Get("message.tool_calls.0").IsObject():
 		return Finished, ""
-	case choice.Get("message.content").String() != "" && (!given.Exists() || given.Type == gjson.String):
+	case reason == "" && content.String() != "" && (!given.Exists() || given.Type == gjson.String):
 		return Finished, "" // the server gives no reasons, whereas null means that the reply had not ended
 	}
-	return Unknown, ""
+	kind, _, _ := strings.Cut(strings.ToLower(reason), ":") // Gemini names its filter after a colon
+	return endings[kind], reason
 }

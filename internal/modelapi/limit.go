@@ -14,7 +14,9 @@ const (
 
 var (
 	namesOldLimit = regexp.MustCompile(`max_tokens`)
-	namesNewLimit = regexp.MustCompile(`max_completion_tokens`)
+
+	// An error about the value of max_tokens is none of these: the endpoint might ignore the other name, and set no limit.
+	refusesLimitName = regexp.MustCompile(`(?i)max_completion_tokens|(unsupported|unknown) .{0,30}max_tokens|max_tokens.{0,10} not supported`)
 )
 
 // Generate posts a request with a limit on the reply's tokens, unless that is zero. The request's own members win.
@@ -38,7 +40,7 @@ func (e *Endpoint) Generate(ctx context.Context, route string, request map[strin
 		return post(*name)
 	}
 	res, err := post("max_tokens", "max_completion_tokens")
-	if err != nil || !res.blamesRequest() || !res.says(namesNewLimit) || res.ContextFull() || res.Unreadable() {
+	if err != nil || !res.blamesRequest() || !res.says(refusesLimitName) || res.ContextFull() || res.Unreadable() {
 		return res, err
 	}
 	name := "max_tokens"

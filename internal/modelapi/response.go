@@ -67,7 +67,7 @@ func (r Response) blamesRequest() bool {
 var (
 	overflow      = regexp.MustCompile(`(?i)context[ _](length|window|size)|maximum model length|max_model_len|(prompt|input|string) (is )?too long`)
 	vagueOverflow = regexp.MustCompile(`(?i)too long|too many tokens`)
-	parseFailure  = regexp.MustCompile(`(?i)failed to parse (input at pos|tool call)|does not match the expected .{0,40}format|error parsing tool call|tool_use_failed`)
+	parseFailure  = regexp.MustCompile(`(?i)failed to parse (input at pos|tool call)|output that does not match the expected|error parsing tool call|tool_use_failed`)
 	aboutImages   = regexp.MustCompile(`(?i)image input|support.{0,20}image|multimodal (model|data)`)
 
 	// Ollama passes on the errors of its model/parsers package as they are, some of them straight from
@@ -102,13 +102,14 @@ func (r Response) Unreadable() bool {
 
 // MayRefuseImages reports whether a request that has images might succeed without them.
 // A model that takes none gets any 400 from most servers, a 404 from OpenRouter and a 500 from llama.cpp.
+// Their size may also bring a 413 from a proxy.
 func (r Response) MayRefuseImages() bool {
 	if r.Unreadable() || r.ContextFull() {
 		return false
 	} else if r.Status == http.StatusNotFound || r.Status == http.StatusInternalServerError {
 		return r.says(aboutImages)
 	}
-	return r.Status != http.StatusOK && r.blamesRequest()
+	return r.Status == http.StatusRequestEntityTooLarge || r.Status != http.StatusOK && r.blamesRequest()
 }
 
 var ollamaResponseID = regexp.MustCompile(`^resp_\d{1,6}$`)

@@ -23,6 +23,7 @@ type judge struct {
 // A judge that is down, slow, cut off, out of range or unreadable is a fault with
 // [envcore.ReasonUpstream]. Steps too long to judge are the policy's doing: they score 0
 // and set metadata.judge_skipped. So never give a judge a negative weight.
+// Errors omit the response's text, which could echo the key.
 func New(config Config) (envcore.Rubric, error) {
 	if err := config.check(); err != nil {
 		return nil, fmt.Errorf("judge: %w", err)

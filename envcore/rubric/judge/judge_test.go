@@ -286,6 +286,24 @@ func TestPaddingScoresZeroAndIsNoFault(t *testing.T) {
 	}
 }
 
+// So a proxy whose limit is above that can't be made to refuse a request, which would void the episode.
+func TestThePolicyAddsAtMostTwiceMaxStepsBytesToARequest(t *testing.T) {
+	const most, instructions = 4000, 1000
+	config := serve(t, func(w http.ResponseWriter, r request) {
+		assert.Less(t, r.ContentLength, int64(2*most+instructions))
+		says("LABEL: 10")(w, r)
+	})
+	config.MaxStepsBytes = most
+	play := judged(t, config)
+	for _, text := range []string{`\`, `"`, ">", "&", "\x01", "\u2028"} {
+		for n, skipped := 16, false; !skipped; n += n / 2 {
+			res, err := play(strings.Repeat(text, n))
+			require.NoError(t, err)
+			skipped = res.Metadata["judge_skipped"] != nil
+		}
+	}
+}
+
 func TestAKeyGoesOnlyToItsOwnEndpoint(t *testing.T) {
 	other := serve(t, func(http.ResponseWriter, request) { t.Error("another endpoint was called") })
 	t.Setenv("OPENAI_BASE_URL", other.BaseURL)

@@ -40,6 +40,9 @@ func TestOnlyKnownEndingsAreThePolicys(t *testing.T) {
 		{ending(`"eos"`), expectation{agent.StopAnswered, 1}},
 		{choice(`"message":{"content":"So"}`), expectation{agent.StopAnswered, 1}},
 		{choice(`"message":{"content":null},"finish_reason":"stop","error":null`), expectation{agent.StopAnswered, 1}},
+		{ending(`"stop","native_finish_reason":"STOP"`), expectation{agent.StopAnswered, 1}},
+		{ending(`"stop","native_finish_reason":"completed"`), expectation{agent.StopAnswered, 1}},
+		{ending(`"stop","native_finish_reason":null`), expectation{agent.StopAnswered, 1}},
 		{ending(`"repetition"`), expectation{agent.StopRepetition, 1}},
 		{reply{Status: 200, Text: `{"system_fingerprint":"fp_ollama","choices":[{"message":{"content":"a a a"},"finish_reason":null}]}`}, expectation{agent.StopRepetition, 1}},
 		{reply{Status: 200, Text: `{"id":"resp_71","status":"completed","incomplete_details":null,"output":[],"frequency_penalty":0,"usage":{"input_tokens":0}}`}, expectation{agent.StopRepetition, 1}},
@@ -49,6 +52,7 @@ func TestOnlyKnownEndingsAreThePolicys(t *testing.T) {
 		{reply{Status: 200, Text: `{"error":{"code":400,"message":"over the maximum context length"}}`}, expectation{agent.StopContextFull, 1}},
 
 		{ending(`"network_error"`), fault},
+		{ending(`"stop","native_finish_reason":"network_error"`), fault},
 		{ending(`"cancelled"`), fault},
 		{ending(`"a_new_reason"`), fault},
 		{ending(`null`), fault},
@@ -56,11 +60,15 @@ func TestOnlyKnownEndingsAreThePolicys(t *testing.T) {
 		{choice(`"message":{"content":null},"finish_reason":null`), fault},
 		{choice(`"message":{"content":"the context length"},"finish_reason":"stop","error":{"message":"lost"}`), fault},
 		{choice(`"message":{"content":""},"finish_reason":"stop","error":{"code":502,"message":"lost"}`), retried},
+		{reply{Status: 200, Text: `{"system_fingerprint":"fp_ollama","choices":[{"message":{"content":null},"finish_reason":null}]}`}, fault},
+		{reply{Status: 200, Text: `{"id":"resp_71","status":"failed","incomplete_details":null,"output":[],"frequency_penalty":0}`}, fault},
+		{reply{Status: 400, Text: `{"error":{"message":"The project's id does not match the expected UUID format"}}`}, fault},
 		{reply{Status: 413, Text: "<html>413 Request Entity Too Large</html>"}, fault},
 		{reply{Status: 413, Text: `{"error":{"message":"Request too large on tokens per minute (TPM)","type":"tokens","code":"rate_limit_exceeded"}}`}, fault},
 
 		{ending(`"function_call_filter: MALFORMED_FUNCTION_CALL"`), unreadable},
 		{ending(`"error","native_finish_reason":"MALFORMED_FUNCTION_CALL"`), unreadable},
+		{reply{Status: 500, Text: `{"error":{"message":"The model produced output that does not match the expected peg-native format"}}`}, unreadable},
 		{ollamaError("EOF"), unreadable},
 		{ollamaError("XML syntax error on line 1: unexpected EOF"), unreadable},
 		{ollamaError("expected element type <function> but have <parameter>"), unreadable},
@@ -91,6 +99,8 @@ func TestTheLimitOfTokensGoesUnderTheNamesThatTheEndpointTakes(t *testing.T) {
 			both, `{"max_completion_tokens":77}`, `{"max_completion_tokens":77}`,
 		},
 		`{"detail":[{"type":"extra_forbidden","loc":["body","max_completion_tokens"]}]}`: {both, `{"max_tokens":77}`, `{"max_tokens":77}`},
+		`{"error":{"message":"Unsupported parameter: 'max_tokens'"}}`:                    {both, `{"max_completion_tokens":77}`, `{"max_completion_tokens":77}`},
+		`{"error":{"message":"max_tokens must be at most 8"}}`:                           {both},
 	} {
 		f := newFixture(t, agent.Chat)
 		f.config.MaxTokens = 77
@@ -101,7 +111,7 @@ func TestTheLimitOfTokensGoesUnderTheNamesThatTheEndpointTakes(t *testing.T) {
 			}
 			return agenttest.Replies(agenttest.Calling("echo", "{}"), reply{})(r)
 		})
-		require.NoError(t, err)
+		assert.Equal(t, len(want) == 1, err != nil, "%v", err)
 		var sent []string
 		for _, r := range f.endpoint.Requests() {
 			sent = append(sent, limits(r))
@@ -178,6 +188,7 @@ func TestImagesReachAModelThatTakesThem(t *testing.T) {
 		{2, reply{}, false, []string{first, second}, shown, 3},
 		{2, reply{}, true, nil, hidden, 3},
 		{1, reply{Status: 400, Text: `{"message":"At most 1 image(s) may be provided in one prompt."}`}, false, []string{second}, shown, 4},
+		{1, reply{Status: 413, Text: "<html>"}, false, []string{second}, shown, 4},
 		{0, reply{Status: 400, Text: `{"message":"content must be a string"}`}, false, nil, hidden, 5},
 		{0, reply{Status: 404, Text: `{"error":{"message":"No endpoints found that support image input"}}`}, false, nil, hidden, 5},
 		{0, reply{Status: 500, Text: `{"error":{"message":"image input is not supported"}}`}, false, nil, hidden, 5},
