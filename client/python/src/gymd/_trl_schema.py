@@ -5,7 +5,7 @@ import json
 import operator
 import re
 import types
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote
 
@@ -51,12 +51,34 @@ class Arguments(NamedTuple):
 
 def arguments_of(schema: Mapping[str, Any]) -> Arguments:
     """Read a tool's input schema."""
-    whole = _Inliner(schema).merged(schema, ())[0]
-    schemas = {
-        name: _Inliner(schema).inlined(subschema, ())
-        for name, subschema in (whole.get("properties") or {}).items()
-    }
-    return Arguments(schemas, whole.get("required") or ())
+    forms: dict[str, list[Schema]] = {}
+    settled: set[str] = set()
+    required: list[str] = []
+    for part, always in _parts(schema, _Inliner(schema), set(), always=True):
+        required += (part.get("required") or ()) if always else ()
+        for name, subschema in (part.get("properties") or {}).items():
+            form = _Inliner(schema).inlined(subschema, ())
+            if name not in settled and form not in forms.setdefault(name, []):
+                forms[name].append(form)
+            if always:
+                settled.add(name)
+    schemas = {name: each[0] if len(each) == 1 else {"anyOf": each} for name, each in forms.items()}
+    return Arguments(schemas, required)
+
+
+def _parts(
+    schema: object, inliner: "_Inliner", followed: set[str], *, always: bool
+) -> Iterator[tuple[Mapping[str, Any], bool]]:
+    """Yield a schema and those that it combines, each with whether every call must fit it."""
+    if not isinstance(schema, Mapping):
+        return
+    yield schema, always
+    if isinstance(reference := schema.get("$ref"), str) and reference not in followed:
+        followed.add(reference)
+        yield from _parts(inliner.find(reference), inliner, followed, always=always)
+    for key in ("allOf", "anyOf", "oneOf"):
+        for part in schema.get(key) or ():
+            yield from _parts(part, inliner, followed, always=always and key == "allOf")
 
 
 class _Inliner:
@@ -67,7 +89,7 @@ class _Inliner:
         self._references_left = _MAX_REFERENCES
 
     def inlined(self, schema: object, within: tuple[str, ...]) -> Schema:
-        result, within = self.merged(schema, within)
+        result, within = self._merged(schema, within)
         if isinstance(fields := result.get("properties"), dict):
             result["properties"] = {name: self.inlined(s, within) for name, s in fields.items()}
         for key in _NESTING_KEYWORDS:
@@ -77,12 +99,12 @@ class _Inliner:
                 result[key] = self.inlined(nested, within)
         return result
 
-    def merged(self, schema: object, within: tuple[str, ...]) -> tuple[Schema, tuple[str, ...]]:
+    def _merged(self, schema: object, within: tuple[str, ...]) -> tuple[Schema, tuple[str, ...]]:
         """Return a copy of the schema joined with its own reference, and `within` with that."""
         own = dict(schema) if isinstance(schema, Mapping) else {}
         target: object
         if isinstance(reference := own.pop("$ref", None), str):
-            target = self._find(reference)
+            target = self.find(reference)
             self._references_left -= 1
             if reference in within or self._references_left < 0:
                 target = {key: target[key] for key in ("type", "enum") if key in target}
@@ -91,10 +113,10 @@ class _Inliner:
             (target,) = own.pop("allOf")
         else:
             return own, within
-        inherited, within = self.merged(target, within)
+        inherited, within = self._merged(target, within)
         return inherited | own, within
 
-    def _find(self, reference: str) -> Mapping[str, Any]:
+    def find(self, reference: str) -> Mapping[str, Any]:
         """Follow a JSON Pointer into the tool's schema. Any other reference allows any value."""
         start, *path = unquote(reference).split("/")
         node: object = self._root if start == "#" else None

@@ -122,6 +122,29 @@ def test_a_whole_schema_may_be_a_reference():
     assert got["parameters"] == {"type": "object", **order}
 
 
+def test_a_schema_that_combines_others_offers_all_their_arguments():
+    text, number = {"type": "string"}, {"type": "integer"}
+    got = offered(
+        "",
+        {
+            "properties": {"note": text},
+            "allOf": [{"properties": {"size": SIZE}, "required": ["size"]}, {"$ref": "#"}],
+            "oneOf": [
+                {"properties": {"id": number, "size": {"const": "s"}}, "required": ["id"]},
+                {"properties": {"id": text, "name": text}, "required": ["name"]},
+            ],
+        },
+    )["parameters"]
+    assert got["required"] == ["size"]
+    assert got["properties"]["size"] == SIZE
+    assert {name: each["type"] for name, each in got["properties"].items()} == {
+        "note": "string",
+        "size": "string",
+        "id": ["integer", "string"],
+        "name": "string",
+    }
+
+
 def test_an_optional_argument_keeps_its_bounds():
     got = argument({"anyOf": [{"type": "integer", "maximum": 9}, {"type": "null"}]})
     assert (got["type"], got["nullable"]) == ("integer", True)
