@@ -15,7 +15,8 @@ import (
 
 // Schemas describes an environment's messages, as /schema serves them. If an environment has
 // both tools and an action of its own, Action describes the latter, as in OpenEnv, and has the
-// form of a tool call as the definition CallToolAction.
+// form of a tool call as the definition CallToolAction. It can't admit both, since the verifiers
+// package reads the action's one field from the root's "required", which would bind tool calls too.
 type Schemas struct {
 	Action           *jsonschema.Schema `json:"action"`
 	Observation      *jsonschema.Schema `json:"observation"`
