@@ -60,6 +60,9 @@ type TaskSpec struct {
 	// left out. "choices" goes to [Task.Choices], from a column named choices or options.
 	Optional []string
 
+	// KeepEmpty keeps an optional field in [Task.Fields] even if it is "", [] or {}.
+	KeepEmpty bool
+
 	// Prepare is optional. It completes a task from a file or a reset, before Check.
 	Prepare func(*Task) error
 

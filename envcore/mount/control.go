@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,8 @@ const (
 	metaDone      = ownPrefix + "done"
 	metaEndReason = ownPrefix + "end_reason"
 )
+
+var misspelled = regexp.MustCompile(`(?i)^gymd([^a-z]|$)`)
 
 const endServerFailed = "server_failed"
 
@@ -66,7 +69,11 @@ func (t *tool) obey(ctx context.Context, res *mcp.CallToolResult, by origin) err
 		}
 	}
 	if v.reward != nil && by == byAgent {
-		envcore.Reward(ctx, *v.reward)
+		if envcore.Reward(ctx, *v.reward); v.done && *v.reward < 0 {
+			s.quitPays.Do(func() {
+				s.log.Warn("the server ends an episode with a negative reward, which a policy can avoid by stopping early: make 0 the worst outcome", "tool", t.Name)
+			})
+		}
 	}
 	if v.done {
 		envcore.End(ctx, v.endReason)
@@ -101,7 +108,7 @@ func readVerdict(meta mcp.Meta) (v verdict, _ error) {
 			ok, want = (ok || value == nil) && v.endReason != "fault", `a string other than "fault"`
 		case "gymd/error_type", "gymd/episode_started", "gymd/episode_ended": // from a mounted gymd
 		default:
-			if strings.HasPrefix(key, ownPrefix) {
+			if misspelled.MatchString(key) {
 				return v, fmt.Errorf("_meta has the unknown key %.60q: use %s, %s or %s", key, metaReward, metaDone, metaEndReason)
 			}
 		}
@@ -146,7 +153,9 @@ func removeOwnKeys(res *mcp.CallToolResult) {
 		case *mcp.ResourceLink:
 			clean(block.Meta)
 		case *mcp.EmbeddedResource:
-			clean(block.Meta)
+			if clean(block.Meta); block.Resource != nil {
+				clean(block.Resource.Meta)
+			}
 		}
 	}
 }

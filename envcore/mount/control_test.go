@@ -38,7 +38,7 @@ type (
 
 // table is a server at a URL. Its tool play shows the last reset's seed, and sends whatever _meta it is asked to.
 func table(t *testing.T, resume <-chan struct{}) mount.Server {
-	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server {
+	url := serveSessions(t, func(*http.Request) *mcp.Server {
 		s := mcp.NewServer(&mcp.Implementation{Name: "table"}, nil)
 		var dealt deal
 		mcp.AddTool(s, &mcp.Tool{Name: "reset"}, func(_ context.Context, _ *mcp.CallToolRequest, in deal) (*mcp.CallToolResult, args, error) {
@@ -56,11 +56,15 @@ func table(t *testing.T, resume <-chan struct{}) mount.Server {
 				}
 			}
 			text := &mcp.TextContent{Text: fmt.Sprint(dealt.Seed, in.Text, strings.Repeat("x", in.Size)), Meta: in.Meta}
-			return &mcp.CallToolResult{Content: []mcp.Content{text}, Meta: in.Meta, IsError: in.Fail}, nil, nil
+			content := []mcp.Content{text}
+			if in.Meta != nil {
+				content = append(content, &mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: "table:hand", Text: "hand", Meta: in.Meta}})
+			}
+			return &mcp.CallToolResult{Content: content, Meta: in.Meta, IsError: in.Fail}, nil, nil
 		})
 		return s
 	}, nil)
-	return mount.Server{Label: "up", URL: serve(t, handler), ResetTool: "reset", ControlsEpisode: true, PoolSize: 1}
+	return mount.Server{Label: "up", URL: url, ResetTool: "reset", ControlsEpisode: true, PoolSize: 1}
 }
 
 var win = args{"gymd/reward": 1.5, "gymd/done": true, "gymd/end_reason": "won", "own": "kept"}
@@ -112,12 +116,22 @@ func TestAServerPaysAndEndsTheEpisode(t *testing.T) {
 	require.True(t, last.Reward == nil && !last.Done)
 }
 
+func TestALossThatIsWorseThanQuittingIsLogged(t *testing.T) {
+	var log logBook
+	env := episodeOf(t, define(open(t, mount.Options{Logger: log.logger()}, table(t, nil)), envcore.Spec{}))
+	env.Call("up__play", move{Meta: args{"gymd/reward": -1}})
+	require.NotContains(t, log.String(), "stopping early")
+	env.Call("up__play", move{Meta: args{"gymd/reward": -1, "gymd/done": true}})
+	require.Contains(t, log.String(), "stopping early")
+}
+
 func TestARewardThatIsNotClearIsAFault(t *testing.T) {
 	env := envtest.New(t, kindOf(t, table(t, nil)))
 	for want, meta := range map[string]args{
 		"reward is null": {"gymd/reward": nil}, "reward is a string": {"gymd/reward": "1"}, "reward is true": {"gymd/reward": true},
 		"reward is a list": {"gymd/reward": []int{1}}, "done is 1": {"gymd/done": 1}, "done is a string": {"gymd/done": "false"},
 		"unknown key": {"gymd/rewards": 1}, "needs gymd/done": {"gymd/end_reason": "won"},
+		`key "gymd.reward"`: {"gymd.reward": 1}, `key "GYMD/reward"`: {"GYMD/reward": 1}, `key "gymd"`: {"gymd": args{"reward": 1}},
 		`other than "fault"`: {"gymd/done": true, "gymd/end_reason": "fault"},
 	} {
 		env.Reset(nil)

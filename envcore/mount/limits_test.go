@@ -77,7 +77,7 @@ func TestALimitCostsOneCallOnEveryTransport(t *testing.T) {
 	streamable, _ := overHTTP(t)
 	for name, s := range map[string]mount.Server{
 		"stdio": overStdio(), "streamable": streamable,
-		"json": {Label: "up", URL: serve(t, mcp.NewStreamableHTTPHandler(newUpstream, &mcp.StreamableHTTPOptions{JSONResponse: true}))},
+		"json": {Label: "up", URL: serveSessions(t, newUpstream, &mcp.StreamableHTTPOptions{JSONResponse: true})},
 		"sse":  {Label: "up", URL: serve(t, mcp.NewSSEHandler(newUpstream, nil))},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -115,7 +115,7 @@ func TestAHangIsAnObservationWhateverTheStepsTimeout(t *testing.T) {
 
 func TestACancellationReachesAURLThatIsClosedAtOnce(t *testing.T) {
 	var running atomic.Int32
-	url := serve(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server {
+	url := serveSessions(t, func(*http.Request) *mcp.Server {
 		s := upstream.New()
 		s.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 			return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
@@ -125,7 +125,7 @@ func TestACancellationReachesAURLThatIsClosedAtOnce(t *testing.T) {
 			}
 		})
 		return s
-	}, nil))
+	}, nil)
 	for range 20 {
 		conn, err := mcpconn.Dial(t.Context(), mcpconn.Config{URL: url, PreferSession: true})
 		require.NoError(t, err)

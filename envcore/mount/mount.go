@@ -93,6 +93,7 @@ type mounted struct {
 	log       *slog.Logger
 	noise     *mcpconn.NoiseLog
 	unpaid    sync.Once         // warns of a reward that was sent and not paid
+	quitPays  sync.Once         // warns of a loss that is worse than no result
 	transport mcpconn.Transport // as the first upstream found it
 	python    *hosted.Host      // forks the upstreams of a Python server
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -62,6 +63,7 @@ func (r resetter) callReset(ctx context.Context, t *tool, opts driver.ResetOptio
 // resetArguments fills in the parameters of a reset tool. The task's field wins over an option, since the task is what is graded.
 func (t *tool) resetArguments(task envcore.Task, opts driver.ResetOptions) ([]byte, error) {
 	fields := map[string]string{"prompt": task.Prompt, "answer": task.Answer}
+	maps.DeleteFunc(fields, func(_, text string) bool { return text == "" })
 	if task.Choices != nil {
 		choices, _ := jsonx.Marshal(task.Choices) // only strings
 		fields["choices"] = string(choices)
@@ -72,16 +74,21 @@ func (t *tool) resetArguments(task envcore.Task, opts driver.ResetOptions) ([]by
 	required, _ := t.input["required"].([]any)
 	arguments := map[string]any{}
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		switch option := jsonx.Member(opts.JSON, name); {
+		field, hasField := fields[name]
+		option, needed := jsonx.Member(opts.JSON, name), slices.Contains(required, any(name))
+		if strings.TrimSpace(field) == "" { // that is how a table leaves a value out
+			hasField = hasField && needed && jsonx.Absent(option)
+		}
+		switch {
 		case name == "seed":
 			arguments[name] = t.typed(name, fmt.Sprint(opts.Seed), true)
-		case fields[name] != "":
-			arguments[name] = t.typed(name, fields[name], false)
+		case hasField:
+			arguments[name] = t.typed(name, field, strings.HasPrefix(field, "[") || strings.HasPrefix(field, "{"))
 		case !jsonx.Absent(option):
 			arguments[name] = json.RawMessage(option)
 			opts.MarkRead(name)
-		case slices.Contains(required, any(name)):
-			return nil, envcore.Invalid(name, fmt.Sprintf("the reset tool %q needs it, and it is neither a field of the task nor an option of the reset", t.Name))
+		case needed:
+			return nil, envcore.Invalid(name, fmt.Sprintf("the reset tool %q has no default for it, and it is neither a field of the task nor an option of the reset", t.Name))
 		}
 	}
 	return jsonx.Marshal(arguments)
@@ -99,7 +106,11 @@ func (t *tool) typed(name, text string, prefersJSON bool) any {
 	}
 	alone := maps.Clone(t.input) // with its definitions
 	delete(alone, "required")
-	if trial, _ := jsonx.Marshal(map[string]any{name: first}); schema.Rejects(alone, trial) {
+	rejects := func(value any) bool {
+		trial, _ := jsonx.Marshal(map[string]any{name: value}) // it is text or JSON
+		return schema.Rejects(alone, trial)
+	}
+	if rejects(first) && !rejects(second) {
 		return second
 	}
 	return first

@@ -58,6 +58,23 @@ func serve(t *testing.T, h http.Handler) string {
 	return s.URL
 }
 
+// serveSessions ends the sessions that are left after the test. A Mount that closes in a spare's handshake leaves one.
+func serveSessions(t *testing.T, newServer func(*http.Request) *mcp.Server, opts *mcp.StreamableHTTPOptions) string {
+	var servers sync.Map
+	t.Cleanup(func() {
+		for s := range servers.Range {
+			for session := range s.(*mcp.Server).Sessions() {
+				session.Close()
+			}
+		}
+	})
+	return serve(t, mcp.NewStreamableHTTPHandler(func(req *http.Request) *mcp.Server {
+		s := newServer(req)
+		servers.Store(s, nil)
+		return s
+	}, opts))
+}
+
 func newUpstream(*http.Request) *mcp.Server { return upstream.New() }
 
 // A remote is an upstream at a URL, which notes its requests and can be made to fail.

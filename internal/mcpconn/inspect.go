@@ -35,6 +35,25 @@ func (in *inspector) pass(message []byte) []byte {
 			in.mu.Unlock()
 		}
 	}
+	return shiftCode(underscoreMeta(message))
+}
+
+// underscoreMeta renames a result's meta to _meta if it has gymd's keys. In version 1 of Python's SDK,
+// CallToolResult(meta=...) sends it under that name with no complaint, and its reward would be lost.
+func underscoreMeta(message []byte) []byte {
+	key := []byte(`"meta"`)
+	if !bytes.Contains(message, key) {
+		return message
+	}
+	meta := gjson.GetBytes(message, "result.meta")
+	at := bytes.LastIndex(message[:meta.Index], key)
+	if at < 0 || !meta.IsObject() || !strings.Contains(meta.Raw, `"gymd`) {
+		return message
+	}
+	return slices.Concat(message[:at], []byte(`"_meta"`), message[at+len(key):])
+}
+
+func shiftCode(message []byte) []byte {
 	if !bytes.Contains(message, []byte("-3200")) {
 		return message
 	}

@@ -2,6 +2,7 @@ package mcpconn
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,9 @@ func openStdio(ctx context.Context, config Config, in *inspector) (_ link, _ mcp
 		child, err = process.Start(process.Command{Args: config.Command, Dir: config.Dir, Env: process.Environ(config.Env)})
 	}
 	if err != nil {
+		if _, dirErr := os.Stat(cmp.Or(config.Dir, ".")); dirErr != nil { // exec blames the program
+			return nil, nil, fmt.Errorf("the command's folder: %w", dirErr)
+		}
 		return nil, nil, fmt.Errorf("starting the command: %w", err)
 	}
 	c := &command{Child: child, config: config, inspector: in, ids: newRequestIDs(), lines: boundedLines{from: bufio.NewReader(child.Out)}}

@@ -76,9 +76,12 @@ func TestACommandThatCannotStartSaysWhy(t *testing.T) {
 		require.ErrorContains(t, err, want)
 		require.Less(t, len(err.Error()), 3000)
 	}
+	_, err := mcpconn.Dial(t.Context(), mcpconn.Config{Command: upstream.Command(), Dir: "no-such-folder"})
+	require.ErrorContains(t, err, "stat no-such-folder")
+
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	_, err := mcpconn.Dial(ctx, mcpconn.Config{Command: upstream.Command("mute")})
+	_, err = mcpconn.Dial(ctx, mcpconn.Config{Command: upstream.Command("mute")})
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 }
 

@@ -29,7 +29,7 @@ class Customer(BaseModel):
 mcp, state = FastMCP("desk"), {}
 
 @mcp.tool
-def reset(seed: int, prompt: str, answer: str, ticket: str, count: int, items: list[str], customer: Customer, mood: str = "calm") -> dict:
+def reset(seed: int, prompt: str, answer: str, ticket: str, count: int, items, customer: Customer, mood: str = "calm") -> dict:
     state.update(answer=answer)
     return {"got": repr([seed, prompt, ticket, count, items, customer, mood])}
 
@@ -77,6 +77,34 @@ func TestAFastMCPServerRunsTheEpisode(t *testing.T) {
 	var fault *envcore.Error
 	require.ErrorAs(t, err, &fault)
 	assert.Equal(t, []any{true, envcore.ReasonBadReward}, []any{fault.Fault, fault.Reason})
+}
+
+func TestAServerOnVersion1OfPythonsSDK(t *testing.T) {
+	t.Parallel()
+	env := envtest.New(t, load(t, deskFile(t, "controls_episode: true", ""), files{
+		"tickets.jsonl": `{"question":"Q","cart":[],"note":"","mood":"","zip":"12345"}
+{"question":"Q","cart":[],"note":"","zip":"1234"}`,
+		"desk.py": `
+from mcp.server.fastmcp import FastMCP
+from mcp.types import CallToolResult
+from pydantic import Field
+
+mcp = FastMCP("desk")
+
+@mcp.tool()
+def reset(note: str, cart: list[str] = ["pen"], mood: str = "calm", zip: str = Field(min_length=5)) -> str:
+    return repr([note, cart, mood, zip])
+
+@mcp.tool()
+def win() -> CallToolResult:
+    return CallToolResult(content=[], meta={"gymd/reward": 1, "gymd/done": True})
+`,
+	}))
+	assert.Equal(t, object{"result": "['', [], 'calm', '12345']"}, env.Reset(object{"task_index": 0}).Observation)
+	won := env.Call("desk__win", nil)
+	assert.Equal(t, []any{new(1.0), true}, []any{won.Reward, won.Done})
+	_, err := env.TryReset(object{"task_index": 1})
+	assert.ErrorContains(t, err, "at least 5 characters")
 }
 
 func TestAResetToolIsCalledThoughTheAgentHasNoMountedTool(t *testing.T) {

@@ -25,6 +25,9 @@ var (
 	// idleKeys say what gymd detects, or set what only the host has. The unit of a timeout differs between hosts.
 	idleKeys = []string{"type", "transport", "transportType", "name", "description", "icon", "version", "gallery", "timeout", "autoApprove", "alwaysAllow", "trust", "keep_alive"}
 
+	// ownKey matches the keys that only an environment file has, and near misses, which must not pass for a host's settings.
+	ownKey = regexp.MustCompile(`(?i)^(mcp_servers|tasks?|rewards?|max[-_]?steps|replayable|environment)$`)
+
 	notInLabel = regexp.MustCompile(`[^\w-]+`)
 )
 
@@ -47,8 +50,8 @@ func (v value) member(name string) value {
 
 // isHostConfig tells a host's settings from an environment file that is written in JSON.
 func isHostConfig(root value) bool {
-	isOwn := func(key string) bool { return root.member(key).present() }
-	return isJSON(root.doc.path) && !slices.ContainsFunc([]string{"mcp_servers", "tasks", "reward", "max_steps", "replayable", "environment"}, isOwn)
+	isOwn := func(v value) bool { return ownKey.MatchString(v.name) }
+	return isJSON(root.doc.path) && (!root.is(yaml.MappingNode) || !slices.ContainsFunc(root.members(), isOwn))
 }
 
 // readHostConfig takes the servers from a host's settings, and leaves the rest alone.

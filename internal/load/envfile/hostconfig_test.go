@@ -82,6 +82,7 @@ func TestAMistakeInAnMCPServersFileNamesItsLine(t *testing.T) {
 		"{\"a\": {\"url\": \"u\",\n\"auth\": \"oauth\"}}":        ":2: gymd has no OAuth",
 		"{\"a\": {\"command\": \"c\",\n\"args\": \"-y\"}}":       ":2: args must be a list",
 		"{\"a\": {\"command\": \"c\", \"args\": [\n\"${NO}\"]}}": ":2: the variable NO is not set",
+		`{"mcpServers": {"a": {"url": "u"}}, "rewards": {}}`:     `:1: unknown key "rewards"`,
 		`{"tasks": "t.csv", "rewrad": {}}`:                       `:1: unknown key "rewrad"`,
 	} {
 		_, err := envfile.Servers(saved(t, "mcp.json", text), "")

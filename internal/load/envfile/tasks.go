@@ -71,7 +71,7 @@ func (p *parser) readTaskFiles(v value, split string) (files []taskfile.File) {
 
 // load reads the tasks, with the fields that the reward needs.
 func (t *tasks) load(name string, needs taskNeeds, log *slog.Logger) (*envcore.TaskSpec, error) {
-	spec := &envcore.TaskSpec{Fields: []string{}, Optional: needs.optional, Check: needs.check}
+	spec := &envcore.TaskSpec{Fields: []string{}, Optional: needs.optional, KeepEmpty: true, Check: needs.check}
 	for _, column := range t.columns {
 		if column.name == taskrow.Choices && !slices.Contains(needs.fields, column.name) {
 			spec.Optional = append(spec.Optional, taskrow.Choices)

@@ -148,7 +148,8 @@ func (r *Reader) find(row Row, index int, hasChoices bool) ([]cell, error) {
 			return nil, fmt.Errorf("%q is %s", s.name, v.Text)
 		}
 		group = s.group
-		if empty := v.blank() || (f.optional && v.emptyNested()); !empty || f.role == templateRole {
+		keepsEmpty := f.role == templateRole || (r.spec.KeepEmpty && f.optional && f.role == extraRole)
+		if empty := v.blank() || (f.optional && v.emptyNested()); !empty || keepsEmpty {
 			cells = append(cells, cell{v, s})
 		}
 	}

@@ -62,7 +62,7 @@ func (e *entry) arrange(l launcher, p pkg, pinned string, before, after []string
 	for len(before) > 0 && strings.HasPrefix(before[0], "-") {
 		name, operand, joined := strings.Cut(before[0], "=")
 		words := 1
-		if !l.switches.MatchString(name) && !joined && len(before) > 1 {
+		if !l.switches.MatchString(name) && !joined && len(before) > 1 && !strings.HasPrefix(before[1], "-") {
 			operand, words = before[1], 2
 		}
 		if slices.Contains(l.from, name) && from == nil {

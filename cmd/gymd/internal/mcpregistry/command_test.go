@@ -34,6 +34,7 @@ func TestEachWayToListArgumentsGivesACommandThatStarts(t *testing.T) {
 		{"pypi", append(named("--from", "value", "tool"), positional("server --stdio")...), nil, "uvx --from tool==1.0.0 server --stdio"},
 		{"pypi", positional("--python 3.12 --from"), positional("server"), "uvx --python 3.12 --from tool==1.0.0 server"},
 		{"pypi", named("--from", "description", "The package"), positional("server"), "uvx --from tool==1.0.0 server"},
+		{"pypi", append(named("--from"), named("--python", "value", "3.12")...), nil, "uvx --python 3.12 --from tool==1.0.0 tool"},
 		{"pypi", positional("--from=tool[a,b]>=1"), nil, "uvx --from tool[a,b]==1.0.0 tool"},
 		{"pypi", nil, positional("--from tool[mcp] server"), "uvx --from tool[mcp]==1.0.0 server"},
 		{"pypi", nil, positional("--from 2020"), "uvx tool@1.0.0 --from 2020"},
