@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -151,20 +152,19 @@ func TestNothingOutsideTheRootIsReadOrChanged(t *testing.T) {
 	}
 }
 
+// FuzzLayers picks from a few names, so that entries meet, and so that a flaw could reach only the test's own folder.
 func FuzzLayers(f *testing.F) {
-	f.Add("a/, a/b->OUT, c->a/b | c/x=1, h=>c/x, a/.wh.b")
-	f.Fuzz(func(t *testing.T, layers string) {
-		// Only OUT may name a place outside, and tar can't hold every name.
-		if strings.Count(layers, "..") > 8 || strings.Contains(" "+strings.NewReplacer(">", " ", ",", " ", "|", " ").Replace(layers), " /") ||
-			strings.Trim(layers, "abchlxwopq.,|/->=! 1OUT") != "" {
-			t.Skip()
+	names := []string{"a", "b", "a/x", "a/b", "b/x", "a/b/x", ".wh.a", "a/.wh.x", "a/.wh..wh..opq", "a/b/.wh.x"}
+	targets := []string{"OUT", "OUT/x", upToOut, "a", "b", "a/x", "a/b/x", "..", "."}
+	f.Add([]byte{0, 0, 7, 2, 0, 0, 1, 5, 8})
+	f.Fuzz(func(t *testing.T, choices []byte) {
+		var layers strings.Builder
+		for c := range slices.Chunk(choices[:min(len(choices)/3, 20)*3], 3) {
+			name, target := names[int(c[0])%len(names)], targets[int(c[1])%len(targets)]
+			entries := []string{name + "=1", name + "/", name + "!", name + "->" + target, name + "=>" + target}
+			layers.WriteString(entries[c[2]/2%5] + []string{",", "|"}[c[2]%2])
 		}
-		for entry := range strings.FieldsFuncSeq(strings.ReplaceAll(layers, "OUT", "/out"), func(r rune) bool { return r == ',' || r == '|' }) {
-			if e := entryOf(strings.TrimSpace(entry)); strings.HasSuffix(e.Name, "/") && (e.Content != "" || e.Typeflag != 0) {
-				t.Skip()
-			}
-		}
-		_ = unpackBeside(t, layers) // any error will do
+		_ = unpackBeside(t, layers.String()+"end") // any error will do
 	})
 }
 
