@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(cache) //nolint:errcheck // it is a temporary folder
+	defer os.RemoveAll(cache)
 	m.Run()
 }
 

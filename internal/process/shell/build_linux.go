@@ -86,7 +86,7 @@ func (b *buildRequest) makeNetwork() error {
 	if err != nil {
 		return os.NewSyscallError("socket", err)
 	}
-	defer unix.Close(socket)           //nolint:errcheck // nothing was sent
+	defer unix.Close(socket)
 	loopback, _ := unix.NewIfreq("lo") // the name is short enough
 	loopback.SetUint16(unix.IFF_UP)
 	if err := unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback); err != nil {

@@ -86,7 +86,7 @@ func TestTheNetworkIsPrivateUnlessAskedFor(t *testing.T) {
 	m := start(t, shell.Config{})
 	assert.Contains(t, m.run(fetch).Output, "Connection refused")
 	assert.Contains(t, m.verify(fetch).Output, "Connection refused")
-	assert.Equal(t, "", m.out("tail -n +2 /proc/net/route"))
+	assert.Empty(t, m.out("tail -n +2 /proc/net/route"))
 
 	const ask = "cat </dev/tcp/localhost/80"
 	m.out("read < <(" + m.install("serve") + ")")

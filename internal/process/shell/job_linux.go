@@ -94,7 +94,7 @@ func collect(disk *os.File, name string) ([]byte, error) {
 	if isShortage(err) {
 		return nil, err
 	} else if err != nil {
-		return nil, nil //nolint:nilerr // what is there, or isn't, is the job's doing
+		return nil, nil // what is there, or isn't, is the job's doing
 	}
 	f := os.NewFile(uintptr(file), name)
 	defer f.Close()

@@ -24,7 +24,7 @@ type rule struct {
 	why          string
 	from, banned []string
 	except       []string // of from
-	directOnly   bool // what they import may import the banned ones
+	directOnly   bool     // what they import may import the banned ones
 }
 
 var rules = []rule{

@@ -87,7 +87,8 @@ func TestOnlyKnownEndingsAreThePolicys(t *testing.T) {
 			f.config.API = agent.Responses
 		}
 		result, _ := f.run(agenttest.Calling("echo", "{}"), c.second) // an error shows in Stop
-		assert.Equal(t, c.expectation, expectation{result.Stop, len(f.endpoint.Requests()) - 1}, c.second.Text)
+		got := expectation{result.Stop, len(f.endpoint.Requests()) - 1}
+		assert.Equal(t, c.expectation, got, c.second.Text)
 	}
 }
 

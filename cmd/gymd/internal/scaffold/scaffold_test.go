@@ -61,7 +61,8 @@ func TestANewPythonEnvironmentWorksUntouched(t *testing.T) {
 					}
 				}
 			}
-			assert.Equal(t, play(1), play(1))
+			first := play(1)
+			assert.Equal(t, first, play(1))
 			assert.NotEqual(t, play(1), play(2))
 		})
 	}
