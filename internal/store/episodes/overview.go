@@ -3,6 +3,7 @@ package episodes
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -35,7 +36,7 @@ type Overview struct {
 	Dots    []Dot    `json:"dots"`
 	Lines   []Line   `json:"episodes"`
 
-	// Weights are those of the parts in the newest finished episode, if its rubric told them.
+	// Weights has each part that had one and the same weight in all finished episodes.
 	Weights map[string]float64 `json:"weights,omitempty"`
 }
 
@@ -73,7 +74,7 @@ func Summarize(ctx context.Context, r *store.Reader, q OverviewQuery) (*Overview
 	}
 	o.Dots = slices.Concat(sample(all, store.Finished, o.Finished, maxDots, placeOf), sample(all, store.Faulted, o.Faults, maxFaultDots, placeOf))
 
-	o.Parts = map[string]float64{}
+	o.Parts, o.Weights = map[string]float64{}, map[string]float64{}
 	count := min(int(math.Sqrt(float64(len(all)))), maxBuckets)
 	edge := func(n int) float64 { return o.From + (o.To-o.From)*float64(n)/float64(count) }
 	for n, first := 0, 0; first < len(all); n++ {
@@ -87,7 +88,7 @@ func Summarize(ctx context.Context, r *store.Reader, q OverviewQuery) (*Overview
 		bucket := bucketOf(all[first:end], edge(n), edge(n+1))
 		if q.WithParts {
 			finished := slices.DeleteFunc(slices.Clone(all[first:end]), func(e *store.Outcome) bool { return e.Status != store.Finished })
-			if bucket.Parts, err = r.SumParts(ctx, finished); err != nil {
+			if bucket.Parts, err = r.SumParts(ctx, finished, o.Weights); err != nil {
 				return nil, err
 			}
 			for name, sum := range bucket.Parts {
@@ -98,13 +99,9 @@ func Summarize(ctx context.Context, r *store.Reader, q OverviewQuery) (*Overview
 		o.Buckets, first = append(o.Buckets, bucket), end
 	}
 	o.averageParts()
+	maps.DeleteFunc(o.Weights, func(_ string, weight float64) bool { return math.IsNaN(weight) })
 
 	slices.SortFunc(all, func(a, b *store.Outcome) int { return cmp.Compare(b.ID, a.ID) }) // so that ties are newest first
-	if newest := slices.IndexFunc(all, func(e *store.Outcome) bool { return e.Status == store.Finished }); len(o.Parts) > 0 {
-		if o.Weights, err = r.PartWeights(ctx, all[newest].ID); err != nil {
-			return nil, err
-		}
-	}
 	sortBy(all, q.Order, func(e *store.Outcome, key string) *float64 { return episodeKey(key, e.ID, e.Steps, e.TotalReward) })
 	o.Lines = linesOf(pageOf(all, q.Page))
 	return o, nil

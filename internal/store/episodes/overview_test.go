@@ -9,6 +9,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/rubric"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/store"
 	"github.com/gymd-dev/gymd/internal/store/episodes"
 	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
@@ -62,4 +63,15 @@ func TestPartsAreSummedOverStepsWithThoseThatAForkInherits(t *testing.T) {
 	assert.Equal(t, map[string]float64{"added": 0.5, "failed": 2.5}, o.Parts)
 	assert.Equal(t, map[string]float64{"added": 1, "failed": -0.5}, o.Weights)
 	assert.Equal(t, o.Parts, o.Buckets[0].Parts)
+}
+
+func TestAPartHasAWeightOnlyIfThatNeverChanged(t *testing.T) {
+	r := newRecording(t)
+	for _, penalty := range []float64{-0.25, -2, -0.25, -0.25} {
+		r.play(testenv.New(t, func(spec *envcore.Spec) {
+			spec.Rubric = rubric.Sum(rubric.Weight(3, rubric.Named("added", rubric.Called("add"))), rubric.Weight(penalty, rubric.Named("failed", rubric.FailedCall())))
+		}).Kind, `{}`, add, `{"tool_name":"nope"}`, finish)
+	}
+	assert.Equal(t, map[string]float64{"added": 3}, r.overview(episodes.OverviewQuery{WithParts: true}).Weights)
+	assert.Equal(t, map[string]float64{"added": 3, "failed": -0.25}, r.overview(episodes.OverviewQuery{WithParts: true, Stretch: store.Stretch{Last: 2}}).Weights)
 }

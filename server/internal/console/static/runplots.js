@@ -79,6 +79,6 @@ export function partsPlot(overview, byTime) {
           h("span", { class: "muted" }, number(mean), weight !== undefined && [` × ${number(weight)} = `, reward(mean * weight)])),
         chart({ label: `The mean of ${name} over the run`, ...axisOf(overview, byTime), line: lineOf(overview.buckets, (bucket) => own(bucket.parts, name)), area: true }));
     })),
-    h("p", { class: "muted footnote" }, "Each is a mean over the finished episodes, drawn before its weight.", names.length > maxParts && ` ${plural(names.length - maxParts, "more part")} not shown.`),
+    h("p", { class: "muted footnote" }, "Each is a mean over the finished episodes, drawn before its weight. A weight that changed among them is left out.", names.length > maxParts && ` ${plural(names.length - maxParts, "more part")} not shown.`),
   ];
 }
