@@ -84,3 +84,10 @@ func TestEpisodesOfATaskAreOneGroupWhateverTheirSeeds(t *testing.T) {
 	assert.Equal(t, []string{`1 math 2 1 0 1 1 0 0 all_pass 1+1? \x1b[2J`, "2 math 2 0 0 0 0 0 0 all_fail 2+2?"}, lines[:2])
 	assert.Contains(t, lines[2], "all_fail test[3] ")
 }
+
+func TestALargeTotalKeepsItsWholeDigits(t *testing.T) {
+	var out strings.Builder
+	group := &episodes.Group{Figures: episodes.Figures{Min: new(-20001.0), Max: new(20004.0)}}
+	require.NoError(t, episodes.ListGroups(&out, episodes.GroupTable{Groups: []*episodes.Group{group}}))
+	assert.Contains(t, out.String(), "-20001  20004")
+}

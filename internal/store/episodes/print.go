@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -59,6 +60,8 @@ func ListGroups(w io.Writer, table GroupTable) error {
 	figure := func(value *float64) string {
 		if value == nil {
 			return "-"
+		} else if math.Abs(*value) >= 1000 {
+			return strconv.FormatFloat(*value, 'f', 0, 64)
 		}
 		return strconv.FormatFloat(*value, 'g', 4, 64)
 	}
