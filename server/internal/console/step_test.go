@@ -114,3 +114,11 @@ func TestAPenaltyLooksLikeOne(t *testing.T) {
 	b.see(".scores", "breaches before any weight 1")
 	assert.Zero(t, b.count(".scores .gain"))
 }
+
+func TestArgumentsOfTheWrongTypeAreShownAsTheyCame(t *testing.T) {
+	base, s := serve(t, stored(t), studio(t, "studio"))
+	play(t, s, "studio", "{}", `{"tool_name":"bash","arguments":{"command":["seq",12345678901234567890]}}`, `{"tool_name":"run","arguments":{"content":"x","path":{"toString":1}}}`)
+	b := open(t, base, "/web#/episodes/studio/1?step=2")
+	b.see("#steps", `bash(command=["seq",12345678901234567890])`)
+	b.see(".step-detail", `path {"toString":1}`)
+}

@@ -16,7 +16,7 @@ const games = new Map([["2048", game2048], ["catch", catchGame], ["connect4", co
 
 /**
  * Returns {element, draw, nameOf}, or undefined if the environment has no board. One that is played
- * also has the control that takes the focus, and may have presets.
+ * also has the control that takes the focus, and a game's has isGame and may have presets.
  */
 export function boardFor(env, act, drafts) {
   if (env.name === "terminal" && env.hasTools) return terminalBoard(act, drafts);
@@ -27,7 +27,7 @@ export function boardFor(env, act, drafts) {
   const element = h("div", { class: "board", tabindex: 0, role: "application", "aria-label": `${env.name}. ${game.keys}` },
     grid, controls, h("p", { class: "muted while-playing" }, game.keys), h("p", { class: "muted while-idle" }, "Press New episode to play."));
   keyHandlers.set(element, onKey);
-  return { element, control: element, draw, nameOf: game.nameOf, presets: game.presets };
+  return { element, control: element, draw, nameOf: game.nameOf, presets: game.presets, isGame: true };
 }
 
 // The board on the page gets its keys wherever the focus is, unless they mean something there.

@@ -6,13 +6,14 @@ import { shown } from "./text.js";
 
 const shellTools = ["bash", "shell", "container.exec"];
 
-const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${String(word).replaceAll("'", "'\\''")}'`);
+const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 /** Returns the command line of a call of a shell, and undefined for any other call. */
 export function commandOf(call) {
   if (!shellTools.includes(call?.name) || !isObject(call.arguments)) return undefined;
   const command = call.arguments.command ?? call.arguments.cmd;
-  return Array.isArray(command) ? command.map(quoted).join(" ") : typeof command === "string" ? command : undefined;
+  if (typeof command === "string") return command;
+  return Array.isArray(command) && command.every((word) => typeof word === "string") ? command.map(quoted).join(" ") : undefined;
 }
 
 // Colours are dropped. What moves the cursor is not obeyed, so that no output can hide another.

@@ -11,7 +11,7 @@ export function valueView(value, { isAction = false } = {}) {
   if (isChat(value)) return chatView(value);
   if (!isObject(value)) return h("pre", {}, textOf(value));
   const blockOf = (name, item) =>
-    isChat(item) ? chatView(item) : isAction && holdsCode(name) && typeof item === "string" && codeView(item, { isPython: name === "code" || /\.py$/.test(value.path) });
+    isChat(item) ? chatView(item) : isAction && holdsCode(name) && typeof item === "string" && codeView(item, { isPython: name === "code" || /\.py$/.test(textOf(value.path ?? "")) });
   const members = Object.entries(value).map(([name, item]) => ({ name, item, block: blockOf(name, item) }));
   const plain = members.filter(({ block }) => !block);
   return h("div", { class: "passage" },

@@ -63,7 +63,9 @@ function newPage(env, { player, resumed }) {
   const trouble = h("div", { id: "connection", class: "slot" });
   const task = h("div", { id: "task", class: "slot" });
   const actions = h("div", { class: "slot" });
-  const playArea = h("div", { class: "stack" }, task, board && card(null, board.element), boardError, toolError, actions);
+  // A game's task is only its rules, which must not push its board out of sight.
+  const [above, below] = board?.isGame ? [null, task] : [task, null];
+  const playArea = h("div", { class: "stack" }, above, board && card(null, board.element), boardError, below, toolError, actions);
   let firstStep = null;
 
   const clearErrors = () => [resetErrors, actionErrors, boardErrors].forEach(([slot]) => fill(slot));
@@ -100,7 +102,7 @@ function newPage(env, { player, resumed }) {
     if (!actions.firstChild) await attemptListing(offerActions);
     const control = board?.control ?? actions.querySelector("form :is(select, input, textarea)");
     control?.focus({ preventScroll: true });
-    for (const part of [control?.closest(".card"), task]) part?.scrollIntoView({ block: "nearest" });
+    for (const part of [control?.closest(".card"), above]) part?.scrollIntoView({ block: "nearest" });
     if (!player.isPlaying) progress.reveal();
   }
 
