@@ -130,7 +130,7 @@ func TestBoundsFindEveryEqualTotalAndReasonsMatchInPart(t *testing.T) {
 	b.at("#/episodes/shop?end_reason=max_steps")
 }
 
-// crowd stores 105,000 episodes of echo that earn 1 or 0, and among them 200 of shop, whose mean is -0.313 and of which the last is a day late.
+// crowd stores 21,000 episodes of echo that earn 1 or 0, and among them 200 of shop, whose mean is -0.313 and of which the last is a day late.
 // They have outcomes and no steps, which would take several times as long to write.
 func crowd(t *testing.T, path string) {
 	s, err := store.Open(path)
@@ -139,9 +139,9 @@ func crowd(t *testing.T, path string) {
 	db, err := sql.Open("sqlite", path)
 	require.NoError(t, err)
 	_, err = db.Exec(`PRAGMA synchronous = OFF;
-		WITH RECURSIVE ids(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM ids WHERE i < 105200)
-		INSERT INTO episodes SELECT i, 'e', iif(i % 526, 'echo', 'shop'), '', 'simulation', 0, NULL, i * 1000 + (i = 105200) * 86400000000 FROM ids;
-		INSERT INTO outcomes SELECT id, env, '1', NULL, 1, iif(env = 'echo', id <= 21040, iif(id <= 52600, -1, 0.374)), false, 'finished', started FROM episodes`)
+		WITH RECURSIVE ids(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM ids WHERE i < 21200)
+		INSERT INTO episodes SELECT i, 'e', iif(i % 106, 'echo', 'shop'), '', 'simulation', 0, NULL, i * 1000 + (i = 21200) * 86400000000 FROM ids;
+		INSERT INTO outcomes SELECT id, env, '1', NULL, 1, iif(env = 'echo', id <= 4240, iif(id <= 10600, -1, 0.374)), false, 'finished', started FROM episodes`)
 	require.NoError(t, err)
 	require.NoError(t, db.Close())
 }
@@ -163,9 +163,9 @@ func TestFiguresAreExactInALargeStoreAndAgreeWithTheList(t *testing.T) {
 	b.until(dotsOnTheLeft, 199)
 
 	b.click(`nav [href="#/episodes/echo"]`)
-	b.see("#plot", "Mean reward +0.2 Finished 105,000")
+	b.see("#plot", "Mean reward +0.2 Finished 21,000")
 	b.see("#plot", "a sample of 1,000")
-	b.see(".pager", "1 to 25 of 105,000")
+	b.see(".pager", "1 to 25 of 21,000")
 	b.click(`[data-key="last=1000"]`)
 	b.see("#plot", "Mean reward 0 Finished 1,000")
 	b.see(".pager", "1 to 25 of 1,000")

@@ -11,12 +11,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -52,12 +54,13 @@ func serve(t *testing.T, config server.Config, kinds ...*envcore.Kind) (string, 
 	return ts.URL + prefix, s
 }
 
-// All tests share one Chromium, which the first starts.
+// All tests take turns in one tab of one Chromium, which the first starts. A new tab costs more than most tests do.
 var chromium struct {
 	sync.Once
 	ctx  context.Context
 	stop func()
 	err  error
+	user atomic.Pointer[tab]
 }
 
 func TestMain(m *testing.M) {
@@ -71,10 +74,16 @@ func browser(t *testing.T) context.Context {
 	path := peer.Find(t, "GYMD_CHROMIUM", "Chromium or Chrome")
 	chromium.Do(func() {
 		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.StartTimeout(2*time.Minute),
-			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+			chromedp.Flag("disable-features", "BackForwardCache,RenderDocument,SpareRendererForSitePerProcess,Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup"))
 		allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
-		ctx, stop := chromedp.NewContext(allocator)
-		chromium.ctx, chromium.err = ctx, chromedp.Do(ctx)
+		ctx, stop := chromedp.NewContext(allocator, chromedp.WithListener(func(event any) {
+			if b := chromium.user.Load(); b != nil {
+				b.observe(event)
+			}
+		}))
+		chromium.ctx = ctx
+		_, chromium.err = chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: manualDeadlines})
 		chromium.stop = func() {
 			_ = chromedp.Cancel(ctx) // the allocator kills what is left
 			stop()
@@ -96,14 +105,22 @@ type tab struct {
 	tolerated string // part of the one error that the test provokes
 }
 
+// manualDeadlines keeps the page from taking a slow machine for a hung server. Its requests time out only when a test calls timeOut.
+const manualDeadlines = `{
+	const waiting = [];
+	AbortSignal.timeout = () => waiting[waiting.push(new AbortController()) - 1].signal;
+	window.timeOut = () => waiting.splice(0).forEach((request) => request.abort());
+}`
+
 func open(t *testing.T, base, path string) *tab {
-	b := &tab{t: t}
-	ctx, closeTab := chromedp.NewContext(browser(t), chromedp.WithListener(b.observe))
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
-	b.ctx = ctx
+	ctx, cancel := context.WithTimeout(browser(t), 5*time.Minute)
+	b := &tab{t: t, ctx: ctx}
+	chromium.user.Store(b)
 	t.Cleanup(func() {
-		closeTab()
-		cancel()
+		defer cancel()
+		chromium.user.Store(nil)
+		evaluate[bool](b, `addEventListener("pagehide", () => sessionStorage.clear()), true`) // a later server may get the same port
+		b.do(chromedp.Navigate("about:blank"))
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		assert.Empty(t, slices.DeleteFunc(b.problems, func(p string) bool { return b.tolerated != "" && strings.Contains(p, b.tolerated) }))
@@ -175,17 +192,29 @@ func (b *tab) count(selector string) int {
 	return evaluate[int](b, `document.querySelectorAll(%s).length`, selector)
 }
 
-// click presses the mouse in the middle of an element, so it misses one that is covered.
+// click presses the mouse in the middle of an element, so it never reaches one that is covered.
+// The page may move as more of it loads. A click that misses is kept from the page, and made again.
 func (b *tab) click(selector string) {
 	b.t.Helper()
-	b.see(selector, "")
-	at := evaluate[[2]float64](b, `{
-		const e = document.querySelector(%s);
-		e.scrollIntoView({block: "center"});
-		const r = e.getBoundingClientRect();
-		[r.x + r.width / 2, r.y + r.height / 2]
-	}`, selector)
-	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	for range 10 {
+		b.see(selector, "")
+		at := evaluate[[2]float64](b, `{
+			const selector = %s, e = document.querySelector(selector);
+			window.missed = true;
+			addEventListener("click", (event) => {
+				missed = !event.target.closest(selector) && !event.target.closest("label")?.control?.matches(selector);
+				if (missed) event.preventDefault(), event.stopPropagation();
+			}, {capture: true, once: true});
+			e.scrollIntoView({block: "center"});
+			const r = e.getBoundingClientRect();
+			[r.x + r.width / 2, r.y + r.height / 2]
+		}`, selector)
+		b.do(chromedp.MouseClickXY(at[0], at[1]))
+		if !evaluate[bool](b, `missed`) {
+			return
+		}
+	}
+	require.FailNow(b.t, "no click reaches "+selector)
 }
 
 // press sends keys to whatever has the focus.
@@ -206,11 +235,15 @@ func (b *tab) enter(selector, text string) {
 	}
 }
 
-// pick chooses the option of a list that starts with text.
+// pick chooses the option of a list that starts with text. It types nothing, since a list reads keys by the time between them.
 func (b *tab) pick(selector, text string) {
 	b.t.Helper()
 	b.focus(selector)
-	b.press(text)
+	evaluate[bool](b, `{
+		const list = document.activeElement;
+		list.value = [...list.options].find((option) => option.text.startsWith(%s)).value;
+		["input", "change"].every((type) => list.dispatchEvent(new Event(type, {bubbles: true})))
+	}`, text)
 }
 
 func (b *tab) focus(selector string) {

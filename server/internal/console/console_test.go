@@ -91,6 +91,7 @@ func TestTheGamesArePlayedByKeyboardAndMouse(t *testing.T) {
 	b.click(`nav [href="#/play/wordle"]`)
 	b.see("h1", "wordle")
 	b.start("1")
+	b.inSight(".keyboard [aria-label=Z]")
 	secret := evaluate[string](b, `document.querySelector("main").textContent.match(/"secret_word": "(\w+)"/)[1]`)
 	b.press("zzzzz", kb.Enter)
 	b.see(".remark", "[zzzzz] is not in the dictionary")
@@ -148,8 +149,6 @@ func TestRefusalsToolErrorsAndFaultsLookDifferent(t *testing.T) {
 	b.start("2")
 	require.NoError(t, s.Close())
 	b.see("#summary", "Status reconnecting")
-	send(`{"tool_name":"roll"}`)
-	b.see("#action .notice", "Nothing was sent")
 }
 
 func TestCodeModeHasACodeBox(t *testing.T) {

@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"context"
 	"log/slog"
 	"net"
 	"net/http"
@@ -52,15 +53,19 @@ func (a *address) start(config server.Config) {
 	var err error
 	a.server, err = server.New(config, a.kind)
 	require.NoError(a.t, err)
-	a.mend()
+	a.answerWith(a.server.ServeHTTP)
 }
 
 func (a *address) answerWith(handler http.HandlerFunc) { a.handler.Store(new(http.Handler(handler))) }
 
-func (a *address) mend() { a.answerWith(a.server.ServeHTTP) }
-
-func (a *address) hang() {
-	a.answerWith(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+// hang holds all requests until wake is called, as a stopped process does.
+func (a *address) hang() (wake func()) {
+	asleep, wake := context.WithCancel(a.t.Context())
+	a.answerWith(func(w http.ResponseWriter, r *http.Request) {
+		<-asleep.Done()
+		a.server.ServeHTTP(w, r)
+	})
+	return wake
 }
 
 func (a *address) lose() {
@@ -89,6 +94,8 @@ func TestPlayResumesAfterALostServerAndAReload(t *testing.T) {
 	a.lose()
 	b.see("#summary", "Status reconnecting")
 	b.see("#connection", "The server doesn't answer")
+	b.click("#action button")
+	b.see("#action .notice", "Nothing was sent")
 	require.NoError(t, a.server.Close())
 	a.start(config)
 	b.see("#summary", "Status playing Steps 1")
@@ -128,18 +135,20 @@ func TestAHungServerIsShownInPlayAndLive(t *testing.T) {
 	a := serveUnreliably(t, server.Config{}, testenv.New(t).Kind)
 	b := a.open("/web")
 	b.start("1")
-	a.hang()
+	wake := a.hang()
+	b.until(`document.querySelector("#connection .notice") || timeOut()`)
 	b.see("#summary", "Status reconnecting")
-	a.mend()
+	wake()
 	b.see("#summary", "Status playing")
 	b.enter("[name=n]", "2\r")
 	b.see("#summary", "Steps 1 Total reward +2")
 
 	b.click(`[href="#/live"]`)
 	b.see("#figures", "Open sessions 1")
-	a.hang()
+	wake = a.hang()
+	b.until(`document.querySelector(".stale") || timeOut()`)
 	b.see(".notice", "The server doesn't answer. These figures are from")
 	b.see(".stale #figures", "Steps per second unknown")
-	a.mend()
+	wake()
 	b.until(`!document.querySelector(".stale, .notice")`)
 }
