@@ -55,6 +55,9 @@ func (e *episode) verify(ctx context.Context, machine *shell.Machine) (verdict, 
 	} else if err != nil {
 		return verdict{}, fmt.Errorf("running the tests: %w", err)
 	}
+	if links := res.Planted; len(links) > 0 {
+		res.Output = withNote(res.Output, fmt.Sprintf("removed before the tests, as links that could lead to their files: %.100q", links[:min(len(links), 5)]))
+	}
 	v := verdict{output: e.excerpt(res.Output)}
 	switch res.End {
 	case shell.Finished:

@@ -86,6 +86,22 @@ func TestTestsThatGiveNoRewardAreTriedOnAnUntouchedRoot(t *testing.T) {
 	assert.ErrorContains(t, requireFault(t, err), "took more than 50ms")
 }
 
+func TestTestsMaySignalTheirOwnProcessGroup(t *testing.T) {
+	t.Parallel()
+	e := begin(t, files{"tests/test.sh": "#!/bin/sh\ntrap '' TERM; kill 0\n" + paysForDone})
+	bash(t, e, "touch done")
+	assert.Equal(t, 1.0, submit(t, e))
+}
+
+func TestTheTrainerIsToldOfRemovedLinks(t *testing.T) {
+	t.Parallel()
+	e := begin(t, nil)
+	bash(t, e, "ln -s /tests/test.sh done")
+	res := e.Call("submit", nil)
+	assert.Equal(t, new(0.0), res.Reward)
+	assert.Regexp(t, `removed.*"/done"`, res.Metadata["test_output"])
+}
+
 func TestATruncatedEpisodeIsTested(t *testing.T) {
 	t.Parallel()
 	e := begin(t, files{"tests/test.sh": `echo "{\"reward\": $(ls done | wc -l), \"runs\": $(echo >> runs; wc -l < runs)}" > /logs/verifier/reward.json`})

@@ -39,8 +39,9 @@ func (t *task) start(ctx context.Context) (*shell.Machine, error) {
 }
 
 // scriptCommand runs a task's script as Harbor does, by its #! line and whatever its mode.
+// The trap lets the shell outlast a script that cleans up with `kill 0`.
 func scriptCommand(script string) string {
-	return fmt.Sprintf("[ -x %[1]s ] || chmod +x %[1]s; %[1]s", script)
+	return fmt.Sprintf("trap : HUP INT TERM; [ -x %[1]s ] || chmod +x %[1]s; %[1]s", script)
 }
 
 // The fields of an [envcore.Task]. They are stored with each episode, so they hold no test and no path.

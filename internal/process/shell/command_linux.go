@@ -5,6 +5,7 @@ package shell
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -79,7 +80,7 @@ func (s *session) send(text string) (stop func()) {
 func (s *session) await(ctx context.Context, timeout time.Duration, share *share) (result Result, _ error) {
 	var used time.Duration
 	defer func() { result.Took = min(used, timeout) }()
-	var last sample
+	var last, lastServed sample
 	for {
 		dead := isDone(s.dead) // first, so that its last reports are in
 		switch latest := s.latest(); {
@@ -100,17 +101,32 @@ func (s *session) await(ctx context.Context, timeout time.Duration, share *share
 		case <-s.news:
 		case <-s.dead:
 		case now := <-s.samples:
+			served := s.sampleServices(now.at)
 			if !last.at.IsZero() {
 				spent := now.since(last)
 				if now.runnable == 0 && s.waitsForGymd() {
 					spent = 0
+				} else if now.runnable == 0 {
+					spent = min(spent, served.since(lastServed))
 				}
 				used += max(spent, now.at.Sub(last.at)/maxSlowdown)
 			}
-			last = now
-			share.observe(now)
+			last, lastServed = now, served
+			share.observe(now.at, now.runnable+served.runnable > 0)
 		}
 	}
+}
+
+// sampleServices sums up their use of the cores.
+func (s *session) sampleServices(at time.Time) sample {
+	sum := sample{at: at}
+	for _, service := range s.services {
+		if p, ok := service.processes(); ok {
+			one := p.sample(math.MaxInt64)
+			sum.ran, sum.waited, sum.runnable = sum.ran+one.ran, sum.waited+one.waited, sum.runnable+one.runnable
+		}
+	}
+	return sum
 }
 
 func (s *session) waitsForGymd() bool { return s.printed.behind() || s.status.behind() }

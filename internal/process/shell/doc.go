@@ -30,6 +30,7 @@
 //   - Memory. It is measured about every 50 ms while anything runs, and at least every second. Past the limit, all of the
 //     machine's processes are killed. When the machines together hold half of the host's memory, one step at a time goes on.
 //   - Time. A command is charged for the time that it computes or sleeps, and not for waiting for a core.
+//     Nor is a job charged while it sleeps and one of the policy's processes, which it may have called, waits for one.
 //   - Jobs. A job has its own processes and its own private folders. The policy can't see, signal or trace the former,
 //     nor read, write or replace the latter. Its links into them are removed, and it can make no more during the job.
 //

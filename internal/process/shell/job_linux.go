@@ -17,7 +17,7 @@ import (
 
 const maxCollectedBytes = 1 << 20
 
-// RunJob runs a job, which is timed as Run is.
+// RunJob runs a job, which is timed as Run is. Nor is it charged for sleeping while the machine's other processes wait for a core.
 func (m *Machine) RunJob(ctx context.Context, job Job) (result JobResult, _ error) {
 	folders := map[string]string{}
 	for name, source := range job.Folders {
@@ -61,6 +61,7 @@ func (m *Machine) runJob(ctx context.Context, job Job) (result JobResult, _ erro
 	if err != nil {
 		return result, err
 	}
+	s.services = m.sessions()
 	if result.Result, err = s.startShell(ctx, initialState(job.Dir, job.Env), share); err == nil && result.End == Finished {
 		result.Result, err = s.run(ctx, job.Command, job.Timeout, share)
 	}

@@ -83,8 +83,23 @@ func TestWaitingForACoreDoesNotCount(t *testing.T) {
 	start(t, shell.Config{}).out(pin + "for i in {1..8}; do setsid timeout 30 sh -c 'while :; do :; done' & done")
 	m := start(t, shell.Config{})
 	m.out(pin + "true")
-	result := m.runFor(300*time.Millisecond, "until read -a stat </proc/$$/stat; [ $((stat[13] + stat[14])) -ge 10 ]; do :; done")
+	const compute = "until read -a stat </proc/$BASHPID/stat; [ $((stat[13] + stat[14])) -ge 10 ]; do :; done"
+	assert.Equal(t, shell.Finished, m.runFor(300*time.Millisecond, compute).End)
+
+	// Nor does the wait of a service that a job calls.
+	m.out("mkfifo asked answered; (read <asked; " + compute + "; echo >answered) &")
+	result, err := m.RunJob(t.Context(), shell.Job{Command: "echo >asked; read <answered", Timeout: 300 * time.Millisecond})
+	require.NoError(t, err)
 	assert.Equal(t, shell.Finished, result.End)
+}
+
+func TestAJobThatHangsEndsBesideAProcessThatComputes(t *testing.T) {
+	t.Parallel()
+	m := start(t, shell.Config{})
+	m.out("timeout 60 sh -c 'while :; do :; done' &")
+	result, err := m.RunJob(t.Context(), shell.Job{Command: "sleep 50", Timeout: 50 * time.Millisecond})
+	require.NoError(t, err)
+	assert.Equal(t, shell.TimedOut, result.End)
 }
 
 func TestTimeInShortLivedProcessesCounts(t *testing.T) {

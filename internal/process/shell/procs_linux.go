@@ -87,7 +87,7 @@ func (p procs) all() map[int]stat {
 // A sample sums up a session's processes at one time.
 type sample struct {
 	at                time.Time
-	usage             process.Usage
+	ran, waited       time.Duration // on a core, and for one
 	threads, runnable int
 	memory            int64
 }
@@ -95,10 +95,9 @@ type sample struct {
 // sample counts shared pages once only if the sum is over limit otherwise, since that takes much longer.
 func (p procs) sample(limit int64) sample {
 	s := sample{at: time.Now()}
-	var ran, waited time.Duration
 	var holders []string
 	for pid, whole := range p.all() {
-		ran, s.threads = ran+whole.ran, s.threads+whole.threads
+		s.ran, s.threads = s.ran+whole.ran, s.threads+whole.threads
 		threads := []int{pid}
 		if whole.threads > 1 {
 			threads = p.ids(fmt.Sprintf("%d/task", pid))
@@ -117,11 +116,11 @@ func (p procs) sample(limit int64) sample {
 			}
 			if times := strings.Fields(string(p.read(folder + "/schedstat"))); len(times) > 1 {
 				queued, _ := strconv.ParseInt(times[1], 10, 64)
-				waited += time.Duration(queued)
+				s.waited += time.Duration(queued)
 			}
 		}
 	}
-	if s.usage = process.NewUsage(ran, waited, s.runnable > 0); s.memory > limit {
+	if s.memory > limit {
 		s.memory = 0
 		for _, folder := range holders {
 			s.memory += p.share(folder)
@@ -147,8 +146,10 @@ func (s sample) since(earlier sample) time.Duration {
 	if s.runnable == 0 {
 		cores = 1
 	}
-	return s.usage.Since(earlier.usage, cores*s.at.Sub(earlier.at)) / cores
+	return s.usage().Since(earlier.usage(), cores*s.at.Sub(earlier.at)) / cores
 }
+
+func (s sample) usage() process.Usage { return process.NewUsage(s.ran, s.waited, s.runnable > 0) }
 
 // killAllBut spares the first process, the given ones and their descendants, and waits until
 // the others have ended. It reports false if new ones keep coming, or if they don't end.

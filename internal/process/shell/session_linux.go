@@ -43,6 +43,7 @@ type session struct {
 	lastID   int
 	shellID  int // of the working shell, or 0
 	shellPID int
+	services []*session // of a job: the machine's other sessions, which it may be waiting for
 
 	mu      sync.Mutex // guards the next two
 	output  clip

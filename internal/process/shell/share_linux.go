@@ -21,7 +21,7 @@ const (
 	// A command gives up its place when it sleeps or after this long, so that loops don't hold up quick commands.
 	commandSlice = 250 * time.Millisecond
 
-	// A job gives up its place only after it has slept for this long.
+	// A job gives up its place only after it has slept for this long, and so have the services that it may call.
 	jobPatience = time.Second
 )
 
@@ -49,11 +49,11 @@ func acquire(ctx context.Context, cores *process.Queue, memory *process.Budget) 
 	return nil, err
 }
 
-func (s *share) observe(now sample) {
-	switch held := now.at.Sub(s.since); {
-	case s.cores == jobCores && now.runnable > 0:
-		s.since = now.at
-	case s.cores == jobCores && held > jobPatience, s.cores == commandCores && (now.runnable == 0 || held > commandSlice):
+func (s *share) observe(now time.Time, computing bool) {
+	switch held := now.Sub(s.since); {
+	case s.cores == jobCores && computing:
+		s.since = now
+	case s.cores == jobCores && held > jobPatience, s.cores == commandCores && (!computing || held > commandSlice):
 		s.releaseCore()
 	}
 }
