@@ -1,6 +1,7 @@
 package terminal_test
 
 import (
+	"io"
 	"log/slog"
 	"maps"
 	"os"
@@ -39,12 +40,17 @@ func TestMain(m *testing.M) {
 // tryOpen returns the environment as a command with these flags has it.
 func tryOpen(t *testing.T, args ...string) (*envcore.Kind, error) {
 	t.Helper()
+	return openLogged(t, t.Output(), args...)
+}
+
+func openLogged(t *testing.T, log io.Writer, args ...string) (*envcore.Kind, error) {
+	t.Helper()
 	testenv.Terminal(t)
 	var tasks taskfile.Flags
 	var flags pflag.FlagSet
 	tasks.Register(&flags, terminal.Kind)
 	require.NoError(t, flags.Parse(args))
-	kinds, err := tasks.Apply(t.Context(), []*envcore.Kind{terminal.Kind}, slog.New(slog.NewTextHandler(t.Output(), nil)))
+	kinds, err := tasks.Apply(t.Context(), []*envcore.Kind{terminal.Kind}, slog.New(slog.NewTextHandler(log, nil)))
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,8 @@ type loader struct {
 
 	tasks  catalog
 	warned map[string]bool // by the root's ID
+
+	unbuilt []string // the tasks whose Dockerfiles --image replaces
 }
 
 // load reads the tasks of some folders, or else the bundled ones, and finds or unpacks each task's root.
@@ -65,10 +67,28 @@ func load(ctx context.Context, s settings, folders taskfile.Folders) (_ catalog,
 			names = append(names, source.Split)
 		}
 	}
+	if len(l.unbuilt) > 0 {
+		l.log.Warn("--image replaces the tasks' Dockerfiles, so what they would copy or install is missing", "tasks", len(l.unbuilt), "first", l.unbuilt[0])
+	}
 	for _, name := range names {
 		splits = append(splits, envcore.SplitOf(name, listed[name]))
 	}
-	return l.tasks, splits, l.checkHidden()
+	if err := l.checkHidden(); err != nil {
+		return nil, nil, err
+	}
+	return l.tasks, splits, l.tryShared(ctx)
+}
+
+// tryShared starts a shell on the root of --image, so that one which can't be used stops the start, and not every episode.
+func (l *loader) tryShared(ctx context.Context) error {
+	if l.shared == nil || l.shared.Dir == "" {
+		return nil
+	}
+	machine, err := (&task{machine: shell.Config{Root: l.shared.Dir}}).start(ctx)
+	if err != nil {
+		return fmt.Errorf("--image: %w", err)
+	}
+	return machine.Close()
 }
 
 // add puts a task in the catalog, and returns its listing.
@@ -100,6 +120,9 @@ func (l *loader) add(ctx context.Context, folder *harbor.Task) (_ envcore.Task, 
 	}
 	l.tasks[keyOf(listed)] = t
 	l.warnAbout(root, folder)
+	if l.shared != nil && folder.BuildDir != "" {
+		l.unbuilt = append(l.unbuilt, folder.Name)
+	}
 	return listed, nil
 }
 

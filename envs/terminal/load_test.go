@@ -2,6 +2,7 @@ package terminal_test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -45,11 +46,26 @@ func TestATaskThatCannotRunIsRefusedOrSkipped(t *testing.T) {
 	assert.ErrorContains(t, err, "gymd prepare")
 }
 
+func TestOneRootForAllWarnsOfTheDockerfilesThatItReplaces(t *testing.T) {
+	dir := t.TempDir()
+	writeTask(t, filepath.Join(dir, "plain"), nil)
+	writeTask(t, filepath.Join(dir, "unbuilt"), files{"environment/Dockerfile": "FROM scratch"})
+	var log strings.Builder
+	_, err := openLogged(t, &log, "--tasks", dir, "--image", "host")
+	require.NoError(t, err)
+	assert.Regexp(t, `replaces the tasks' Dockerfiles.* tasks=1 first=unbuilt`, log.String())
+}
+
 func TestARootMayNotHoldTheTasks(t *testing.T) {
 	root := t.TempDir()
 	writeTask(t, root, files{"bin/sh": ""})
 	_, err := tryOpen(t, "--image", root, "--tasks", writeTask(t, filepath.Join(root, "srv/task"), nil))
 	assert.ErrorContains(t, err, "could read its tests")
+}
+
+func TestARootThatCannotBeUsedStopsTheStart(t *testing.T) {
+	_, err := tryOpen(t, "--image", writeTask(t, t.TempDir(), files{"bin/ls": ""}))
+	assert.ErrorContains(t, err, "--image: the root has neither /bin/bash nor /bin/sh")
 }
 
 func TestEachPhaseHasItsOwnVariables(t *testing.T) {

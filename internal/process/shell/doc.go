@@ -40,8 +40,8 @@
 //   - A job runs the machine's files. The policy can replace any program or library of a root, the shell included,
 //     and on the host's folders can still add /etc/ld.so.preload or a start-up file in /root. Whatever of
 //     the policy's a job runs or imports has the job's rights: it can read the tests and write the reward.
-//   - A process that is left running can change files while a job reads them. That includes moving into place a
-//     link that led nowhere private when the job began.
+//   - A process that is left running can change files while a job reads them. That includes changing where a link
+//     leads, so that one which led nowhere private when the job began now leads to a file of the tests.
 //   - Memory can pass its limit between two measurements, and the kernel's own buffers, as for sockets, are not counted.
 //     If the host runs out, the kernel kills some machine's process before it kills gymd.
 //   - Machines share the host's cores, and its totals of process ids, open files, terminals and inotify watches.

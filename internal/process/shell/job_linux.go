@@ -31,7 +31,7 @@ func (m *Machine) RunJob(ctx context.Context, job Job) (result JobResult, _ erro
 	if err := checkEnv(job.Env); err != nil {
 		return result, err
 	}
-	job.Folders, job.Dir, job.Env = folders, cmp.Or(job.Dir, m.config.Dir), slices.Concat(m.config.Env, job.Env)
+	job.Folders, job.Env = folders, slices.Concat(m.config.Env, job.Env)
 	defer pauseStep(ctx, job.Timeout)()
 	err := m.use(ctx, func(ctx context.Context) (err error) {
 		result, err = m.runJob(ctx, job)
@@ -62,7 +62,7 @@ func (m *Machine) runJob(ctx context.Context, job Job) (result JobResult, _ erro
 		return result, err
 	}
 	s.services = m.sessions()
-	if result.Result, err = s.startShell(ctx, initialState(job.Dir, job.Env), share); err == nil && result.End == Finished {
+	if result.Result, err = s.startShell(ctx, initialState(m.config.Dir, job.Env), share); err == nil && result.End == Finished {
 		result.Result, err = s.run(ctx, job.Command, job.Timeout, share)
 	}
 	if job.KeepRunning && err == nil {

@@ -68,7 +68,6 @@ type Result struct {
 // It has a new shell, with the folder and variables of the [Config], and sees only its own processes.
 type Job struct {
 	Command string
-	Dir     string   // in place of the machine's
 	Env     []string // added to the machine's
 	Timeout time.Duration
 
