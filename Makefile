@@ -117,11 +117,11 @@ bench-build:
 
 # The test of cut connections and killed servers, at ten times its length in CI.
 chaos:
-	go test ./internal/test/chaos -v -count 1 -timeout 20m -run TestNoStepIsLostOrDoubled -steps 1600 -kills 100
+	GYMD_REQUIRE_PEERS=1 go test ./internal/test/chaos -v -count 1 -timeout 20m -run TestNoStepIsLostOrDoubled -steps 1600 -kills 100
 
 # Ten minutes with 10,000 sockets, churn and misbehaving clients.
 soak:
-	go test ./internal/test/soak -v -count 1 -timeout 20m -run TestSoak -sockets 10000 -duration 10m
+	GYMD_REQUIRE_PEERS=1 go test ./internal/test/soak -v -count 1 -timeout 20m -run TestSoak -sockets 10000 -duration 10m
 
 # Bursts of loops, resets and slow rewards, with the default limits. The loops alone need about 20 minutes of CPU time.
 load:

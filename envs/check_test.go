@@ -41,6 +41,7 @@ func TestEveryEnvironmentPassesTheChecks(t *testing.T) {
 }
 
 func TestEveryEnvironmentPassesTheChecksOverASocket(t *testing.T) {
+	testenv.Heavy(t)
 	for _, kind := range checked() {
 		t.Run(kind.Name(), func(t *testing.T) {
 			t.Parallel()

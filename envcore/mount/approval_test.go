@@ -13,6 +13,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 func TestApprovalSelectsTools(t *testing.T) {
@@ -69,7 +70,8 @@ func TestNoAnswerIsARefusal(t *testing.T) {
 
 // The upstream's sockets keep this test out of a bubble of false time.
 func TestTheApproversTimeIsNotTheCalls(t *testing.T) {
-	const timeout = 3 * time.Second
+	t.Parallel()
+	timeout := testenv.Sized(time.Second, 3*time.Second)
 	for tool, wait := range map[string]time.Duration{"add": timeout + time.Second/2, "hang": 0} {
 		t.Run(tool, func(t *testing.T) {
 			t.Parallel()

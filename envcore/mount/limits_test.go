@@ -21,6 +21,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 	"github.com/gymd-dev/gymd/internal/test/testenv/upstream"
 )
 
@@ -53,7 +54,7 @@ func TestResetsOutlastTheirDeadlineWhileServersStart(t *testing.T) {
 	}))}
 	slowCommand := overStdio()
 	slowCommand.Command = append([]string{"sh", "-c", `sleep 0.6; exec "$@"`, "sh"}, slowCommand.Command...)
-	for n, s := range map[int]mount.Server{256: slowURL, 4: slowCommand} {
+	for n, s := range map[int]mount.Server{testenv.Sized(64, 256): slowURL, 4: slowCommand} {
 		require.Equal(t, make([]error, n), resetAtOnce(t, kindOf(t, s), n, timeout))
 	}
 }
@@ -81,6 +82,9 @@ func TestALimitCostsOneCallOnEveryTransport(t *testing.T) {
 		"sse":  {Label: "up", URL: serve(t, mcp.NewSSEHandler(newUpstream, nil))},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name != "streamable" {
+				testenv.Heavy(t)
+			}
 			env := envtest.New(t, kindOf(t, s))
 			env.Call("up__add", args{"n": 3})
 			require.Contains(t, env.Call("up__flood", nil).Observation.Error.Message, "16 MiB")
@@ -220,6 +224,9 @@ func TestOneBadCallToASharedServerCostsOneCall(t *testing.T) {
 		"hang, serial": {"serial", "hang", nil, callTimeout, "started again"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name != "crash" && name != "hang, serial" {
+				testenv.Heavy(t)
+			}
 			kind := kindOf(t, mount.Server{Label: "up", Command: upstream.Command(c.flaw), Shared: true, CallTimeout: c.limit})
 			beside(t, kind, func(env session) {
 				require.Contains(t, env.Call("up__"+c.tool, c.arguments).Observation.Error.Message, c.want)

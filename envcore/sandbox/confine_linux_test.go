@@ -117,6 +117,7 @@ def libc(name, *args):
 }
 
 func TestAsAnOrdinaryUser(t *testing.T) {
+	testenv.Heavy(t)
 	if os.Geteuid() != 0 {
 		t.Skip("the other tests have run as one")
 	}

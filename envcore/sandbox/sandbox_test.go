@@ -40,6 +40,7 @@ func episode(t testing.TB, box *sandbox.Sandbox, seed uint64) func(code string) 
 }
 
 func TestOrdinaryPythonWorks(t *testing.T) {
+	t.Parallel()
 	test := func(t *testing.T, box *sandbox.Sandbox) {
 		run := episode(t, box, 1)
 		for _, c := range [][2]string{
@@ -66,6 +67,7 @@ func TestOrdinaryPythonWorks(t *testing.T) {
 }
 
 func TestTheSeedFixesRandomNumbersAndSetOrder(t *testing.T) {
+	t.Parallel()
 	const code = "import random\nrandom.random(), list({'a', 'b', 'c', 'd', 'e'})"
 	one, other := testenv.Sandbox(t, sandbox.Config{}), testenv.Sandbox(t, sandbox.Config{})
 	assert.Equal(t, episode(t, one, 7)(code), episode(t, other, 7)(code))
@@ -73,6 +75,7 @@ func TestTheSeedFixesRandomNumbersAndSetOrder(t *testing.T) {
 }
 
 func TestErrorsShowOnlyTheModelsOwnLines(t *testing.T) {
+	t.Parallel()
 	run := episode(t, testenv.Sandbox(t, sandbox.Config{}), 1)
 	run("import json\ndef parse(text):\n    return json.loads(text)")
 	res := run("print('before')\ntry:\n    parse('{')\nexcept ValueError as e:\n    raise KeyError('k') from e")
@@ -91,7 +94,9 @@ func TestErrorsShowOnlyTheModelsOwnLines(t *testing.T) {
 }
 
 func TestMisbehaviourIsAnObservation(t *testing.T) {
+	t.Parallel()
 	inEachTier(t, sandbox.Config{Timeout: 600 * time.Millisecond, ScratchBytes: 1 << 20}, func(t *testing.T, box *sandbox.Sandbox) {
+		t.Parallel()
 		run := episode(t, box, 1)
 		for _, c := range []struct {
 			code, says string
@@ -137,7 +142,7 @@ func TestMisbehaviourIsAnObservation(t *testing.T) {
 func TestWaitingForACoreOrAToolIsNotTheCodesTime(t *testing.T) {
 	box := testenv.Sandbox(t, sandbox.Config{Timeout: 300 * time.Millisecond})
 	var wg sync.WaitGroup
-	for range 8 * runtime.NumCPU() { // so each takes about three times its limit
+	for range testenv.Sized(4, 8) * runtime.NumCPU() { // so each takes longer than its limit
 		run := episode(t, box, 1)
 		wg.Go(func() { assert.Empty(t, run("import time\nwhile time.process_time() < 0.12: pass").Error) })
 	}
@@ -155,6 +160,7 @@ func TestWaitingForACoreOrAToolIsNotTheCodesTime(t *testing.T) {
 }
 
 func TestAnAbandonedCallsReplyReachesNoOtherCall(t *testing.T) {
+	t.Parallel()
 	box := testenv.Sandbox(t, sandbox.Config{})
 	in, slow := box.NewInterpreter(1), episode(t, box, 1)
 	defer in.Close()
@@ -196,6 +202,7 @@ func requireFault(t *testing.T, err error) {
 }
 
 func TestItFailsClosed(t *testing.T) {
+	t.Parallel()
 	_, err := sandbox.New(sandbox.Config{Python: "/nowhere/python"})
 	require.ErrorContains(t, err, "/nowhere/python is not Python")
 

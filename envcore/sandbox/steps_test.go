@@ -53,6 +53,7 @@ func step(t *testing.T, s *engine.Session, code string) (engine.Outcome, error) 
 }
 
 func TestPollingForEverIsScored(t *testing.T) {
+	t.Parallel()
 	open := sessions(t, sandbox.Config{Timeout: 300 * time.Millisecond}, func() { time.Sleep(10 * time.Millisecond) })
 	for code, says := range map[string]string{
 		"while status() != 'done': pass": "the tool calls of one step may take",
@@ -66,6 +67,7 @@ func TestPollingForEverIsScored(t *testing.T) {
 }
 
 func TestCodeMayRunForLongerThanTheStepsTimeout(t *testing.T) {
+	t.Parallel()
 	s := sessions(t, sandbox.Config{Timeout: 1200 * time.Millisecond}, nil)()
 	out, err := step(t, s, "import time; time.sleep(60)")
 	require.NoError(t, err)
@@ -73,6 +75,7 @@ func TestCodeMayRunForLongerThanTheStepsTimeout(t *testing.T) {
 }
 
 func TestLongIntegersPassAndTheCodeKeepsPythonsLimit(t *testing.T) {
+	t.Parallel()
 	s, zeros := sessions(t, sandbox.Config{}, nil)(), strings.Repeat("0", 5000)
 	for _, c := range []struct{ code, says string }{
 		{"import sys; limit = getattr(sys, 'get_int_max_str_digits', int); before = limit(); result = 10**5000", `"result":1` + zeros},
@@ -149,6 +152,7 @@ func TestClosingASessionEndsItsWait(t *testing.T) {
 }
 
 func TestALongEpisodeDoesNotGrow(t *testing.T) {
+	t.Parallel()
 	run := episode(t, testenv.Sandbox(t, sandbox.Config{}), 1)
 	run("import sys\ndef early(): 1 / 0")
 	blocks := func() (n int) {
@@ -165,6 +169,7 @@ func TestALongEpisodeDoesNotGrow(t *testing.T) {
 }
 
 func TestRunningOutOfMemoryIsNoSyntaxError(t *testing.T) {
+	t.Parallel()
 	res := episode(t, testenv.Sandbox(t, sandbox.Config{MemoryBytes: 64 << 20}), 1)(strings.Repeat("x = [1, 2]\n", 100_000))
 	assert.Contains(t, res.Stderr, "memory limit")
 	assert.False(t, res.SyntaxError)

@@ -68,7 +68,8 @@ func assertEarns(t *testing.T, want float64, env *session, row any, code string)
 
 func TestBundledTasks(t *testing.T) {
 	env := start(t, sandbox.Config{})
-	for i, row := range bundled(t) {
+	rows := bundled(t)
+	for i, row := range testenv.Sized(rows[:5], rows) {
 		for code, want := range map[string]float64{row.Solution: 1, "": 0} {
 			assert.Equal(t, row.Prompt, env.Reset(object{"task_index": i}).Metadata["prompt"])
 			res := env.Call("submit", object{"code": code})

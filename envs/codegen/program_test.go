@@ -28,8 +28,8 @@ func TestProgramsRunAsInPlainPython(t *testing.T) {
 	env := envtest.New(t, codegen.Kind, envtest.WithExecutor(box))
 	const stdin, stdout = "1 2\né\n", "1 2\né\n"
 	const echo = "print(input()); print(input())\n"
-	// The last of these tests run in a process that has run another.
-	row := programOf(slices.Repeat([]string{stdin, stdout}, 19)...)
+	// The last of 19 tests run in a process that has run another.
+	row := programOf(slices.Repeat([]string{stdin, stdout}, testenv.Sized(1, 19))...)
 	rows := map[float64]object{1: row, 0: programOf(stdin, stdout)}
 	for want, programs := range map[float64][]string{
 		1: {
@@ -94,7 +94,7 @@ func TestOutputsAreComparedByLinesOfWords(t *testing.T) {
 
 func TestLargeAndListedStreams(t *testing.T) {
 	env := start(t, sandbox.Config{})
-	large := strings.Repeat("123456 é\n", 300_000)
+	large := strings.Repeat("123456 é\n", testenv.Sized(30_000, 300_000))
 	assertEarns(t, 1, env, programOf(large, large), "print(open(0).read())")
 	assertEarns(t, 1, env, programOf("5000", "1"+strings.Repeat("0", 5000)), "print(10 ** int(input()))")
 	assertEarns(t, 1, env, apps(`{"inputs": [["1 2", "", [3, 4]]], "outputs": [["3 4", "1 2"]]}`), "a, _, b = input(), input(), input()\nprint(b, a, sep='\\n')")

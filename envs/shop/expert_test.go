@@ -212,7 +212,7 @@ func (x *expert) strangersOrder() string {
 
 // startWhere starts the first episode that fits, and returns its seed.
 func (x *expert) startWhere(fits func() bool) int {
-	for seed := range seeds {
+	for seed := range manySeeds {
 		if x.notes = x.notesOn(seed); fits() {
 			x.start(seed)
 			return seed

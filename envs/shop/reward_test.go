@@ -15,7 +15,10 @@ import (
 	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
-const seeds = 1000
+// manySeeds are enough to meet every kind of task.
+const manySeeds = 1000
+
+var seeds = testenv.Sized(100, manySeeds)
 
 //go:embed testdata/expert.py
 var pythonExpert string
@@ -27,7 +30,7 @@ func parts(outcome, breaches, wasted float64) object {
 func TestExpertScoresOneOnEveryKindOfTask(t *testing.T) {
 	x := newExpert(t)
 	seen := map[string]bool{}
-	for seed := range seeds {
+	for seed := range manySeeds {
 		x.start(seed)
 		res := x.finish(x.rightCalls()...)
 		require.Equal(t, new(1.0), res.Reward, "seed %d", seed)

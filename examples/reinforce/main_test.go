@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gymd-dev/gymd/envs/catch"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 	"github.com/gymd-dev/gymd/server"
 )
 
@@ -28,5 +29,7 @@ func TestLearnsCatchTheSameWayEachTime(t *testing.T) {
 	rewards := learningCurve()
 	assert.InDelta(t, -0.6, rewards[0], 0.25, "chance catches one ball in five")
 	assert.Greater(t, rewards[batches-1], 0.9)
-	assert.Equal(t, rewards, learningCurve())
+	if testenv.Full() {
+		assert.Equal(t, rewards, learningCurve())
+	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gymd-dev/gymd/internal/mcpconn"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 	"github.com/gymd-dev/gymd/internal/test/testenv/upstream"
 )
 
@@ -63,8 +64,10 @@ func TestEveryTransportBehavesAlike(t *testing.T) {
 				require.Equal(t, &jsonrpc.Error{Code: code, Message: "refused"}, mcpconn.Answer(err), err)
 			}
 
-			_, err = conn.Call(t.Context(), "flood", nil)
-			require.ErrorIs(t, err, mcpconn.ErrTooLarge)
+			if name == "stdio" || testenv.Full() {
+				_, err = conn.Call(t.Context(), "flood", nil)
+				require.ErrorIs(t, err, mcpconn.ErrTooLarge)
+			}
 
 			if name != "stateless" { // which can't hear a cancellation
 				ctx, cancel := context.WithCancel(t.Context())

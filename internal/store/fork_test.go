@@ -1,6 +1,7 @@
 package store
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"math"
@@ -17,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gymd-dev/gymd/internal/engine/journal"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 // played returns a session that has taken some steps, whose observations have about a size.
@@ -57,6 +59,9 @@ func check(t testing.TB, path string) error {
 
 // The model gives each episode a whole copy of its entries, each of which has a number of its own.
 func TestForksAndPrunesInAnyOrderLoseNothingAndLeaveNothing(t *testing.T) {
+	if checks := flag.Lookup("rapid.checks").Value; !testenv.Full() && checks.String() == "100" { // its default
+		require.NoError(t, checks.Set("15"))
+	}
 	rapid.Check(t, func(rt *rapid.T) {
 		dir, err := os.MkdirTemp(t.TempDir(), "")
 		require.NoError(rt, err)

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gymd-dev/gymd/internal/engine/journal"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 const killedForkSize = 8 * copiesPerCommit
@@ -86,7 +87,7 @@ func TestAMigrationSurvivesAKill(t *testing.T) {
 }
 
 func TestAKilledForkIsWholeOrAbsent(t *testing.T) {
-	for cutShort, tries := 0, 0; cutShort < 3; tries++ {
+	for cutShort, tries := 0, 0; cutShort < testenv.Sized(1, 3); tries++ {
 		require.Less(t, tries, 50, "no kill came during a fork")
 		s, path := openNew(t)
 		require.NoError(t, s.Close())

@@ -18,15 +18,16 @@ import (
 
 	"github.com/gymd-dev/gymd/client"
 	"github.com/gymd-dev/gymd/internal/test/interop/peer"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 var (
 	stepsEach = flag.Int("steps", 160, "steps that each session takes")
-	kills     = flag.Int("kills", 20, "times that the server is killed")
+	kills     = flag.Int("kills", testenv.Sized(4, 20), "times that the server is killed")
 	seed      = flag.Uint64("seed", 1, "seed of the actions and the cuts")
 )
 
-const sessions = 64
+var sessions = testenv.Sized(12, 64)
 
 var environments = []string{"2048", "catch", "connect4", "wordle"}
 

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 var (
@@ -35,16 +36,24 @@ func checkFlags(gymd string, p page) error {
 	return errors.Join(errs...)
 }
 
+// helps has the help of each command that has been looked up.
+var helps sync.Map
+
+func helpOf(gymd string, command []string) (string, error) {
+	ask, _ := helps.LoadOrStore(strings.Join(command, " "), sync.OnceValues(exec.Command(gymd, append([]string{"help"}, command...)...).Output))
+	out, err := ask.(func() ([]byte, error))()
+	return string(out), err
+}
+
 // lookUp checks the words that follow a command that exists.
 func lookUp(gymd string, command, words []string) error {
 	if len(words) == 0 || (command == nil && !commandWord.MatchString(words[0])) {
 		return nil // such as an image called gymd
 	}
-	out, err := exec.Command(gymd, append([]string{"help"}, command...)...).Output()
+	help, err := helpOf(gymd, command)
 	if err != nil {
 		return err
 	}
-	help := string(out)
 	if strings.Contains(help, "\nAvailable Commands:") && commandWord.MatchString(words[0]) {
 		if !strings.Contains(help, "\n  "+words[0]+" ") {
 			return errors.New("no such command")

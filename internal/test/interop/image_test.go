@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gymd-dev/gymd/internal/test/interop/peer"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 // closingTime is how long gymd may take to exit once it has drained.
@@ -150,6 +151,7 @@ func TestTheImagesHealthCheckFollowsHealth(t *testing.T) {
 }
 
 func TestTheImageBuildsFromItsContextWithItsVersion(t *testing.T) {
+	testenv.Heavy(t)
 	image := readDockerfile(t)
 	goMod, err := os.ReadFile("../../../go.mod")
 	require.NoError(t, err)

@@ -91,6 +91,7 @@ func submitAtOnce(t *testing.T, url string, bodies []string) []float64 {
 func loops() int { return sized(8*runtime.NumCPU(), 64) }
 
 func TestLoopsEarnZeroAndHoldUpNoCorrectAnswer(t *testing.T) {
+	testenv.Heavy(t)
 	url := serve(t, "codegen")
 	n, began := loops(), time.Now()
 	rewards, took := make([]float64, 4*n), make([]time.Duration, 4*n)
@@ -149,6 +150,7 @@ func environment(t *testing.T, files map[string]string) string {
 }
 
 func TestASlowPythonRewardPaysEveryAnswer(t *testing.T) {
+	testenv.Heavy(t)
 	url := serve(t, environment(t, map[string]string{
 		"env.yaml":    "name: slow\ntasks: tasks.jsonl\nreward: {python: 'reward.py:score'}\n",
 		"tasks.jsonl": `{"prompt": "Say anything.", "answer": "anything"}`,
@@ -158,6 +160,7 @@ func TestASlowPythonRewardPaysEveryAnswer(t *testing.T) {
 }
 
 func TestResetsOfASlowServerAllSucceed(t *testing.T) {
+	testenv.Heavy(t)
 	script, err := filepath.Abs("testdata/slow_server.py")
 	require.NoError(t, err)
 	url := serve(t, environment(t, map[string]string{"env.yaml": fmt.Sprintf(

@@ -17,6 +17,8 @@ import (
 	"github.com/gorilla/websocket"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 var budgetMiB = flag.Int("budget", 32, "--max-buffered of the memory test, in MiB")
@@ -96,6 +98,9 @@ func TestLargeMessagesTakeNoMoreMemoryThanDocumented(t *testing.T) {
 	for name, open := range map[string]sender{"socket": socketSender, "HTTP": httpSender, "MCP": mcpSender} {
 		for _, stored := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s,store=%t", name, stored), func(t *testing.T) {
+				if name != "socket" || stored {
+					testenv.Heavy(t)
+				}
 				t.Setenv("GOGC", "")
 				t.Setenv("GOMEMLIMIT", "")
 				args := []string{"--max-buffered", fmt.Sprint(budget), "--max-message", fmt.Sprint(budget / 8)}

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gymd-dev/gymd/internal/test/interop/peer"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 var (
@@ -107,6 +108,7 @@ func rest(ctx context.Context, d time.Duration) bool {
 }
 
 func TestSoak(t *testing.T) {
+	testenv.Heavy(t)
 	if runtime.GOOS != "linux" {
 		t.Skip("it reads the server's peak memory as Linux reports it")
 	}

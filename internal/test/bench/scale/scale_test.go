@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -18,6 +20,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestEveryContestRuns(t *testing.T) {
+	testenv.Heavy(t)
 	if runtime.GOOS != "linux" {
 		t.Skip("CPU time is read as on Linux")
 	}

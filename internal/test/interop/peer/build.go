@@ -44,8 +44,13 @@ func Build(t testing.TB, importPath string) string {
 	if binary, ok := builds.binaries[importPath]; ok {
 		return binary
 	}
-	binary := filepath.Join(builds.dir, fmt.Sprint(len(builds.binaries)), path.Base(importPath))
-	goCommand(t, "build", "-buildvcs=false", "-o", binary, importPath)
+	folder := filepath.Join(builds.dir, fmt.Sprint(len(builds.binaries)))
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		t.Fatal(err)
+	}
+	binary := filepath.Join(folder, path.Base(importPath))
+	// Unlike go build, go run caches what it links, so the packages' tests share one link.
+	goCommand(t, "run", "-buildvcs=false", "-exec", "cp", importPath, binary)
 	ownDirs := goCommand(t, "list", "-buildvcs=false", "-deps", "-f", "{{if and .Module .Module.Main}}{{.Dir}}{{end}}", importPath)
 	for dir := range strings.Lines(ownDirs) {
 		DependOn(t, filepath.Join(strings.TrimSpace(dir), "*"))

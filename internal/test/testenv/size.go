@@ -1,0 +1,26 @@
+package testenv
+
+import (
+	"os"
+	"testing"
+)
+
+// Full reports whether tests run at their full size: with GYMD_REQUIRE_PEERS=1 or under the race
+// detector, and so in both of CI's runs. A plain go test ./... has to be quick.
+func Full() bool { return os.Getenv("GYMD_REQUIRE_PEERS") == "1" || race }
+
+// Sized returns whole if tests are [Full], and otherwise quick.
+func Sized[T any](quick, whole T) T {
+	if Full() {
+		return whole
+	}
+	return quick
+}
+
+// Heavy skips a test that has no quick form, unless tests are [Full]. Another test must cover the same feature.
+func Heavy(t testing.TB) {
+	t.Helper()
+	if !Full() {
+		t.Skip("it is slow: to run it, set GYMD_REQUIRE_PEERS=1")
+	}
+}
