@@ -24,6 +24,10 @@ func TestWrongCommandLines(t *testing.T) {
 		"mcp ping --timeout=-1s":              {"above zero", 2},
 		"replay --code-timeout=0":             {"above zero", 2},
 		"replay --step-timeout=2.5":           {"name the store", 2},
+		"check guess:Env --python=python3":    {"openenv:MODULE:NAME, gymnasium:ID", 2},
+		"check localhost:1 --python=python3":  {"a server has its own tasks", 2},
+		"serve flags_test.go":                 {"math --tasks FILE", 1},
+		"check .":                             {"terminal --tasks FOLDER", 2},
 		"episodes prune --older-than=30":      {"such as 90m", 1},
 	} {
 		root := rootCommand()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,9 +21,12 @@ import (
 	"github.com/gymd-dev/gymd/internal/load/taskfile"
 )
 
+// pythonName matches MODULE:NAME, which is a Python class that lacks its openenv: prefix, and no HOST:PORT.
+var pythonName = regexp.MustCompile(`^[^:]*:[A-Za-z_][\w.]*$`)
+
 // isURL reports whether an argument ENV|FILE.yaml|URL is the last of those.
 func isURL(arg string) bool {
-	return strings.Contains(arg, ":") && !envfile.IsPath(arg) && !hosted.IsTarget(arg)
+	return strings.Contains(arg, ":") && !envfile.IsPath(arg) && !hosted.IsTarget(arg) && !pythonName.MatchString(arg)
 }
 
 // targetFlags say how to reach or to run an argument ENV|FILE.yaml|URL.

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -117,10 +118,14 @@ func Dial(ctx context.Context, config Config) (*Conn, error) {
 		return c, err
 	}
 	c, sseErr := dial(ctx, config, SSE)
-	if sseErr != nil {
-		return nil, fmt.Errorf("over Streamable HTTP: %w; over SSE: %w", err, sseErr)
+	if sseErr == nil {
+		return c, nil
 	}
-	return c, nil
+	var hint string
+	if u, err := url.Parse(config.URL); err == nil && (u.Path == "" || u.Path == "/") {
+		hint = "; the URL has no path, and most MCP servers are at /mcp"
+	}
+	return nil, fmt.Errorf("over Streamable HTTP: %w; over SSE: %w%s", err, sseErr, hint)
 }
 
 func dial(ctx context.Context, config Config, transport Transport) (*Conn, error) {

@@ -30,6 +30,15 @@ func serve(t *testing.T, h http.Handler) string {
 	return s.URL
 }
 
+func TestAURLWithNoPathGetsAHint(t *testing.T) {
+	base := serve(t, http.NotFoundHandler())
+	_, err := mcpconn.Dial(t.Context(), mcpconn.Config{URL: base})
+	require.ErrorContains(t, err, "most MCP servers are at /mcp")
+	_, err = mcpconn.Dial(t.Context(), mcpconn.Config{URL: base + "/tools"})
+	require.ErrorContains(t, err, "Not Found")
+	require.NotContains(t, err.Error(), "/mcp")
+}
+
 func TestEveryTransportBehavesAlike(t *testing.T) {
 	streamable := func(opts mcp.StreamableHTTPOptions) string {
 		return serve(t, mcp.NewStreamableHTTPHandler(newServer, &opts))

@@ -96,11 +96,19 @@ func Open(ctx context.Context, arg string, kinds []*envcore.Kind, opts Options) 
 	if hosted.IsTarget(arg) {
 		return openHosted(ctx, arg, opts)
 	}
-	if info, err := os.Stat(arg); err == nil && info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder: name its YAML file, or serve a Go environment with go run . inside it", arg)
+	if _, err := os.Stat(arg); err == nil {
+		return nil, fmt.Errorf("%s is not an environment file, nor a folder with openenv.yaml or server/app.py\n%s", arg, otherPaths)
 	}
-	return nil, fmt.Errorf("%w %q: use %s", ErrUnknown, arg, joinOr(append(names, "FILE.yaml")))
+	names = append(names, "FILE.yaml", "mcp.json", "openenv:MODULE:NAME", "gymnasium:ID", "an OpenEnv folder")
+	return nil, fmt.Errorf("%w %q: use %s", ErrUnknown, arg, joinOr(names))
 }
+
+// otherPaths says what to do with the files and folders that users most often give in place of an environment.
+const otherPaths = `  for a data set, name an environment that grades it, as in math --tasks FILE
+  for terminal tasks, use terminal --tasks FOLDER
+  for a Python class, use openenv:MODULE:NAME
+  for a folder with a YAML file, name that file
+  for a Go environment, serve it with go run . in its folder`
 
 // PythonHelp is the paragraph on Python environments in the help of each command that calls [Open].
 const PythonHelp = `ENV may also be a Python environment: an OpenEnv folder, openenv:MODULE:NAME for a class,

@@ -176,7 +176,11 @@ func (h *Host) startParent(ctx context.Context, about *description) (*process.Pa
 	if err != nil && ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if err != nil {
-		return nil, fmt.Errorf("%s could not be loaded by %s:\n%s", h.config.Target, h.config.Python, h.config.Conceal.Replace(err.Error()))
+		cause := h.config.Conceal.Replace(err.Error())
+		if strings.Contains(cause, "ModuleNotFoundError: ") {
+			cause += "\nInstall the module for that interpreter, or name one that has it, as with --python."
+		}
+		return nil, fmt.Errorf("%s could not be loaded by %s:\n%s", h.config.Target, h.config.Python, cause)
 	}
 	return parent, nil
 }

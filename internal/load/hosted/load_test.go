@@ -105,7 +105,7 @@ func TestLoadShowsAnImportErrorWithoutMachinery(t *testing.T) {
 	python := peer.Python(t)
 	_, err := loadTarget(t, "openenv:broken:Env", python)
 	require.ErrorContains(t, err, python)
-	require.Regexp(t, `:\nTraceback .*\n  File ".*broken.py", line 1, .*\n    import a_missing_library.*\n( +\^+\n)?ModuleNotFoundError: No module named 'a_missing_library'$`, err.Error())
+	require.Regexp(t, `:\nTraceback .*\n  File ".*broken.py", line 1, .*\n    import a_missing_library.*\n( +\^+\n)?ModuleNotFoundError: No module named 'a_missing_library'\nInstall .* --python\.$`, err.Error())
 }
 
 func TestLoadUsesAFoldersOwnVenv(t *testing.T) {
@@ -114,5 +114,9 @@ func TestLoadUsesAFoldersOwnVenv(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "openenv.yaml"), nil, 0o600))
 	require.NoError(t, exec.CommandContext(t.Context(), peer.Python(t), "-m", "venv", "--without-pip", filepath.Join(folder, ".venv")).Run())
 	_, err := loadTarget(t, folder, "")
-	require.ErrorContains(t, err, filepath.Join(folder, ".venv/bin/python")+":\nModuleNotFoundError: openenv is not installed")
+	bare := filepath.Join(folder, ".venv/bin/python")
+	require.ErrorContains(t, err, "loaded by "+bare)
+	require.ErrorContains(t, err, "No module named 'openenv'\nInstall the module")
+	_, err = loadTarget(t, "gymnasium:CartPole-v1", bare)
+	require.ErrorContains(t, err, "No module named 'gymnasium'\nInstall the module")
 }

@@ -55,7 +55,8 @@ class Gymnasium:
         except Exception as error:
             if "render_mode" in self.arguments:
                 raise
-            print(f"there will be no images, since rendering failed: {error}")
+            cause = str(error).strip().rpartition("\n")[2]  # the end of a traceback
+            print(f"there will be no images, since rendering failed: {cause}")
             return False
         gymd_frames.draw(env)  # here too, so that the warm parent imports what the renderer does
         return True

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import functools
 import importlib
-import importlib.util
 import os
 import pkgutil
 import sys
@@ -51,11 +50,6 @@ def load(target: str, arguments: Json) -> Adapter:
 
 def import_openenv() -> None:
     """Imports openenv without its web interface, whose gradio costs seconds and megabytes."""
-    if importlib.util.find_spec("openenv") is None:
-        raise ModuleNotFoundError(
-            "openenv is not installed in this interpreter: "
-            "run pip install openenv, or name another with --python"
-        )
     os.environ.pop("ENABLE_WEB_INTERFACE", None)
     web = "openenv.core.env_server.web_interface"
     sys.modules[web] = None  # type: ignore[assignment]
