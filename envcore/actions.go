@@ -43,7 +43,8 @@ func (a CallToolAction) MarshalJSON() ([]byte, error) {
 
 // CodeAction runs Python that calls the environment's tools as functions. It needs code mode.
 // Its observation is a [CodeObservation], and its reward is the sum of the calls' rewards.
-// The metadata has tool_calls, and result or error.
+// The metadata has tool_calls, and result or error. Each of the tool_calls has tool_name,
+// arguments, its own result or error, and any reward and metadata.
 type CodeAction struct {
 	Code string `json:"code"`
 }

@@ -249,6 +249,7 @@ class EnvironmentFactory:
 
         Each gives a faulted rollout the mean of the others in its group, and so no advantage.
         RolloutFault is raised once more than `max_rate` of the latest 1,000 rollouts have faulted.
+        The first few count as 100, so that one early fault doesn't stop the run.
         """
         if num_generations < 1 or not 0 <= max_rate <= 1:
             raise ValueError("num_generations must be 1 or more, and max_rate from 0 to 1")
