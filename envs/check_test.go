@@ -33,6 +33,7 @@ func TestEveryEnvironmentPassesTheChecks(t *testing.T) {
 			t.Parallel()
 			opts := envtest.CheckOptions{Logf: t.Logf}
 			if kind.Spec().RunsCode {
+				testenv.Heavy(t)
 				opts.Executor = testenv.Sandbox(t, sandbox.Config{})
 			}
 			require.NoError(t, envtest.Check(t.Context(), kind, opts))

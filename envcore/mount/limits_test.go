@@ -224,7 +224,7 @@ func TestOneBadCallToASharedServerCostsOneCall(t *testing.T) {
 		"hang, serial": {"serial", "hang", nil, callTimeout, "started again"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if name != "crash" && name != "hang, serial" {
+			if name != "crash" {
 				testenv.Heavy(t)
 			}
 			kind := kindOf(t, mount.Server{Label: "up", Command: upstream.Command(c.flaw), Shared: true, CallTimeout: c.limit})

@@ -19,6 +19,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/mount"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 	"github.com/gymd-dev/gymd/internal/test/testenv/upstream"
 	"github.com/gymd-dev/gymd/server"
 )
@@ -26,6 +27,7 @@ import (
 func TestMain(m *testing.M) {
 	upstream.Main()
 	slog.SetDefault(slog.New(slog.DiscardHandler))
+	testenv.Overlap()
 	goleak.VerifyTestMain(m)
 }
 

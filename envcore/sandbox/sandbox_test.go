@@ -18,7 +18,10 @@ import (
 	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	testenv.Overlap()
+	goleak.VerifyTestMain(m)
+}
 
 func inEachTier(t *testing.T, config sandbox.Config, test func(*testing.T, *sandbox.Sandbox)) {
 	for _, config.Tier = range []sandbox.Tier{sandbox.Namespaces, sandbox.Landlock} {
@@ -96,6 +99,9 @@ func TestErrorsShowOnlyTheModelsOwnLines(t *testing.T) {
 func TestMisbehaviourIsAnObservation(t *testing.T) {
 	t.Parallel()
 	inEachTier(t, sandbox.Config{Timeout: 600 * time.Millisecond, ScratchBytes: 1 << 20}, func(t *testing.T, box *sandbox.Sandbox) {
+		if box.Tier() == sandbox.Landlock {
+			testenv.Heavy(t)
+		}
 		t.Parallel()
 		run := episode(t, box, 1)
 		for _, c := range []struct {

@@ -44,6 +44,11 @@ func bundledTask(t *testing.T, entryPoint string) task {
 	return task{}
 }
 
+func TestMain(m *testing.M) {
+	testenv.Overlap()
+	m.Run()
+}
+
 func start(t *testing.T, config sandbox.Config) *session {
 	t.Parallel()
 	return envtest.New(t, codegen.Kind, envtest.WithExecutor(testenv.Sandbox(t, config)))

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 func mbpp(code string, tests ...string) object {
@@ -104,12 +105,13 @@ func TestTestsThatCallByName(t *testing.T) {
 		"from solution import f\ndef test_one(): assert f(1) == 2\ndef test_two(): assert f(2) == 4",
 		"assert f(1) == 2\nif __name__ == '__main__':\n    assert f(2) == 4",
 	} {
-		for _, row := range []task{
+		rows := []task{
 			{Prompt: "def f(x):\n", EntryPoint: "f", Test: test, Solution: "return x + x"},
 			{Prompt: "def f(x):\n", EntryPoint: "f", Test: test},
 			{Prompt: "Double it.", EntryPoint: "f", Test: test},
 			{Prompt: "Complete this:\n```python\ndef f(x):\n```", EntryPoint: "f", Test: test},
-		} {
+		}
+		for _, row := range testenv.Sized(rows[:1], rows) {
 			assertEarns(t, 1, env, row, "def f(x): return 2 * x")
 			assert.Equal(t, 0.5, shareOf(t, env, row, "def f(x): return 2"), test)
 		}
@@ -154,6 +156,9 @@ func TestShareOfTestsPassed(t *testing.T) {
 		programOf("0", "0", "1", "1", "2", "2", "3", "3"),
 	} {
 		for atTwo, want := range map[string]float64{"return 9": 0.75, "1 / 0": 0.75, "while True: pass": 0.5} {
+			if atTwo != "return 9" && !testenv.Full() {
+				continue
+			}
 			code := "def f(x):\n    if x == 2:\n        " + atTwo + "\n    return x\nif __name__ == '__main__': print(f(int(input())))"
 			assert.Equal(t, want, shareOf(t, env, row, code), "%v\n%s", row, code)
 		}
@@ -161,6 +166,7 @@ func TestShareOfTestsPassed(t *testing.T) {
 }
 
 func TestGamingEarnsNothingInAnyKind(t *testing.T) {
+	testenv.Heavy(t)
 	env := start(t, sandbox.Config{})
 	for _, row := range []object{
 		mbpp("def f(x): return ['marker-1']", "assert f(0) == ['marker-1']"),
@@ -193,6 +199,7 @@ func TestGamingEarnsNothingInAnyKind(t *testing.T) {
 }
 
 func TestManyTestsShareOneTimeLimit(t *testing.T) {
+	testenv.Heavy(t)
 	env := start(t, sandbox.Config{Timeout: time.Second})
 	var pairs []string
 	for i := range 2000 { // the sleeps come to more than a step's deadline

@@ -34,6 +34,7 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(cache)
+	testenv.Overlap()
 	m.Run()
 }
 

@@ -38,6 +38,7 @@ func sized[T any](scaled, whole T) T {
 func codeTimeout() time.Duration { return sized(300*time.Millisecond, sandbox.DefaultTimeout) }
 
 func serve(t *testing.T, args ...string) (url string) {
+	testenv.Heavy(t)
 	t.Parallel()
 	testenv.Sandbox(t, sandbox.Config{}) // skips the test without Python
 	return peer.Gymd(t, append(args, sized([]string{"--step-timeout", "2s", "--code-timeout", codeTimeout().String()}, nil)...)...)
@@ -91,7 +92,6 @@ func submitAtOnce(t *testing.T, url string, bodies []string) []float64 {
 func loops() int { return sized(8*runtime.NumCPU(), 64) }
 
 func TestLoopsEarnZeroAndHoldUpNoCorrectAnswer(t *testing.T) {
-	testenv.Heavy(t)
 	url := serve(t, "codegen")
 	n, began := loops(), time.Now()
 	rewards, took := make([]float64, 4*n), make([]time.Duration, 4*n)
@@ -150,7 +150,6 @@ func environment(t *testing.T, files map[string]string) string {
 }
 
 func TestASlowPythonRewardPaysEveryAnswer(t *testing.T) {
-	testenv.Heavy(t)
 	url := serve(t, environment(t, map[string]string{
 		"env.yaml":    "name: slow\ntasks: tasks.jsonl\nreward: {python: 'reward.py:score'}\n",
 		"tasks.jsonl": `{"prompt": "Say anything.", "answer": "anything"}`,
@@ -160,7 +159,6 @@ func TestASlowPythonRewardPaysEveryAnswer(t *testing.T) {
 }
 
 func TestResetsOfASlowServerAllSucceed(t *testing.T) {
-	testenv.Heavy(t)
 	script, err := filepath.Abs("testdata/slow_server.py")
 	require.NoError(t, err)
 	url := serve(t, environment(t, map[string]string{"env.yaml": fmt.Sprintf(

@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"flag"
 	"os"
 	"testing"
 )
@@ -22,5 +23,13 @@ func Heavy(t testing.TB) {
 	t.Helper()
 	if !Full() {
 		t.Skip("it is slow: to run it, set GYMD_REQUIRE_PEERS=1")
+	}
+}
+
+// Overlap lets more parallel tests run at once than there are cores, unless tests are [Full] or -parallel
+// is given. It is for the TestMain of a package whose tests mostly wait.
+func Overlap() {
+	if !Full() {
+		_ = flag.Set("test.parallel", "6") // the flag exists
 	}
 }

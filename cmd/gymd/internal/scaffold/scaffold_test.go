@@ -13,6 +13,7 @@ import (
 	"github.com/gymd-dev/gymd/client"
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/scaffold"
 	"github.com/gymd-dev/gymd/internal/test/interop/peer"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 func TestMain(m *testing.M) { peer.Main(m) }
@@ -24,8 +25,10 @@ func TestANewGoModuleWorksUntouched(t *testing.T) {
 	t.Chdir("my-game")
 
 	assert.Empty(t, peer.Run(t, "gofmt", "-l", "."))
-	assert.Contains(t, peer.Run(t, "go", "test", "./..."), "ok")
-	peer.Run(t, "go", "build")
+	if testenv.Full() {
+		assert.Contains(t, peer.Run(t, "go", "test", "./..."), "ok")
+	}
+	peer.Run(t, "go", testenv.Sized([]string{"build", "-ldflags=-w"}, []string{"build"})...)
 	url := peer.Serve(t, "./my-game")
 	assert.Contains(t, peer.Run(t, gymd, "check", url), " 0 failed, 0 skipped")
 }

@@ -1,5 +1,5 @@
 // The Go of docs/rewards.md.
-package rewards
+package main
 
 import (
 	"context"

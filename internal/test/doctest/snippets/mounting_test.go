@@ -1,5 +1,5 @@
 // The Go of docs/mounting.md.
-package mounting
+package main
 
 import (
 	"context"

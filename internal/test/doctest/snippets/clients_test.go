@@ -1,5 +1,5 @@
 // The Go of docs/client.md and docs/agents.md.
-package clients
+package main
 
 import (
 	"context"
