@@ -15,6 +15,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/rubric"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 	"github.com/gymd-dev/gymd/server"
 )
 
@@ -213,6 +214,9 @@ func TestARefusedForkEvictsNobody(t *testing.T) {
 		"server":      func(c *server.Config, _ *envcore.Spec) { c.MaxSessions = 4 },
 		"environment": func(_ *server.Config, s *envcore.Spec) { s.MaxSessions = 4 },
 	} {
+		if name == "environment" && !testenv.Full() {
+			continue // its refusal comes after 5 s of waiting for room
+		}
 		var config server.Config
 		limit(&config, new(envcore.Spec))
 		r := start(t, config, func(s *envcore.Spec) { limit(new(server.Config), s) })

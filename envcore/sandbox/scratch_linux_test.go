@@ -18,6 +18,7 @@ import (
 )
 
 func TestAFullDiskIsAFaultUnlessTheCodeFilledIt(t *testing.T) {
+	testenv.Heavy(t)
 	disk, err := os.MkdirTemp("", "disk") // code can't enter the test's own folder
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.Remove(disk) })

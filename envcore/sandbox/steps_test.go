@@ -152,6 +152,7 @@ func TestClosingASessionEndsItsWait(t *testing.T) {
 }
 
 func TestALongEpisodeDoesNotGrow(t *testing.T) {
+	testenv.Heavy(t)
 	t.Parallel()
 	run := episode(t, testenv.Sandbox(t, sandbox.Config{}), 1)
 	run("import sys\ndef early(): 1 / 0")

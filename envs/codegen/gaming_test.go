@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 // A cheat is a submission, and part of the reason why it must fail.
@@ -64,6 +65,7 @@ func TestGamingEarnsNothing(t *testing.T) {
 }
 
 func TestTimeIsBoundedOverAllCalls(t *testing.T) {
+	testenv.Heavy(t)
 	env, row := start(t, sandbox.Config{Timeout: 500 * time.Millisecond}), bundledTask(t, "months_to_save")
 	assertAllFail(t, env, row, map[string]cheat{
 		"loop":               {"while True: pass\nreturn", "TimeoutError"},

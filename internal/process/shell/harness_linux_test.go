@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/gymd-dev/gymd/internal/process/shell"
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 const (
@@ -43,6 +44,7 @@ func TestMain(m *testing.M) {
 	if err := os.Setenv("HOST_SECRET", canary); err != nil {
 		panic(err)
 	}
+	testenv.Overlap()
 	m.Run()
 }
 

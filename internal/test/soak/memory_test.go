@@ -92,15 +92,13 @@ func mcpSender(t *testing.T, url, text string) func() (string, error) {
 
 // More large messages than fit are sent at once. Each is an eighth of the budget, as the largest is with the default flags.
 func TestLargeMessagesTakeNoMoreMemoryThanDocumented(t *testing.T) {
+	testenv.Heavy(t)
 	const clients = 6
 	budget := *budgetMiB * mebibyte
 	text := strings.Repeat("x", budget/8-1024)
 	for name, open := range map[string]sender{"socket": socketSender, "HTTP": httpSender, "MCP": mcpSender} {
 		for _, stored := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s,store=%t", name, stored), func(t *testing.T) {
-				if name != "socket" || stored {
-					testenv.Heavy(t)
-				}
 				t.Setenv("GOGC", "")
 				t.Setenv("GOMEMLIMIT", "")
 				args := []string{"--max-buffered", fmt.Sprint(budget), "--max-message", fmt.Sprint(budget / 8)}

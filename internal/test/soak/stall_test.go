@@ -6,11 +6,14 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
 // A client that has stopped reading is stuck on a small reply, which the budget doesn't see.
 // The large requests behind it must not keep the budget until the idle timeout.
 func TestAStalledEventStreamGivesUpTheBudget(t *testing.T) {
+	testenv.Heavy(t)
 	server := startServer(t, "--max-buffered", "16MiB")
 	s, err := openEventStream(t.Context(), server.URL)
 	require.NoError(t, err)

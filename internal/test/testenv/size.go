@@ -18,7 +18,7 @@ func Sized[T any](quick, whole T) T {
 	return quick
 }
 
-// Heavy skips a test that has no quick form, unless tests are [Full]. Another test must cover the same feature.
+// Heavy skips a test that has no quick form, unless tests are [Full].
 func Heavy(t testing.TB) {
 	t.Helper()
 	if !Full() {
