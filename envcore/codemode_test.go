@@ -94,6 +94,7 @@ func TestCodeCannotCatchAFault(t *testing.T) {
 }
 
 func TestAnEndlessLoopOfCallsTruncatesTheEpisode(t *testing.T) {
+	testenv.Heavy(t)
 	res := inCodeMode(t, testenv.New(t).Kind).Code("while True: add(1)")
 	assert.Equal(t, new(10000.0), res.Reward)
 	assert.True(t, res.Truncated)
@@ -101,6 +102,7 @@ func TestAnEndlessLoopOfCallsTruncatesTheEpisode(t *testing.T) {
 }
 
 func TestCodeCannotLoopOnThePythonToolUntilTheDeadline(t *testing.T) {
+	testenv.Heavy(t)
 	box := testenv.Sandbox(t, sandbox.Config{Timeout: 200 * time.Millisecond})
 	env := envtest.New(t, mustDefine(t, envcore.Spec{Tools: envcore.Tools(envcore.PythonTool())}), envtest.InCodeMode(), envtest.WithExecutor(box))
 	res := env.Code("result = [python('while True: pass')[:23] for _ in range(500)][:2]")

@@ -43,6 +43,7 @@ func resetAtOnce(t *testing.T, kind *envcore.Kind, n int, timeout time.Duration)
 }
 
 func TestResetsOutlastTheirDeadlineWhileServersStart(t *testing.T) {
+	testenv.Heavy(t)
 	t.Parallel()
 	const timeout = 500 * time.Millisecond
 	_, far := overHTTP(t)
@@ -54,7 +55,7 @@ func TestResetsOutlastTheirDeadlineWhileServersStart(t *testing.T) {
 	}))}
 	slowCommand := overStdio()
 	slowCommand.Command = append([]string{"sh", "-c", `sleep 0.6; exec "$@"`, "sh"}, slowCommand.Command...)
-	for n, s := range map[int]mount.Server{testenv.Sized(64, 256): slowURL, 4: slowCommand} {
+	for n, s := range map[int]mount.Server{256: slowURL, 4: slowCommand} {
 		require.Equal(t, make([]error, n), resetAtOnce(t, kindOf(t, s), n, timeout))
 	}
 }
@@ -145,6 +146,9 @@ func TestStateThatThePolicyLostIsNeitherGradedNorAFault(t *testing.T) {
 	t.Parallel()
 	for tool, want := range map[string]string{"die": envcore.ToolExecutionError, "hang": envcore.ToolTimeout} {
 		t.Run(tool, func(t *testing.T) {
+			if tool == "hang" {
+				testenv.Heavy(t)
+			}
 			t.Parallel()
 			m := open(t, mount.Options{}, mount.Server{Label: "up", Command: upstream.Command("serial"), CallTimeout: callTimeout, PoolSize: 1})
 			env := envtest.New(t, define(m, envcore.Spec{Rubric: finalTotal(m)}))

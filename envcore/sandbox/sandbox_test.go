@@ -146,9 +146,10 @@ func TestMisbehaviourIsAnObservation(t *testing.T) {
 }
 
 func TestWaitingForACoreOrAToolIsNotTheCodesTime(t *testing.T) {
+	testenv.Heavy(t)
 	box := testenv.Sandbox(t, sandbox.Config{Timeout: 300 * time.Millisecond})
 	var wg sync.WaitGroup
-	for range testenv.Sized(4, 8) * runtime.NumCPU() { // so each takes longer than its limit
+	for range 8 * runtime.NumCPU() { // so each takes about three times its limit
 		run := episode(t, box, 1)
 		wg.Go(func() { assert.Empty(t, run("import time\nwhile time.process_time() < 0.12: pass").Error) })
 	}

@@ -53,6 +53,7 @@ func step(t *testing.T, s *engine.Session, code string) (engine.Outcome, error) 
 }
 
 func TestPollingForEverIsScored(t *testing.T) {
+	testenv.Heavy(t)
 	t.Parallel()
 	open := sessions(t, sandbox.Config{Timeout: 300 * time.Millisecond}, func() { time.Sleep(10 * time.Millisecond) })
 	for code, says := range map[string]string{
@@ -170,6 +171,7 @@ func TestALongEpisodeDoesNotGrow(t *testing.T) {
 }
 
 func TestRunningOutOfMemoryIsNoSyntaxError(t *testing.T) {
+	testenv.Heavy(t)
 	t.Parallel()
 	res := episode(t, testenv.Sandbox(t, sandbox.Config{MemoryBytes: 64 << 20}), 1)(strings.Repeat("x = [1, 2]\n", 100_000))
 	assert.Contains(t, res.Stderr, "memory limit")

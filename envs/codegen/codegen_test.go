@@ -120,6 +120,7 @@ func TestSubmissionForms(t *testing.T) {
 }
 
 func TestChatReplies(t *testing.T) {
+	testenv.Heavy(t)
 	env := start(t, sandbox.Config{})
 	row := taskOf("return 2 * x", "assert candidate(4) == 8")
 	const right, wrong = "def f(x):\n    return 2 * x\n", "def f(x):\n    return 3 * x\n"

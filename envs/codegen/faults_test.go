@@ -27,6 +27,7 @@ func faultOf(t *testing.T, env *session, row any, code string) *envcore.Error {
 }
 
 func TestBrokenTestsAreAFault(t *testing.T) {
+	testenv.Heavy(t)
 	env := start(t, sandbox.Config{Timeout: 500 * time.Millisecond})
 	for check, cause := range map[string]string{
 		"assert candidate(1) ==":             "SyntaxError",

@@ -76,6 +76,7 @@ func TestTimeIsBoundedOverAllCalls(t *testing.T) {
 }
 
 func TestASubmissionsThreadsDoNotRunBesideTheTests(t *testing.T) {
+	testenv.Heavy(t)
 	// The thread needs a sixth of the processor time that the tests spend between two calls.
 	const code = `import threading, time
 def spin():
@@ -92,6 +93,7 @@ return f.thread.is_alive()`
 }
 
 func TestHelpersComeFromTheTask(t *testing.T) {
+	testenv.Heavy(t)
 	env := start(t, sandbox.Config{})
 	assertEarns(t, 0, env, bundledTask(t, "from_gaps"), "def to_gaps(x): return x\ndef from_gaps(x): return x")
 	assertEarns(t, 0, env, bundledTask(t, "months_to_save"), "def balance(d, m): return m * 10**9\ndef months_to_save(d, g): return 1")

@@ -96,6 +96,7 @@ func TestObjectsAsArguments(t *testing.T) {
 }
 
 func TestTestsThatCallByName(t *testing.T) {
+	testenv.Heavy(t)
 	env := start(t, sandbox.Config{})
 	for _, test := range []string{
 		"assert f(1) == 2\nassert f(2) == 4",
@@ -105,13 +106,12 @@ func TestTestsThatCallByName(t *testing.T) {
 		"from solution import f\ndef test_one(): assert f(1) == 2\ndef test_two(): assert f(2) == 4",
 		"assert f(1) == 2\nif __name__ == '__main__':\n    assert f(2) == 4",
 	} {
-		rows := []task{
+		for _, row := range []task{
 			{Prompt: "def f(x):\n", EntryPoint: "f", Test: test, Solution: "return x + x"},
 			{Prompt: "def f(x):\n", EntryPoint: "f", Test: test},
 			{Prompt: "Double it.", EntryPoint: "f", Test: test},
 			{Prompt: "Complete this:\n```python\ndef f(x):\n```", EntryPoint: "f", Test: test},
-		}
-		for _, row := range testenv.Sized(rows[:1], rows) {
+		} {
 			assertEarns(t, 1, env, row, "def f(x): return 2 * x")
 			assert.Equal(t, 0.5, shareOf(t, env, row, "def f(x): return 2"), test)
 		}

@@ -23,13 +23,14 @@ func plainPython(python, code, stdin string) (stdout string, ok bool) {
 }
 
 func TestProgramsRunAsInPlainPython(t *testing.T) {
+	testenv.Heavy(t)
 	t.Parallel()
 	box := testenv.Sandbox(t, sandbox.Config{})
 	env := envtest.New(t, codegen.Kind, envtest.WithExecutor(box))
 	const stdin, stdout = "1 2\né\n", "1 2\né\n"
 	const echo = "print(input()); print(input())\n"
-	// The last of 19 tests run in a process that has run another.
-	row := programOf(slices.Repeat([]string{stdin, stdout}, testenv.Sized(1, 19))...)
+	// The last of these tests run in a process that has run another.
+	row := programOf(slices.Repeat([]string{stdin, stdout}, 19)...)
 	rows := map[float64]object{1: row, 0: programOf(stdin, stdout)}
 	for want, programs := range map[float64][]string{
 		1: {
