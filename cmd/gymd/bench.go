@@ -56,11 +56,14 @@ func benchHelp(defaultURL string) string {
 
 URL is the server's base URL, by default ` + defaultURL + `. Each connection has one
 request in flight. An error, a failed tool call or a reply of the wrong shape ends
-the run with status 1. Ctrl-C ends it early, with a report.
+the run with status 1. Ctrl-C ends it early, with a report. Percentiles are within 1%.
+A reset after done takes time from the run, and is not counted. In batch, latency is that of
+a whole batch. gymd serves mcp-sessionless only for a stateless environment.
 
 Scenarios:
 ` + scenarios.String() + `
 In an action, ` + bench.Placeholder + ` becomes a text that no other request has, and the reply
-must carry it back. The default action is
+must carry it back and no other request's. So leave it out for an environment that doesn't
+echo, or that shows its history. The default action is
   ` + bench.EchoAction
 }

@@ -40,7 +40,6 @@ func (*terminal) RegisterFlags(flags *pflag.FlagSet) taskfile.FolderLoader {
 	flags.Var((*units.Duration)(&s.commandTimeout), "command-timeout", "time that a command in terminal may take, unless the policy asks for another")
 	flags.Var((*units.Size)(&s.memory), "shell-memory", "memory of each terminal episode's processes (default: what the task asks for, or else 2GiB)")
 	flags.Var((*units.Size)(&s.disk), "shell-disk", "space, in memory, for each terminal episode's new and changed files (default: 1GiB)")
-	flags.Lookup("shell-memory").DefValue, flags.Lookup("shell-disk").DefValue = "0", "0" // or the help shows 0MiB
 
 	return func(ctx context.Context, folders taskfile.Folders) (*envcore.Kind, error) {
 		if s.network && s.offline {
