@@ -70,7 +70,7 @@ func (o *prepareOptions) run(ctx context.Context, _ []string) error {
 		o.cache.Progress = o.cmd.ErrOrStderr()
 	}
 	var tasks []*harbor.Task
-	logger := slog.New(slog.NewTextHandler(o.cmd.ErrOrStderr(), nil))
+	logger := logs(o.cmd, slog.LevelInfo)
 	for _, arg := range o.tasks {
 		found, err := harbor.Load(taskfile.ParseFile(arg).Path, harbor.Options{RootsOnly: true, SkipBad: o.skipBad, Logger: logger})
 		if err != nil {
