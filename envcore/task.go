@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gymd-dev/gymd/internal/driver"
+
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -60,9 +62,6 @@ type TaskSpec struct {
 	// left out. "choices" goes to [Task.Choices], from a column named choices or options.
 	Optional []string
 
-	// KeepEmpty keeps an optional field in [Task.Fields] even if it is "", [] or {}.
-	KeepEmpty bool
-
 	// Prepare is optional. It completes a task from a file or a reset, before Check.
 	Prepare func(*Task) error
 
@@ -73,6 +72,8 @@ type TaskSpec struct {
 	// reference, which should earn a reward, and those that hand in an empty answer, which should not.
 	// reference is nil if the task has none.
 	Audit func(Task) (reference, empty []CallToolAction)
+
+	hidden[driver.TaskRules] //nolint:unused // the linter does not follow Reveal
 }
 
 func checkSplits(splits []Split) error {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gymd-dev/gymd/internal/driver"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gymd-dev/gymd/envcore"
@@ -71,7 +73,8 @@ func (p *parser) readTaskFiles(v value, split string) (files []taskfile.File) {
 
 // load reads the tasks, with the fields that the reward needs.
 func (t *tasks) load(name string, needs taskNeeds, log *slog.Logger) (*envcore.TaskSpec, error) {
-	spec := &envcore.TaskSpec{Fields: []string{}, Optional: needs.optional, KeepEmpty: true, Check: needs.check}
+	spec := &envcore.TaskSpec{Fields: []string{}, Optional: needs.optional, Check: needs.check}
+	driver.Reveal(spec).KeepEmpty = true
 	for _, column := range t.columns {
 		if column.name == taskrow.Choices && !slices.Contains(needs.fields, column.name) {
 			spec.Optional = append(spec.Optional, taskrow.Choices)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gymd-dev/gymd/internal/driver"
 )
 
 type role int
@@ -148,7 +150,7 @@ func (r *Reader) find(row Row, index int, hasChoices bool) ([]cell, error) {
 			return nil, fmt.Errorf("%q is %s", s.name, v.Text)
 		}
 		group = s.group
-		keepsEmpty := f.role == templateRole || (r.spec.KeepEmpty && f.optional && f.role == extraRole)
+		keepsEmpty := f.role == templateRole || (driver.Reveal(r.spec).KeepEmpty && f.optional && f.role == extraRole)
 		if empty := v.blank() || (f.optional && v.emptyNested()); !empty || keepsEmpty {
 			cells = append(cells, cell{v, s})
 		}
