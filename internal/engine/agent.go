@@ -31,6 +31,9 @@ func (s *Session) NewAgent() *Agent {
 	return &Agent{session: s, resets: s.resets}
 }
 
+// Resets returns how often the session had been reset when the agent was made.
+func (a *Agent) Resets() int { return a.resets }
+
 // Revoked reports whether the session has been reset or closed.
 func (a *Agent) Revoked() bool {
 	a.session.mu.Lock()

@@ -20,6 +20,7 @@ type call struct {
 	session  *Session
 	req      request
 	exchange *exchange // set if a standard MCP client asked
+	resets   int       // the session's count, unless the request is refused
 
 	// Only the goroutine that runs the call changes these.
 	instance     *instance
@@ -66,6 +67,9 @@ func (s *Session) begin(ctx context.Context, req request) (*call, error) {
 	if c.exchange != nil && c.exchange.agent.resets != s.resets {
 		<-s.turn
 		return nil, &envcore.Error{Code: envcore.CodeSession, Message: "the episode is over, and this URL with it"}
+	}
+	if c.resets = s.resets; req.Op == OpReset && req.replay == nil {
+		c.resets++
 	}
 	if req.Op == OpTrajectory && s.instance != nil && s.instance.fault != nil { // it shows the fault, and doesn't fail of it
 		broken := s.instance
@@ -127,8 +131,8 @@ func (c *call) finish(out *Outcome, err error) error {
 func (c *call) commit(out *Outcome, succeeded bool) {
 	s := c.session
 	s.instance, s.episode = c.instance, c.episode
-	if succeeded && c.req.Op == OpReset {
-		s.resets++
+	if succeeded {
+		s.resets = c.resets
 	}
 	if succeeded && out.Counted {
 		if s.episode.log.seen++; s.recording {
@@ -162,10 +166,7 @@ func (c *call) failEpisode(err *envcore.Error) {
 	if c.req.Op == OpReset || len(c.entries) > 0 && c.entries[0].Kind == journal.Reset {
 		s.episode = episode{}
 	}
-	if c.req.Op == OpReset {
-		s.resets++
-	}
-	s.instance = nil
+	s.instance, s.resets = nil, c.resets
 	s.retiring++
 	// A finished episode keeps its result, unless that has missed a reward.
 	if e := &s.episode; !e.done || err.Reason == envcore.ReasonBadReward {

@@ -125,6 +125,9 @@ func (c *call) record(out *Outcome, err *envcore.Error) *envcore.Error {
 	}
 	s.mu.Unlock()
 	defer s.mu.Lock()
+	for i := range c.entries {
+		c.entries[i].Resets = c.resets
+	}
 	if receipt != nil && err != nil {
 		receipt.ReplyType, receipt.Reply = "error", wire.AppendErrorData(nil, err)
 	} else if receipt != nil {

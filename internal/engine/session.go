@@ -28,7 +28,7 @@ type Session struct {
 	watchdog  watchdog
 	instance  *instance // nil before the first request and after a fault
 	episode   episode
-	resets    int           // an Agent is valid while this stands still
+	resets    int           // replays aside; an Agent is valid while this stands still
 	retiring  int           // instances that are out of use and not yet closed
 	retired   chan struct{} // made by Close, and closed when there are none
 	recording bool

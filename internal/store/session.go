@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"sync"
 	"time"
@@ -32,9 +31,9 @@ type Session struct {
 	done      bool
 	staged    []journal.Entry
 	handle    string
-	revoked   string // the last handle that a reset took
-	newHandle bool   // its row doesn't have the handle yet
-	listed    bool   // it has a row in sessions
+	resets    int  // the most that an entry or a handle has shown
+	newHandle bool // its row doesn't have the handle yet
+	listed    bool // it has a row in sessions
 	forgotten bool
 	behind    bool // the store has missed something since the last reset
 }
@@ -105,22 +104,12 @@ func (s *Session) Keep(receipt *journal.Receipt, forks ...*Session) (err error) 
 	return err
 }
 
-// KeepHandle makes the session recoverable, also through a handle until its next reset.
-// It ignores a handle that a reset has just revoked, which its caller may not have seen yet.
-func (s *Session) KeepHandle(handle string) error {
+// KeepHandle makes the session recoverable, also through a handle until its next reset. The handle was made
+// after so many resets. It is ignored if a later one has been recorded, which the caller may not have seen yet.
+func (s *Session) KeepHandle(handle string, resets int) error {
 	s.mu.Lock()
-	if handle != s.revoked {
-		s.handle, s.newHandle = handle, s.newHandle || handle != s.handle
-	}
-	s.mu.Unlock()
-	return s.Keep(nil)
-}
-
-// DropHandle undoes KeepHandle, for a handle that was made before the last reset and kept after it.
-func (s *Session) DropHandle(handle string) error {
-	s.mu.Lock()
-	if handle == s.handle {
-		s.handle, s.newHandle = "", true
+	if resets >= s.resets {
+		s.handle, s.resets, s.newHandle = handle, resets, s.newHandle || handle != s.handle
 	}
 	s.mu.Unlock()
 	return s.Keep(nil)
@@ -136,8 +125,8 @@ type write struct {
 }
 
 func (s *Session) plan(entries []journal.Entry, receipt *journal.Receipt) *write {
-	if len(entries) > 0 && entries[0].Kind == journal.Reset && entries[0].Request != nil { // one that was asked for
-		s.handle, s.revoked = "", cmp.Or(s.handle, s.revoked)
+	if len(entries) > 0 && entries[len(entries)-1].Resets > s.resets {
+		s.handle, s.resets = "", entries[len(entries)-1].Resets
 	}
 	lagging := s.behind && (len(entries) == 0 || entries[0].Kind != journal.Reset)
 	return &write{Session: s, entries: entries, receipt: receipt, lagging: lagging, reachable: s.info.ID != "" && !s.forgotten && !lagging}

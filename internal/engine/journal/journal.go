@@ -42,6 +42,9 @@ type Entry struct {
 	Task      []byte
 	Parent    Mark
 
+	// Resets is how often the session has been reset on request, after the event. It is not stored.
+	Resets int
+
 	Began time.Time
 	Took  time.Duration
 }

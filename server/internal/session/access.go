@@ -88,11 +88,7 @@ func (t *Table) Share(s *Session, durable bool) (string, *envcore.Error) {
 	if s.Recorder == nil {
 		return access.handle, nil
 	}
-	err := s.Recorder.KeepHandle(access.handle)
-	if err == nil && access.Agent.Revoked() && !t.Closed() { // a reset may have been recorded first
-		err = s.Recorder.DropHandle(access.handle)
-	}
-	if err != nil {
+	if err := s.Recorder.KeepHandle(access.handle, access.Agent.Resets()); err != nil {
 		return "", errNotRecorded("session", err, true)
 	}
 	return access.handle, nil
