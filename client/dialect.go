@@ -23,13 +23,13 @@ const closeTimeout = 5 * time.Second
 // DialTools opens a session on /mcp of the server at baseURL, in OpenEnv's dialect.
 // It works in both modes. ctx limits the connecting only.
 func DialTools(ctx context.Context, baseURL string, opts ...Option) (*Tools, error) {
-	url, err := endpoint(baseURL, "http", "/mcp")
+	base, err := wire.BaseURL(baseURL, "/mcp")
 	if err != nil {
 		return nil, err
 	}
 	s := newSettings(opts)
 	s.header.Set("Content-Type", "application/json")
-	d := &dialectTools{url: url.String(), header: s.header, http: s.httpClient(), busyWindow: s.busyWindow}
+	d := &dialectTools{url: wire.RouteURL(*base, "/mcp").String(), header: s.header, http: s.httpClient(), busyWindow: s.busyWindow}
 	var created rpcParams
 	if err := d.post(ctx, wire.MethodCreateSession, rpcParams{}, &created); err != nil || created.SessionID == "" {
 		d.http.CloseIdleConnections()

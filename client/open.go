@@ -14,10 +14,11 @@ import (
 // openLink tries again if the server is shutting down, as the next connection may reach another
 // replica, or the same one after its restart. Any other failure of the first try is returned at once.
 func openLink(ctx context.Context, baseURL string, s settings) (*link, error) {
-	u, err := endpoint(baseURL, "ws", "/ws")
+	base, err := wire.BaseURL(baseURL, "/ws")
 	if err != nil {
 		return nil, err
 	}
+	u := wire.RouteURL(*base, "/ws")
 	l, err := openLinkOnce(ctx, u, s)
 	if !shuttingDown(err) {
 		return l, err

@@ -2,11 +2,9 @@ package client
 
 import (
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -69,28 +67,6 @@ func (s settings) httpClient() *http.Client {
 		// A redirect would carry the caller's headers to a server that it didn't name.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-}
-
-// endpoint returns the URL of a route, from a base URL that may already end in it.
-// scheme is "http" or "ws", and gains an s if the base URL has one.
-func endpoint(baseURL, scheme, route string) (*url.URL, error) {
-	if !strings.Contains(baseURL, "://") {
-		baseURL = "http://" + baseURL
-	}
-	u, err := url.Parse(baseURL)
-	if err != nil || u.Host == "" {
-		return nil, errors.New("the server's URL must look like http://127.0.0.1:8000")
-	}
-	switch u.Scheme {
-	case "http", "ws":
-		u.Scheme = scheme
-	case "https", "wss":
-		u.Scheme = scheme + "s"
-	default:
-		return nil, fmt.Errorf("the server's URL must use http, https, ws or wss, not %q", u.Scheme)
-	}
-	u.Path = strings.TrimSuffix(strings.TrimSuffix(u.Path, "/"), route) + route
-	return u, nil
 }
 
 // A StatusError is an HTTP refusal, such as 404 for /ws on a server in production mode.

@@ -26,17 +26,14 @@ type batcher struct {
 
 // A member is one session of a batch.
 type member struct {
-	step         *request
-	checker      checker
+	*stepper
 	reset, close []byte
-
-	stepEnded bool // what the checker's last good reply says about done
-	needReset bool
 }
 
 // open connects, forks the socket's session into the members, and resets them.
-func (b *batcher) open(worker int) error {
-	if err := b.socket.connect(); err != nil {
+func (b *batcher) open(s *socket, worker int) error {
+	b.socket = s
+	if err := s.connect(); err != nil {
 		return err
 	}
 	size := b.socket.run.BatchSize
@@ -50,25 +47,14 @@ func (b *batcher) open(worker int) error {
 	}
 	b.known = map[string]bool{}
 	for i, id := range ids {
-		b.members = append(b.members, b.newMember(id, worker*size+i))
+		opening := string(jsonx.AppendString([]byte(`{"session_id":`), id)) + ","
+		b.members = append(b.members, &member{
+			stepper: newStepper(opening, s.run.Action, worker*size+i),
+			reset:   []byte(opening + `"type":"reset"}`), close: []byte(opening + `"type":"close"}`),
+		})
 	}
 	_, err = b.advance()
 	return err
-}
-
-func (b *batcher) newMember(id string, number int) *member {
-	action := b.socket.run.Action
-	opening := string(jsonx.AppendString([]byte(`{"session_id":`), id))
-	m := &member{
-		step:  newRequest(opening+`,"type":"step","data":`+action+`}`, number),
-		reset: []byte(opening + `,"type":"reset"}`), close: []byte(opening + `,"type":"close"}`),
-		needReset: true,
-	}
-	m.checker.inspect = func(reply, message []byte) (err error) {
-		m.stepEnded, err = inspectStep(action, reply, message)
-		return err
-	}
-	return m
 }
 
 // advance sends one batch, which resets the members that are done and steps the others.
@@ -78,28 +64,24 @@ func (b *batcher) advance() (steps int64, err error) {
 			return m.reset
 		}
 		steps++
-		return m.step.next()
+		return m.request.next()
 	}, b.check)
 	return steps, err
 }
 
 func (b *batcher) check(m *member, reply []byte) error {
-	if m.needReset {
-		m.needReset = false
-		return checkReset(reply)
+	if m.needReset || strings.Contains(b.socket.run.Action, Placeholder) {
+		return m.check(reply)
 	}
-	ended, known := b.known[string(reply)]
-	if !known {
-		if err := m.checker.check(reply, m.step.message); err != nil {
-			return fmt.Errorf("step: %w", err)
-		}
-		ended = m.stepEnded
-		if len(b.known) < maxKnownReplies && !strings.Contains(b.socket.run.Action, Placeholder) {
-			b.known[string(reply)] = ended
-		}
+	if ended, known := b.known[string(reply)]; known {
+		m.needReset = ended
+		return nil
 	}
-	m.needReset = ended
-	return nil
+	err := m.check(reply)
+	if err == nil && len(b.known) < maxKnownReplies {
+		b.known[string(reply)] = m.needReset
+	}
+	return err
 }
 
 // closeMembers is needed even if the run has failed, as forks outlive their socket.

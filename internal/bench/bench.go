@@ -5,22 +5,26 @@ package bench
 
 import (
 	"context"
+	"errors"
+	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // Run loads a server until the duration has passed or ctx ends, whichever is first, and
 // waits for the replies that are still due. The first wrong reply ends it with an error.
 // No error holds the token.
 func Run(ctx context.Context, opts Options) (Report, error) {
-	target, scenario, err := opts.resolve()
+	base, scenario, err := opts.resolve()
 	if err != nil {
 		return Report{}, opts.printable(err)
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	r := &run{Options: opts, target: target, stop: stop}
+	r := &run{Options: opts, ws: wire.RouteURL(*base, "/ws"), mcp: wire.RouteURL(*base, "/mcp"), stop: stop}
 	scenario.run(ctx, r)
 	if r.err != nil {
 		return Report{}, opts.printable(r.err)
@@ -31,7 +35,7 @@ func Run(ctx context.Context, opts Options) (Report, error) {
 // A run is the state that the workers of one [Run] share.
 type run struct {
 	Options
-	target target
+	ws, mcp *url.URL
 
 	stop    context.CancelFunc
 	failing sync.Once
@@ -91,6 +95,17 @@ func (r *run) repeat(ctx context.Context, operation func(worker int) error) {
 			}
 		})
 	})
+}
+
+// prepare readies each connection, and reports whether all are ready.
+func (r *run) prepare(ctx context.Context, ready func(i int) error) bool {
+	r.each(r.Connections, dialers, func(i int) error {
+		if ctx.Err() != nil {
+			return errors.New("stopped before all connections were ready")
+		}
+		return ready(i)
+	})
+	return r.err == nil
 }
 
 // each calls do for 0 to n-1 on a number of goroutines. A goroutine stops at its first error.

@@ -28,7 +28,7 @@ type httpConn struct {
 func (c *httpConn) format(method string, header http.Header, body string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n",
-		method, c.run.target.mcp.RequestURI(), c.run.target.mcp.Host, sentLength(body))
+		method, c.run.mcp.RequestURI(), c.run.mcp.Host, sentLength(body))
 	_ = c.run.credentials().Write(&text) // a Builder never fails
 	_ = header.Write(&text)
 	return text.String() + "\r\n" + body
@@ -44,7 +44,7 @@ func (c *httpConn) exchange(request []byte, statuses ...int) (body []byte, err e
 	}()
 	if c.conn == nil {
 		if err := c.connect(); err != nil {
-			return nil, fmt.Errorf("connecting to %s: %w", c.run.target.mcp.Redacted(), err)
+			return nil, fmt.Errorf("connecting to %s: %w", c.run.mcp.Redacted(), err)
 		}
 	}
 	if err := c.conn.SetDeadline(time.Now().Add(c.run.Timeout)); err != nil {
@@ -73,7 +73,7 @@ func (c *httpConn) exchange(request []byte, statuses ...int) (body []byte, err e
 }
 
 func (c *httpConn) connect() error {
-	u := c.run.target.mcp
+	u := c.run.mcp
 	dialer := &net.Dialer{Timeout: c.run.Timeout}
 	dial := dialer.DialContext
 	if u.Scheme == "https" {

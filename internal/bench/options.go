@@ -1,11 +1,9 @@
 package bench
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -44,11 +42,8 @@ func Defaults() Options {
 	}
 }
 
-// A target holds the URLs of a server's routes.
-type target struct{ ws, mcp *url.URL }
-
-func (o Options) resolve() (target, Scenario, error) {
-	t, urlErr := parseTarget(o.URL)
+func (o Options) resolve() (*url.URL, Scenario, error) {
+	base, urlErr := wire.BaseURL(o.URL, "/ws", "/mcp") // gymd serve prints those
 	scenario, scenarioErr := scenarioNamed(o.Scenario)
 	errs := []error{urlErr, scenarioErr}
 	if err := jsonx.Members([]byte(o.Action), func(_, _ []byte) {}); err != nil {
@@ -66,26 +61,5 @@ func (o Options) resolve() (target, Scenario, error) {
 	if o.Duration <= 0 || o.Timeout <= 0 {
 		errs = append(errs, errors.New("the duration and the timeout must be above 0"))
 	}
-	return t, scenario, errors.Join(errs...)
-}
-
-// parseTarget also takes the URL of the /ws or /mcp route, as gymd serve prints those.
-func parseTarget(base string) (target, error) {
-	if !strings.Contains(base, "://") {
-		base = "http://" + base
-	}
-	u, err := url.Parse(base)
-	if err != nil {
-		return target{}, err
-	}
-	secure := u.Scheme == "https" || u.Scheme == "wss"
-	if u.Hostname() == "" || (!secure && u.Scheme != "http" && u.Scheme != "ws") {
-		return target{}, fmt.Errorf("%q must be a URL such as http://127.0.0.1:8000", base)
-	}
-	u.Path = cmp.Or(strings.TrimSuffix(strings.TrimSuffix(u.Path, "/ws"), "/mcp"), "/")
-	t := target{ws: u.JoinPath("ws"), mcp: u.JoinPath("mcp")}
-	if t.ws.Scheme, t.mcp.Scheme = "ws", "http"; secure {
-		t.ws.Scheme, t.mcp.Scheme = "wss", "https"
-	}
-	return t, nil
+	return base, scenario, errors.Join(errs...)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/wire"
@@ -51,22 +50,6 @@ func inspectFork(reply []byte, copies int) ([]string, error) {
 		return nil, fmt.Errorf("it does not have %d session ids", copies)
 	}
 	return forked.SessionIDs, nil
-}
-
-func checkReset(reply []byte) error {
-	if _, _, err := inspectResult(reply); err != nil {
-		return fmt.Errorf("reset: %w", wrongReply(err, reply))
-	}
-	return nil
-}
-
-// inspectStep checks the reply to an action, which was sent with message for its placeholders.
-func inspectStep(action string, reply, message []byte) (done bool, err error) {
-	observation, done, err := inspectResult(reply)
-	if err == nil && strings.Contains(action, Placeholder) {
-		err = inspectEcho(observation, message)
-	}
-	return done, err
 }
 
 // inspectResult checks the reply to a reset or a step, and returns its observation.

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 )
@@ -57,13 +56,7 @@ func scenarioNamed(name string) (Scenario, error) {
 func runSteps(ctx context.Context, r *run) {
 	sockets := r.newSockets()
 	defer r.closeSockets(sockets)
-	r.each(len(sockets), dialers, func(i int) error {
-		if ctx.Err() != nil {
-			return errors.New("stopped before all sockets were open")
-		}
-		return sockets[i].open()
-	})
-	if r.err != nil {
+	if !r.prepare(ctx, func(i int) error { return sockets[i].open() }) {
 		return
 	}
 	r.repeat(ctx, func(i int) error {
@@ -80,14 +73,7 @@ func runBatch(ctx context.Context, r *run) {
 	defer r.closeSockets(sockets)
 	batchers := make([]batcher, len(sockets))
 	defer r.each(len(batchers), dialers, func(i int) error { return batchers[i].closeMembers() })
-	r.each(len(batchers), dialers, func(i int) error {
-		if ctx.Err() != nil {
-			return errors.New("stopped before all sockets were open")
-		}
-		batchers[i].socket = sockets[i]
-		return batchers[i].open(i)
-	})
-	if r.err == nil {
+	if r.prepare(ctx, func(i int) error { return batchers[i].open(sockets[i], i) }) {
 		r.repeat(ctx, func(i int) error { return r.timeMany(batchers[i].advance) })
 	}
 }
@@ -118,13 +104,7 @@ func (r *run) repeatCalls(ctx context.Context, prepare func(*poster) error) {
 		return
 	}
 	defer r.closePosters(posters)
-	r.each(len(posters), dialers, func(i int) error {
-		if ctx.Err() != nil {
-			return errors.New("stopped before all connections were ready")
-		}
-		return prepare(posters[i])
-	})
-	if r.err == nil {
+	if r.prepare(ctx, func(i int) error { return prepare(posters[i]) }) {
 		r.repeat(ctx, func(i int) error { return r.time(posters[i].call) })
 	}
 }

@@ -18,22 +18,16 @@ var (
 
 // A socket is one worker's end of /ws. It can be opened again after it is closed.
 type socket struct {
-	run     *run
-	conn    *websocket.Conn // nil while closed
-	request *request
-	checker checker
-	reply   bytes.Buffer
-
-	stepEnded bool // what the checker's last good reply says about done
-	needReset bool
+	*stepper
+	run   *run
+	conn  *websocket.Conn // nil while closed
+	reply bytes.Buffer
 }
 
 func (r *run) newSockets() []*socket {
 	sockets := make([]*socket, r.Connections)
 	for i := range sockets {
-		s := &socket{run: r, request: newRequest(`{"type":"step","data":`+r.Action+`}`, i)}
-		s.checker.inspect = s.inspectStep
-		sockets[i] = s
+		sockets[i] = &socket{run: r, stepper: newStepper("{", r.Action, i)}
 	}
 	return sockets
 }
@@ -58,7 +52,7 @@ func (s *socket) open() error {
 
 func (s *socket) connect() error {
 	dialer := websocket.Dialer{HandshakeTimeout: s.run.Timeout, ReadBufferSize: 1024, WriteBufferSize: 1024}
-	conn, response, err := dialer.Dial(s.run.target.ws.String(), s.run.credentials())
+	conn, response, err := dialer.Dial(s.run.ws.String(), s.run.credentials())
 	if response != nil {
 		defer response.Body.Close()
 	}
@@ -67,7 +61,7 @@ func (s *socket) connect() error {
 		err = wrongReply(fmt.Errorf("status %s", response.Status), body)
 	}
 	if err != nil {
-		return fmt.Errorf("connecting to %s: %w", s.run.target.ws.Redacted(), err)
+		return fmt.Errorf("connecting to %s: %w", s.run.ws.Redacted(), err)
 	}
 	s.conn, s.needReset = conn, true
 	return nil
@@ -84,29 +78,17 @@ func (s *socket) resetIfDone() error {
 	if !s.needReset {
 		return nil
 	}
-	s.needReset = false
-	reply, err := s.exchange(resetMessage)
-	if err != nil {
-		return fmt.Errorf("reset: %w", err)
-	}
-	return checkReset(reply)
+	return s.ask("reset", resetMessage)
 }
 
-func (s *socket) step() error {
-	reply, err := s.exchange(s.request.next())
-	if err == nil {
-		err = s.checker.check(reply, s.request.message)
-	}
-	if err != nil {
-		return fmt.Errorf("step: %w", err)
-	}
-	s.needReset = s.stepEnded
-	return nil
-}
+func (s *socket) step() error { return s.ask("step", s.request.next()) }
 
-func (s *socket) inspectStep(reply, message []byte) (err error) {
-	s.stepEnded, err = inspectStep(s.run.Action, reply, message)
-	return err
+func (s *socket) ask(what string, message []byte) error {
+	reply, err := s.exchange(message)
+	if err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	return s.check(reply)
 }
 
 // close waits for the server to hang up, so that the session's end is part of the load.

@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
+
+	"github.com/gymd-dev/gymd/internal/wire"
 
 	"github.com/gymd-dev/gymd/client"
 )
@@ -22,16 +23,12 @@ type Server struct {
 
 // NewServer checks a base URL, which may end in /ws. The token may be empty.
 func NewServer(baseURL, token string) (Server, error) {
-	if !strings.Contains(baseURL, "://") {
-		baseURL = "http://" + baseURL
-	}
-	schemes := map[string]string{"http": "http", "ws": "http", "https": "https", "wss": "https"}
-	u, err := url.Parse(baseURL)
+	u, err := wire.BaseURL(baseURL, "/ws")
 	// A query could attach every session to the same episode, and a password would be printed.
-	if err != nil || u.Host == "" || schemes[u.Scheme] == "" || u.RawQuery != "" || u.User != nil {
+	if err != nil || u.RawQuery != "" || u.User != nil {
 		return Server{}, errors.New("the server's URL must look like http://127.0.0.1:8000/catch, with no query or password")
 	}
-	return Server{schemes[u.Scheme] + "://" + u.Host + strings.TrimSuffix(strings.TrimSuffix(u.EscapedPath(), "/"), "/ws"), token}, nil
+	return Server{u.Scheme + "://" + u.Host + u.EscapedPath(), token}, nil
 }
 
 // Options returns what a client needs to reach the server.
