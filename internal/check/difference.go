@@ -1,12 +1,13 @@
 package check
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/gymd-dev/gymd/internal/engine"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/wire"
@@ -42,20 +43,11 @@ func difference(path string, first, second any) string {
 			return ""
 		}
 	}
-	a, b := encode(first), encode(second)
-	if bytes.Equal(a, b) {
+	a, b := engine.FromFirstDifference(encode(first), encode(second), 40)
+	if a == b {
 		return ""
 	}
-	// Of two long texts, show the part where they differ.
-	const lead = 40
-	same := 0
-	for same < min(len(a), len(b)) && a[same] == b[same] {
-		same++
-	}
-	if same > lead {
-		a, b = append([]byte("..."), a[same-lead:]...), append([]byte("..."), b[same-lead:]...)
-	}
-	return fmt.Sprintf("%s is %s in session 1 and %s in session 2", strings.TrimPrefix(path, "."), clip(string(a), 120), clip(string(b), 120))
+	return fmt.Sprintf("%s is %s in session 1 and %s in session 2", strings.TrimPrefix(path, "."), clip(a, 120), clip(b, 120))
 }
 
 func memberDifference(path string, a, b object) string {

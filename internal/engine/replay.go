@@ -140,7 +140,7 @@ func (c *call) verify(out *Outcome) error {
 	difference := ""
 	switch {
 	case !bytes.Equal(out.Observation(), want.Observation()):
-		was, now := fromFirstDifference(want.Observation(), out.Observation())
+		was, now := FromFirstDifference(want.Observation(), out.Observation(), 80)
 		difference = fmt.Sprintf("the observation was %.200s and is now %.200s", was, now)
 	case out.Done != want.Done:
 		difference = fmt.Sprintf("done was %t and is now %t", want.Done, out.Done)
@@ -155,9 +155,8 @@ func (c *call) verify(out *Outcome) error {
 	return nil
 }
 
-// fromFirstDifference drops a long common start, so that a short excerpt shows the difference.
-func fromFirstDifference(a, b []byte) (string, string) {
-	const lead = 80
+// FromFirstDifference drops all but lead bytes of a common start, so that a short excerpt shows the difference.
+func FromFirstDifference(a, b []byte, lead int) (string, string) {
 	same := 0
 	for same < min(len(a), len(b)) && a[same] == b[same] {
 		same++

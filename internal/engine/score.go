@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
@@ -65,7 +64,7 @@ func (c *call) askRubric(ctx context.Context, t envcore.Transcript) (said effect
 		return said, nil, nil
 	}
 	for name, part := range s.Parts {
-		if math.IsNaN(part) || math.IsInf(part, 0) {
+		if !isFinite(part) {
 			return effects{}, nil, fault(envcore.ReasonBadReward, "the reward's part %q is %v: it must be finite", name, part)
 		}
 	}

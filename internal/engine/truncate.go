@@ -8,7 +8,6 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine/journal"
-	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/schema"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
@@ -17,18 +16,12 @@ import (
 // or a trainer's word that happens to be the environment's own, such as "finished", would be paid for.
 const endStopped = "stopped"
 
-type truncateOptions struct {
-	Reason string `json:"reason,omitempty" validate:"max=64"`
-}
-
-var truncateOptionsDecoder = schema.MustDecoder[truncateOptions]()
+var truncateOptionsDecoder = schema.MustDecoder[wire.TruncateRequest]()
 
 func parseTruncateReason(data []byte) (string, error) {
-	var opts truncateOptions
-	if !jsonx.Absent(data) {
-		if problems := truncateOptionsDecoder.Decode(data, &opts, nil); problems != nil {
-			return "", wire.Invalid(problems...)
-		}
+	var opts wire.TruncateRequest
+	if problems := truncateOptionsDecoder.Decode(data, &opts, nil); problems != nil {
+		return "", wire.Invalid(problems...)
 	}
 	if opts.Reason == "fault" {
 		return "", envcore.Invalid("reason", `"fault" is kept for episodes that have one`)

@@ -54,7 +54,7 @@ type SessionInfo struct {
 
 // TruncateRequest is the data of a truncate message.
 type TruncateRequest struct {
-	Reason string `json:"reason,omitempty"`
+	Reason string `json:"reason,omitempty" validate:"max=64"`
 }
 
 // ForkRequest is the data of a fork message. N defaults to the number of seeds, or else 1.
