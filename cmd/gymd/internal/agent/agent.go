@@ -56,12 +56,9 @@ type Policy interface {
 	Start(system string, prompt []envcore.Message, tools []envcore.ToolInfo) Conversation
 }
 
-// A Conversation is one run's history.
-type Conversation interface {
-	// Next takes the last round's calls, each with its Output, and returns the next round.
-	// It corrects the Output of a call whose images the model can't be shown.
-	Next(ctx context.Context, answered []Call) (Round, error)
-}
+// A Conversation holds one run's history. It takes the last round's calls, each with its Output, and
+// returns the next round. It corrects the Output of a call whose images the model can't be shown.
+type Conversation func(ctx context.Context, answered []Call) (Round, error)
 
 // Limits bound a run. Both must be positive.
 type Limits struct {
@@ -153,37 +150,33 @@ func (u *Usage) Add(other Usage) {
 type run struct {
 	Job
 	Result
-	names        names
+	toolOf       map[string]string // by the name of the function that a model sees
 	done, capped bool
 }
 
 // Run plays a job. With an error, the result still holds what had happened by then.
-func Run(ctx context.Context, policy Policy, job Job) (Result, error) {
-	r := &run{Job: job, Result: Result{Trace: []Round{}}}
-	var functions []envcore.ToolInfo
-	functions, r.names = asFunctions(job.Tools)
+func Run(ctx context.Context, policy Policy, job Job) (_ Result, err error) {
+	functions, toolOf := asFunctions(job.Tools)
 	system, prompt := job.opening()
-	stop, err := r.converse(ctx, policy.Start(system, prompt, functions))
-	if r.Stop = stop; err != nil {
-		r.Stop = StopError
-	}
+	r := &run{Job: job, Result: Result{Trace: []Round{}}, toolOf: toolOf}
+	r.Stop, err = r.converse(ctx, policy.Start(system, prompt, functions))
 	return r.Result, err
 }
 
-func (r *run) converse(ctx context.Context, conversation Conversation) (stop string, err error) {
+func (r *run) converse(ctx context.Context, next Conversation) (stop string, err error) {
 	var answered []Call
 	for range r.Limits.Rounds {
 		if err := ctx.Err(); err != nil {
-			return "", err
+			return StopError, err
 		}
-		round, err := conversation.Next(ctx, answered)
+		round, err := next(ctx, answered)
 		switch {
 		case errors.Is(err, errContextFull) && len(r.Trace) > 0: // before that, the policy has added nothing
 			return StopContextFull, nil
 		case errors.Is(err, errUnreadableReply):
 			return StopUnreadable, nil
 		case err != nil:
-			return "", &ModelError{err}
+			return StopError, &ModelError{err}
 		}
 		r.Text, r.Model, r.Trace = round.Text, round.model, append(r.Trace, round)
 		r.Usage.Add(round.Usage)
@@ -192,7 +185,7 @@ func (r *run) converse(ctx context.Context, conversation Conversation) (stop str
 		wasCapped := r.capped
 		for i := range round.Calls {
 			if err := r.answer(ctx, &round.Calls[i]); err != nil {
-				return "", err
+				return StopError, err
 			}
 		}
 		switch {
@@ -211,7 +204,7 @@ func (r *run) converse(ctx context.Context, conversation Conversation) (stop str
 // answer gives a call its output, whether or not it may run.
 func (r *run) answer(ctx context.Context, call *Call) (err error) {
 	var out Outcome
-	call.Tool = r.names.tool(call.Tool)
+	call.Tool = cmp.Or(r.toolOf[call.Tool], call.Tool) // an unknown name is for the toolbox to refuse
 	switch {
 	case r.done:
 		out = Failed(KindEpisodeOver, "the episode is over, so the call did not run")

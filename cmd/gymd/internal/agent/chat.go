@@ -2,12 +2,10 @@ package agent
 
 import (
 	"cmp"
-	"context"
 	"errors"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/modelapi"
 )
@@ -15,38 +13,25 @@ import (
 // reasoningMembers are where llama.cpp, vLLM and others put a message's reasoning.
 var reasoningMembers = []string{"reasoning_content", "reasoning", "reasoning_details"}
 
-type chatConversation struct{ conversation }
-
 var chatDialect = dialect{
-	route: modelapi.Chat, historyName: "messages", inputTokens: "prompt_tokens", outputTokens: "completion_tokens",
+	route: modelapi.Chat, inputTokens: "prompt_tokens", outputTokens: "completion_tokens",
+	request: func(system string, messages []any) members {
+		if system != "" {
+			messages = append([]any{members{"role": "system", "content": system}}, messages...)
+		}
+		return members{"messages": messages}
+	},
+	tool: func(function members) members { return members{"type": "function", "function": function} },
 	output: func(call Call) members {
 		return members{"role": "tool", "tool_call_id": call.ID, "content": call.Output}
 	},
 	text:  func(text string) members { return members{"type": "text", "text": text} },
 	image: func(url string) members { return members{"type": "image_url", "image_url": members{"url": url}} },
+	read:  readChat,
 }
 
-func (m *Model) startChat(system string, prompt []envcore.Message, tools []envcore.ToolInfo) Conversation {
-	if system != "" {
-		prompt = append([]envcore.Message{{Role: "system", Content: system}}, prompt...)
-	}
-	var functions []members
-	for _, tool := range tools {
-		functions = append(functions, members{"type": "function", "function": function(tool)})
-	}
-	return &chatConversation{m.newConversation(chatDialect, prompt, functions)}
-}
-
-func (c *chatConversation) Next(ctx context.Context, answered []Call) (Round, error) {
-	res, round, err := c.exchange(ctx, answered)
-	if err != nil {
-		return Round{}, err
-	}
-	return c.read(res.JSON().Get("choices.0"), round)
-}
-
-// read adds the reply to the round and to the history.
-func (c *chatConversation) read(choice gjson.Result, round Round) (Round, error) {
+func readChat(c *conversation, response gjson.Result, round Round) (Round, error) {
+	choice := response.Get("choices.0")
 	round.Text = cmp.Or(choice.Get("message.content").String(), choice.Get("message.refusal").String())
 
 	var sent object

@@ -6,26 +6,35 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/modelapi"
 )
 
-// A dialect is how one of the two APIs writes a request.
+// A dialect is what sets one of the two APIs apart.
 type dialect struct {
-	route, historyName        string
+	route                     string
 	inputTokens, outputTokens string // the names in a response's usage
 
-	output func(Call) members
-	text   func(string) members
-	image  func(url string) members
+	request func(system string, messages []any) members
+	tool    func(function members) members
+	output  func(Call) members
+	text    func(string) members
+	image   func(url string) members
+
+	// read adds a reply's text and calls to the round, and the reply to the history.
+	read func(c *conversation, response gjson.Result, round Round) (Round, error)
 }
 
-// A conversation is what the two APIs have in common.
+var dialects = map[string]dialect{Chat: chatDialect, Responses: responsesDialect}
+
 type conversation struct {
 	dialect
-	model   *Model
-	request members // all but the history and the limit of tokens
-	prompt  []envcore.Message
+	model  *Model
+	tools  []members
+	system string
+	prompt []envcore.Message
 
 	// history follows the prompt. It has the model's messages, and a []Call for each round's outputs.
 	history []any
@@ -35,23 +44,19 @@ type conversation struct {
 	detector  modelapi.CutDetector
 }
 
-func (m *Model) newConversation(d dialect, prompt []envcore.Message, tools []members) conversation {
-	c := conversation{dialect: d, model: m, request: members{"model": m.config.Model}, prompt: prompt, ids: callIDs{}}
-	if m.config.Temperature != nil {
-		c.request["temperature"] = *m.config.Temperature
-	}
-	if tools != nil { // some endpoints refuse an empty list
-		c.request["tools"] = tools
+// Start opens a conversation in the config's API.
+func (m *Model) Start(system string, prompt []envcore.Message, tools []envcore.ToolInfo) Conversation {
+	c := &conversation{dialect: dialects[m.config.API], model: m, system: system, prompt: prompt, ids: callIDs{}, textBytes: len(system)}
+	for _, tool := range tools {
+		c.tools = append(c.tools, c.tool(function(tool)))
 	}
 	for _, turn := range prompt {
 		c.textBytes += len(turn.Content)
 	}
-	return c
+	return c.next
 }
 
-// exchange sends the outputs of the last round's calls. It returns a response whose ending
-// is the model's doing, and a round that has all but the reply's text and calls.
-func (c *conversation) exchange(ctx context.Context, answered []Call) (modelapi.Response, Round, error) {
+func (c *conversation) next(ctx context.Context, answered []Call) (Round, error) {
 	for i := range answered {
 		if c.model.config.NoImages {
 			answered[i].hideImages()
@@ -65,7 +70,7 @@ func (c *conversation) exchange(ctx context.Context, answered []Call) (modelapi.
 		res, err = c.post(ctx, "", c.model.config.MaxTokens)
 	}
 	if err := c.model.failure(res, err); err != nil {
-		return res, Round{}, err
+		return Round{}, err
 	}
 	round := Round{model: res.JSON().Get("model").String(), Usage: c.usage(res)}
 	cut, err := c.detector.Cut(res, c.textBytes, func(padding string, limit int) (modelapi.Response, error) {
@@ -74,12 +79,14 @@ func (c *conversation) exchange(ctx context.Context, answered []Call) (modelapi.
 		return res, err
 	})
 	if err != nil {
-		return res, Round{}, err
+		return Round{}, err
 	} else if cut {
-		return res, Round{}, fmt.Errorf("%w: the endpoint cut the prompt to %d tokens (Ollama takes more with OLLAMA_CONTEXT_LENGTH)", errContextFull, round.Usage.Input)
+		return Round{}, fmt.Errorf("%w: the endpoint cut the prompt to %d tokens (Ollama takes more with OLLAMA_CONTEXT_LENGTH)", errContextFull, round.Usage.Input)
 	}
-	round.stop, err = c.model.stop(res)
-	return res, round, err
+	if round.stop, err = c.model.stop(res); err != nil {
+		return Round{}, err
+	}
+	return c.read(c, res.JSON(), round)
 }
 
 func (c *conversation) usage(res modelapi.Response) Usage {
@@ -103,8 +110,14 @@ func (c *conversation) post(ctx context.Context, padding string, limit int) (mod
 			messages = append(messages, item)
 		}
 	}
-	request := maps.Clone(c.request)
-	request[c.historyName] = messages
+	request := c.request(c.system, messages)
+	request["model"] = c.model.config.Model
+	if c.model.config.Temperature != nil {
+		request["temperature"] = *c.model.config.Temperature
+	}
+	if c.tools != nil { // some endpoints refuse an empty list
+		request["tools"] = c.tools
+	}
 	maps.Copy(request, c.model.config.Extra)
 	return c.model.endpoint.Generate(ctx, c.route, request, limit)
 }

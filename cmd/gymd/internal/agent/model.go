@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/modelapi"
 )
@@ -40,14 +39,6 @@ func (m *Model) Sampling() Sampling { return m.config.Sampling }
 
 // Close frees the idle connections.
 func (m *Model) Close() { m.endpoint.Client.CloseIdleConnections() }
-
-// Start opens a conversation in the config's API.
-func (m *Model) Start(system string, prompt []envcore.Message, tools []envcore.ToolInfo) Conversation {
-	if m.config.API == Responses {
-		return m.startResponses(system, prompt, tools)
-	}
-	return m.startChat(system, prompt, tools)
-}
 
 // members make up a JSON object of a request.
 type members = map[string]any

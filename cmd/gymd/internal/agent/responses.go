@@ -1,55 +1,40 @@
 package agent
 
 import (
-	"context"
 	"errors"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/modelapi"
 )
 
-type responsesConversation struct{ conversation }
-
 var responsesDialect = dialect{
-	route: modelapi.Responses, historyName: "input", inputTokens: "input_tokens", outputTokens: "output_tokens",
+	route: modelapi.Responses, inputTokens: "input_tokens", outputTokens: "output_tokens",
+	request: func(system string, messages []any) members {
+		request := members{"input": messages, "store": false}
+		if system != "" {
+			request["instructions"] = system
+		}
+		return request
+	},
+	tool: func(function members) members {
+		function["type"], function["strict"] = "function", false // strict mode takes few of the schemas that tools have
+		return function
+	},
 	output: func(call Call) members {
 		return members{"type": "function_call_output", "call_id": call.ID, "output": call.Output}
 	},
 	text:  func(text string) members { return members{"type": "input_text", "text": text} },
 	image: func(url string) members { return members{"type": "input_image", "image_url": url, "detail": "auto"} },
+	read:  readResponse,
 }
 
-func (m *Model) startResponses(system string, prompt []envcore.Message, tools []envcore.ToolInfo) Conversation {
-	var functions []members
-	for _, tool := range tools {
-		f := function(tool)
-		f["type"], f["strict"] = "function", false // strict mode takes few of the schemas that tools have
-		functions = append(functions, f)
-	}
-	c := m.newConversation(responsesDialect, prompt, functions)
-	c.request["store"] = false
-	if system != "" {
-		c.request["instructions"] = system
-		c.textBytes += len(system)
-	}
-	return &responsesConversation{c}
-}
-
-func (c *responsesConversation) Next(ctx context.Context, answered []Call) (Round, error) {
-	res, round, err := c.exchange(ctx, answered)
-	if err != nil {
-		return Round{}, err
-	} else if !res.JSON().Get("output").IsArray() {
+// readResponse adds all of the output to the history, reasoning included.
+func readResponse(c *conversation, response gjson.Result, round Round) (Round, error) {
+	if !response.Get("output").IsArray() {
 		return Round{}, errors.New("the response is not of the Responses API")
 	}
-	return c.read(res.JSON(), round)
-}
-
-// read adds all of the output to the history, reasoning included.
-func (c *responsesConversation) read(response gjson.Result, round Round) (Round, error) {
 	if limit := int64(c.model.config.MaxTokens); round.stop == "" && limit > 0 && round.Usage.Output >= limit {
 		round.stop = StopMaxTokens // llama.cpp and Ollama call that completed
 	}

@@ -14,32 +14,31 @@ import (
 type randomPolicy struct {
 	seed    uint64
 	episode *episode
-	player  *check.Random
 }
 
 func (p *randomPolicy) Start(_ string, _ []envcore.Message, tools []envcore.ToolInfo) agent.Conversation {
 	if p.episode.style != ownTools {
 		tools = slices.DeleteFunc(slices.Clone(tools), func(t envcore.ToolInfo) bool { return t.Name == observeTool })
 	}
-	p.player = check.NewRandom(p.seed, tools)
-	return p
+	player := check.NewRandom(p.seed, tools)
+	return func(_ context.Context, answered []agent.Call) (agent.Round, error) {
+		tool, arguments := player.Next(p.seen(answered))
+		return agent.Round{Calls: []agent.Call{{Tool: tool, Arguments: string(arguments)}}}, nil
+	}
 }
 
-func (p *randomPolicy) Next(_ context.Context, answered []agent.Call) (agent.Round, error) {
-	var seen any
-	switch {
-	case len(answered) > 0:
-		if seen = decoded(answered[0].Output); p.episode.style != ownTools {
-			view, _ := seen.(map[string]any)
-			seen = view["observation"]
-		}
-	case p.episode.style != ownTools:
-		seen = decoded(string(p.episode.observation))
-	default:
-		seen = p.episode.opening[len(p.episode.opening)-1].Content
+// seen returns the latest observation, or the output of a tool.
+func (p *randomPolicy) seen(answered []agent.Call) any {
+	switch hasTools := p.episode.style == ownTools; {
+	case len(answered) == 0 && hasTools:
+		return p.episode.opening[len(p.episode.opening)-1].Content
+	case len(answered) == 0:
+		return decoded(string(p.episode.observation))
+	case hasTools:
+		return decoded(answered[0].Output)
 	}
-	tool, arguments := p.player.Next(seen)
-	return agent.Round{Calls: []agent.Call{{Tool: tool, Arguments: string(arguments)}}}, nil
+	view, _ := decoded(answered[0].Output).(map[string]any)
+	return view["observation"]
 }
 
 // decoded returns the value of JSON, and any other text as it is.
