@@ -125,7 +125,7 @@ func (o *evalOptions) run(ctx context.Context, arg string) (err error) {
 
 func (o *evalOptions) measure(ctx context.Context, target *eval.Target) error {
 	bar := progress.New(o.cmd.ErrOrStderr())
-	o.Progress = func(p eval.Progress) { bar.Update(time.Now(), p.Scored+p.Faults, p.Total, p.Faults, "with a fault") }
+	o.Progress = func(done, total, faults int) { bar.Update(time.Now(), done, total, faults, "with a fault") }
 	report, err := eval.Run(ctx, target, o.Options)
 	bar.Clear()
 	if report == nil {

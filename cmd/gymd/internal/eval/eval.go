@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/gymd-dev/gymd/cmd/gymd/internal/agent"
 	"github.com/gymd-dev/gymd/envcore"
 )
@@ -57,23 +59,12 @@ func Run(ctx context.Context, target *Target, opts Options) (*Report, error) {
 	return report, err
 }
 
-func temporaryFile() (path string, err error) {
-	file, err := os.CreateTemp("", "gymd-eval-*.jsonl")
-	if err != nil {
-		return "", fmt.Errorf("name a results file with --out: %w", err)
-	}
-	return file.Name(), file.Close()
-}
-
 // playAll returns why it stopped early, if it did. It closes first, which is nil or the first pending sample's episode.
 func (p *plan) playAll(parent context.Context, results *resultsFile, first *episode, opts Options) (stopped string, err error) {
 	ctx, cancel := context.WithCancel(parent)
 	defer cancel()
-	if opts.Progress == nil {
-		opts.Progress = func(Progress) {}
-	}
-	progress, faultsInARow := Progress{Total: p.Tasks * p.Samples, Scored: results.scored}, 0
-	opts.Progress(progress)
+	total, faults, faultsInARow := p.Tasks*p.Samples, 0, 0
+	opts.Progress(results.scored, total, faults)
 	var mu sync.Mutex
 	keep := func(r record) {
 		mu.Lock()
@@ -84,37 +75,31 @@ func (p *plan) playAll(parent context.Context, results *resultsFile, first *epis
 			stopped = "the results could not be written"
 			cancel()
 		} else if r.Fault == nil {
-			progress.Scored, faultsInARow = progress.Scored+1, 0
-		} else if progress.Faults, faultsInARow = progress.Faults+1, faultsInARow+1; faultsInARow == maxFaultsInARow {
+			faultsInARow = 0
+		} else if faults, faultsInARow = faults+1, faultsInARow+1; faultsInARow == maxFaultsInARow {
 			stopped = fmt.Sprintf("%d faults in a row", maxFaultsInARow)
 			cancel()
 		}
-		opts.Progress(progress)
+		opts.Progress(results.scored+faults, total, faults)
 	}
 
-	pending := results.pending()
-	var next, playing atomic.Int64
-	var workers sync.WaitGroup
-	attempt := func(at slot, started *episode) {
-		// An attempt that was cut short is neither a score nor a fault: a cancelled tool looks like one that failed.
-		if r := p.play(ctx, at, started, &playing); ctx.Err() == nil {
-			keep(r)
+	var playing atomic.Int64
+	var attempts errgroup.Group
+	attempts.SetLimit(min(opts.Concurrency, cmp.Or(p.target.maxSessions, math.MaxInt)))
+	for _, at := range results.pending() {
+		started := first
+		attempts.Go(func() error {
+			// An attempt that was cut short is neither a score nor a fault: a cancelled tool looks like one that failed.
+			if r := p.play(ctx, at, started, &playing); ctx.Err() == nil {
+				keep(r)
+			}
+			return nil
+		})
+		if first = nil; ctx.Err() != nil {
+			break
 		}
 	}
-	if first != nil {
-		next.Store(1)
-	}
-	for worker := range min(opts.Concurrency, len(pending), cmp.Or(p.target.maxSessions, math.MaxInt)) {
-		workers.Go(func() {
-			if worker == 0 && first != nil {
-				attempt(pending[0], first)
-			}
-			for i := next.Add(1) - 1; i < int64(len(pending)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				attempt(pending[i], nil)
-			}
-		})
-	}
-	workers.Wait()
+	_ = attempts.Wait() // keep has their errors
 	if parent.Err() != nil {
 		stopped = "interrupted"
 	}

@@ -38,7 +38,7 @@ var calling = agenttest.Calling
 func options(t testing.TB, n, k int) Options {
 	return Options{
 		Tasks: n, Samples: k, Concurrency: 4, PassThreshold: 1, Limits: agent.Limits{Rounds: 30, ToolCalls: 30},
-		Path: filepath.Join(t.TempDir(), "results.jsonl"),
+		Path: filepath.Join(t.TempDir(), "results.jsonl"), Progress: func(_, _, _ int) {},
 	}
 }
 

@@ -44,12 +44,9 @@ type Options struct {
 	// file is used, and is kept if the run is not complete.
 	Path string
 
-	// Progress is optional. It is called at the start and after each episode, one call at a time.
-	Progress func(Progress)
+	// Progress is called at the start and after each episode, one call at a time. done includes the faults, and what was resumed.
+	Progress func(done, total, faults int)
 }
-
-// Progress counts a run's episodes. Scored includes those that were resumed.
-type Progress struct{ Total, Scored, Faults int }
 
 func (o Options) check() error {
 	switch {
@@ -123,21 +120,24 @@ func newPlan(ctx context.Context, t *Target, o Options) (*plan, error) {
 // chooseTasks draws at random, as the first tasks of a file are seldom like the rest.
 func (p *plan) chooseTasks(ctx context.Context, splitName string) error {
 	var indexes []int
-	if p.target.split == nil && splitName != "" {
+	if p.target.tasks.Splits == nil && splitName != "" {
 		return fmt.Errorf("--split: %s has no tasks", p.Environment)
-	} else if p.target.split == nil {
+	} else if p.target.tasks.Splits == nil {
 		p.Tasks = cmp.Or(p.Tasks, DefaultTasks)
 	} else {
-		s, err := p.target.split(ctx, splitName)
+		s, err := p.target.tasks.Split(splitName)
+		if err == nil {
+			s.Len, err = p.target.size(ctx, s)
+		}
 		if err != nil {
 			return err
 		}
-		if p.Split, p.Tasks = s.name, cmp.Or(p.Tasks, min(DefaultTasks, s.size)); p.Tasks > s.size || p.Tasks < 1 {
-			return fmt.Errorf("-n is %d, but the split %q has %d tasks; -k repeats them", p.Tasks, s.name, s.size)
+		if p.Split, p.Tasks = s.Name, cmp.Or(p.Tasks, min(DefaultTasks, s.Len)); p.Tasks > s.Len || p.Tasks < 1 {
+			return fmt.Errorf("-n is %d, but the split %q has %d tasks; -k repeats them", p.Tasks, s.Name, s.Len)
 		}
-		indexes = draw(p.Tasks, s.size, p.Seed, "task")
+		indexes = draw(p.Tasks, s.Len, p.Seed, "task")
 		for _, index := range indexes {
-			content, err := s.task(ctx, index)
+			content, err := p.target.task(ctx, s, index)
 			if err != nil {
 				return err
 			}

@@ -9,24 +9,24 @@ import (
 // The settings of a results file cover the environment's tools, so these must be listed before any episode is played.
 // A server with a store keeps every episode that is reset, so the listing takes no episode of its own where it can do without.
 
-// open learns how the environment is played, and opens the results file, which is temporary if path is empty. It may also
+// open learns how the environment is played, and opens the results file. It may also
 // return an episode for the first pending sample, which is reset and otherwise untouched.
-func (p *plan) open(ctx context.Context, path string) (*resultsFile, *episode, error) {
-	if results := p.resumeWithNoReset(ctx, path); results != nil {
+func (p *plan) open(ctx context.Context, path string) (results *resultsFile, first *episode, err error) {
+	if results = p.resumeWithNoReset(ctx, path); results != nil {
 		return results, nil, nil
 	}
 	e, task, err := p.probe(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	if path == "" {
-		path, err = temporaryFile()
-	}
-	var results *resultsFile
-	if err == nil {
-		if results, err = openResults(path, p.Settings); err != nil {
-			err = fmt.Errorf("%s: %w", path, err)
+	err = p.learnTools(ctx, e)
+	for name := range p.Reset {
+		if slices.Contains(e.ignoredOptions, any(name)) {
+			err = fmt.Errorf("--reset: %s has no option %.60q", p.Environment, name)
 		}
+	}
+	if err == nil {
+		results, err = openResults(path, p.Settings)
 	}
 	if err == nil && !e.disturbed {
 		if pending := results.pending(); len(pending) > 0 && pending[0].Task == task {
@@ -62,20 +62,7 @@ func (p *plan) probe(ctx context.Context) (e *episode, task int, err error) {
 			break
 		}
 	}
-	if err != nil {
-		return nil, 0, err
-	}
-	err = p.learnTools(ctx, e)
-	for name := range p.Reset {
-		if slices.Contains(e.ignoredOptions, any(name)) {
-			err = fmt.Errorf("--reset: %s has no option %.60q", p.Environment, name)
-		}
-	}
-	if err != nil {
-		_ = e.session.Close() // the first error says more
-		return nil, 0, err
-	}
-	return e, task, nil
+	return e, task, err
 }
 
 func (p *plan) learnTools(ctx context.Context, e *episode) (err error) {

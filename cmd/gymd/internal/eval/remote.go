@@ -33,18 +33,28 @@ func Remote(ctx context.Context, baseURL, token string, timeout time.Duration) (
 		Version     string `json:"version"`
 		Description string `json:"description"`
 	}
+	var splits []struct {
+		Name string `json:"name"`
+	}
 	if err := r.ask(ctx, "/schema", nil, &schemas); err != nil {
 		return nil, err
 	}
 	if err := r.ask(ctx, "/metadata", nil, &metadata); err != nil && !absent(err) {
 		return nil, err
 	}
+	// This route is gymd's. OpenEnv has its own under the environment's name,
+	// and leaves it to each environment which reset options name a task.
+	if err := r.ask(ctx, "/splits", nil, &splits); err != nil && !absent(err) {
+		return nil, err
+	}
 	t := &Target{
 		name: cmp.Or(metadata.Name, server.URL), version: metadata.Version, description: metadata.Description,
-		url: server.URL, actionSchema: schemas.Action, open: r.open,
+		url: server.URL, actionSchema: schemas.Action, open: r.open, size: r.size, task: r.task,
 	}
-	t.split, err = r.findSplits(ctx)
-	return t, err
+	for _, s := range splits {
+		t.tasks.Splits = append(t.tasks.Splits, envcore.Split{Name: s.Name})
+	}
+	return t, nil
 }
 
 type remoteEnv struct {
@@ -78,35 +88,17 @@ func absent(err error) bool {
 	return ok && (e.Code == http.StatusNotFound || e.Code == http.StatusNotImplemented)
 }
 
-// findSplits uses gymd's task routes. OpenEnv has its own under the environment's name,
-// and leaves it to each environment which reset options name a task.
-func (r remoteEnv) findSplits(ctx context.Context) (func(context.Context, string) (split, error), error) {
-	var listed []struct {
-		Name string `json:"name"`
+func (r remoteEnv) size(ctx context.Context, s envcore.Split) (int, error) {
+	var count struct {
+		Tasks int `json:"num_tasks"`
 	}
-	if err := r.ask(ctx, "/splits", nil, &listed); absent(err) || (err == nil && len(listed) == 0) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var known envcore.TaskSpec
-	for _, s := range listed {
-		known.Splits = append(known.Splits, envcore.Split{Name: s.Name})
-	}
-	return func(ctx context.Context, name string) (split, error) {
-		s, err := known.Split(name)
-		if err != nil {
-			return split{}, err
-		}
-		var count struct {
-			Tasks int `json:"num_tasks"`
-		}
-		err = r.ask(ctx, "/num_tasks", map[string]any{"split": s.Name}, &count)
-		return split{s.Name, count.Tasks, func(ctx context.Context, index int) (task any, err error) {
-			err = r.ask(ctx, "/task", map[string]any{"split": s.Name, "index": index}, &task)
-			return task, err
-		}}, err
-	}, nil
+	err := r.ask(ctx, "/num_tasks", map[string]any{"split": s.Name}, &count)
+	return count.Tasks, err
+}
+
+func (r remoteEnv) task(ctx context.Context, s envcore.Split, index int) (task any, err error) {
+	err = r.ask(ctx, "/task", map[string]any{"split": s.Name, "index": index}, &task)
+	return task, err
 }
 
 func (r remoteEnv) open(ctx context.Context) (session, error) {

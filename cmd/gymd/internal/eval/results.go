@@ -40,15 +40,19 @@ type resultsFile struct {
 	*tally
 }
 
-// openResults makes the file, or reads one that has the same settings. It leaves any other as it is.
-func openResults(path string, settings Settings) (*resultsFile, error) {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600)
-	if err != nil {
-		return nil, errors.Unwrap(err) // the caller has the path
+// openResults makes the file, which is temporary if path is empty, or reads one that has the same settings. It leaves any other as it is.
+func openResults(path string, settings Settings) (_ *resultsFile, err error) {
+	r := &resultsFile{tally: newTally(settings)}
+	if path != "" {
+		r.file, err = os.OpenFile(path, os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600)
+	} else if r.file, err = os.CreateTemp("", "gymd-eval-*.jsonl"); err != nil {
+		err = fmt.Errorf("name a results file with --out: %w", err)
 	}
-	r := &resultsFile{file, newTally(settings)}
+	if err != nil {
+		return nil, err
+	}
 	if err := r.resume(settings); err != nil {
-		return nil, errors.Join(err, file.Close())
+		return nil, fmt.Errorf("%s: %w", r.file.Name(), errors.Join(err, r.file.Close()))
 	}
 	return r, nil
 }

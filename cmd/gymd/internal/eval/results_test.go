@@ -86,7 +86,7 @@ func TestTwoRunsCantShareAFile(t *testing.T) {
 	target, o := local(quiz(t, 1, 0)), options(t, 1, 1)
 	second := o
 	var err error
-	o.Progress = func(Progress) { _, err = Run(t.Context(), target, second) }
+	o.Progress = func(_, _, _ int) { _, err = Run(t.Context(), target, second) }
 	mustRun(t, target, o)
 	assert.ErrorContains(t, err, "another run is writing it")
 }

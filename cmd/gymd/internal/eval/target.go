@@ -35,16 +35,10 @@ type Target struct {
 
 	open func(context.Context) (session, error)
 
-	// split finds the named split, or the default. It is nil if the environment has no tasks.
-	split func(ctx context.Context, name string) (split, error)
-}
-
-type split struct {
-	name string
-	size int
-
-	// task returns as much of a task as can be known.
-	task func(ctx context.Context, index int) (any, error)
+	// tasks may have no splits, or only their names. size counts the tasks of one, and task returns as much of one as can be known.
+	tasks envcore.TaskSpec
+	size  func(context.Context, envcore.Split) (int, error)
+	task  func(ctx context.Context, split envcore.Split, index int) (any, error)
 }
 
 // Local is an environment in this process.
@@ -59,11 +53,10 @@ func Local(kind *envcore.Kind, python inproc.Python, stepTimeout time.Duration) 
 			return inproc.ObserveValue[json.RawMessage](ctx, s, op, data)
 		}}, nil
 	}
+	t.size = func(_ context.Context, s envcore.Split) (int, error) { return s.Len, nil }
+	t.task = func(_ context.Context, s envcore.Split, index int) (any, error) { return s.Task(index), nil }
 	if spec.Tasks != nil {
-		t.split = func(_ context.Context, name string) (split, error) {
-			s, err := spec.Tasks.Split(name)
-			return split{s.Name, s.Len, func(_ context.Context, i int) (any, error) { return s.Task(i), nil }}, err
-		}
+		t.tasks.Splits = spec.Tasks.Splits
 	}
 	return t
 }
