@@ -53,19 +53,19 @@ type answer struct {
 // exchange passes the answer to each request to receive, and starts a process if there is none.
 // Between exchanges the solution is paused, threads and all.
 func (c *candidate) exchange(ctx context.Context, requests []string, receive func(answer)) (err error) {
-	talk := conversation{candidate: c, requests: requests, receive: receive}
+	talk := conversation{candidate: c, requests: append(requests, ""), receive: receive}
 	if c.process == nil {
 		if c.process, err = newProcess(ctx); err != nil {
 			return err
 		}
-		talk.loading = true
+		talk.requests, talk.loading = append([]string{c.load}, talk.requests...), true
 	}
 	res, err := c.process.run(ctx, "gymd_candidate.serve(ask)", talk.reply)
 	c.timeShare += res.TimeShare
 	switch {
 	case err != nil:
 		return err
-	case res.ExitCode != 0 || !talk.over:
+	case res.ExitCode != 0 || len(talk.requests) > 0:
 		return failure(fmt.Sprintf("the solution gave no answer (exit code %d): %.200s", res.ExitCode, res.Error))
 	case c.timeShare > 1:
 		return errTooSlow
@@ -84,24 +84,22 @@ func (c *candidate) stop() {
 // A conversation is the state of one exchange.
 type conversation struct {
 	*candidate
-	requests []string
+	requests []string // yet to be sent; the last is "", which ends the exchange
 	receive  func(answer)
 
-	loading, begun, over bool
-	parts                strings.Builder
+	loading, begun bool
+	parts          strings.Builder
 }
 
-// reply takes a message of the solution's process, and returns the next request, or "" after the last.
+// reply takes a message of the solution's process, and returns the next request.
 func (c *conversation) reply(message string) (string, error) {
 	if c.allowance -= len(message); c.allowance < 0 {
 		return "", errTooLarge
 	}
 	switch {
 	case !c.begun:
-		if c.begun = true; c.loading {
-			return c.load, nil
-		}
-	case c.over || message == "":
+		c.begun = true
+	case len(c.requests) == 0 || message == "":
 		return "", errForged
 	case message[0] == '+' && len(message) > partBytes:
 		c.parts.WriteString(message[1:])
@@ -116,9 +114,6 @@ func (c *conversation) reply(message string) (string, error) {
 	default:
 		c.receive(answer{c.parts.String() + message[1:], message[0] == '!'})
 		c.parts.Reset()
-	}
-	if c.over = len(c.requests) == 0; c.over {
-		return "", nil
 	}
 	next := c.requests[0]
 	c.requests = c.requests[1:]

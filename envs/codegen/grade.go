@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/rubric"
@@ -62,7 +63,7 @@ func grade(ctx context.Context, t *envcore.Transcript) (verdict, error) {
 	v, err := p.tests.run(ctx, submission)
 	if err == nil && v.Failure == "" {
 		if submission == p.reference { // as in an audit, whose empty answer comes next
-			soundTasks.add(digestOf(t.Task))
+			rememberSound(t.Task)
 		}
 		return v, nil
 	}
@@ -75,8 +76,7 @@ func grade(ctx context.Context, t *envcore.Transcript) (verdict, error) {
 // checkReference finds a broken task. How tests fail doesn't say who is to blame: a wrong answer
 // can make sound tests raise anything, or hang. So a failure earns 0 only if the task's own solution passes.
 func checkReference(ctx context.Context, task envcore.Task, p problem) error {
-	digest := digestOf(task)
-	if soundTasks.has(digest) {
+	if _, known := soundTasks.Load(digestOf(task)); known {
 		return nil
 	}
 	v, err := p.tests.run(ctx, p.reference)
@@ -86,7 +86,7 @@ func checkReference(ctx context.Context, task envcore.Task, p problem) error {
 	if v.Failure != "" {
 		return fmt.Errorf("the task is broken: its own solution does not pass: %s", v.Failure)
 	}
-	soundTasks.add(digest)
+	rememberSound(task)
 	return nil
 }
 
@@ -95,28 +95,17 @@ func digestOf(task envcore.Task) [sha256.Size]byte {
 	return sha256.Sum256(text)
 }
 
-// soundTasks are those whose own solution has passed, so that a group of wrong rollouts needn't each run it.
-var soundTasks = digestSet{digests: map[[sha256.Size]byte]bool{}}
+// soundTasks has the digests of those whose own solution has passed, so that a group of wrong rollouts needn't each run it.
+var (
+	soundTasks sync.Map
+	soundCount atomic.Int64
+)
 
-// A digestSet forgets all that it holds when it is full.
-type digestSet struct {
-	mu      sync.Mutex
-	digests map[[sha256.Size]byte]bool
-}
+const maxSoundTasks = 1 << 17
 
-const maxDigests = 1 << 17
-
-func (s *digestSet) has(digest [sha256.Size]byte) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.digests[digest]
-}
-
-func (s *digestSet) add(digest [sha256.Size]byte) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.digests) >= maxDigests {
-		clear(s.digests)
+// rememberSound forgets all the tasks once it has too many.
+func rememberSound(task envcore.Task) {
+	if _, known := soundTasks.LoadOrStore(digestOf(task), true); !known && soundCount.Add(1)%maxSoundTasks == 0 {
+		soundTasks.Clear()
 	}
-	s.digests[digest] = true
 }
