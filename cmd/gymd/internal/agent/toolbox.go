@@ -17,6 +17,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // A Source has tools for a run that nobody scores.
@@ -130,15 +131,12 @@ func (s *server) limit(ctx context.Context) (context.Context, context.CancelFunc
 
 // refused reads a JSON-RPC error, in whose data gymd's own servers say more.
 func refused(answer *jsonrpc.Error) (Outcome, error) {
-	var data struct {
-		Kind  string `json:"error_type"`
-		Fault bool   `json:"fault"`
-	}
+	var data wire.RPCErrorData
 	_ = jsonx.Unmarshal(answer.Data, &data) // any other server's may be anything
-	if data.Fault {
+	if data.Fault || data.Code == envcore.CodeSession || data.Code == envcore.CodeCapacity {
 		return Outcome{}, errors.New(answer.Message)
 	} else if answer.Code == jsonrpc.CodeInvalidParams {
-		return Failed(cmp.Or(data.Kind, envcore.ToolInvalidArgs), answer.Message), nil
+		return Failed(cmp.Or(data.ErrorType, envcore.ToolInvalidArgs), answer.Message), nil
 	}
 	return Failed(envcore.ToolExecutionError, answer.Message), nil
 }

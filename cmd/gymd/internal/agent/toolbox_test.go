@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -75,4 +76,28 @@ func TestACallThatIsNotApprovedDoesNotRun(t *testing.T) {
 	outputs := f.lastRequest().Outputs
 	assert.Contains(t, outputs[0], `"kind":"denied"`)
 	assert.Equal(t, "contents", outputs[1])
+}
+
+func TestWhatAGymdServerBlamesOnItselfIsNotTheModelsFailure(t *testing.T) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "refusing"}, nil)
+	server.AddTool(&mcp.Tool{Name: "refuse", InputSchema: json.RawMessage(`{"type":"object"}`)},
+		func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "no", Data: r.Params.Arguments}
+		})
+	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	defer web.Close()
+	source, err := agent.Dial(t.Context(), mcpconn.Config{URL: web.URL}, nil, time.Minute)
+	require.NoError(t, err)
+	defer source.Close()
+	for data, endsTheRun := range map[string]bool{
+		`{"code":"EXECUTION_ERROR","reason":"panic","fault":true}`:         true,
+		`{"code":"CAPACITY_REACHED","reason":"busy","fault":false}`:        true,
+		`{"code":"SESSION_ERROR","reason":"","fault":false}`:               true,
+		`{"code":"EXECUTION_ERROR","reason":"episode_done","fault":false}`: false,
+		`{"code":7}`: false,
+	} {
+		out, err := source.Call(t.Context(), "refuse", data)
+		assert.Equal(t, endsTheRun, err != nil, data)
+		assert.Equal(t, !endsTheRun, out.Failure != nil, data)
+	}
 }
