@@ -16,7 +16,7 @@ import (
 
 func TestACallWaitsForAsLongAsPingsAreAnswered(t *testing.T) {
 	defer func(old time.Duration) { pingInterval = old }(pingInterval)
-	pingInterval = 150 * time.Millisecond
+	pingInterval = 10 * time.Millisecond
 	lab := testenv.New(t)
 	s, err := gymd.New(gymd.Config{}, lab.Kind)
 	require.NoError(t, err)

@@ -103,7 +103,7 @@ func (s *server) Call(ctx context.Context, tool, arguments string) (Outcome, err
 	return Outcome{Result: result}, err
 }
 
-// pingInterval is the pause between pings during a call. A ping may take twice as long.
+// pingInterval is the pause between pings during a call.
 var pingInterval = envcore.DefaultStepTimeout / 2
 
 // limit returns a context that ends at the timeout or, if there is none, when a ping gets no answer.
@@ -119,7 +119,7 @@ func (s *server) limit(ctx context.Context) (context.Context, context.CancelFunc
 				return
 			case <-time.After(interval):
 			}
-			ping, stop := context.WithTimeout(ctx, 2*interval)
+			ping, stop := context.WithTimeout(ctx, envcore.DefaultStepTimeout)
 			if err := s.conn.Ping(ping); err != nil && mcpconn.Answer(err) == nil {
 				cancel(fmt.Errorf("the server has stopped answering pings: %w", err))
 			}
