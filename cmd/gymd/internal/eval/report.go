@@ -173,38 +173,34 @@ func (r *Report) addWarnings(scores []*score, models []string) {
 			r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
 		}
 	}
-	of := func(n int) string { return fmt.Sprintf("%d of %d episodes", n, len(scores)) }
-	open := count(scores, func(s *score) bool { return s.Ending == leftOpen })
-	idle := count(scores, func(s *score) bool { return s.Steps == 0 && s.Ending != byEnvironment })
-	unattributed := count(scores, func(s *score) bool { return s.Unattributed > 0 })
-	blind := count(scores, func(s *score) bool { return s.missedImages })
-	full := count(scores, func(s *score) bool { return s.Ending != byEnvironment && s.EndReason == agent.StopContextFull })
-	rewarded := count(scores, func(s *score) bool { return s.Rewarded })
-
-	warn(!r.Complete, "The figures leave out %d of %d episodes, which may be the longer or harder ones.", r.Episodes.Planned-r.Episodes.Scored, r.Episodes.Planned)
-	warn(open > 0, "In %s the policy stopped before the end, and this server can't truncate an episode. They have the rewards of their steps, and no final reward or penalty.", of(open))
-	warn(idle > 0, "In %s the policy took no step. Check that the endpoint has tool calling turned on.", of(idle))
-	warn(unattributed > 0, "In %s the server failed a step without saying who is to blame. That was taken for the policy's failure.", of(unattributed))
-	warn(blind > 0, "In %s a tool returned an image that the model was not shown.", of(blind))
-	warn(full > 0, "In %s the conversation outgrew the context. Check that the endpoint gives the model all of its context, which Ollama does not by default.", of(full))
-	warn(rewarded == 0, "The environment gave no reward in any episode, so each counts as 0.")
-	warn(len(models) > 1, "The endpoint answered as more than one model: %q.", models)
-	if stopped, lowest := r.stoppedEarly(); stopped != nil && lowest != nil {
-		warn(stopped.MeanReward > lowest.MeanReward && lowest.MeanReward < 0,
-			"Episodes that stopped with %q earned more than those that ended with %q, so giving up can raise the mean.", stopped.Reason, lowest.Reason)
+	warnOf := func(is func(*score) bool, what string) {
+		n := count(scores, is)
+		warn(n > 0, "In %d of %d episodes %s", n, len(scores), what)
 	}
-}
+	warn(!r.Complete, "The figures leave out %d of %d episodes, which may be the longer or harder ones.", r.Episodes.Planned-r.Episodes.Scored, r.Episodes.Planned)
+	warnOf(func(s *score) bool { return s.Ending == leftOpen },
+		"the policy stopped before the end, and this server can't truncate an episode. They have the rewards of their steps, and no final reward or penalty.")
+	warnOf(func(s *score) bool { return s.Steps == 0 && s.Ending != byEnvironment },
+		"the policy took no step. Check that the endpoint has tool calling turned on.")
+	warnOf(func(s *score) bool { return s.Unattributed > 0 },
+		"the server failed a step without saying who is to blame. That was taken for the policy's failure.")
+	warnOf(func(s *score) bool { return s.missedImages },
+		"a tool returned an image that the model was not shown.")
+	warnOf(func(s *score) bool { return s.Ending != byEnvironment && s.EndReason == agent.StopContextFull },
+		"the conversation outgrew the context. Check that the endpoint gives the model all of its context, which Ollama does not by default.")
+	warn(count(scores, func(s *score) bool { return s.Rewarded }) == 0, "The environment gave no reward in any episode, so each counts as 0.")
+	warn(len(models) > 1, "The endpoint answered as more than one model: %q.", models)
 
-// stoppedEarly returns the commonest way in which the policy stopped first, and the worst paid way in which it didn't.
-func (r *Report) stoppedEarly() (stopped, lowest *End) {
-	for i, end := range r.Ends {
-		if end.By != byEnvironment && stopped == nil {
-			stopped = &r.Ends[i]
-		} else if end.By == byEnvironment && (lowest == nil || end.MeanReward < lowest.MeanReward) {
-			lowest = &r.Ends[i]
+	var stopped, worst End // the commonest way in which the policy stopped first, and the worst penalty if it didn't
+	for _, end := range r.Ends {
+		if end.By != byEnvironment {
+			stopped = cmp.Or(stopped, end)
+		} else if end.MeanReward < worst.MeanReward {
+			worst = end
 		}
 	}
-	return stopped, lowest
+	warn(stopped.Episodes > 0 && worst.Episodes > 0 && stopped.MeanReward > worst.MeanReward,
+		"Episodes that stopped with %q earned more than those that ended with %q, so giving up can raise the mean.", stopped.Reason, worst.Reason)
 }
 
 func count(scores []*score, is func(*score) bool) (n int) {
