@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"strings"
@@ -42,10 +43,9 @@ func (r *Reader) Search(s Search) (page []Episode, next int64, err error) {
 		first = min(first, s.Below-1)
 	}
 	last := max(first-(s.Window-1)*s.Stride, oldest)
-	condition, args := s.condition()
-	page, err = readSummaries(r.db, condition+` AND id IN (
+	page, err = r.summaries(s.Filter, `id IN (
 			WITH RECURSIVE ids(i) AS (SELECT ? UNION ALL SELECT i - ? FROM ids WHERE i > ?) SELECT i FROM ids
-		) ORDER BY id DESC LIMIT ?`, append(args, first, s.Stride, last, s.Limit)...)
+		) ORDER BY id DESC LIMIT ?`, first, s.Stride, last, s.Limit)
 	if len(page) == s.Limit {
 		last = page[len(page)-1].ID
 	}
@@ -57,11 +57,9 @@ func (r *Reader) Search(s Search) (page []Episode, next int64, err error) {
 
 // Episode returns one summary, or [ErrNoEpisode].
 func (r *Reader) Episode(id int64) (Episode, error) {
-	found, err := readSummaries(r.db, `id = ?`, id)
-	if err != nil {
-		return Episode{}, err
-	} else if len(found) == 0 {
-		return Episode{}, ErrNoEpisode
+	found, err := r.summaries(Filter{}, `id = ?`, id)
+	if err != nil || len(found) == 0 {
+		return Episode{}, cmp.Or(err, ErrNoEpisode)
 	}
 	return found[0], nil
 }

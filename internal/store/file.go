@@ -79,13 +79,10 @@ func openReadOnly(path string) (*sql.DB, error) {
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	var version int
-	if err = db.QueryRow("PRAGMA user_version").Scan(&version); err == nil { // the log may be ahead of the header
-		if err := checkVersion(version); err != nil {
-			return nil, errors.Join(err, db.Close())
-		}
-		_, err = db.Exec("SELECT * FROM summaries, sessions LIMIT 0")
-	}
+	err = inTransaction(db, false, func(v view) error { // which checks the version again: the log may be ahead of the header
+		_, err := v.Exec("SELECT * FROM summaries, sessions LIMIT 0")
+		return err
+	})
 	if err != nil {
 		return nil, errors.Join(unreadable(err), db.Close())
 	}

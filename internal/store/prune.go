@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 )
@@ -48,6 +47,7 @@ type pruner struct {
 	path           string
 	reader, writer *sql.DB // searches may be long, so they run outside the write lock
 	done           Pruned
+	ignoreBefore   int64 // in a dry run, which leaves the stale sessions there: their argument of sessionIsStale
 
 	afterSweep func() // optional
 }
@@ -83,7 +83,7 @@ type sweep struct {
 	view
 	allowance
 	serverStarted time.Time // zero if no server is running
-	counts        Pruned
+	counts        Pruned    // of the whole prune, if this commits
 }
 
 // sweepEach gives each item to drop, in as many short transactions as that takes.
@@ -93,7 +93,7 @@ func sweepEach[T any](ctx context.Context, p *pruner, items []T, drop func(*swee
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		var s sweep
+		s := sweep{counts: p.done}
 		var locked time.Time
 		err := inTransaction(p.writer, !p.DryRun, func(v view) (err error) {
 			s.view, locked = v, time.Now()
@@ -110,9 +110,7 @@ func sweepEach[T any](ctx context.Context, p *pruner, items []T, drop func(*swee
 		} else if err != nil {
 			return err
 		}
-		p.done.Episodes += s.counts.Episodes
-		p.done.Sessions += s.counts.Sessions
-		p.done.InUse += s.counts.InUse
+		p.done = s.counts
 		if p.afterSweep != nil {
 			p.afterSweep()
 		}
@@ -144,12 +142,10 @@ func (p *pruner) dropStaleSessions(ctx context.Context) error {
 		id    string
 		bytes int
 	}
-	stale, err := query(p.reader, func(v view) ([]session, error) {
-		return rowsOf(v, func(s *session) []any { return []any{&s.id, &s.bytes} },
-			`SELECT id, coalesce(octet_length(reply), 0) FROM sessions WHERE `+sessionIsStale, p.staleBefore(serverStarted))
-	})
+	stale, err := rowsOf(p.reader, func(s *session) []any { return []any{&s.id, &s.bytes} },
+		`SELECT id, coalesce(octet_length(reply), 0) FROM sessions WHERE `+sessionIsStale, p.staleBefore(serverStarted))
 	if err != nil || p.DryRun {
-		p.done.Sessions = len(stale)
+		p.done.Sessions, p.ignoreBefore = len(stale), p.staleBefore(serverStarted)
 		return err
 	}
 	return sweepEach(ctx, p, stale, func(s *sweep, found session) (bool, error) {
@@ -166,26 +162,16 @@ func (p *pruner) dropStaleSessions(ctx context.Context) error {
 	})
 }
 
+// dropEpisodes finds the sessions' episodes without the write lock, since a session only ever moves on to a new episode.
 func (p *pruner) dropEpisodes(ctx context.Context) error {
-	var newest int64
-	if err := p.reader.QueryRow(`SELECT coalesce(max(id), 0) FROM episodes`).Scan(&newest); err != nil {
-		return err
-	}
-	for after := int64(0); ; {
-		found, err := readPage(p.reader, p.Filter, after, newest)
-		if err != nil || len(found) == 0 {
-			return err
-		}
-		after = found[len(found)-1].ID
-		held, err := p.episodesOfSessions(found[0].ID, after)
+	return (&Reader{db: p.reader}).eachPage(p.Filter, func(found []Episode) error {
+		held, err := column[int64](p.reader, `SELECT episode FROM sessions WHERE episode BETWEEN ? AND ? AND NOT `+sessionIsStale,
+			found[0].ID, found[len(found)-1].ID, p.ignoreBefore)
 		if err != nil {
 			return err
 		}
-		err = sweepEach(ctx, p, found, func(s *sweep, e Episode) (bool, error) { return true, p.dropEpisode(s, e, slices.Contains(held, e.ID)) })
-		if err != nil {
-			return err
-		}
-	}
+		return sweepEach(ctx, p, found, func(s *sweep, e Episode) (bool, error) { return true, p.dropEpisode(s, e, slices.Contains(held, e.ID)) })
+	})
 }
 
 // dropEpisode takes an episode from readers' sight at once, unless it is in use. Its entries are left to reclaim.
@@ -208,19 +194,4 @@ func (p *pruner) dropEpisode(s *sweep, e Episode, held bool) error {
 		_, err = s.Exec(`DELETE FROM outcomes WHERE episode = ?`, e.ID)
 	}
 	return err
-}
-
-// episodesOfSessions needs no write lock, since a session only ever moves on to a new episode.
-func (p *pruner) episodesOfSessions(first, last int64) ([]int64, error) {
-	staleBefore := int64(math.MinInt64) // the stale ones are gone
-	if p.DryRun {
-		serverStarted, err := lockedSince(p.path)
-		if err != nil {
-			return nil, err
-		}
-		staleBefore = p.staleBefore(serverStarted)
-	}
-	return query(p.reader, func(v view) ([]int64, error) {
-		return column[int64](v, `SELECT episode FROM sessions WHERE episode BETWEEN ? AND ? AND NOT `+sessionIsStale, first, last, staleBefore)
-	})
 }

@@ -66,15 +66,7 @@ const pageSize = 256
 // Each visits the episodes that pass the filter and had begun when it was called, oldest first.
 // No transaction is open during a visit, so a slow one doesn't make the server's log grow.
 func (r *Reader) Each(ctx context.Context, filter Filter, visit func(Episode) error) error {
-	var after, last int64
-	if err := r.db.QueryRow(`SELECT coalesce(max(id), 0) FROM episodes`).Scan(&last); err != nil {
-		return err
-	}
-	for {
-		page, err := readPage(r.db, filter, after, last)
-		if err != nil || len(page) == 0 {
-			return err
-		}
+	return r.eachPage(filter, func(page []Episode) error {
 		for _, e := range page {
 			if err := ctx.Err(); err != nil {
 				return err
@@ -82,8 +74,26 @@ func (r *Reader) Each(ctx context.Context, filter Filter, visit func(Episode) er
 			if err := visit(e); err != nil {
 				return err
 			}
-			after = e.ID
 		}
+		return nil
+	})
+}
+
+// eachPage is Each for up to pageSize episodes at a time.
+func (r *Reader) eachPage(filter Filter, visit func([]Episode) error) error {
+	var after, last int64
+	if err := r.db.QueryRow(`SELECT coalesce(max(id), 0) FROM episodes`).Scan(&last); err != nil {
+		return err
+	}
+	for {
+		page, err := r.summaries(filter, `id > ? AND id <= ? ORDER BY id LIMIT ?`, after, last, pageSize)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		if err := visit(page); err != nil {
+			return err
+		}
+		after = page[len(page)-1].ID
 	}
 }
 
@@ -102,39 +112,32 @@ func (r *Reader) EachWithEntries(ctx context.Context, filter Filter, visit func(
 	})
 }
 
-// readPage returns the first episodes that pass the filter and have after < id <= last.
-func readPage(db *sql.DB, filter Filter, after, last int64) ([]Episode, error) {
+// summaries returns the episodes that pass the filter and some more SQL, which may go on with an order and a limit.
+func (r *Reader) summaries(filter Filter, more string, moreArgs ...any) ([]Episode, error) {
 	condition, args := filter.condition()
-	return readSummaries(db, condition+` AND id > ? AND id <= ? ORDER BY id LIMIT ?`, append(args, after, last, pageSize)...)
-}
-
-// readSummaries returns the rows of summaries that the SQL after WHERE picks.
-func readSummaries(db *sql.DB, where string, args ...any) ([]Episode, error) {
-	return query(db, func(v view) ([]Episode, error) { return v.summaries(where, args...) })
-}
-
-func (v view) summaries(where string, args ...any) (page []Episode, err error) {
-	implicitReset := "implicit_reset"
-	if v.version == 1 {
-		implicitReset = "(SELECT request IS NULL FROM entries WHERE episode = summaries.id AND n = 0)"
-	}
-	rows, err := v.Query(`SELECT id, coalesce(parent, 0), episode_id, env, version, mode, max_steps, coalesce(seed, ''),
-		`+statusOfSummary+`, step_count, total_reward, truncated, end_reason, started, updated, `+implicitReset+`,
-		(SELECT max(n) + 1 FROM entries WHERE episode = summaries.id)
-		FROM summaries WHERE `+where, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var e Episode
-		var started, updated int64
-		if err := rows.Scan(&e.ID, &e.Parent, &e.EpisodeID, &e.Env, &e.Version, &e.Mode, &e.MaxSteps, &e.Seed,
-			&e.Status, &e.Steps, &e.TotalReward, &e.Truncated, &e.EndReason, &started, &updated, &e.ImplicitReset, &e.entries); err != nil {
+	return query(r.db, func(v view) (page []Episode, _ error) {
+		implicitReset := "implicit_reset"
+		if v.version == 1 {
+			implicitReset = "(SELECT request IS NULL FROM entries WHERE episode = summaries.id AND n = 0)"
+		}
+		rows, err := v.Query(`SELECT id, coalesce(parent, 0), episode_id, env, version, mode, max_steps, coalesce(seed, ''),
+			`+statusOfSummary+`, step_count, total_reward, truncated, end_reason, started, updated, `+implicitReset+`,
+			(SELECT max(n) + 1 FROM entries WHERE episode = summaries.id)
+			FROM summaries WHERE `+condition+` AND `+more, append(args, moreArgs...)...)
+		if err != nil {
 			return nil, err
 		}
-		e.Started, e.Updated = time.UnixMicro(started), time.UnixMicro(updated)
-		page = append(page, e)
-	}
-	return page, rows.Err()
+		defer rows.Close()
+		for rows.Next() {
+			var e Episode
+			var started, updated int64
+			if err := rows.Scan(&e.ID, &e.Parent, &e.EpisodeID, &e.Env, &e.Version, &e.Mode, &e.MaxSteps, &e.Seed,
+				&e.Status, &e.Steps, &e.TotalReward, &e.Truncated, &e.EndReason, &started, &updated, &e.ImplicitReset, &e.entries); err != nil {
+				return nil, err
+			}
+			e.Started, e.Updated = time.UnixMicro(started), time.UnixMicro(updated)
+			page = append(page, e)
+		}
+		return page, rows.Err()
+	})
 }

@@ -29,7 +29,7 @@ func (a *allowance) take(bytes int) bool {
 func (p *pruner) reclaim(ctx context.Context) error {
 	for below := int64(math.MaxInt64); ; {
 		var pruned []int64
-		owners, err := query(p.reader, func(v view) ([]owner, error) { return v.ownersBelow(below) })
+		owners, err := p.ownersBelow(below)
 		if err != nil || len(owners) == 0 {
 			return err
 		}
@@ -50,8 +50,8 @@ type owner struct {
 	pruned bool
 }
 
-func (v view) ownersBelow(id int64) ([]owner, error) {
-	return rowsOf(v, func(o *owner) []any { return []any{&o.id, &o.pruned} }, `WITH RECURSIVE owners(i) AS (
+func (p *pruner) ownersBelow(id int64) ([]owner, error) {
+	return rowsOf(p.reader, func(o *owner) []any { return []any{&o.id, &o.pruned} }, `WITH RECURSIVE owners(i) AS (
 			SELECT max(episode) FROM entries WHERE episode < ?
 			UNION ALL SELECT (SELECT max(episode) FROM entries WHERE episode < i) FROM owners WHERE i IS NOT NULL LIMIT ?
 		) SELECT i, i NOT IN (SELECT id FROM episodes) FROM owners WHERE i IS NOT NULL ORDER BY i DESC`, id, pageSize)

@@ -48,7 +48,7 @@ func Open(path string) (*Store, error) {
 	var drafts []int64
 	err := s.open(resolved(path))
 	if err == nil {
-		drafts, err = query(s.db, func(v view) ([]int64, error) { return column[int64](v, `SELECT id FROM drafts`) })
+		drafts, err = column[int64](s.db, `SELECT id FROM drafts`)
 	}
 	if err == nil {
 		s.checkpointer, err = startCheckpointer(resolved(path))

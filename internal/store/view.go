@@ -44,9 +44,14 @@ func query[T any](db *sql.DB, read func(view) (T, error)) (result T, err error) 
 	return result, err
 }
 
+// A querier is a view, or a database for a single query that suits any format version.
+type querier interface {
+	Query(query string, args ...any) (*sql.Rows, error)
+}
+
 // rowsOf runs a query, and scans each row into the fields of a T.
-func rowsOf[T any](v view, fields func(*T) []any, query string, args ...any) (all []T, err error) {
-	rows, err := v.Query(query, args...)
+func rowsOf[T any](q querier, fields func(*T) []any, query string, args ...any) (all []T, err error) {
+	rows, err := q.Query(query, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +66,6 @@ func rowsOf[T any](v view, fields func(*T) []any, query string, args ...any) (al
 	return all, rows.Err()
 }
 
-func column[T any](v view, query string, args ...any) ([]T, error) {
-	return rowsOf(v, func(value *T) []any { return []any{value} }, query, args...)
+func column[T any](q querier, query string, args ...any) ([]T, error) {
+	return rowsOf(q, func(value *T) []any { return []any{value} }, query, args...)
 }
