@@ -118,7 +118,9 @@ func BenchmarkReadDepth(b *testing.B) {
 				record(b, session, journal.Entry{Kind: journal.Step, Observation: make([]byte, 300)})
 			}
 			for b.Loop() {
-				read, err := query(s.db, func(v view) ([]journal.Entry, error) { return v.entries(session.Mark().Episode) })
+				read, err := query(s.db, func(v view) ([]journal.Entry, error) {
+					return v.entries(session.Mark().Episode, 0, entries+1, anyEntry)
+				})
 				require.NoError(b, err)
 				require.Len(b, read, entries)
 			}

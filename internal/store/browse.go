@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"database/sql"
 	"errors"
 	"strings"
 
@@ -70,32 +69,29 @@ func (r *Reader) Entries(e Episode, offset, limit, maxBytes int) (entries []jour
 	if offset >= e.entries {
 		return nil, false, nil
 	}
-	entries, err = query(r.db, func(v view) ([]journal.Entry, error) {
-		return v.entryRange(e.ID, offset, offset+min(limit, e.entries-offset), maxBytes)
-	})
-	if err == nil && len(entries) == 0 {
-		err = ErrNoEpisode
-	}
+	entries, _, err = r.entriesWithin(maxBytes, e.ID, offset, offset+min(limit, e.entries-offset), anyEntry)
 	return entries, offset+len(entries) < e.entries, err
 }
 
 // EntriesThrough returns an episode's entries up to and with a step, less any fault or truncation after it.
 // whole is false if their JSON is past maxBytes, and some were left unread.
 func (r *Reader) EntriesThrough(e Episode, step, maxBytes int) (entries []journal.Entry, whole bool, err error) {
-	var count int
-	err = inTransaction(r.db, false, func(v view) error {
-		return v.eachRow(e.ID, 0, e.entries, `step_count, kind IN ('reset', 'step') OR NOT done`, func(row *sql.Rows) (bool, error) {
-			var at int
-			var replayed bool
-			err := row.Scan(&at, &replayed)
-			if at <= step && replayed {
-				count++
-			}
-			return at <= step, err
+	return r.entriesWithin(maxBytes, e.ID, 0, e.entries, func(entry journal.Entry) bool {
+		return entry.StepCount <= step && (entry.Kind == journal.Reset || entry.Kind == journal.Step || !entry.Done)
+	})
+}
+
+// entriesWithin is [view.entries] with a limit on their JSON. If there are none, the error is [ErrNoEpisode].
+func (r *Reader) entriesWithin(maxBytes int, episode int64, from, to int, wanted func(journal.Entry) bool) (entries []journal.Entry, whole bool, err error) {
+	entries, err = query(r.db, func(v view) ([]journal.Entry, error) {
+		return v.entries(episode, from, to, func(e journal.Entry) bool {
+			whole = maxBytes >= 0 || !wanted(e)
+			maxBytes -= len(e.Request) + len(e.Observation) + len(e.Metadata) + len(e.Task)
+			return whole && wanted(e)
 		})
 	})
-	if err == nil {
-		entries, _, err = r.Entries(e, 0, count, maxBytes)
+	if err == nil && len(entries) == 0 {
+		err = ErrNoEpisode
 	}
-	return entries, len(entries) == count, err
+	return entries, whole, err
 }

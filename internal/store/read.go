@@ -101,14 +101,14 @@ func (r *Reader) eachPage(filter Filter, visit func([]Episode) error) error {
 // episode has gone on since. It leaves out an episode that is pruned meanwhile.
 func (r *Reader) EachWithEntries(ctx context.Context, filter Filter, visit func(Episode, []journal.Entry) error) error {
 	return r.Each(ctx, filter, func(e Episode) error {
-		entries, err := query(r.db, func(v view) ([]journal.Entry, error) { return v.entries(e.ID) })
+		entries, err := query(r.db, func(v view) ([]journal.Entry, error) { return v.entries(e.ID, 0, e.entries, anyEntry) })
 		if err != nil || len(entries) == 0 {
 			return err
 		}
 		if len(entries) < e.entries {
 			return errLacksEntries(e.ID)
 		}
-		return visit(e, entries[:e.entries])
+		return visit(e, entries)
 	})
 }
 

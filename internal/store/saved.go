@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/gymd-dev/gymd/internal/engine/journal"
@@ -35,7 +36,7 @@ func (s *Store) Load(id string) (saved *Saved, err error) {
 			return err
 		}
 		copy(receipt.Digest[:], digest)
-		saved.Entries, err = t.entries(saved.mark.Episode)
+		saved.Entries, err = t.entries(saved.mark.Episode, 0, math.MaxInt, anyEntry)
 		if saved.mark.Entries = len(saved.Entries); saved.mark.Episode != 0 && len(saved.Entries) == 0 {
 			saved = nil // its episode was pruned
 		}
