@@ -22,9 +22,12 @@ type Store struct {
 	lock *os.File
 	stmt statements
 
-	checkpointer *checkpointer
-	forking      sync.Mutex // see doForking
-	readerTurns  turns
+	forking     sync.Mutex // see doForking
+	readerTurns turns
+
+	checkpointDB *sql.DB
+	checkpointer sync.WaitGroup
+	written      chan struct{} // tells it that the log has grown; the writer closes it
 
 	mu              sync.Mutex
 	wake            sync.Cond
@@ -43,7 +46,7 @@ type job struct {
 // Open opens a store for a server. It creates the file if there is none, and migrates an older one. A file that is
 // newer, another program's or plainly damaged is refused, and left as it is. The time doesn't depend on its size.
 func Open(path string) (*Store, error) {
-	s := &Store{stopped: make(chan struct{}), readerTurns: make(turns, 1)}
+	s := &Store{stopped: make(chan struct{}), written: make(chan struct{}, 1), readerTurns: make(turns, 1)}
 	s.wake.L = &s.mu
 	var drafts []int64
 	err := s.open(resolved(path))
@@ -51,7 +54,7 @@ func Open(path string) (*Store, error) {
 		drafts, err = column[int64](s.db, `SELECT id FROM drafts`)
 	}
 	if err == nil {
-		s.checkpointer, err = startCheckpointer(resolved(path))
+		s.checkpointDB, err = connect(resolved(path), "rw", "synchronous(NORMAL)")
 	}
 	if err != nil {
 		if s.db != nil {
@@ -61,6 +64,7 @@ func Open(path string) (*Store, error) {
 		return nil, fmt.Errorf("store %s: %w", path, err)
 	}
 	go s.write()
+	s.checkpointer.Go(s.checkpoint)
 	s.discard(drafts) // of forks that a crash cut short
 	return s, nil
 }
@@ -124,6 +128,7 @@ func (s *Store) submit(j *job) bool {
 
 func (s *Store) write() {
 	defer close(s.stopped)
+	defer close(s.written)
 	var owed []*job
 	for closed := false; !closed; {
 		s.mu.Lock()
@@ -140,7 +145,10 @@ func (s *Store) write() {
 		s.writing, s.queued = s.queued, time.Time{}
 		s.mu.Unlock()
 		owed = s.commit(jobs)
-		s.checkpointer.notify()
+		select {
+		case s.written <- struct{}{}:
+		default:
+		}
 	}
 }
 
@@ -208,5 +216,6 @@ func (s *Store) Close() error {
 	if <-s.stopped; again {
 		return nil
 	}
-	return errors.Join(s.checkpointer.close(), s.db.Close(), s.lock.Close())
+	s.checkpointer.Wait()
+	return errors.Join(s.checkpointDB.Close(), s.db.Close(), s.lock.Close())
 }
