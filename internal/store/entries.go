@@ -34,12 +34,12 @@ func (s *statements) prepare(db *sql.DB) (err error) {
 		err = errors.Join(err, failed)
 		return stmt
 	}
-	s.addEpisode = prepare(`INSERT INTO episodes (episode_id, env, version, mode, max_steps, parent, started) VALUES (?, ?, ?, ?, ?, ?, ?)`)
+	s.addEpisode = prepare(`INSERT INTO episodes (episode_id, env, version, mode, max_steps, parent, started) VALUES (?, ?, ?, ?, ?, nullif(?, 0), ?)`)
 	s.addEntry = prepare(`INSERT INTO entries (episode, n, ` + entryColumns + `) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`)
 	s.addFork = prepare(`INSERT INTO forks (episode, base, inherited, root) VALUES (?, ?, ?, ?)`)
 	s.putOutcome = prepare(`INSERT OR REPLACE INTO outcomes SELECT id, env, seed, gymd_digest(task), ?2, ?3, ?4, ?5, ?6
 		FROM episodes LEFT JOIN forks f ON f.episode = id CROSS JOIN entries first ON first.episode = coalesce(root, id) AND n = 0 WHERE id = ?1`)
-	s.putSession = prepare(`INSERT INTO sessions (id, env, source, by_agent, episode, updated, handle) VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''))
+	s.putSession = prepare(`INSERT INTO sessions (id, env, source, by_agent, episode, updated, handle) VALUES (?, ?, ?, ?, nullif(?, 0), ?, nullif(?, ''))
 		ON CONFLICT (id) DO UPDATE SET episode = excluded.episode, updated = excluded.updated, handle = excluded.handle`)
 	s.putReceipt = prepare(`UPDATE sessions SET seq = ?, digest = ?, reply_type = ?, reply = ? WHERE id = ?`)
 	return err

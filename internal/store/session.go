@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -52,15 +53,12 @@ func (s *Session) Mark() journal.Mark {
 func (s *Session) Record(entries []journal.Entry, receipt *journal.Receipt) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.staged != nil {
-		entries, s.staged = append(s.staged, entries...), nil
-	}
 	w := s.plan(entries, receipt)
 	if w.empty() {
 		return nil
 	}
 	if err := s.store.do(w.run); err != nil {
-		s.oweFault(entries, err)
+		s.oweFault(w.entries, err)
 		return err
 	}
 	w.apply()
@@ -77,22 +75,20 @@ func (s *Session) Stage(entries []journal.Entry) {
 // Keep makes the session and its new forks recoverable, together with a receipt, which may be nil.
 // A failure or a crash leaves none of them.
 func (s *Session) Keep(receipt *journal.Receipt, forks ...*Session) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var writes []*write
-	for _, each := range append([]*Session{s}, forks...) {
-		each.mu.Lock()
-		defer each.mu.Unlock()
-		if w := each.plan(each.staged, receipt); !w.empty() {
-			writes = append(writes, w)
-		}
-		each.staged, receipt = nil, nil
+	for _, fork := range forks {
+		fork.mu.Lock()
+		defer fork.mu.Unlock()
+		writes = append(writes, fork.plan(nil, nil))
 	}
+	writes = slices.DeleteFunc(append(writes, s.plan(nil, receipt)), (*write).empty)
 	switch {
 	case len(writes) == 0:
 		return nil
 	case len(forks) == 0:
 		err = s.store.do(writes[0].run)
-	case writes[0].Session == s:
-		err = s.store.commitFork(append(writes[1:], writes[0]))
 	default:
 		err = s.store.commitFork(writes)
 	}
@@ -124,7 +120,11 @@ type write struct {
 	end                journal.Mark
 }
 
+// plan puts the staged entries before the given ones.
 func (s *Session) plan(entries []journal.Entry, receipt *journal.Receipt) *write {
+	if s.staged != nil {
+		entries, s.staged = append(s.staged, entries...), nil
+	}
 	if len(entries) > 0 && entries[len(entries)-1].Resets > s.resets {
 		s.handle, s.resets = "", entries[len(entries)-1].Resets
 	}
@@ -141,7 +141,7 @@ func (w *write) run(t *txn) (err error) {
 		return err
 	}
 	if !w.listed || w.newHandle || w.end.Episode != w.mark.Episode {
-		_, err = t.exec(t.stmt.putSession, w.info.ID, w.info.Env, w.info.Source, w.info.ByAgent, nonZero(w.end.Episode), time.Now().UnixMicro(), w.handle)
+		_, err = t.exec(t.stmt.putSession, w.info.ID, w.info.Env, w.info.Source, w.info.ByAgent, w.end.Episode, time.Now().UnixMicro(), w.handle)
 	}
 	if r := w.receipt; err == nil && r != nil {
 		_, err = t.exec(t.stmt.putReceipt, int64(r.Seq), r.Digest[:], r.ReplyType, text(r.Reply), w.info.ID)
@@ -161,13 +161,6 @@ func (s *Session) follow(entries []journal.Entry) {
 	}
 }
 
-func nonZero(id int64) any {
-	if id == 0 {
-		return nil
-	}
-	return id
-}
-
 var errStartLost = errors.New("the episode's start was not recorded")
 
 func (s *Session) append(t *txn, entries []journal.Entry) (journal.Mark, error) {
@@ -175,7 +168,7 @@ func (s *Session) append(t *txn, entries []journal.Entry) (journal.Mark, error) 
 	for i := range entries {
 		e := &entries[i]
 		if e.Kind == journal.Reset || e.Kind == journal.Fork {
-			added, err := t.exec(t.stmt.addEpisode, e.EpisodeID, s.info.Env, s.info.Version, s.info.Mode, s.info.MaxSteps, nonZero(e.Parent.Episode), e.Began.UnixMicro())
+			added, err := t.exec(t.stmt.addEpisode, e.EpisodeID, s.info.Env, s.info.Version, s.info.Mode, s.info.MaxSteps, e.Parent.Episode, e.Began.UnixMicro())
 			if err != nil {
 				return mark, err
 			}
@@ -225,9 +218,9 @@ func (s *Session) Forget() {
 
 // unlist deletes the session's row. That may happen late, and must then spare the row of a later episode.
 func (s *Session) unlist() {
-	if episode := nonZero(s.mark.Episode); s.listed {
+	if episode := s.mark.Episode; s.listed {
 		s.store.submit(&job{run: func(t *txn) error {
-			_, err := t.Exec(`DELETE FROM sessions WHERE id = ? AND episode IS ?`, s.info.ID, episode)
+			_, err := t.Exec(`DELETE FROM sessions WHERE id = ? AND episode IS nullif(?, 0)`, s.info.ID, episode)
 			return err
 		}})
 	}
