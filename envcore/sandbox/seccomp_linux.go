@@ -3,10 +3,11 @@
 package sandbox
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/gymd-dev/gymd/internal/process/seccomp"
 )
 
 // ownPID stands in the filter for the id of the process, which puts it there before loading it.
@@ -35,52 +36,52 @@ var allowed = []uint32{
 // allowedInNamespaces change a file's attributes. Landlock can't confine that, and a read-only root can.
 var allowedInNamespaces = []uint32{unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_UTIMENSAT}
 
-// A condition holds if the masked 32-bit word of the arguments is among the values, or with not, isn't.
-type condition struct {
-	word   uint32 // twice the argument's index for its low half, and one more for its high half
-	mask   uint32
-	not    bool
-	values []uint32
+// rule allows a call if it gets past all the conditions.
+func rule(call uint32, conditions ...seccomp.Program) seccomp.Program {
+	return seccomp.When(unix.BPF_JEQ, call, slices.Concat(conditions...), seccomp.Allow)
 }
 
-func argIs(arg uint32, values ...uint32) condition {
-	return condition{word: 2 * arg, mask: ^uint32(0), values: values}
+// oneOf refuses a call unless a word has one of the values.
+func oneOf(word seccomp.Program, values ...uint32) seccomp.Program {
+	refusal := seccomp.Fail(unix.EPERM)
+	for _, value := range values {
+		refusal = seccomp.Unless(unix.BPF_JEQ, value, refusal)
+	}
+	return slices.Concat(word, refusal)
 }
 
-func argIsNot(arg, value uint32) condition {
-	return condition{word: 2 * arg, mask: ^uint32(0), not: true, values: []uint32{value}}
+// not refuses a call if a word has the value.
+func not(word seccomp.Program, value uint32) seccomp.Program {
+	return slices.Concat(word, seccomp.When(unix.BPF_JEQ, value, seccomp.Fail(unix.EPERM)))
+}
+
+// bitsOf loads some bits of an argument.
+func bitsOf(arg, mask uint32) seccomp.Program {
+	return append(seccomp.Arg(arg), unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND, K: mask})
 }
 
 // noBlindTruncate stops O_TRUNC on a read-only open, which Landlock missed before Linux 6.2.
-func noBlindTruncate(flags uint32) condition {
-	return condition{word: 2 * flags, mask: unix.O_ACCMODE | unix.O_TRUNC, not: true, values: []uint32{unix.O_TRUNC, unix.O_ACCMODE | unix.O_TRUNC}}
-}
-
-// A rule allows a call if all its conditions hold.
-type rule struct {
-	call uint32
-	when []condition
+func noBlindTruncate(flags uint32) seccomp.Program {
+	mode := bitsOf(flags, unix.O_ACCMODE|unix.O_TRUNC)
+	return slices.Concat(not(mode, unix.O_TRUNC), not(mode, unix.O_ACCMODE|unix.O_TRUNC))
 }
 
 // Requests of ioctl that x/sys doesn't name.
 const fionbio, fionclex, fioclex = 0x5421, 0x5450, 0x5451
 
-var rules = []rule{
-	{unix.SYS_OPENAT, []condition{noBlindTruncate(2)}},
-	{unix.SYS_CLONE, []condition{{mask: unix.CLONE_THREAD, values: []uint32{unix.CLONE_THREAD}}}},
+var rules = slices.Concat(
+	rule(unix.SYS_OPENAT, noBlindTruncate(2)),
+	rule(unix.SYS_CLONE, oneOf(bitsOf(0, unix.CLONE_THREAD), unix.CLONE_THREAD)),
 	// SIGKILL stays the mark of an outside cause. Limits can't be lowered, as that could bring it on.
-	{unix.SYS_KILL, []condition{argIs(0, ownPID), argIsNot(1, uint32(unix.SIGKILL))}},
-	{unix.SYS_TGKILL, []condition{argIs(0, ownPID), argIsNot(2, uint32(unix.SIGKILL))}},
-	{unix.SYS_PRLIMIT64, []condition{argIs(0, 0), argIs(2, 0), {word: 5, mask: ^uint32(0), values: []uint32{0}}}},
+	rule(unix.SYS_KILL, oneOf(seccomp.Arg(0), ownPID), not(seccomp.Arg(1), uint32(unix.SIGKILL))),
+	rule(unix.SYS_TGKILL, oneOf(seccomp.Arg(0), ownPID), not(seccomp.Arg(2), uint32(unix.SIGKILL))),
+	rule(unix.SYS_PRLIMIT64, oneOf(seccomp.Arg(0), 0), oneOf(seccomp.Arg(2), 0), oneOf(seccomp.HighArg(2), 0)),
 	// Other commands of these two can send signals.
-	{unix.SYS_FCNTL, []condition{argIs(1, unix.F_DUPFD, unix.F_DUPFD_CLOEXEC, unix.F_GETFD, unix.F_SETFD, unix.F_GETFL, unix.F_SETFL, unix.F_GETLK, unix.F_SETLK)}},
-	{unix.SYS_IOCTL, []condition{argIs(1, unix.TCGETS, unix.TIOCGWINSZ, fionbio, fionclex, fioclex)}},
+	rule(unix.SYS_FCNTL, oneOf(seccomp.Arg(1), unix.F_DUPFD, unix.F_DUPFD_CLOEXEC, unix.F_GETFD, unix.F_SETFD, unix.F_GETFL, unix.F_SETFL, unix.F_GETLK, unix.F_SETLK)),
+	rule(unix.SYS_IOCTL, oneOf(seccomp.Arg(1), unix.TCGETS, unix.TIOCGWINSZ, fionbio, fionclex, fioclex)),
 	// A pair of datagram sockets could send to any address.
-	{unix.SYS_SOCKETPAIR, []condition{argIs(0, unix.AF_UNIX), {word: 2, mask: 0xf, values: []uint32{unix.SOCK_STREAM}}}},
-}
-
-// Offsets in the kernel's seccomp_data.
-const callOffset, archOffset, argsOffset = 0, 4, 16
+	rule(unix.SYS_SOCKETPAIR, oneOf(seccomp.Arg(0), unix.AF_UNIX), oneOf(bitsOf(1, 0xf), unix.SOCK_STREAM)),
+)
 
 // seccompFilter returns a BPF program, as the kernel reads it.
 func seccompFilter(tier Tier) []byte {
@@ -88,57 +89,18 @@ func seccompFilter(tier Tier) []byte {
 	if tier == Namespaces {
 		calls = slices.Concat(calls, allowedInNamespaces, allowedInNamespacesOnArch)
 	}
-	program := []unix.SockFilter{
-		load(archOffset), jump(unix.BPF_JEQ, auditArch, 1, 0), answer(unix.SECCOMP_RET_KILL_PROCESS), load(callOffset),
-	}
 	// Loading a filter costs time for each instruction, so neighbouring calls share a test.
+	var ranges seccomp.Program
 	slices.Sort(calls)
 	for len(calls) > 0 {
 		n := 1
 		for n < len(calls) && calls[n] == calls[n-1]+1 {
 			n++
 		}
-		program = append(program, jump(unix.BPF_JGT, calls[n-1], 2, 0), jump(unix.BPF_JGE, calls[0], 0, 1), answer(unix.SECCOMP_RET_ALLOW))
+		ranges = append(ranges, seccomp.Unless(unix.BPF_JGT, calls[n-1], seccomp.When(unix.BPF_JGE, calls[0], seccomp.Allow))...)
 		calls = calls[n:]
 	}
-	for _, r := range slices.Concat(rules, rulesOnArch) {
-		body := r.compile()
-		program = append(append(program, jump(unix.BPF_JEQ, r.call, 0, len(body))), body...)
-	}
 	// The C library falls back from clone3 and newer calls only if they seem not to exist.
-	program = append(program, jump(unix.BPF_JGE, unix.SYS_CLONE3, 0, 1), refuse(unix.ENOSYS), refuse(unix.EPERM))
-	code, _ := binary.Append(nil, binary.NativeEndian, program) // its size is fixed
-	return code
+	newer := seccomp.When(unix.BPF_JGE, unix.SYS_CLONE3, seccomp.Fail(unix.ENOSYS))
+	return seccomp.Filter(ranges, rules, rulesOnArch, newer, seccomp.Fail(unix.EPERM))
 }
-
-func (r rule) compile() (body []unix.SockFilter) {
-	for _, c := range r.when {
-		body = append(body, load(argsOffset+4*c.word), unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: c.mask})
-		for i, value := range c.values {
-			switch rest := len(c.values) - 1 - i; {
-			case !c.not: // a match jumps over the refusal
-				body = append(body, jump(unix.BPF_JEQ, value, rest+1, 0))
-			case rest > 0: // a match jumps to it
-				body = append(body, jump(unix.BPF_JEQ, value, rest, 0))
-			default:
-				body = append(body, jump(unix.BPF_JEQ, value, 0, 1))
-			}
-		}
-		body = append(body, refuse(unix.EPERM))
-	}
-	return append(body, answer(unix.SECCOMP_RET_ALLOW))
-}
-
-func load(offset uint32) unix.SockFilter {
-	return unix.SockFilter{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}
-}
-
-func jump(test uint16, value uint32, ifTrue, ifFalse int) unix.SockFilter {
-	return unix.SockFilter{Code: unix.BPF_JMP | test | unix.BPF_K, K: value, Jt: uint8(ifTrue), Jf: uint8(ifFalse)}
-}
-
-func answer(action uint32) unix.SockFilter {
-	return unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: action}
-}
-
-func refuse(errno unix.Errno) unix.SockFilter { return answer(unix.SECCOMP_RET_ERRNO | uint32(errno)) }

@@ -2,8 +2,6 @@ package sandbox
 
 import "golang.org/x/sys/unix"
 
-const auditArch = unix.AUDIT_ARCH_X86_64
-
 // These are older forms of calls in the main lists, which arm64 never had.
 var (
 	allowedOnArch = []uint32{
@@ -12,5 +10,5 @@ var (
 		unix.SYS_ALARM, unix.SYS_PAUSE, unix.SYS_TIME,
 	}
 	allowedInNamespacesOnArch = []uint32{unix.SYS_CHMOD}
-	rulesOnArch               = []rule{{unix.SYS_OPEN, []condition{noBlindTruncate(1)}}}
+	rulesOnArch               = rule(unix.SYS_OPEN, noBlindTruncate(1))
 )

@@ -1,10 +1,8 @@
 package sandbox
 
-import "golang.org/x/sys/unix"
-
-const auditArch = unix.AUDIT_ARCH_AARCH64
+import "github.com/gymd-dev/gymd/internal/process/seccomp"
 
 var (
 	allowedOnArch, allowedInNamespacesOnArch []uint32
-	rulesOnArch                              []rule
+	rulesOnArch                              seccomp.Program
 )

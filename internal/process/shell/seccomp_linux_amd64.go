@@ -2,8 +2,6 @@ package shell
 
 import "golang.org/x/sys/unix"
 
-const auditArch = unix.AUDIT_ARCH_X86_64
-
 var chownCalls = []uint32{unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_CHOWN, unix.SYS_LCHOWN}
 
 var symlinkCalls = []uint32{unix.SYS_SYMLINKAT, unix.SYS_SYMLINK}
