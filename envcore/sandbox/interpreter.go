@@ -12,6 +12,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/process"
 )
 
 // An interpreter is one episode's Python. After its process is lost, the next program gets a new one.
@@ -43,13 +44,23 @@ func failure(format string, args ...any) error {
 	return &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonSandbox, Fault: true, Message: fmt.Sprintf(format, args...)}
 }
 
+// interruption returns what the end of its context means for a program, or nil for no error.
+func interruption(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return violationf("The call was cancelled.")
+	} else if err != nil {
+		return failure("the code was still running at its caller's deadline")
+	}
+	return nil
+}
+
 func (in *interpreter) Run(ctx context.Context, program envcore.Program) (res envcore.CodeResult, err error) {
 	config := in.sandbox.config
 	config.Timeout = cmp.Or(in.timeLimit, config.Timeout)
-	r := &run{share: share{ctx: ctx, memory: in.sandbox.memory}, config: config}
+	r := &run{ctx: ctx, share: process.Share{Cores: cores, Memory: in.sandbox.memory}, config: config}
 	r.pauseStep()
 	defer func() {
-		r.release()
+		r.share.Release()
 		r.resumeStep()
 	}()
 	request, err := in.prepare(r, program)
@@ -105,8 +116,8 @@ func (in *interpreter) prepare(r *run, program envcore.Program) ([]byte, error) 
 	}
 	firstInStep := in.child == nil || !in.child.stepArrived.Equal(arrived)
 	if firstInStep {
-		if err := r.acquire(0); err != nil {
-			return nil, err
+		if err := r.share.Acquire(r.ctx, 0); err != nil {
+			return nil, interruption(err)
 		}
 	}
 	request := jsonx.AppendString([]byte(`{"code":`), program.Code)

@@ -2,10 +2,12 @@ package sandbox
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/process"
 )
 
 // How often a running program is checked: at first, and close to its time limit.
@@ -24,6 +27,14 @@ const (
 
 // maxPause only keeps a step's deadline finite while its code, which has a clock of its own, runs or waits.
 const maxPause = 24 * time.Hour
+
+// cores bounds how many programs compute at once, in all sandboxes. The kernel
+// alone would share the machine by process, and so leave the server next to nothing among many loops.
+// A program holds none while it waits for anything else, so programs that call each other can't deadlock.
+var cores = process.NewQueue("cores", runtime.GOMAXPROCS(0))
+
+// A program that has computed for a time goes behind all that arrives within handicap times as long.
+const handicap = 100
 
 // A message comes from the runner, or from code that imitates it. See python/gymd_runner.py.
 type message struct {
@@ -41,7 +52,8 @@ type message struct {
 // A run is one program's time in a process. It checks the limits whenever it would block.
 type run struct {
 	*child
-	share
+	share      process.Share
+	ctx        context.Context
 	config     Config
 	resumeStep func() // starts the step's clock again
 	usedBefore time.Duration
@@ -85,7 +97,7 @@ func (r *run) execute(next []byte, call func(string, json.RawMessage) (json.RawM
 			return m, nil
 		}
 		r.clock.pause()
-		r.releaseCore()
+		r.share.ReleaseCore()
 		arguments := resultValue(m.Arguments)
 		r.resumeStep()
 		value, err := call(*m.Tool, arguments)
@@ -180,10 +192,10 @@ func (r *run) check(unsent int) error {
 // sleeps needs no core, and is left alone, as its sleep would pass uncharged.
 func (r *run) takeTurns() error {
 	if !r.clock.latest.runnable {
-		r.releaseCore()
-	} else if !r.mayGoOn() {
+		r.share.ReleaseCore()
+	} else if !r.share.MayGoOn(r.ctx) {
 		defer r.suspend()()
-		return r.acquire(r.clock.latest.cpu - r.cpuBeforeStep)
+		return interruption(r.share.Acquire(r.ctx, handicap*(r.clock.latest.cpu-r.cpuBeforeStep)))
 	}
 	return nil
 }
@@ -216,7 +228,7 @@ func (r *run) used() time.Duration { return r.clock.used() - r.usedBefore }
 func (r *run) stop() error {
 	_ = r.Signal(syscall.SIGSTOP)
 	r.finished = true
-	r.releaseCore()
+	r.share.ReleaseCore()
 	r.clock.pause()
 	r.clock.look()
 	return r.checkResources()

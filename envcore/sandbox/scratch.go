@@ -91,7 +91,7 @@ func (r *run) blameDisk(ending error) error {
 
 // awaitRoom finds out who is to blame for a disk that is short of room, and returns nil if that has passed harmlessly.
 func (r *run) awaitRoom() error {
-	r.releaseCore()
+	r.share.ReleaseCore()
 	defer r.suspend()() // or it could remove its files before they are counted
 	for began := time.Now(); ; time.Sleep(checkInterval) {
 		used, err := r.measureScratch()

@@ -55,12 +55,8 @@ func (q *Queue) AwaitTurn(ctx context.Context, arrived time.Time) error {
 }
 
 // Acquire waits for a slot until ctx ends.
-func (q *Queue) Acquire(ctx context.Context) error { return q.AcquireAt(ctx, time.Time{}) }
-
-// AcquireAt is Acquire for a caller that is to be served as if it arrived at rank. One that has
-// had a slot for long gives a time in the future, so that quick work goes first and none starves.
-func (q *Queue) AcquireAt(ctx context.Context, rank time.Time) error {
-	_, _, err := await[struct{}](ctx, q, rank, nil)
+func (q *Queue) Acquire(ctx context.Context) error {
+	_, _, err := await[struct{}](ctx, q, time.Time{}, nil)
 	return err
 }
 

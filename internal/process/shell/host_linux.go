@@ -77,7 +77,7 @@ func (h *Host) Start(ctx context.Context, config Config) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer share.release()
+	defer share.Release()
 	m, err := h.build(ctx, config, nil)
 	if err != nil {
 		return nil, err

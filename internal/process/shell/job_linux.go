@@ -45,7 +45,7 @@ func (m *Machine) runJob(ctx context.Context, job Job) (result JobResult, _ erro
 	if err != nil {
 		return result, err
 	}
-	defer share.release()
+	defer share.Release()
 	m.inJob.Store(true)
 	defer m.inJob.Store(false)
 	swept, err := m.helper.call(request{Sweep: &sweepRequest{m.config.Private}}, m.disk, m.tree)

@@ -177,7 +177,7 @@ func (m *Machine) Run(ctx context.Context, command string, timeout time.Duration
 		if err != nil {
 			return err
 		}
-		defer share.release()
+		defer share.Release()
 		if result, err = m.startShell(ctx, share); err != nil {
 			return err
 		} else if result.End != Finished {
@@ -269,7 +269,7 @@ func (m *Machine) Fork(ctx context.Context) (fork *Machine, _ error) {
 		if err != nil {
 			return err
 		}
-		defer share.release()
+		defer share.Release()
 		if err := m.checkForkable(); err != nil {
 			return err
 		}

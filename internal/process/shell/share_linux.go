@@ -27,46 +27,25 @@ const (
 
 // A share is a call's place among the cores, and its turn to go on if the machines together are short of memory.
 type share struct {
-	cores   *process.Queue // nil once the place is given up
-	since   time.Time      // when a command got it, or a job last computed
-	endTurn func()
+	process.Share
+	since time.Time // when a command got its place, or a job last computed
 }
 
-func acquire(ctx context.Context, cores *process.Queue, memory *process.Budget) (_ *share, err error) {
-	s := &share{}
-	for err == nil {
-		if err = cores.Acquire(ctx); err != nil {
-			break
-		}
-		if s.endTurn != nil || memory.Allows(ctx) {
-			s.cores, s.since = cores, time.Now()
-			return s, nil
-		}
-		cores.Release()
-		s.endTurn, err = memory.Await(ctx)
+func acquire(ctx context.Context, cores *process.Queue, memory *process.Budget) (*share, error) {
+	s := &share{Share: process.Share{Cores: cores, Memory: memory}}
+	if err := s.Acquire(ctx, 0); err != nil {
+		s.Release()
+		return nil, err
 	}
-	s.release()
-	return nil, err
+	s.since = time.Now()
+	return s, nil
 }
 
 func (s *share) observe(now time.Time, computing bool) {
 	switch held := now.Sub(s.since); {
-	case s.cores == jobCores && computing:
+	case s.Cores == jobCores && computing:
 		s.since = now
-	case s.cores == jobCores && held > jobPatience, s.cores == commandCores && (!computing || held > commandSlice):
-		s.releaseCore()
-	}
-}
-
-func (s *share) releaseCore() {
-	if s.cores != nil {
-		s.cores.Release()
-		s.cores = nil
-	}
-}
-
-func (s *share) release() {
-	if s.releaseCore(); s.endTurn != nil {
-		s.endTurn()
+	case s.Cores == jobCores && held > jobPatience, s.Cores == commandCores && (!computing || held > commandSlice):
+		s.ReleaseCore()
 	}
 }
