@@ -1,11 +1,11 @@
 package sandbox
 
 import (
-	"bytes"
-	"fmt"
 	"os"
 	"strconv"
 	"time"
+
+	"github.com/gymd-dev/gymd/internal/process"
 )
 
 // A clock measures the time that a process has run or slept. It must never charge the code for
@@ -58,48 +58,23 @@ func (c *clock) endInterval(waitsForServer func() bool) {
 	c.resume()
 }
 
-// tick is the unit of /proc/PID/stat on every Linux.
-const tick = 10 * time.Millisecond
-
 // look takes a sample. With no /proc, the process always seems asleep, which leaves the wall time.
 func (c *clock) look() {
-	s := sample{cpu: c.latest.cpu, queued: map[string]time.Duration{}}
-	defer func() { c.latest = s }()
-	stat := statFields(c.dir)
-	if stat == nil {
-		return
+	whole := process.ReadStat(c.dir)
+	s := sample{queued: map[string]time.Duration{}, threads: whole.Threads, resident: whole.Resident}
+	addThread := func(dir string, stat process.Stat) {
+		ran, queued := process.ReadTimes(dir)
+		s.cpu, s.queued[dir], s.runnable = s.cpu+ran, queued, s.runnable || stat.State == 'R'
 	}
-	var ran time.Duration
-	if s.threads, _ = strconv.Atoi(string(stat[17])); s.threads == 1 {
-		ran = s.addThread(c.dir+"/task"+c.dir[len("/proc"):], stat)
+	if s.threads == 1 {
+		addThread(c.dir+"/task"+c.dir[len("/proc"):], whole)
 	} else if s.threads <= maxThreads {
 		entries, _ := os.ReadDir(c.dir + "/task")
 		for _, entry := range entries {
 			dir := c.dir + "/task/" + entry.Name()
-			ran += s.addThread(dir, statFields(dir))
+			addThread(dir, process.ReadStat(dir))
 		}
 	}
-	pages, _ := strconv.ParseInt(string(stat[21]), 10, 64)
-	s.resident = pages * int64(os.Getpagesize())
-	user, _ := strconv.Atoi(string(stat[11]))
-	system, _ := strconv.Atoi(string(stat[12]))
-	s.cpu = max(s.cpu, ran, time.Duration(user+system)*tick) // ran is exact, but misses threads that have ended
-}
-
-func (s *sample) addThread(dir string, stat [][]byte) (ran time.Duration) {
-	var queued time.Duration
-	text, _ := os.ReadFile(dir + "/schedstat")
-	_, _ = fmt.Sscan(string(text), &ran, &queued) // some kernels keep none
-	s.queued[dir] = queued
-	s.runnable = s.runnable || (stat != nil && string(stat[0]) == "R")
-	return ran
-}
-
-// statFields returns the fields of a stat file that follow the name, from the state on.
-func statFields(dir string) [][]byte {
-	text, _ := os.ReadFile(dir + "/stat")
-	if fields := bytes.Fields(text[bytes.LastIndexByte(text, ')')+1:]); len(fields) > 21 {
-		return fields
-	}
-	return nil
+	s.cpu = max(s.cpu, c.latest.cpu, whole.Ran) // the threads' sum is exact, but misses those that have ended
+	c.latest = s
 }

@@ -5,25 +5,61 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 )
 
-// Usage sums up the living threads of a process and its descendants. Without Linux's /proc it is zero.
-type Usage struct {
-	ran, waited time.Duration // on a core, and for one
-	runnable    bool
+// A Stat is the part of /proc/PID/stat, or of a thread's, that gymd needs.
+type Stat struct {
+	Name             string
+	State            byte
+	Parent, Threads  int
+	Ran, ChildrenRan time.Duration // the latter of those that it has waited for
+	Resident         int64         // bytes
 }
 
-// NewUsage is for a caller that reads /proc itself. runnable says whether any thread is on a core or waits for one.
-func NewUsage(ran, waited time.Duration, runnable bool) Usage { return Usage{ran, waited, runnable} }
+// ParseStat returns the zero Stat for a text that is none, as when the process has ended.
+func ParseStat(text []byte) Stat {
+	const tick = 10 * time.Millisecond // on every Linux
+	open, end := bytes.IndexByte(text, '('), bytes.LastIndexByte(text, ')')
+	fields := bytes.Fields(text[end+1:])
+	if open < 0 || len(fields) < 22 {
+		return Stat{}
+	}
+	number := func(i int) int { n, _ := strconv.Atoi(string(fields[i])); return n }
+	return Stat{
+		Name: string(text[open+1 : end]), State: fields[0][0], Parent: number(1), Threads: number(17),
+		Ran: time.Duration(number(11)+number(12)) * tick, ChildrenRan: time.Duration(number(13)+number(14)) * tick,
+		Resident: int64(number(21) * os.Getpagesize()),
+	}
+}
+
+// ReadStat reads the stat in a folder of /proc.
+func ReadStat(dir string) Stat {
+	text, _ := os.ReadFile(dir + "/stat") // it may have ended
+	return ParseStat(text)
+}
+
+// ReadTimes returns how long the thread with a folder in /proc has run, and has waited for a core. Some kernels keep no count.
+func ReadTimes(dir string) (ran, waited time.Duration) {
+	text, _ := os.ReadFile(dir + "/schedstat") // it may have ended
+	_, _ = fmt.Sscan(string(text), &ran, &waited)
+	return ran, waited
+}
+
+// Usage sums up the living threads of a process and its descendants. Without Linux's /proc it is zero.
+type Usage struct {
+	Ran, Waited time.Duration // on a core, and for one
+	Runnable    bool          // a thread is on a core or waits for one
+}
 
 // Since returns how much of the time that has passed since an earlier look was surely spent running or sleeping.
 func (u Usage) Since(earlier Usage, passed time.Duration) time.Duration {
-	ran := min(max(u.ran-earlier.ran, 0), passed)
-	if u.runnable { // the kernel counts a wait only when it is over
+	ran := min(max(u.Ran-earlier.Ran, 0), passed)
+	if u.Runnable { // the kernel counts a wait only when it is over
 		return ran
 	}
-	return max(passed-max(u.waited-earlier.waited, 0), ran)
+	return max(passed-max(u.Waited-earlier.Waited, 0), ran)
 }
 
 // Usage looks at the child now.
@@ -33,7 +69,7 @@ func (f *Fork) Usage() Usage { return usageOf(f.Process) }
 // have run, and how long they have waited for a core. Without Linux's /proc both are zero.
 func (c *Child) CoreTime() (ran, waited time.Duration) {
 	u := usageOf(c.cmd.Process)
-	return u.ran, u.waited
+	return u.Ran, u.Waited
 }
 
 func usageOf(root *os.Process) (u Usage) {
@@ -43,18 +79,12 @@ func usageOf(root *os.Process) (u Usage) {
 		_ = p.Release()
 	}
 	for _, pid := range pids {
-		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid)) // the pattern is valid
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*", pid)) // the pattern is valid
 		for _, thread := range threads {
-			var r, w time.Duration
-			text, _ := os.ReadFile(thread) // the thread may have ended
-			_, _ = fmt.Sscan(string(text), &r, &w)
-			u.ran, u.waited = u.ran+r, u.waited+w
-			if !u.runnable {
-				stat, _ := os.ReadFile(filepath.Join(filepath.Dir(thread), "stat"))
-				u.runnable = bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" R"))
-			}
+			ran, waited := ReadTimes(thread)
+			u = Usage{u.Ran + ran, u.Waited + waited, u.Runnable || ReadStat(thread).State == 'R'}
 		}
 	}
-	u.runnable = u.runnable && u.ran > 0 // some kernels keep no count
+	u.Runnable = u.Runnable && u.Ran > 0 // some kernels keep no count
 	return u
 }

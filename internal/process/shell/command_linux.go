@@ -135,8 +135,8 @@ func (s *session) waitsForGymd() bool { return s.printed.behind() || s.status.be
 func (s *session) background() (names []string) {
 	if p, ok := s.processes(); ok {
 		for _, pid := range p.ids(".") {
-			if process := p.stat(strconv.Itoa(pid)); process.living() && pid != 1 && pid != s.shellPID {
-				names = append(names, fmt.Sprintf("%q (pid %d)", process.name, pid))
+			if stat := p.stat(strconv.Itoa(pid)); isLiving(stat) && pid != 1 && pid != s.shellPID {
+				names = append(names, fmt.Sprintf("%q (pid %d)", stat.Name, pid))
 			}
 		}
 	}

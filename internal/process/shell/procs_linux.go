@@ -3,7 +3,6 @@
 package shell
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"runtime"
@@ -21,17 +20,7 @@ import (
 // A process may end at any time, so what can't be read counts as nothing.
 type procs struct{ dir *os.File }
 
-// A stat is the part of /proc/PID/stat that is needed here.
-type stat struct {
-	name     string
-	state    byte
-	parent   int
-	ran      time.Duration // with the children that it has waited for
-	threads  int
-	resident int64 // bytes
-}
-
-func (s stat) living() bool { return s.threads > 1 || s.state != 'Z' && s.state != 0 }
+func isLiving(s process.Stat) bool { return s.Threads > 1 || s.State != 'Z' && s.State != 0 }
 
 func (p procs) ids(folder string) (ids []int) {
 	dir, err := openAt(fd(p.dir), folder, unix.O_RDONLY|unix.O_DIRECTORY)
@@ -60,24 +49,10 @@ func (p procs) read(name string) []byte {
 	return text[:max(n, 0)]
 }
 
-func (p procs) stat(folder string) stat {
-	const tick = 10 * time.Millisecond // on every Linux
-	text := p.read(folder + "/stat")
-	open, end := bytes.IndexByte(text, '('), bytes.LastIndexByte(text, ')')
-	fields := strings.Fields(string(text[end+1:]))
-	if open < 0 || len(fields) < 22 {
-		return stat{}
-	}
-	number := func(i int) int { n, _ := strconv.Atoi(fields[i]); return n }
-	return stat{
-		name: string(text[open+1 : end]), state: fields[0][0], parent: number(1), threads: number(17),
-		ran:      time.Duration(number(11)+number(12)+number(13)+number(14)) * tick,
-		resident: int64(number(21) * os.Getpagesize()),
-	}
-}
+func (p procs) stat(folder string) process.Stat { return process.ParseStat(p.read(folder + "/stat")) }
 
-func (p procs) all() map[int]stat {
-	all := map[int]stat{}
+func (p procs) all() map[int]process.Stat {
+	all := map[int]process.Stat{}
 	for _, pid := range p.ids(".") {
 		all[pid] = p.stat(strconv.Itoa(pid))
 	}
@@ -97,22 +72,22 @@ func (p procs) sample(limit int64) sample {
 	s := sample{at: time.Now()}
 	var holders []string
 	for pid, whole := range p.all() {
-		s.ran, s.threads = s.ran+whole.ran, s.threads+whole.threads
+		s.ran, s.threads = s.ran+whole.Ran+whole.ChildrenRan, s.threads+whole.Threads
 		threads := []int{pid}
-		if whole.threads > 1 {
+		if whole.Threads > 1 {
 			threads = p.ids(fmt.Sprintf("%d/task", pid))
 		}
 		counted := false
 		for _, id := range threads {
 			folder, thread := fmt.Sprintf("%d/task/%d", pid, id), whole
-			if whole.threads > 1 {
+			if whole.Threads > 1 {
 				thread = p.stat(folder)
 			}
-			if thread.state == 'R' {
+			if thread.State == 'R' {
 				s.runnable++
 			}
-			if !counted && thread.resident > 0 { // a first thread that has ended shows none
-				counted, s.memory, holders = true, s.memory+thread.resident, append(holders, folder)
+			if !counted && thread.Resident > 0 { // a first thread that has ended shows none
+				counted, s.memory, holders = true, s.memory+thread.Resident, append(holders, folder)
 			}
 			if times := strings.Fields(string(p.read(folder + "/schedstat"))); len(times) > 1 {
 				queued, _ := strconv.ParseInt(times[1], 10, 64)
@@ -149,19 +124,21 @@ func (s sample) since(earlier sample) time.Duration {
 	return s.usage().Since(earlier.usage(), cores*s.at.Sub(earlier.at)) / cores
 }
 
-func (s sample) usage() process.Usage { return process.NewUsage(s.ran, s.waited, s.runnable > 0) }
+func (s sample) usage() process.Usage {
+	return process.Usage{Ran: s.ran, Waited: s.waited, Runnable: s.runnable > 0}
+}
 
 // killAllBut spares the first process, the given ones and their descendants, and waits until
 // the others have ended. It reports false if new ones keep coming, or if they don't end.
 func (p procs) killAllBut(spared []int) bool {
 	for pause := time.Millisecond; pause < 4*time.Second; pause += pause / 2 {
 		all, left := p.all(), false
-		for pid, process := range all {
+		for pid, stat := range all {
 			ancestor := pid
 			for n := len(all); n > 0 && ancestor > 1 && !slices.Contains(spared, ancestor); n-- {
-				ancestor = all[ancestor].parent
+				ancestor = all[ancestor].Parent
 			}
-			if ancestor <= 1 && pid != 1 && process.living() {
+			if ancestor <= 1 && pid != 1 && isLiving(stat) {
 				left = true
 				p.kill(pid)
 			}
