@@ -17,19 +17,18 @@ func (o output) take(limit int64) (string, error) {
 	if err != nil || info.Size() == 0 {
 		return "", err
 	}
-	var text strings.Builder
-	if size := info.Size(); size <= limit {
-		_, err = io.CopyN(&text, io.NewSectionReader(o, 0, size), size)
-	} else {
+	var kept io.Reader = io.NewSectionReader(o, 0, info.Size())
+	if size := info.Size(); size > limit {
 		note := fmt.Sprintf("\n[output cut: it had %d bytes, and %d are kept]\n", size, limit)
-		_, err = io.Copy(&text, io.MultiReader(io.NewSectionReader(o, 0, limit/2), strings.NewReader(note), io.NewSectionReader(o, size-limit/2, limit/2)))
+		kept = io.MultiReader(io.NewSectionReader(o, 0, limit/2), strings.NewReader(note), io.NewSectionReader(o, size-limit/2, limit/2))
 	}
-	if err != nil && err != io.EOF { //nolint:errorlint // io.CopyN returns it bare, if a thread shortened the file
+	text, err := io.ReadAll(kept)
+	if err != nil {
 		return "", err
 	}
 	if err := o.Truncate(0); err != nil {
 		return "", err
 	}
 	_, err = o.Seek(0, io.SeekStart) // the process shares this offset
-	return strings.ToValidUTF8(text.String(), "\uFFFD"), err
+	return strings.ToValidUTF8(string(text), "\uFFFD"), err
 }

@@ -19,6 +19,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/process"
 )
 
@@ -64,9 +65,10 @@ type parent struct {
 	lastFilling atomic.Pointer[filling]
 }
 
-func startParent(config Config, setup setup, memory *process.Budget) (*parent, error) {
+func (s *Sandbox) startParent() (*parent, error) {
+	config := &s.config
 	settings := map[string]any{
-		"tier": config.Tier, "temp": os.TempDir(), "preload": setup.code,
+		"tier": config.Tier, "temp": os.TempDir(), "preload": *driver.Reveal(config),
 		"limits": map[string]int64{
 			"memory": config.MemoryBytes, "scratch": config.ScratchBytes,
 			"threads": maxThreads, "descriptors": maxDescriptors, "files": maxScratchFiles,
@@ -76,7 +78,7 @@ func startParent(config Config, setup setup, memory *process.Budget) (*parent, e
 	cmd := exec.Command(config.Python, "-c", source("boot"))
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", variables, new(syscall.SysProcAttr)
 	if config.Tier != Unconfined {
-		if err := confine(config.Tier, setup.keepUser, cmd.SysProcAttr, settings); err != nil {
+		if err := confine(config.Tier, s.keepUser, cmd.SysProcAttr, settings); err != nil {
 			return nil, err
 		}
 	}
@@ -86,11 +88,11 @@ func startParent(config Config, setup setup, memory *process.Budget) (*parent, e
 	}
 	cmd.Stdin = bytes.NewReader(input)
 	var hello struct{ Folder string }
-	warm, err := process.StartParent(cmd, startTimeout, &hello)
+	warm, err := process.StartParent(cmd, startTimeout, &hello, nil)
 	if err != nil {
 		return nil, err
 	}
-	p := &parent{Parent: warm, memory: memory, folder: hello.Folder}
+	p := &parent{Parent: warm, memory: s.memory, folder: hello.Folder}
 	// An episode that finds no spare forks for itself, and reports any failure.
 	p.spares = process.NewSpares(1, process.NewQueue("sandboxes", math.MaxInt32), p.fork, func(error) {})
 	p.stop = sync.OnceFunc(func() {

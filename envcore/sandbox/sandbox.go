@@ -12,9 +12,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/gymd-dev/gymd/internal/driver"
-
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/process"
 )
 
@@ -78,27 +77,21 @@ type preload = driver.Hidden[string] //nolint:unused // the linter does not foll
 
 // A Sandbox starts confined interpreters. It is an [envcore.Executor], and is safe for concurrent use.
 type Sandbox struct {
-	config Config // with the interpreter and tier that passed the self-test
-	setup  setup
-	memory *process.Budget
+	config   Config // with the interpreter and tier that passed the self-test
+	keepUser bool   // even under root; see Config.preload
+	memory   *process.Budget
 
 	starting *process.Queue // has one slot, which guards the fields below
 	parent   *parent
 	closed   bool
 }
 
-// A setup holds what a preload adds to the start of the warm parent.
-type setup struct {
-	code     string
-	keepUser bool // even under root
-}
-
 // New starts the warm parent, and checks that it really confines. If no tier
 // works, the error says why and names the choices. Call [Sandbox.Close] when done.
 func New(config Config) (*Sandbox, error) {
-	setups := []setup{{code: *driver.Reveal(&config)}}
-	if code := setups[0].code; code != "" && os.Geteuid() == 0 && config.Tier != Unconfined {
-		setups = append(setups, setup{code: code, keepUser: true})
+	keepUserChoices := []bool{false}
+	if *driver.Reveal(&config) != "" && os.Geteuid() == 0 && config.Tier != Unconfined {
+		keepUserChoices = []bool{false, true}
 	}
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	config.MemoryBytes = cmp.Or(config.MemoryBytes, DefaultMemoryBytes)
@@ -124,13 +117,13 @@ func New(config Config) (*Sandbox, error) {
 	memory := process.NewBudget("memory", config.TotalMemoryBytes)
 	for _, config.Tier = range tiers {
 		for _, config.Python = range pythons {
-			for _, setup := range setups {
-				s := &Sandbox{config: config, setup: setup, memory: memory, starting: process.NewQueue("sandboxes", 1)}
+			for _, keepUser := range keepUserChoices {
+				s := &Sandbox{config: config, keepUser: keepUser, memory: memory, starting: process.NewQueue("sandboxes", 1)}
 				if err = s.selfTest(); err == nil {
 					return s, nil
 				}
 				_ = s.Close() // the test's error says more
-				if errors.Is(err, fs.ErrPermission) && os.Geteuid() == 0 && !setup.keepUser {
+				if errors.Is(err, fs.ErrPermission) && os.Geteuid() == 0 && !keepUser {
 					err = fmt.Errorf("%w (code runs as uid 65534, who must be able to read this Python)", err)
 				}
 			}
@@ -172,7 +165,7 @@ func (s *Sandbox) warmParent() (p *parent, err error) {
 		return nil, errors.New("it is closed")
 	}
 	if s.parent == nil || s.parent.Life.Err() != nil {
-		s.parent, err = startParent(s.config, s.setup, s.memory)
+		s.parent, err = s.startParent()
 	}
 	return s.parent, err
 }
@@ -209,7 +202,7 @@ func (s *Sandbox) selfTest() error {
 	code := confinementTest + userTest + usabilityTest
 	if s.config.Tier == Unconfined {
 		code = usabilityTest
-	} else if s.setup.keepUser {
+	} else if s.keepUser {
 		code = confinementTest + usabilityTest
 	}
 	test := &interpreter{sandbox: s, timeLimit: startTimeout}

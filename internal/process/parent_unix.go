@@ -37,12 +37,8 @@ type Parent struct {
 }
 
 // StartParent starts cmd, whose SysProcAttr must not be nil, and decodes its first line into hello.
-func StartParent(cmd *exec.Cmd, timeout time.Duration, hello any) (*Parent, error) {
-	return StartLoggedParent(cmd, timeout, hello, nil)
-}
-
-// StartLoggedParent is [StartParent] with a function that gets each line that the parent or its children print.
-func StartLoggedParent(cmd *exec.Cmd, timeout time.Duration, hello any, log func(line string)) (*Parent, error) {
+// log, if not nil, gets each line that the parent or its children print.
+func StartParent(cmd *exec.Cmd, timeout time.Duration, hello any, log func(line string)) (*Parent, error) {
 	control, far, err := socketPair()
 	if err != nil {
 		return nil, err

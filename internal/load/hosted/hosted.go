@@ -168,7 +168,7 @@ func (h *Host) startParent(ctx context.Context, about *description) (*process.Pa
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	log := h.config.Logger.With("env", h.config.Target)
-	parent, err := process.StartLoggedParent(cmd, startTimeout, about, func(line string) { log.Info("the environment printed", "text", h.config.Conceal.Replace(line)) })
+	parent, err := process.StartParent(cmd, startTimeout, about, func(line string) { log.Info("the environment printed", "text", h.config.Conceal.Replace(line)) })
 	if err == nil && about.Failure != "" {
 		err = errors.New(about.Failure)
 		_ = parent.Close() // the failure says more
