@@ -17,23 +17,14 @@ type Answer func(*envcore.Transcript) (string, bool)
 // Argument finds the answer in an argument of the last call of a tool that succeeded. With an empty
 // tool it reads a field of the last action that is not a tool call. What is not a string comes as JSON.
 func Argument(tool, field string) Answer {
-	return func(t *envcore.Transcript) (text string, found bool) {
+	return func(t *envcore.Transcript) (string, bool) {
 		for _, step := range slices.Backward(t.Steps) {
-			if step.Tool != tool || step.Error != nil {
-				continue
+			if step.Tool == tool && step.Error == nil {
+				value := jsonx.Member(step.Action, field)
+				return jsonx.Text(value), !jsonx.Absent(value)
 			}
-			_ = jsonx.Members(step.Action, func(name, value []byte) { // the step path has checked it
-				if string(name) != field || jsonx.Absent(value) {
-					return
-				}
-				if jsonx.Kind(value) == '"' {
-					value = jsonx.Unquote(value)
-				}
-				text, found = string(value), true
-			})
-			break
 		}
-		return text, found
+		return "", false
 	}
 }
 

@@ -73,7 +73,7 @@ func TestEachTierGradesWithAPythonInAPrivateHome(t *testing.T) {
 			testenv.Sandbox(t, sandbox.Config{Tier: tier})
 			g := newGrader(t, sandbox.Config{Python: python, Tier: tier})
 			for _, p := range pairs {
-				equal, why, err := g.Equal(p.reference, p.answer)
+				equal, why, err := g.Equal(t.Context(), p.reference, p.answer)
 				require.NoError(t, err)
 				assert.Equal(t, p.why == "", equal, p)
 				assert.Equal(t, p.why, why, p)
@@ -104,7 +104,7 @@ func newVenv(t *testing.T, folder string) (python string) {
 func TestAMissingPackageComesWithTheCommandThatInstallsIt(t *testing.T) {
 	t.Parallel()
 	python := newVenv(t, t.TempDir())
-	_, _, err := newGrader(t, sandbox.Config{Python: python}).Equal("x", "x")
+	_, _, err := newGrader(t, sandbox.Config{Python: python}).Equal(t.Context(), "x", "x")
 	require.ErrorIs(t, err, ErrMissing)
 	assert.ErrorContains(t, err, python+" -m pip install math-verify==0.9.0")
 }
@@ -112,7 +112,7 @@ func TestAMissingPackageComesWithTheCommandThatInstallsIt(t *testing.T) {
 func TestAPythonThatIsKilledIsNotTakenForAMissingPackage(t *testing.T) {
 	python := filepath.Join(t.TempDir(), "python")
 	require.NoError(t, os.WriteFile(python, []byte("#!/bin/sh\nkill -9 $$\n"), 0o700))
-	_, _, err := newGrader(t, sandbox.Config{Python: python}).Equal("x", "x")
+	_, _, err := newGrader(t, sandbox.Config{Python: python}).Equal(t.Context(), "x", "x")
 	assert.NotErrorIs(t, err, ErrMissing)
 	assertFault(t, err)
 }

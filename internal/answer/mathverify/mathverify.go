@@ -49,7 +49,7 @@ func Equal(ctx context.Context, reference, answer string) (equal bool, why strin
 		g = Shared("")
 	}
 	defer driver.Pause(ctx, maxWait)()
-	return g.equal(ctx, reference, answer)
+	return g.Equal(ctx, reference, answer)
 }
 
 // A Grader is math-verify in one interpreter. It is safe for concurrent use.
@@ -104,12 +104,8 @@ func Shared(python string) *Grader {
 	return g.(*Grader)
 }
 
-// Equal is the function [Equal] outside a step.
-func (g *Grader) Equal(reference, answer string) (equal bool, why string, err error) {
-	return g.equal(context.Background(), reference, answer)
-}
-
-func (g *Grader) equal(ctx context.Context, reference, answer string) (equal bool, why string, err error) {
+// Equal is the function [Equal] with this grader. It stops no step's clock.
+func (g *Grader) Equal(ctx context.Context, reference, answer string) (equal bool, why string, err error) {
 	box, err := g.start()
 	if err != nil {
 		return false, "", err

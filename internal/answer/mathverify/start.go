@@ -12,9 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gymd-dev/gymd/internal/driver"
-
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/process"
 )
 

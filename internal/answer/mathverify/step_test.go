@@ -32,7 +32,7 @@ func TestAnEndlessAnswerIsNoFaultEvenPastTheStepsDeadline(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, string(out.Metadata), "did not finish with it in 5s")
 
-	equal, _, err := g.Equal("5", `\sqrt{5^2}`)
+	equal, _, err := g.Equal(t.Context(), "5", `\sqrt{5^2}`)
 	require.NoError(t, err)
 	assert.True(t, equal)
 }

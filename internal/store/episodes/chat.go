@@ -1,6 +1,7 @@
 package episodes
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -60,10 +61,7 @@ func isCodeAction(step journal.Entry) bool {
 func functionOf(step journal.Entry) function {
 	switch {
 	case isToolCall(step):
-		arguments := jsonx.Text(jsonx.Member(step.Request, "arguments"))
-		if arguments == "" {
-			arguments = "{}"
-		}
+		arguments := cmp.Or(jsonx.Text(jsonx.Member(step.Request, "arguments")), "{}")
 		return function{jsonx.Text(jsonx.Member(step.Request, "tool_name")), arguments}
 	case isCodeAction(step):
 		return function{codeTool, fmt.Sprintf(`{"code":%s}`, jsonx.Member(step.Request, "code"))}

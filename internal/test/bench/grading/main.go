@@ -65,7 +65,7 @@ func (t tally) cell(n int) string {
 func gradeInGymd(python string, submissions []submission) (t tally, _ error) {
 	grader := mathverify.New(sandbox.Config{Python: python}, slog.New(slog.DiscardHandler))
 	defer grader.Close()
-	if _, _, err := grader.Equal("(x+1)^2", "x^2+2x+1"); err != nil {
+	if _, _, err := grader.Equal(context.Background(), "(x+1)^2", "x^2+2x+1"); err != nil {
 		return t, err
 	}
 	session := engine.NewSession(math.Kind, engine.Options{Grader: grader})
