@@ -1,30 +1,15 @@
 package store
 
 import (
-	"crypto/sha256"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"strconv"
-
-	"modernc.org/sqlite"
 
 	"github.com/gymd-dev/gymd/internal/engine/journal"
 )
 
 const entryColumns = `kind, request, direct, observation, metadata, reward, done, truncated, end_reason,
 	step_count, total, ran_python, seed, episode_id, task, began, took`
-
-func init() {
-	sqlite.MustRegisterDeterministicScalarFunction("gymd_digest", 1, func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
-		task, ok := args[0].(string)
-		if !ok {
-			return nil, nil
-		}
-		sum := sha256.Sum256([]byte(task))
-		return sum[:16], nil
-	})
-}
 
 type statements struct{ addEpisode, addEntry, addFork, putOutcome, putSession, putReceipt *sql.Stmt }
 

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"crypto/sha256"
 	"database/sql"
+	"database/sql/driver"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -9,10 +11,30 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"modernc.org/sqlite" // the driver, with no cgo
 	sqlite3 "modernc.org/sqlite/lib"
 )
+
+func init() {
+	addFunction("gymd_rounded", Rounded)
+	addFunction("gymd_lower", strings.ToLower) // SQLite's own lower and LIKE know only ASCII
+	addFunction("gymd_digest", func(task string) []byte {
+		sum := sha256.Sum256([]byte(task))
+		return sum[:16]
+	})
+}
+
+// addFunction lets SQL call f. A null stays null.
+func addFunction[In, Out any](name string, f func(In) Out) {
+	sqlite.MustRegisterDeterministicScalarFunction(name, 1, func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
+		if arg, ok := args[0].(In); ok {
+			return f(arg), nil
+		}
+		return args[0], nil
+	})
+}
 
 func connect(path, mode string, pragmas ...string) (*sql.DB, error) {
 	path, err := filepath.Abs(path)

@@ -1,13 +1,10 @@
 package store
 
 import (
-	"database/sql/driver"
 	"math"
 	"strconv"
 	"strings"
 	"time"
-
-	"modernc.org/sqlite"
 )
 
 // A Filter picks episodes. A zero field lets all pass.
@@ -42,20 +39,6 @@ func Rounded(total float64) float64 {
 		return 0 // and not -0
 	}
 	return rounded
-}
-
-func init() {
-	sqlite.MustRegisterDeterministicScalarFunction("gymd_rounded", 1, func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
-		if total, ok := args[0].(float64); ok {
-			return Rounded(total), nil
-		}
-		return args[0], nil
-	})
-	// SQLite's own lower and LIKE know only ASCII.
-	sqlite.MustRegisterDeterministicScalarFunction("gymd_lower", 1, func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
-		text, _ := args[0].(string)
-		return strings.ToLower(text), nil
-	})
 }
 
 const statusOfSummary = `CASE WHEN fault THEN 'fault' WHEN done THEN 'finished' ELSE 'unfinished' END`
