@@ -11,19 +11,14 @@ import (
 
 // A taskFinder finds tasks by their prompt, since rows move when a file is edited, and
 // a policy's actions answer only the prompt that it saw.
-type taskFinder map[string][]taskPlace
-
-type taskPlace struct {
-	split *envcore.Split
-	index int
-}
+type taskFinder map[string][]func() envcore.Task
 
 func newTaskFinder(splits []envcore.Split) taskFinder {
 	f := taskFinder{}
-	for s, split := range splits {
+	for _, split := range splits {
 		for i := range split.Len {
 			prompt := split.Task(i).Prompt
-			f[prompt] = append(f[prompt], taskPlace{&splits[s], i})
+			f[prompt] = append(f[prompt], func() envcore.Task { return split.Task(i) })
 		}
 	}
 	return f
@@ -32,8 +27,8 @@ func newTaskFinder(splits []envcore.Split) taskFinder {
 // find returns the task with the stored one's prompt. Of several it takes one that is the same
 // as the stored, and reports false if there is none such and they differ among themselves.
 func (f taskFinder) find(stored envcore.Task) (task envcore.Task, ok bool) {
-	for n, place := range f[stored.Prompt] {
-		next := place.split.Task(place.index)
+	for n, load := range f[stored.Prompt] {
+		next := load()
 		if reflect.DeepEqual(next, stored) {
 			return next, true
 		}
