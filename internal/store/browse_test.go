@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gymd-dev/gymd/internal/engine/journal"
 )
 
 // filled returns a store of n episodes, each of which has its id as its total.
@@ -50,6 +52,26 @@ func TestASearchLooksAtOneWindowAndMissesNothing(t *testing.T) {
 	assert.Equal(t, [][]int64{{3}, {2, 1}}, pagesOf(t, r, atTheEdge), "a reader doesn't wait for the writer")
 	require.NoError(t, writing.Commit())
 	assert.Equal(t, [][]int64{{3}, {1}}, pagesOf(t, r, atTheEdge))
+}
+
+func TestEntriesThroughAStepAreWholeOrSaySo(t *testing.T) {
+	s, _ := openNew(t)
+	session := played(t, s, "live", 3, 98) // each step has 100 bytes
+	record(t, session, journal.Entry{Kind: journal.Truncate, StepCount: 3, Done: true})
+	r, err := s.NewReader()
+	require.NoError(t, err)
+	defer r.Close()
+	e, err := r.Episode(1)
+	require.NoError(t, err)
+	for _, c := range []struct {
+		step, maxBytes, count int
+		whole                 bool
+	}{{0, 0, 1, true}, {2, 100, 3, true}, {2, 99, 2, false}, {3, 200, 4, true}, {3, 199, 3, false}, {3, 1000, 4, true}} {
+		entries, whole, err := r.EntriesThrough(e, c.step, c.maxBytes)
+		require.NoError(t, err)
+		assert.Len(t, entries, c.count, c)
+		assert.Equal(t, c.whole, whole, c)
+	}
 }
 
 // BenchmarkSearch shows that a search costs the same in a small store and a large one.
