@@ -27,7 +27,7 @@ func (*poller) Reset(context.Context, envcore.ResetOptions) (envcore.Result[envc
 }
 
 // sessions returns a maker of sessions in code mode, which have the tools python, long and status.
-func sessions(t *testing.T, config sandbox.Config, status func()) func() *engine.Session {
+func sessions(t *testing.T, config sandbox.Config, stepTimeout time.Duration, status func()) func() *engine.Session {
 	kind := envcore.MustDefine(envcore.Zero[poller], envcore.Spec{Name: "poller", Tools: envcore.Tools(
 		envcore.PythonTool(),
 		envcore.Tool("long", "Return 10**5000.", func(*poller, context.Context, envcore.Empty) (any, error) {
@@ -39,7 +39,7 @@ func sessions(t *testing.T, config sandbox.Config, status func()) func() *engine
 			return "running", nil
 		}),
 	)})
-	options := engine.Options{Executor: testenv.Sandbox(t, config), CodeMode: true, StepTimeout: time.Second}
+	options := engine.Options{Executor: testenv.Sandbox(t, config), CodeMode: true, StepTimeout: stepTimeout}
 	return func() *engine.Session {
 		s := engine.NewSession(kind, options)
 		t.Cleanup(func() { _ = s.Close() })
@@ -55,7 +55,7 @@ func step(t *testing.T, s *engine.Session, code string) (engine.Outcome, error) 
 func TestPollingForEverIsScored(t *testing.T) {
 	testenv.Heavy(t)
 	t.Parallel()
-	open := sessions(t, sandbox.Config{Timeout: 300 * time.Millisecond}, func() { time.Sleep(10 * time.Millisecond) })
+	open := sessions(t, sandbox.Config{Timeout: 300 * time.Millisecond}, time.Second, func() { time.Sleep(10 * time.Millisecond) })
 	for code, says := range map[string]string{
 		"while status() != 'done': pass": "the tool calls of one step may take",
 		"while True:\n    try:\n        if status() == 'done': break\n    except Exception: pass": "ran for more than 300ms",
@@ -69,7 +69,7 @@ func TestPollingForEverIsScored(t *testing.T) {
 
 func TestCodeMayRunForLongerThanTheStepsTimeout(t *testing.T) {
 	t.Parallel()
-	s := sessions(t, sandbox.Config{Timeout: 1200 * time.Millisecond}, nil)()
+	s := sessions(t, sandbox.Config{Timeout: 1200 * time.Millisecond}, time.Second, nil)()
 	out, err := step(t, s, "import time; time.sleep(60)")
 	require.NoError(t, err)
 	assert.Contains(t, string(out.AppendJSON(nil)), "ran for more than 1.2s")
@@ -77,7 +77,7 @@ func TestCodeMayRunForLongerThanTheStepsTimeout(t *testing.T) {
 
 func TestLongIntegersPassAndTheCodeKeepsPythonsLimit(t *testing.T) {
 	t.Parallel()
-	s, zeros := sessions(t, sandbox.Config{}, nil)(), strings.Repeat("0", 5000)
+	s, zeros := sessions(t, sandbox.Config{}, time.Minute, nil)(), strings.Repeat("0", 5000)
 	for _, c := range []struct{ code, says string }{
 		{"import sys; limit = getattr(sys, 'get_int_max_str_digits', int); before = limit(); result = 10**5000", `"result":1` + zeros},
 		{"result = [2 * long()]", `"result":[2` + zeros + "]"},
@@ -93,11 +93,12 @@ func TestLongIntegersPassAndTheCodeKeepsPythonsLimit(t *testing.T) {
 
 func TestPastTheMemoryLimitStepsTakeTurns(t *testing.T) {
 	var running, overlaps atomic.Int32
-	open := sessions(t, sandbox.Config{TotalMemoryBytes: 32 << 20}, func() {
+	linger := func() { time.Sleep(50 * time.Millisecond) }
+	open := sessions(t, sandbox.Config{TotalMemoryBytes: 32 << 20}, time.Minute, func() {
 		if running.Add(1) > 1 {
 			overlaps.Add(1)
 		}
-		time.Sleep(50 * time.Millisecond)
+		linger()
 		running.Add(-1)
 	})
 	burst := func(code string) {
@@ -120,13 +121,16 @@ func TestPastTheMemoryLimitStepsTakeTurns(t *testing.T) {
 	assert.Zero(t, overlaps.Load())
 
 	require.NoError(t, idle.Close())
-	burst("for _ in range(8): status()")
+	linger = func() {
+		assert.Eventually(t, func() bool { return overlaps.Load() > 0 }, 30*time.Second, time.Millisecond)
+	}
+	burst("status()")
 	assert.Positive(t, overlaps.Load())
 }
 
 func TestClosingASessionEndsItsWait(t *testing.T) {
 	polled, release := make(chan struct{}), make(chan struct{})
-	open := sessions(t, sandbox.Config{TotalMemoryBytes: 1}, func() {
+	open := sessions(t, sandbox.Config{TotalMemoryBytes: 1}, time.Minute, func() {
 		close(polled)
 		<-release
 	})
