@@ -22,9 +22,6 @@ import (
 // http://127.0.0.1:8000/mcp or an agent_url. Whether it has Streamable HTTP or SSE is detected.
 // ctx limits the connecting only.
 func DialMCP(ctx context.Context, endpoint string, opts ...Option) (*Tools, error) {
-	if endpoint == "" {
-		return nil, mcpconn.ErrBadURL
-	}
 	s := newSettings(opts)
 	conn, err := mcpconn.Dial(ctx, mcpconn.Config{URL: endpoint, Header: s.header, TLS: s.tls, Refusal: mcpRefusal})
 	if err != nil {

@@ -14,8 +14,10 @@ import (
 func (s *mounted) startPython(ctx context.Context) (err error) {
 	config := hosted.Config{Target: s.Python, Python: s.Interpreter, Env: maps.Clone(s.Env), Logger: s.log}
 	maps.DeleteFunc(config.Env, func(_, value string) bool { return strings.Contains(value, EpisodeDir) })
-	if s.Dir, err = absolute(s.Dir); err != nil {
-		return err
+	if !strings.HasPrefix(s.Dir, EpisodeDir) { // a fork enters it from wherever its parent is
+		if s.Dir, err = filepath.Abs(s.Dir); err != nil {
+			return err
+		}
 	}
 	if !strings.Contains(s.Dir, EpisodeDir) {
 		config.Dir = s.Dir
@@ -24,15 +26,7 @@ func (s *mounted) startPython(ctx context.Context) (err error) {
 		config.Python = filepath.Join(config.Dir, config.Python)
 	}
 	if s.python, err = hosted.StartServer(ctx, config, s.usesEpisodeDir()); err != nil {
-		return mcpconn.Config{Env: s.Env, Secrets: s.Secrets}.Redact(err)
+		return mcpconn.Config{Env: s.Env, Secrets: s.Secrets}.Redact(ctx, err)
 	}
 	return nil
-}
-
-// absolute returns a directory that a fork can enter from wherever its parent is.
-func absolute(dir string) (string, error) {
-	if strings.HasPrefix(dir, EpisodeDir) {
-		return dir, nil
-	}
-	return filepath.Abs(dir)
 }

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -76,11 +75,10 @@ type Config struct {
 
 // A Conn is a session with a server. It is safe for concurrent use.
 type Conn struct {
+	config    Config
 	session   *mcp.ClientSession
 	transport Transport
 	link      link
-	secrets   []string // the Config's, and those of the URL and its headers
-	variables []string
 	progress  progressRoutes
 	inspector inspector
 
@@ -104,10 +102,7 @@ var errClosed = errors.New("the connection is closed")
 
 // Dial connects and shakes hands. ctx limits only that, and may come from [WithHeader].
 func Dial(ctx context.Context, config Config) (*Conn, error) {
-	if (len(config.Command) == 0 && config.Spawn == nil) == (config.URL == "") {
-		return nil, errors.New("an MCP server needs either a command or a URL")
-	}
-	if config.URL == "" {
+	if len(config.Command) > 0 || config.Spawn != nil {
 		return dial(ctx, config, Stdio)
 	}
 	if config.Transport != "" {
@@ -142,7 +137,7 @@ func dial(ctx context.Context, config Config, transport Transport) (*Conn, error
 }
 
 func connect(ctx context.Context, config Config, transport Transport, revision string) (_ *Conn, err error) {
-	c := &Conn{transport: transport, secrets: config.secrets(), variables: slices.Collect(maps.Values(config.Env))}
+	c := &Conn{config: config, transport: transport}
 	c.inspector.taskTools = map[string]bool{}
 	var wire mcp.Transport
 	if transport == Stdio {
@@ -151,7 +146,7 @@ func connect(ctx context.Context, config Config, transport Transport, revision s
 		c.link, wire, err = openHTTP(config, transport, &c.inspector)
 	}
 	if err != nil {
-		return nil, c.redactError(ctx, err)
+		return nil, c.config.Redact(ctx, err)
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "gymd", Version: version.String()}, &mcp.ClientOptions{
 		Capabilities:                &mcp.ClientCapabilities{}, // by default the SDK offers roots, and a server may drop its own for them
@@ -163,7 +158,7 @@ func connect(ctx context.Context, config Config, transport Transport, revision s
 		}
 		err = c.link.explain(err)
 		c.link.close(func() {})
-		return nil, c.redactError(ctx, err)
+		return nil, c.config.Redact(ctx, err)
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	go func() {
@@ -194,7 +189,7 @@ func (c *Conn) Ended() bool { return c.life.Err() != nil }
 // flooded its stdout. A signal to stop, as from an operator or a kernel that lacks memory, is no crash.
 func (c *Conn) Crashed() bool {
 	command, ok := c.link.(*command)
-	return ok && command.crashed()
+	return ok && (command.garbled.Load() || command.endedByItself())
 }
 
 // CoreTime is [process.Child.CoreTime] for a command, and zero for a URL.
@@ -280,7 +275,7 @@ func (c *Conn) do(ctx context.Context, request func(context.Context) error) erro
 	default:
 		err = c.link.explain(err)
 	}
-	return c.redactError(ctx, err)
+	return c.config.Redact(ctx, err)
 }
 
 // Close ends the session within a second, and with it the command and what that has started.
@@ -292,7 +287,7 @@ func (c *Conn) Close() (err error) {
 		defer c.posting.Unlock()
 		c.link.close(func() {
 			if err = c.session.Close(); err != nil {
-				err = c.redactError(context.Background(), err)
+				err = c.config.Redact(context.Background(), err)
 			}
 		})
 	})

@@ -63,8 +63,17 @@ func (e *StatusError) Error() string {
 // minSecret is the length below which a value is too likely to be an ordinary word or number.
 const minSecret = 6
 
-func (config Config) secrets() []string {
-	secrets := append(headerSecrets(config.Header), config.Secrets...)
+// secrets returns the Config's own, the header values, those in ctx too, and the URL's credentials and query.
+func (config Config) secrets(ctx context.Context) []string {
+	secrets := slices.Clone(config.Secrets)
+	for _, header := range []http.Header{config.Header, headerFrom(ctx)} {
+		for _, values := range header {
+			for _, value := range values {
+				_, credentials, _ := strings.Cut(value, " ") // as in "Bearer ..."
+				secrets = append(secrets, value, credentials)
+			}
+		}
+	}
 	if u, err := url.Parse(config.URL); err == nil {
 		password, _ := u.User.Password()
 		secrets = append(secrets, u.RawQuery, u.User.Username(), password)
@@ -78,39 +87,24 @@ func (config Config) secrets() []string {
 	return secrets
 }
 
-func headerSecrets(header http.Header) (secrets []string) {
-	for _, values := range header {
-		for _, value := range values {
-			_, credentials, _ := strings.Cut(value, " ") // as in "Bearer ..."
-			secrets = append(secrets, value, credentials)
-		}
-	}
-	return secrets
-}
-
-// Redact hides the Config's Secrets, the header values, those in ctx too, and the URL's secrets, where a server has echoed them.
+// Redact hides the secrets of the Config and of ctx, where a server has echoed them.
 func (c *Conn) Redact(ctx context.Context, text string) string {
-	return hide(text, append(headerSecrets(headerFrom(ctx)), c.secrets...))
-}
-
-// Redact hides the Config's secrets and the values of its variables in an error.
-func (config Config) Redact(err error) error {
-	return &reworded{config.hide(err.Error()), err}
-}
-
-func (config Config) hide(text string) string {
-	return hide(text, slices.AppendSeq(config.secrets(), maps.Values(config.Env)))
-}
-
-func hide(text string, secrets []string) string {
-	return secret.Whole(secrets, minSecret, "[hidden]").Replace(text)
+	return hide(text, c.config.secrets(ctx))
 }
 
 var urlParts = regexp.MustCompile(`(https?://)(?:[^\s"/?]*@)?([^\s"?]*)(?:\?(?:\\.|[^"\n])*)?`)
 
-func (c *Conn) redactError(ctx context.Context, err error) error {
-	secrets := slices.Concat(headerSecrets(headerFrom(ctx)), c.secrets, c.variables)
-	return &reworded{hide(urlParts.ReplaceAllString(err.Error(), "$1$2"), secrets), err}
+// Redact is [Conn.Redact] for an error, which also loses the values of the variables, and any URL's credentials and query.
+func (config Config) Redact(ctx context.Context, err error) error {
+	return &reworded{config.hide(ctx, urlParts.ReplaceAllString(err.Error(), "$1$2")), err}
+}
+
+func (config Config) hide(ctx context.Context, text string) string {
+	return hide(text, slices.AppendSeq(config.secrets(ctx), maps.Values(config.Env)))
+}
+
+func hide(text string, secrets []string) string {
+	return secret.Whole(secrets, minSecret, "[hidden]").Replace(text)
 }
 
 type reworded struct {

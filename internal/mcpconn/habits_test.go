@@ -33,7 +33,7 @@ func TestARedirectWithinTheOriginIsFollowed(t *testing.T) {
 		mux.Handle("/mcp", http.RedirectHandler("/mcp/", http.StatusTemporaryRedirect))
 		mux.Handle("/loop", http.RedirectHandler("/loop", http.StatusTemporaryRedirect))
 		mux.HandleFunc("/mcp/", func(w http.ResponseWriter, r *http.Request) {
-			if r.Header.Get("X-Key") == "key" {
+			if r.Header.Get("X-Key") == "key" && r.Referer() == "" {
 				handler.ServeHTTP(w, r)
 			}
 		})

@@ -28,9 +28,6 @@ const (
 	maxRefusalBytes = 64 << 10
 )
 
-// ErrBadURL refuses a URL without repeating it.
-var ErrBadURL = errors.New("the MCP server's URL must look like http://127.0.0.1:8000/mcp")
-
 type headerKey struct{}
 
 // WithHeader adds headers to the HTTP requests made for ctx. They replace those of the same name in the [Config].
@@ -48,7 +45,7 @@ type httpLink struct {
 	config    Config
 	inspector *inspector
 	origin    *url.URL
-	next      *http.Transport
+	next      http.Client
 	life      context.Context
 	end       context.CancelFunc
 
@@ -58,9 +55,10 @@ type httpLink struct {
 func openHTTP(config Config, transport Transport, in *inspector) (link, mcp.Transport, error) {
 	origin, err := url.Parse(config.URL)
 	if err != nil || origin.Host == "" || (origin.Scheme != "http" && origin.Scheme != "https") {
-		return nil, nil, ErrBadURL
+		return nil, nil, errors.New("the MCP server's URL must look like http://127.0.0.1:8000/mcp") // its own may hold a secret
 	}
-	l := &httpLink{config: config, inspector: in, origin: origin, next: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config.TLS}}
+	l := &httpLink{config: config, inspector: in, origin: origin}
+	l.next = http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config.TLS}, CheckRedirect: checkRedirect}
 	client := &http.Client{Transport: l}
 	var carrier mcp.Transport
 	switch transport {
@@ -98,10 +96,10 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(ctx)
 	maps.Copy(req.Header, l.config.Header)
 	maps.Copy(req.Header, headerFrom(asked))
-	res, err := l.send(req)
+	res, err := l.next.Do(req)
 	if err != nil {
 		release()
-		return nil, err
+		return nil, errors.Unwrap(err) // the SDK's client names the URL again
 	}
 	answering.Store(true)
 	if req.Method == http.MethodPost {

@@ -2,9 +2,8 @@ package mcpconn
 
 import (
 	"context"
-	"strconv"
+	"crypto/rand"
 	"sync"
-	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -20,17 +19,14 @@ func WithProgress(ctx context.Context, report Progress) context.Context {
 }
 
 // progressRoutes takes each notification to the call that it is about.
-type progressRoutes struct {
-	last    atomic.Int64
-	byToken sync.Map
-}
+type progressRoutes struct{ byToken sync.Map }
 
 func (r *progressRoutes) follow(ctx context.Context, params *mcp.CallToolParams) (stop func()) {
 	report, _ := ctx.Value(progressKey{}).(Progress)
 	if report == nil {
 		return func() {}
 	}
-	token := "p" + strconv.FormatInt(r.last.Add(1), 10)
+	token := rand.Text()
 	params.SetProgressToken(token)
 	r.byToken.Store(token, report)
 	return func() { r.byToken.Delete(token) }

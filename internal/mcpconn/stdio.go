@@ -52,10 +52,8 @@ func openStdio(ctx context.Context, config Config, in *inspector) (_ link, _ mcp
 func (c *command) Connect(context.Context) (mcp.Connection, error) { return c, nil }
 func (c *command) SessionID() string                               { return "" }
 
-func (c *command) crashed() bool { return c.garbled.Load() || (c.Status() != nil && !c.stopped()) }
-
-// stopped reports whether a signal to stop has ended the command, or the program that it is a shell for.
-func (c *command) stopped() bool {
+// endedByItself reports whether the command has ended, other than by a signal to stop it or the program that it is a shell for.
+func (c *command) endedByItself() bool {
 	state := c.Status()
 	if state == nil {
 		return false
@@ -64,7 +62,7 @@ func (c *command) stopped() bool {
 	if state.Signaled() {
 		signal = state.Signal()
 	}
-	return signal == syscall.SIGKILL || signal == syscall.SIGTERM
+	return signal != syscall.SIGKILL && signal != syscall.SIGTERM
 }
 
 // Write heeds a deadline but no cancellation, since half a message would corrupt the stream.

@@ -92,7 +92,9 @@ func (c *command) skip(noise []byte) {
 }
 
 // quote shortens a line after it has hidden the secrets, so that none is cut in two.
-func (c *command) quote(noise string) string { return fmt.Sprintf("%.300s", c.config.hide(noise)) }
+func (c *command) quote(noise string) string {
+	return fmt.Sprintf("%.300s", c.config.hide(context.Background(), noise))
+}
 
 // lastObject returns where the JSON object that ends a line starts, or 0 if there is none.
 func lastObject(line []byte) int {
