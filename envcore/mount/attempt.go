@@ -10,18 +10,16 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
 
 // A request is one call of a server's tool.
 type request struct {
-	tool      string
-	arguments []byte
-	limit     time.Duration
-	headers   func(ctx context.Context, episodeID string) context.Context
-	charge    func(time.Duration) // is told of time that the call took, and that load has no part in
-
-	acting     bool // it is part of the policy's action, and not of a reset or a score
+	engine.Caller
+	tool       string
+	arguments  []byte
+	limit      time.Duration
 	needsState bool // the environment makes it, and relies on what the episode has done so far
 }
 
@@ -81,8 +79,8 @@ func (b *binding) attempt(ctx context.Context, r request) (*mcp.CallToolResult, 
 	}()
 
 	finished, spent := up.timedWait(ctx, done, r.limit)
-	if !s.traffic.crowded(f) { // or else it may have waited behind others
-		r.charge(spent)
+	if !f.crowded.Load() { // or else it may have waited behind others
+		r.Charge(spent)
 		spent = 0
 	}
 	if finished || s.outwaitOthers(callCtx, up, f, done, r.limit) {
@@ -99,25 +97,25 @@ func (b *binding) attempt(ctx context.Context, r request) (*mcp.CallToolResult, 
 	case ctx.Err() != nil:
 		up.abandon(b)
 		return nil, up, ctx.Err()
-	case late && s.Shared && s.URL == "" && !s.traffic.crowded(f) && up.leftovers.mayBlock(b, r.tool):
+	case late && s.Shared && s.URL == "" && !f.crowded.Load() && up.leftovers.mayBlock(b, r.tool):
 		s.discard(up, fmt.Errorf("%q has not answered since another episode's call was given up", r.tool))
 		return nil, up, errUnsettled
 	case late:
 		if up.abandon(b); !up.answers(callCtx, s.patience()) && ctx.Err() == nil {
 			s.discard(up, fmt.Errorf("it has not answered since a call of %q ran out of time", r.tool))
 		}
-	case wasAlive && up.conn.Crashed(), s.Shared && s.URL == "" && up.conn.Ended() && s.traffic.crowded(f):
+	case wasAlive && up.conn.Crashed(), s.Shared && s.URL == "" && up.conn.Ended() && f.crowded.Load():
 		s.discard(up, fmt.Errorf("it ended in a call of %q: %w", r.tool, err))
 	case !up.discarded.Load():
 		return nil, up, err
 	}
-	if s.Shared && s.traffic.crowded(f) {
+	if s.Shared && f.crowded.Load() {
 		return nil, up, errUnsettled
 	}
-	if !r.acting {
+	if !r.Acting {
 		return nil, up, err
 	}
-	r.charge(spent) // the overrun is its own
+	r.Charge(spent) // the overrun is its own
 	r.needsState = false
 	next, _, startErr := b.connected(ctx, r)
 	if startErr != nil {

@@ -72,16 +72,8 @@ func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte,
 	if caller.Progress != nil {
 		ctx = mcpconn.WithProgress(ctx, caller.Progress)
 	}
-	r := request{
-		tool: t.Name, arguments: arguments, acting: caller.Acting, needsState: by != byAgent || s.holdsEpisode(), charge: caller.Charge,
-		limit: cmp.Or(s.CallTimeout, caller.Timeout-min(caller.Timeout/4, time.Second)),
-		headers: func(ctx context.Context, episodeID string) context.Context {
-			if s.URL == "" {
-				return ctx
-			}
-			return s.withEpisode(ctx, caller.Header, episodeID)
-		},
-	}
+	limit := cmp.Or(s.CallTimeout, caller.Timeout-min(caller.Timeout/4, time.Second))
+	r := request{Caller: caller, tool: t.Name, arguments: arguments, limit: limit, needsState: by != byAgent || s.holdsEpisode()}
 	res, up, err := caller.Lease.(lease)[s.index].call(ctx, r)
 	if by == byAgent && s.endsEpisode(err) {
 		envcore.End(ctx, endServerFailed)
@@ -91,17 +83,15 @@ func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte,
 	} else if up == nil {
 		return nil, s.fault("could not be reached", err)
 	}
-	ctx = r.headers(ctx, up.id) // for the values to hide
+	ctx = s.withEpisode(ctx, caller.Header, up.id) // for the values to hide
 	if err == nil {
 		if err := t.obey(ctx, res, by); err != nil {
 			return nil, err
+		} else if !res.IsError {
+			return t.result(res)
 		}
-	}
-	if err == nil && res.IsError {
 		text := (&driver.ToolResult{Content: res.Content}).Text()
 		return nil, t.toolError(arguments, up.conn.Redact(ctx, text), res.Meta["gymd/error_type"] == envcore.ToolInvalidArgs)
-	} else if err == nil {
-		return t.result(res)
 	}
 	if answer := mcpconn.Answer(err); answer != nil && aboutTheCall(answer) {
 		return nil, t.toolError(arguments, answer.Message, answer.Code == jsonrpc.CodeInvalidParams)
@@ -184,12 +174,13 @@ func (s *Server) fault(what string, cause error) error {
 	if errors.Is(cause, context.DeadlineExceeded) {
 		why = "no answer in time: " + why
 	}
-	var f error = &envcore.Error{
-		Code: envcore.CodeExecution, Reason: envcore.ReasonUpstream, Fault: true,
-		Message: fmt.Sprintf("MCP server %q %s: %s", s.Label, what, why),
-	}
+	f := fault(envcore.ReasonUpstream, "MCP server %q %s: %s", s.Label, what, why)
 	if errors.Is(cause, context.Canceled) {
 		return fmt.Errorf("%w: %w", context.Canceled, f)
 	}
 	return f
+}
+
+func fault(reason, format string, args ...any) error {
+	return &envcore.Error{Code: envcore.CodeExecution, Reason: reason, Fault: true, Message: fmt.Sprintf(format, args...)}
 }

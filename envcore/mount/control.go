@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
@@ -59,24 +60,21 @@ func (t *tool) obey(ctx context.Context, res *mcp.CallToolResult, by origin) err
 		})
 	}
 	v, err := readVerdict(res.Meta)
-	if err == nil && by == byReset && (v.done || (v.reward != nil && *v.reward != 0)) {
+	if err == nil && by == byReset && (v.Done || (v.Reward != nil && *v.Reward != 0)) {
 		err = errors.New("a reset can neither pay nor end the episode, so leave that to the first call")
 	}
 	if err != nil {
-		return &envcore.Error{
-			Code: envcore.CodeExecution, Reason: envcore.ReasonBadReward, Fault: true,
-			Message: fmt.Sprintf("MCP server %q, in the result of %q: %v", s.Label, t.Name, err),
-		}
+		return fault(envcore.ReasonBadReward, "MCP server %q, in the result of %q: %v", s.Label, t.Name, err)
 	}
-	if v.reward != nil && by == byAgent {
-		if envcore.Reward(ctx, *v.reward); v.done && *v.reward < 0 {
+	if v.Reward != nil && by == byAgent {
+		if envcore.Reward(ctx, *v.Reward); v.Done && *v.Reward < 0 {
 			s.quitPays.Do(func() {
 				s.log.Warn("the server ends an episode with a negative reward, which a policy can avoid by stopping early: make 0 the worst outcome", "tool", t.Name)
 			})
 		}
 	}
-	if v.done {
-		envcore.End(ctx, v.endReason)
+	if v.Done {
+		envcore.End(ctx, v.EndReason)
 	}
 	return nil
 }
@@ -86,26 +84,20 @@ func mentionsReward(content mcp.Content) bool {
 	return ok && (text.Meta[metaReward] != nil || strings.Contains(text.Text, metaReward))
 }
 
-type verdict struct {
-	reward    *float64
-	done      bool
-	endReason string
-}
-
 // readVerdict refuses what it can't be sure of, such as a misspelled key, which would otherwise score 0 for ever.
-func readVerdict(meta mcp.Meta) (v verdict, _ error) {
+func readVerdict(meta mcp.Meta) (v driver.Verdict, _ error) {
 	for _, key := range slices.Sorted(maps.Keys(meta)) {
 		value, ok, want := meta[key], true, ""
 		switch key {
 		case metaReward:
-			v.reward, want = new(float64), "a finite number (a NaN arrives as null)"
-			*v.reward, ok = value.(float64)
+			v.Reward, want = new(float64), "a finite number (a NaN arrives as null)"
+			*v.Reward, ok = value.(float64)
 		case metaDone:
-			v.done, ok = value.(bool)
+			v.Done, ok = value.(bool)
 			want = "true or false"
 		case metaEndReason:
-			v.endReason, ok = value.(string)
-			ok, want = (ok || value == nil) && v.endReason != "fault", `a string other than "fault"`
+			v.EndReason, ok = value.(string)
+			ok, want = (ok || value == nil) && v.EndReason != "fault", `a string other than "fault"`
 		case "gymd/error_type", "gymd/episode_started", "gymd/episode_ended": // from a mounted gymd
 		default:
 			if misspelled.MatchString(key) {
@@ -116,7 +108,7 @@ func readVerdict(meta mcp.Meta) (v verdict, _ error) {
 			return v, fmt.Errorf("%s is %s, and must be %s", key, describe(value), want)
 		}
 	}
-	if _, said := meta[metaDone]; !said && v.endReason != "" {
+	if _, said := meta[metaDone]; !said && v.EndReason != "" {
 		return v, fmt.Errorf("%s needs %s beside it", metaEndReason, metaDone)
 	}
 	return v, nil

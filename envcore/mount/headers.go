@@ -43,6 +43,9 @@ func (s *mounted) checkHeaders() (errs []error) {
 
 // withEpisode has the requests for ctx carry an episode's id, and those of the given headers that are to be forwarded.
 func (s *Server) withEpisode(ctx context.Context, from http.Header, id string) context.Context {
+	if s.URL == "" {
+		return ctx
+	}
 	picked := http.Header{episodeHeader: {id}}
 	for _, name := range s.ForwardHeaders {
 		if values := from[name]; len(values) > 0 {

@@ -104,8 +104,8 @@ func (b *binding) connected(ctx context.Context, r request) (*upstream, context.
 	if up := b.upstream; up != nil {
 		if s.Shared && up.conn.Ended() {
 			s.discard(up, errors.New("it has ended"))
-		} else if up.abandoned.Load() && (!s.Shared || !s.traffic.busy()) { // others' calls would hold up the ping
-			if up.answers(r.headers(ctx, b.id), s.patience()) {
+		} else if up.abandoned.Load() && (!s.Shared || len(s.traffic.underWay()) <= 1) { // others' calls would hold up the ping
+			if up.answers(s.withEpisode(ctx, r.Header, b.id), s.patience()) {
 				up.abandoned.Store(false)
 			} else if ctx.Err() == nil {
 				s.discard(up, errors.New("it has not answered since a call was cancelled"))
@@ -121,10 +121,10 @@ func (b *binding) connected(ctx context.Context, r request) (*upstream, context.
 	if b.lost && r.needsState {
 		return nil, nil, ErrStateLost
 	}
-	if b.upstream == nil {
-		if err := b.bind(r.headers(ctx, b.id)); err != nil {
+	if ctx = s.withEpisode(ctx, r.Header, b.id); b.upstream == nil {
+		if err := b.bind(ctx); err != nil {
 			return nil, nil, err
 		}
 	}
-	return b.upstream, r.headers(ctx, b.id), nil
+	return b.upstream, ctx, nil
 }

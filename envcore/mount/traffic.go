@@ -14,26 +14,27 @@ import (
 // shared, or at a URL. Such a server may make a call wait for others, and doesn't say so.
 type traffic struct {
 	mu     sync.Mutex
-	joined uint64
 	flying map[*flight]struct{} // nil if each episode has a process of its own
 }
 
 // A flight is one call in the traffic.
 type flight struct {
-	number   uint64
-	followed bool // others were under way when it began
+	crowded  atomic.Bool // another call has been under way beside it
 	answered atomic.Bool
 }
 
 func (t *traffic) join() *flight {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.flying == nil {
-		return new(flight)
+	f := new(flight)
+	for other := range t.flying {
+		f.crowded.Store(true)
+		other.crowded.Store(true)
+		break // if there are several, all are marked already
 	}
-	t.joined++
-	f := &flight{number: t.joined, followed: len(t.flying) > 0}
-	t.flying[f] = struct{}{}
+	if t.flying != nil {
+		t.flying[f] = struct{}{}
+	}
 	return f
 }
 
@@ -41,20 +42,6 @@ func (t *traffic) leave(f *flight) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.flying, f)
-}
-
-// crowded reports whether any other call has been under way beside f.
-func (t *traffic) crowded(f *flight) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return f.followed || f.number != t.joined
-}
-
-// busy reports whether more than one call is under way.
-func (t *traffic) busy() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return len(t.flying) > 1
 }
 
 func (t *traffic) underWay() []*flight {
@@ -66,7 +53,7 @@ func (t *traffic) underWay() []*flight {
 // outwaitOthers gives more time to a call that has had its limit, but may have spent it behind other calls.
 // It waits for as long as those keep being answered, and reports whether the call is done.
 func (s *mounted) outwaitOthers(ctx context.Context, up *upstream, f *flight, done <-chan struct{}, limit time.Duration) bool {
-	if !s.traffic.crowded(f) {
+	if !f.crowded.Load() {
 		return false
 	}
 	others, pinged := s.traffic.underWay(), false
