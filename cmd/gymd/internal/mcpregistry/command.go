@@ -118,14 +118,14 @@ func (e *entry) arguments(inputs []input, takesValue func(flag string) bool) (ar
 			} else if in.IsRequired && in.Format != "boolean" {
 				e.switches = append(e.switches, name)
 			}
-			args = append(args, e.withReferences(e.literal(in.Name)))
+			args = append(args, e.checked(in.Name, 0))
 			continue
 		}
 		switch value, ok := e.fill(in, e.ownName(name)); {
 		case !ok:
 			e.optional = append(e.optional, name)
 		case in.Type == "named":
-			args = append(args, e.withReferences(e.literal(in.Name)), value)
+			args = append(args, e.checked(in.Name, 0), value)
 		default:
 			args = append(args, value)
 		}

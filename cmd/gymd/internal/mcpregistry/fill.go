@@ -7,10 +7,6 @@ import (
 	"strings"
 )
 
-// opening marks the ${ of a reference that gymd makes. It lets withReferences refuse any ${ in
-// the registry's own text, with which a publisher could read a variable of their choice.
-const opening = "\x00"
-
 var (
 	reference   = regexp.MustCompile(`\$\{\w+\}`)
 	placeholder = regexp.MustCompile(`\$?\{[\w.-]+\}`)
@@ -21,28 +17,32 @@ var (
 // It reports false for an input that is optional and has no value.
 func (e *entry) fill(in input, variable string) (text string, ok bool) {
 	if in.Value == "" {
-		if !in.IsRequired && in.preset() == "" {
+		if in.preset() != "" {
+			return e.checked(in.preset(), 0), true
+		} else if !in.IsRequired {
 			return "", false
 		}
-		return e.withReferences(e.presetOr(in, variable)), true
+		return e.need(variable, in.Description), true
 	}
-	before, needed, unknown := len(e.needs), in.IsRequired, false
-	text = placeholder.ReplaceAllStringFunc(e.literal(in.Value), func(match string) string {
+	before, needed, blanks := len(e.needs), in.IsRequired, 0
+	text = placeholder.ReplaceAllStringFunc(in.Value, func(match string) string {
 		name := strings.Trim(match, "${}")
 		part, declared := in.Variables[name]
 		// Braces that name no variable are plain text, unless they can only be a blank to fill.
 		if !declared && !in.IsSecret && match[0] != '$' {
 			return match
 		}
-		needed, unknown = needed || part.IsRequired, unknown || part.preset() == ""
-		part.Description = cmp.Or(part.Description, in.Description)
-		return e.presetOr(part, e.ownName(name))
+		if needed = needed || part.IsRequired; part.preset() != "" {
+			return part.preset()
+		}
+		blanks++
+		return e.need(e.ownName(name), cmp.Or(part.Description, in.Description))
 	})
-	if unknown && !needed {
+	if blanks > 0 && !needed {
 		e.needs = e.needs[:before]
 		return "", false
 	}
-	return e.withReferences(text), true
+	return e.checked(text, blanks), true
 }
 
 // preset returns the value that the publisher gives. The default of a secret is only an example.
@@ -53,30 +53,23 @@ func (in input) preset() string {
 	return cmp.Or(in.Value, in.Default)
 }
 
-func (e *entry) presetOr(in input, variable string) string {
-	if preset := in.preset(); preset != "" {
-		return e.literal(preset)
-	}
+// need notes a variable that the user must set, and returns the reference to it.
+func (e *entry) need(variable, description string) string {
 	if !slices.ContainsFunc(e.needs, func(s setting) bool { return s.name == variable }) {
-		e.needs = append(e.needs, setting{variable, in.Description})
+		e.needs = append(e.needs, setting{variable, description})
 	}
-	return opening + variable + "}"
+	return "${" + variable + "}"
 }
 
-// literal returns the registry's text, and fails the entry if that could pass for a mark.
-func (e *entry) literal(text string) string {
-	if strings.Contains(text, opening) {
+// checked returns text in which gymd has made a number of references. It fails the entry
+// if there is any other ${, with which a publisher could read a variable of their choice.
+func (e *entry) checked(text string, references int) string {
+	if strings.Contains(text, "\x00") {
 		e.failf("a value has a NUL character")
-	}
-	return text
-}
-
-// withReferences turns each mark into ${, and fails the entry if the text has a ${ already.
-func (e *entry) withReferences(text string) string {
-	if strings.Contains(text, "${") || strings.Contains(text, "$"+opening) {
+	} else if strings.Count(text, "${") != references || strings.Contains(text, "$${") {
 		e.failf("a value has a ${ of its own")
 	}
-	return strings.ReplaceAll(text, opening, "${")
+	return text
 }
 
 // ownName names a variable that the user can't have set for anything else. A remote that asks
