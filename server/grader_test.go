@@ -13,6 +13,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envcore/rubric"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/test/interop/peer"
 	"github.com/gymd-dev/gymd/internal/test/testenv"
 	"github.com/gymd-dev/gymd/server"
 )
@@ -48,7 +49,7 @@ func TestNumbersNeedNoPython(t *testing.T) {
 
 func TestASymbolicReferenceNeedsMathVerifyAtTheStart(t *testing.T) {
 	t.Parallel()
-	python, bare, kind := testenv.MathPython(t), t.TempDir(), kindWithAnswer(t, `2\pi`)
+	python, bare, kind := peer.Python(t), t.TempDir(), kindWithAnswer(t, `2\pi`)
 	require.NoError(t, exec.Command(python, "-m", "venv", "--without-pip", bare).Run())
 	bare += "/bin/python"
 	install := bare + " -m pip install math-verify==0.9.0"

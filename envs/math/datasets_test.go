@@ -16,7 +16,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envs/math"
 	"github.com/gymd-dev/gymd/internal/load/taskfile"
-	"github.com/gymd-dev/gymd/internal/test/testenv"
+	"github.com/gymd-dev/gymd/internal/test/interop/peer"
 )
 
 func dataset(t *testing.T, file string) string {
@@ -78,7 +78,7 @@ func TestEachSolutionOfMATH500EarnsOnlyForItsOwnAnswer(t *testing.T) {
 	t.Parallel()
 	rows := readRows(t, dataset(t, "math500/test.jsonl"))
 	require.Len(t, rows, 250)
-	env := serving(t, "math500/test.jsonl", envtest.WithPython(testenv.MathPython(t)))
+	env := serving(t, "math500/test.jsonl", envtest.WithPython(peer.Python(t)))
 	for i, row := range rows {
 		assert.True(t, earns(t, env, at(i), row["solution"]), "%s", row["answer"])
 		assert.True(t, earns(t, env, at(i), row["answer"]), "%s alone", row["answer"])
@@ -90,7 +90,7 @@ func TestEachSolutionOfMATH500EarnsOnlyForItsOwnAnswer(t *testing.T) {
 }
 
 func TestAgreesWithTheLabelsOfQwenMath(t *testing.T) {
-	env, agreed := serving(t, "qwen-math/completions.jsonl", envtest.WithPython(testenv.MathPython(t))), 0
+	env, agreed := serving(t, "qwen-math/completions.jsonl", envtest.WithPython(peer.Python(t))), 0
 	for i, row := range readRows(t, dataset(t, "qwen-math/completions.jsonl")) {
 		for j, completion := range row["completions"].([]any) {
 			if label := row["correct"].([]any)[j]; earns(t, env, at(i), completion) == label {

@@ -8,13 +8,13 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore/envtest"
 	"github.com/gymd-dev/gymd/envs/math"
-	"github.com/gymd-dev/gymd/internal/test/testenv"
+	"github.com/gymd-dev/gymd/internal/test/interop/peer"
 )
 
 type player = *envtest.Env[object]
 
 func withMathVerify(t *testing.T) player {
-	return envtest.New(t, math.Kind, envtest.WithPython(testenv.MathPython(t)))
+	return envtest.New(t, math.Kind, envtest.WithPython(peer.Python(t)))
 }
 
 // earns reports whether an answer earns 1 in a new episode. It checks that a 0 says why.

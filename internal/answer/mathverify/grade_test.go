@@ -15,6 +15,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/test/interop/peer"
 	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
@@ -26,7 +27,7 @@ func newGrader(t *testing.T, config sandbox.Config) *Grader {
 
 func started(t *testing.T) (*Grader, *sandbox.Sandbox) {
 	t.Helper()
-	g := Shared(testenv.MathPython(t))
+	g := Shared(peer.Python(t))
 	box, err := g.start()
 	require.NoError(t, err)
 	return g, box
@@ -63,7 +64,7 @@ func TestEachTierGradesWithAPythonInAPrivateHome(t *testing.T) {
 	home := t.TempDir()
 	require.NoError(t, os.Chmod(home, 0o700))
 	python := newVenv(t, home)
-	found, err := find(testenv.MathPython(t))
+	found, err := find(peer.Python(t))
 	require.NoError(t, err)
 	packages, _ := filepath.Glob(home + "/lib/*/site-packages")
 	require.NoError(t, os.WriteFile(packages[0]+"/elsewhere.pth", []byte(strings.Join(found.Folders, "\n")), 0o600))
@@ -97,7 +98,7 @@ func TestEachTierGradesWithAPythonInAPrivateHome(t *testing.T) {
 
 func newVenv(t *testing.T, folder string) (python string) {
 	t.Helper()
-	require.NoError(t, exec.Command(testenv.MathPython(t), "-m", "venv", "--without-pip", folder).Run())
+	require.NoError(t, exec.Command(peer.Python(t), "-m", "venv", "--without-pip", folder).Run())
 	return folder + "/bin/python"
 }
 

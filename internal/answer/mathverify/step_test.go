@@ -11,6 +11,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/answer/mathverify"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/test/interop/peer"
 	"github.com/gymd-dev/gymd/internal/test/testenv"
 )
 
@@ -24,7 +25,7 @@ func (c comparing) Score(ctx context.Context, _ *envcore.Transcript) (*envcore.S
 
 func TestAnEndlessAnswerIsNoFaultEvenPastTheStepsDeadline(t *testing.T) {
 	t.Parallel()
-	g := mathverify.Shared(testenv.MathPython(t))
+	g := mathverify.Shared(peer.Python(t))
 	lab := testenv.New(t, func(spec *envcore.Spec) { spec.Rubric = comparing{"5", `9^{9^{9^{9}}}`} })
 	session := engine.NewSession(lab.Kind, engine.Options{Grader: g, StepTimeout: 4 * time.Second})
 	defer session.Close()

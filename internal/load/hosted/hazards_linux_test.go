@@ -24,7 +24,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/engine/inproc"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/load/envfile"
-	"github.com/gymd-dev/gymd/internal/test/testenv"
+	"github.com/gymd-dev/gymd/internal/test/interop/peer"
 )
 
 const hazardsTarget = "environment: gymnasium:hazards:Hazards-v0\n"
@@ -42,7 +42,7 @@ func loadHazards(ctx context.Context, t *testing.T, keys string) (_ *envcore.Kin
 	log, err := os.Create(filepath.Join(folder, "printed"))
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = log.Close() })
-	env, err := envfile.Load(ctx, filepath.Join(folder, "env.yaml"), envfile.Options{Python: new(testenv.MathPython(t)), Logger: slog.New(slog.NewTextHandler(log, nil))})
+	env, err := envfile.Load(ctx, filepath.Join(folder, "env.yaml"), envfile.Options{Python: new(peer.Python(t)), Logger: slog.New(slog.NewTextHandler(log, nil))})
 	if err != nil {
 		return nil, folder, err
 	}
@@ -253,7 +253,7 @@ func TestNoProcessOutlivesAKilledServer(t *testing.T) {
 		awaitPrinted(t, folder, "hanging")
 		require.NoError(t, syscall.Kill(os.Getpid(), syscall.SIGKILL))
 	}
-	testenv.MathPython(t)
+	peer.Python(t)
 	server := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	server.Env = append(os.Environ(), "HAZARDS_SERVER=1", "TMPDIR="+t.TempDir())
 	pids, err := server.Output()
@@ -264,7 +264,7 @@ func TestNoProcessOutlivesAKilledServer(t *testing.T) {
 
 func TestASlowImportIsInterrupted(t *testing.T) {
 	folder := t.TempDir()
-	slow := fmt.Sprintf("#!/bin/sh\ncd %q\nPYTHONPATH=. exec %q \"$@\"\n", folder, testenv.MathPython(t))
+	slow := fmt.Sprintf("#!/bin/sh\ncd %q\nPYTHONPATH=. exec %q \"$@\"\n", folder, peer.Python(t))
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "python"), []byte(slow), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "gymnasium.py"), []byte("import os, time\nopen('printed', 'w').write(f'{os.getpid()} importing')\ntime.sleep(60)"), 0o600))
 	ctx, interrupt := context.WithCancel(t.Context())

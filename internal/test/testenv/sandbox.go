@@ -1,11 +1,11 @@
 package testenv
 
 import (
-	"os"
 	"sync"
 	"testing"
 
 	"github.com/gymd-dev/gymd/envcore/sandbox"
+	"github.com/gymd-dev/gymd/internal/test/interop/peer"
 )
 
 // pythons has the interpreter that was found for each tier. The search costs more than the start.
@@ -20,11 +20,7 @@ func Sandbox(t testing.TB, config sandbox.Config) *sandbox.Sandbox {
 		config.Python = found.(string)
 	}
 	box, err := sandbox.New(config)
-	if err != nil && os.Getenv("GYMD_REQUIRE_PEERS") == "1" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip(err)
-	}
+	peer.Needs(t, err)
 	if search {
 		pythons.Store(config.Tier, box.Python())
 	}

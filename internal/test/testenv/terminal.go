@@ -1,11 +1,11 @@
 package testenv
 
 import (
-	"os"
 	"sync"
 	"testing"
 
 	"github.com/gymd-dev/gymd/internal/process/shell"
+	"github.com/gymd-dev/gymd/internal/test/interop/peer"
 )
 
 var confinesShells = sync.OnceValue(func() error {
@@ -19,9 +19,5 @@ var confinesShells = sync.OnceValue(func() error {
 // Terminal skips a test on a machine that can't confine a shell, or fails it if GYMD_REQUIRE_PEERS=1.
 func Terminal(t testing.TB) {
 	t.Helper()
-	if err := confinesShells(); err != nil && os.Getenv("GYMD_REQUIRE_PEERS") == "1" {
-		t.Fatal(err)
-	} else if err != nil {
-		t.Skip(err)
-	}
+	peer.Needs(t, confinesShells())
 }

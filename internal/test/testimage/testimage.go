@@ -10,7 +10,6 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -27,19 +26,15 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/stretchr/testify/require"
+
+	"github.com/gymd-dev/gymd/internal/test/interop/peer"
 )
 
 // DebianRoot returns a minimal Debian root from debootstrap, which a test must not change. It has bash and
 // coreutils, and no Python. Without GYMD_DEBIAN_ROOT it skips the test, or fails it if GYMD_REQUIRE_PEERS=1.
 func DebianRoot(t testing.TB) string {
 	t.Helper()
-	root := os.Getenv("GYMD_DEBIAN_ROOT")
-	if why := "set GYMD_DEBIAN_ROOT to a root from debootstrap"; root == "" && os.Getenv("GYMD_REQUIRE_PEERS") == "1" {
-		t.Fatal(why)
-	} else if root == "" {
-		t.Skip(why)
-	}
-	return root
+	return peer.Setting(t, "GYMD_DEBIAN_ROOT", "a root from debootstrap")
 }
 
 // Config is an image's Env, WorkingDir, User and so on.

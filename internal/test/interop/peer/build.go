@@ -1,7 +1,6 @@
 package peer
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path"
@@ -9,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 var builds struct {
@@ -21,8 +22,7 @@ var builds struct {
 func Main(m *testing.M) {
 	dir, err := os.MkdirTemp("", "gymd-peer-")
 	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	builds.dir, builds.binaries = dir, map[string]string{}
@@ -38,16 +38,12 @@ func Build(t testing.TB, importPath string) string {
 	}
 	builds.Lock()
 	defer builds.Unlock()
-	if builds.dir == "" {
-		t.Fatal("peer.Build needs: func TestMain(m *testing.M) { peer.Main(m) }")
-	}
+	require.NotEmpty(t, builds.dir, "peer.Build needs: func TestMain(m *testing.M) { peer.Main(m) }")
 	if binary, ok := builds.binaries[importPath]; ok {
 		return binary
 	}
-	folder := filepath.Join(builds.dir, fmt.Sprint(len(builds.binaries)))
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		t.Fatal(err)
-	}
+	folder, err := os.MkdirTemp(builds.dir, "")
+	require.NoError(t, err)
 	binary := filepath.Join(folder, path.Base(importPath))
 	// Unlike go build, go run caches what it links, so the packages' tests share one link.
 	goCommand(t, "run", "-buildvcs=false", "-exec", "cp", importPath, binary)

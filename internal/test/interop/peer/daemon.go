@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 )
 
 // These match both formats of the log.
@@ -45,9 +47,7 @@ func (d *Daemon) PID() int { return d.cmd.Process.Pid }
 // Signal sends a signal. It fails the test if the process has ended.
 func (d *Daemon) Signal(signal os.Signal) {
 	d.t.Helper()
-	if err := d.cmd.Process.Signal(signal); err != nil {
-		d.t.Fatalf("%s: %v", d.cmd, err)
-	}
+	require.NoError(d.t, d.cmd.Process.Signal(signal), "%s", d.cmd)
 }
 
 // Kill ends the process as kill -9 does, and waits for that.
@@ -72,14 +72,11 @@ func (d *Daemon) Admin(path string) string {
 	d.t.Helper()
 	once := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: startTimeout}
 	res, err := once.Get(d.AdminURL + path)
-	if err != nil {
-		d.t.Fatal(err)
-	}
+	require.NoError(d.t, err)
 	defer res.Body.Close()
 	body, err := io.ReadAll(res.Body)
-	if err != nil || res.StatusCode != http.StatusOK {
-		d.t.Fatalf("GET %s: %s, %v", path, res.Status, err)
-	}
+	require.NoError(d.t, err, path)
+	require.Equal(d.t, http.StatusOK, res.StatusCode, path)
 	return string(body)
 }
 
@@ -90,9 +87,7 @@ func (d *Daemon) Metrics() map[string]float64 {
 	for line := range strings.Lines(d.Admin("/metrics")) {
 		if i := strings.LastIndexByte(line, ' '); line[0] != '#' && i > 0 {
 			value, err := strconv.ParseFloat(strings.TrimSpace(line[i:]), 64)
-			if err != nil {
-				d.t.Fatalf("metric %q: %v", line, err)
-			}
+			require.NoError(d.t, err, line)
 			values[line[:i]] = value
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 // Node returns the program that GYMD_NODE names, and the directory of packages that
@@ -11,10 +13,8 @@ import (
 func Node(t testing.TB) (program, modules string) {
 	t.Helper()
 	program = Find(t, "GYMD_NODE", "Node 22 or later")
-	modules = setting(t, "GYMD_NODE_MODULES", "the node_modules that npm ci makes from internal/test/interop/node")
-	if !filepath.IsAbs(modules) {
-		t.Fatalf("GYMD_NODE_MODULES=%s must be an absolute path: each test runs in its own directory", modules)
-	}
+	modules = Setting(t, "GYMD_NODE_MODULES", "the node_modules that npm ci makes from internal/test/interop/node")
+	require.True(t, filepath.IsAbs(modules), "GYMD_NODE_MODULES=%s must be an absolute path: each test runs in its own directory", modules)
 	DependOn(t, filepath.Join(modules, ".package-lock.json"))
 	return program, modules
 }
@@ -27,14 +27,8 @@ func NodeScript(t testing.TB, script string) []string {
 	dir := t.TempDir()
 	copied := filepath.Join(dir, filepath.Base(script))
 	source, err := os.ReadFile(script)
-	if err == nil {
-		err = os.WriteFile(copied, source, 0o600)
-	}
-	if err == nil {
-		err = os.Symlink(modules, filepath.Join(dir, "node_modules"))
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(copied, source, 0o600))
+	require.NoError(t, os.Symlink(modules, filepath.Join(dir, "node_modules")))
 	return []string{program, copied}
 }
