@@ -67,7 +67,7 @@ func (l *loader) alsoReads() string {
 			return "whether " + ref.tool + " was called"
 		}
 	}
-	if l.readsEpisode || (l.reward != nil && l.reward.judged) {
+	if l.readsEpisode || l.reward.judged {
 		return "the episode's steps or a server's state"
 	}
 	return ""

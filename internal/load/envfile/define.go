@@ -8,7 +8,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/envcore"
-	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
@@ -17,17 +16,12 @@ import (
 type loader struct {
 	*file
 	Options
-
-	mount    *mount.Mount // nil if there are no servers
-	needs    taskNeeds
-	toolRefs []toolRef
-	closers  []func() error
-
-	readsEpisode bool // a grader gets the steps, or asks a server
+	closers []func() error
 }
 
 func (l *loader) define(ctx context.Context) (_ *envcore.Kind, err error) {
 	spec := l.spec
+	spec.Rubric = l.reward.rubric
 	define, err := l.openHost(ctx)
 	if err != nil {
 		return nil, err
@@ -37,27 +31,25 @@ func (l *loader) define(ctx context.Context) (_ *envcore.Kind, err error) {
 	} else if l.mount != nil {
 		spec.Tools = l.mount.Tools()
 	}
-	if l.reward != nil {
-		if spec.Rubric, err = l.reward.build(ctx, l); err != nil {
+	for _, finish := range l.whenReady {
+		if err := finish(ctx, l); err != nil {
 			return nil, err
 		}
 	}
+	l.needResetFields()
+	if err := l.doc.err(); err != nil {
+		return nil, err
+	}
 	if l.tasks != nil {
-		if err := l.needResetFields(); err != nil {
-			return nil, err
-		}
 		if spec.Tasks, err = l.tasks.load(spec.Name, l.needs, l.logger()); err != nil {
 			return nil, err
 		}
 		if l.environment == nil || l.environment.ResetWith == nil { // else the environment presents its task
-			tools, err := l.toolsForTasks()
-			if err != nil {
-				return nil, err
-			}
-			spec.Tools = append(spec.Tools, tools...)
+			spec.Tools = append(spec.Tools, l.toolsForTasks()...)
 		}
 	}
-	if err := l.checkResetTools(spec.Tools); err != nil {
+	l.checkServers(spec.Tools)
+	if err := l.doc.err(); err != nil {
 		return nil, err
 	}
 	kind, err := define(spec)
@@ -76,7 +68,8 @@ func (l *loader) define(ctx context.Context) (_ *envcore.Kind, err error) {
 	if tasks := kind.Spec().Tasks; tasks != nil {
 		tasks.Audit = auditCalls(l.toolRefs, tools)
 	}
-	return kind, checkToolRefs(l.toolRefs, tools)
+	checkToolRefs(l.toolRefs, tools)
+	return kind, l.doc.err()
 }
 
 // toolsOf lists what an agent gets. It starts no episode.
@@ -86,20 +79,18 @@ func toolsOf(ctx context.Context, kind *envcore.Kind) ([]*mcp.Tool, error) {
 	return out.Tools, errors.Join(err, session.Close())
 }
 
-func checkToolRefs(toolRefs []toolRef, tools []*mcp.Tool) error {
+func checkToolRefs(toolRefs []toolRef, tools []*mcp.Tool) {
 	var names []string
 	for _, tool := range tools {
 		names = append(names, tool.Name)
 	}
-	var errs []error
 	for _, ref := range toolRefs {
 		if i := slices.Index(names, ref.tool); i < 0 {
-			errs = append(errs, ref.errorf("the agent has no tool %q: it has %q", ref.tool, names))
+			ref.failf("the agent has no tool %q: it has %q", ref.tool, names)
 		} else if has := signatureOf(tools[i].InputSchema).Names; ref.argument != "" && !slices.Contains(has, ref.argument) {
-			errs = append(errs, ref.errorf("%s has no argument %q: it has %q", ref.tool, ref.argument, has))
+			ref.failf("%s has no argument %q: it has %q", ref.tool, ref.argument, has)
 		}
 	}
-	return errors.Join(errs...)
 }
 
 type instance struct{ envcore.MCPEnvironment }

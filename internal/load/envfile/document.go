@@ -13,12 +13,20 @@ import (
 
 // A place is a line of a file. Its errors begin with FILE:LINE.
 type place struct {
-	path string
+	doc  *document
 	line int
 }
 
 func (p place) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %w", p.path, p.line, fmt.Errorf(format, args...))
+	return fmt.Errorf("%s:%d: %w", p.doc.path, p.line, fmt.Errorf(format, args...))
+}
+
+// failf notes a problem, for [document.err] to return.
+func (p place) failf(format string, args ...any) {
+	found := problem{p, fmt.Sprintf(format, args...)}
+	if len(p.doc.problems) < maxProblems && !slices.Contains(p.doc.problems, found) {
+		p.doc.problems = append(p.doc.problems, found)
+	}
 }
 
 // A document collects the problems of one file, so that one run shows them all.
@@ -29,7 +37,7 @@ type document struct {
 }
 
 type problem struct {
-	line  int
+	place
 	cause string
 }
 
@@ -37,7 +45,7 @@ func (d *document) err() error {
 	slices.SortStableFunc(d.problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
 	var errs []error
 	for _, p := range d.problems {
-		errs = append(errs, place{d.path, p.line}.errorf("%s", p.cause))
+		errs = append(errs, p.errorf("%s", p.cause))
 	}
 	return errors.Join(errs...)
 }
@@ -52,16 +60,20 @@ func (d *document) root(data []byte) (value, error) {
 		var next yaml.Node
 		switch err := decoder.Decode(&next); {
 		case errors.Is(err, io.EOF) && first == nil:
-			return value{}, place{d.path, 1}.errorf("the file is empty")
+			return value{}, place{d, 1}.errorf("the file is empty")
 		case errors.Is(err, io.EOF):
-			return value{doc: d}.child("the file", first.Line, first), nil
+			return d.rootAt(first), nil
 		case err != nil:
 			return value{}, d.syntaxError(data, err)
 		case next.Content[0].ShortTag() == "!!null":
 		case first != nil:
-			return value{}, place{d.path, next.Line}.errorf("a second document starts here: a file has one environment")
+			return value{}, place{d, next.Line}.errorf("a second document starts here: a file has one environment")
 		default:
 			first = next.Content[0]
 		}
 	}
+}
+
+func (d *document) rootAt(node *yaml.Node) value {
+	return value{place: place{doc: d}}.child("the file", node.Line, node)
 }

@@ -17,32 +17,28 @@ func (f *file) serverControlsEpisode() bool {
 
 // needResetFields has the tasks keep each column that a reset tool has a parameter for.
 // They are optional, since a parameter may have a default or come from a reset's options.
-func (l *loader) needResetFields() error {
+func (l *loader) needResetFields() {
 	for _, s := range l.servers {
 		if s.ResetTool == "" {
 			continue
 		}
-		tool, err := l.describe(serverTool{s.entry.get("reset_tool"), s.Label, s.ResetTool})
-		if err != nil {
-			return err
-		}
-		for _, name := range signatureOf(tool.InputSchema).Names {
+		tool := serverTool{s.entry.get("reset_tool"), s.Label, s.ResetTool}
+		for _, name := range signatureOf(l.schemaOf(tool)).Names {
 			if name == "task_index" { // as an option it may be missing, and the server would pose another task than gymd has picked
 				l.needs.add(name)
-			} else if name != "seed" && name != taskrow.Prompt && !slices.Contains(l.needs.fields, name) && !slices.Contains(l.needs.optional, name) {
+			} else if name != "seed" && name != taskrow.Prompt && !slices.Contains(l.needs.fields, name) {
 				l.needs.optional = append(l.needs.optional, name)
 			}
 		}
 	}
-	return nil
 }
 
 // toolsForTasks returns get_task and submit. Where a server ends the episode and no reward waits for
 // an answer, submit is left out, as it would only be a way to leave a game that is going badly.
-func (l *loader) toolsForTasks() (tools []envcore.ToolDef, _ error) {
-	tools = slices.Clone(taskTools)
+func (l *loader) toolsForTasks() []envcore.ToolDef {
+	tools := slices.Clone(taskTools)
 	readsSubmit := slices.ContainsFunc(l.toolRefs, func(ref toolRef) bool { return ref.tool == submitTool })
-	if l.serverControlsEpisode() && !readsSubmit && (l.reward == nil || !l.reward.final) {
+	if l.serverControlsEpisode() && !readsSubmit && !l.reward.final {
 		tools = slices.DeleteFunc(tools, func(d envcore.ToolDef) bool { return driver.Reveal(&d).Name == submitTool })
 	}
 	for _, s := range l.servers {
@@ -51,26 +47,27 @@ func (l *loader) toolsForTasks() (tools []envcore.ToolDef, _ error) {
 				continue
 			}
 			if slices.ContainsFunc(tools, func(d envcore.ToolDef) bool { return driver.Reveal(&d).Name == mounted.OfferedAs }) {
-				return nil, s.errorAt(s.entry.get("unprefixed"), fmt.Sprintf("tool %q can't be offered: tasks bring one of that name", mounted.Name))
+				s.failAt(s.entry.get("unprefixed"), fmt.Sprintf("tool %q can't be offered: tasks bring one of that name", mounted.Name))
 			}
 			if mounted.Name == s.ResetTool { // so that it is called even if the agent has no mounted tool
 				driver.Reveal(&tools[0]).Pool = mounted.Pool
 			}
 		}
 	}
-	return tools, nil
+	return tools
 }
 
-// checkResetTools refuses a reset tool that no reset would call, or that the reward would call again.
-func (l *loader) checkResetTools(tools []envcore.ToolDef) error {
+// checkServers finds what is wrong with a server only because of the rest of the file, such as a reset tool that no reset would call.
+func (l *loader) checkServers(tools []envcore.ToolDef) {
 	for _, s := range l.servers {
 		switch {
+		case len(s.ForwardHeaders) > 0 && len(l.mount.Tools()) == 0:
+			s.failAt(s.entry.get("forward_headers"), "headers are passed on only if the agent has a mounted tool")
 		case s.ResetTool == "":
 		case len(tools) == 0:
-			return s.errorAt(s.entry.get("reset_tool"), "the agent would have none of the servers' tools: allow some, or add tasks")
+			s.failAt(s.entry.get("reset_tool"), "the agent would have none of the servers' tools: allow some, or add tasks")
 		case slices.ContainsFunc(l.graderTools, func(t serverTool) bool { return t.label == s.Label && t.name == s.ResetTool }):
-			return s.errorAt(s.entry.get("reset_tool"), "the same tool can't give the reward")
+			s.failAt(s.entry.get("reset_tool"), "the same tool can't give the reward")
 		}
 	}
-	return nil
 }

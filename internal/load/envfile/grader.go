@@ -13,169 +13,130 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/envcore/rubric"
+	"github.com/gymd-dev/gymd/internal/load/envfile/pyreward"
 	"github.com/gymd-dev/gymd/internal/load/taskrow"
 )
 
-// A grader is the user's own code for a reward: a Python function, or a server's tool.
-type grader struct {
+// A function is the user's own code for a reward: a Python function, or a server's tool.
+type function struct {
 	name string
-	signature
+	pyreward.Signature
 	inputSchema any // of a tool
 	call        func(ctx context.Context, arguments json.RawMessage) (float64, error)
 }
 
-// A signature has the names of a grader's parameters.
-type signature struct {
-	Names    []string
-	Required []string
-	TakesAny bool
-}
-
-// A binding says where each of a grader's arguments comes from.
-type binding struct {
+// A grader is a part of the reward that calls a function.
+type grader struct {
 	place
+	function // once it has started
+
 	source   toolRef
 	eachStep bool
 	worst    float64 // its value if the policy has destroyed the state that it needs
 
-	// inputs has the parameters that are not named for their input. Nil leaves one out.
-	inputs map[string]func(*loader) (input, error)
-
-	// answers has the parameters that get the submitted answer, by their own name or through inputs.
-	answers []string
+	inputs  map[string]input // by parameter; nil leaves one out
+	passed  []string         // the parameters that are not left out, in order
+	answers []string         // those that get the submitted answer
 }
 
 // An input gives one argument.
 type input func(context.Context, *envcore.Transcript) (any, error)
 
-const submittedAnswer = "submitted_answer"
-
-// errNoAnswer scores 0 with no call of the grader, as in package rubric.
+// errNoAnswer scores 0 with no call of the function, as in package rubric.
 var errNoAnswer = errors.New("the policy gave no answer")
 
-// graderPart reads the keys that all graders share. start makes the grader once the servers are up.
-func (p *parser) graderPart(o object, start func(context.Context, *loader) (grader, error)) part {
-	b := binding{place: o.place(), source: readAnswerSource(o), eachStep: o.get("each_step").flag(), inputs: map[string]func(*loader) (input, error){}}
+// readGrader reads the keys that all graders share. start gives the function once the servers are up.
+func (p *parser) readGrader(o object, start func(context.Context, *loader) (function, error)) part {
+	g := &grader{place: o.place, source: readAnswerSource(o), eachStep: o.get("each_step").flag(), inputs: map[string]input{}}
 	if p.inPenalty {
-		b.worst = 1
+		g.worst = 1
 	}
 	for _, v := range o.get("inputs").members() {
 		switch {
 		case v.bare() == "null":
-			b.inputs[v.name] = nil
+			g.inputs[v.name] = nil
 		case v.is(yaml.MappingNode):
-			b.inputs[v.name] = p.readToolInput(v)
+			g.inputs[v.name] = p.readToolInput(v)
 		default:
-			name := v.text()
-			if name == submittedAnswer {
-				b.answers = append(b.answers, v.name)
-			}
-			b.inputs[v.name] = func(l *loader) (input, error) { return b.namedInput(l, v.place(), name) }
+			g.inputs[v.name] = g.namedInput(p.file, v.place, v.name, v.text())
 		}
 	}
-	if _, given := b.inputs[submittedAnswer]; !given {
-		b.answers = append(b.answers, submittedAnswer)
+	p.whenReady = append(p.whenReady, func(ctx context.Context, l *loader) (err error) {
+		if g.function, err = start(ctx, l); err == nil {
+			g.connect(l.file)
+		}
+		return err
+	})
+	if g.eachStep {
+		return part{eachStep: true, rubric: rubric.EachStep(g.score)}
 	}
-	return part{final: !b.eachStep, eachStep: b.eachStep, build: func(ctx context.Context, l *loader) (envcore.Rubric, error) {
-		g, err := start(ctx, l)
-		if err != nil {
-			return nil, err
-		}
-		inputs, err := b.connect(g, l)
-		if err != nil {
-			return nil, err
-		}
-		scorer := g.scorer(inputs)
-		score := func(ctx context.Context, t *envcore.Transcript) (float64, error) {
-			value, err := scorer(ctx, t)
-			if errors.Is(err, mount.ErrStateLost) {
-				return b.worst, nil
-			}
-			return value, err
-		}
-		if b.eachStep {
-			return rubric.EachStep(score), nil
-		}
-		return rubric.Final(score), nil
-	}}
+	return part{final: true, rubric: rubric.Final(g.score)}
 }
 
-// An argument is a parameter with its input.
-type argument struct {
-	name string
-	get  input
-}
-
-// connect finds the input of each parameter. One with a default needs an input too,
-// or a misspelled column would go unnoticed.
-func (b binding) connect(g grader, l *loader) (arguments []argument, err error) {
-	if g.TakesAny && len(b.inputs) == 0 {
-		return nil, b.errorf("%s takes any arguments, and would get none of them: name each as a parameter, or under inputs", g.name)
+// connect gives each parameter that has no input the one that it is named for. One with a default
+// needs an input too, or a misspelled column would go unnoticed.
+func (g *grader) connect(f *file) {
+	if g.TakesAny && len(g.inputs) == 0 {
+		g.failf("%s takes any arguments, and would get none of them: name each as a parameter, or under inputs", g.name)
 	}
-	for _, name := range b.answers {
-		if b.source.tool == submitTool && refusesText(g.inputSchema, name) {
-			return nil, b.errorf("%s must take any string for %s, or the policy could void an episode with an answer that doesn't fit", g.name, name)
+	for _, name := range g.Names {
+		if _, given := g.inputs[name]; !given {
+			g.inputs[name] = g.namedInput(f, g.place, name, name)
 		}
 	}
-	names := slices.Concat(g.Names, slices.Collect(maps.Keys(b.inputs)))
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		var get input
-		switch find, given := b.inputs[name]; {
+	for _, name := range slices.Sorted(maps.Keys(g.inputs)) {
+		switch {
 		case !g.TakesAny && !slices.Contains(g.Names, name):
-			err = b.errorf("%s has no parameter %s: it has %q", g.name, name, g.Names)
-		case !given:
-			get, err = b.namedInput(l, b.place, name)
-		case find != nil:
-			get, err = find(l)
+			g.failf("%s has no parameter %s: it has %q", g.name, name, g.Names)
+		case slices.Contains(g.answers, name) && g.source.tool == submitTool && refusesText(g.inputSchema, name):
+			g.failf("%s must take any string for %s, or the policy could void an episode with an answer that doesn't fit", g.name, name)
+		case g.inputs[name] != nil:
+			g.passed = append(g.passed, name)
 		case slices.Contains(g.Required, name):
-			err = b.errorf("%s needs %s, so that can't be null", g.name, name)
-		default:
-			continue
+			g.failf("%s needs %s, so that can't be null", g.name, name)
 		}
-		if err != nil {
-			return nil, err
-		}
-		arguments = append(arguments, argument{name, get})
 	}
-	return arguments, nil
 }
 
-// namedInput takes any name that it doesn't know for a field of the tasks.
-func (b binding) namedInput(l *loader, at place, name string) (input, error) {
+// namedInput returns the input of a name, for a parameter. It takes any name that it doesn't know for a field of the tasks.
+func (g *grader) namedInput(f *file, at place, parameter, name string) input {
 	from := func(get func(*envcore.Transcript) any) input {
 		return func(_ context.Context, t *envcore.Transcript) (any, error) { return get(t), nil }
 	}
 	switch name {
-	case submittedAnswer:
-		answer, err := l.answer(b.source)
+	case "submitted_answer":
+		g.answers = append(g.answers, parameter)
+		answer := f.answerAt(g.source)
 		return func(_ context.Context, t *envcore.Transcript) (any, error) {
-			if b.eachStep { // or one answer would be paid again at each later step
+			if g.eachStep { // or one answer would be paid again at each later step
 				t = &envcore.Transcript{Steps: t.Steps[len(t.Steps)-1:]}
 			}
 			if text, found := answer(t); found {
 				return text, nil
 			}
 			return nil, errNoAnswer
-		}, err
+		}
 	case "reference_answer":
-		return from(func(t *envcore.Transcript) any { return t.Task.Answer }), l.needField(at, taskrow.Answer)
+		f.needField(at, taskrow.Answer)
+		return from(func(t *envcore.Transcript) any { return t.Task.Answer })
 	case "prompt":
-		return from(func(t *envcore.Transcript) any { return t.Task.Prompt }), l.needField(at, taskrow.Prompt)
+		f.needField(at, taskrow.Prompt)
+		return from(func(t *envcore.Transcript) any { return t.Task.Prompt })
 	case "steps":
-		l.readsEpisode = true
-		return from(func(t *envcore.Transcript) any { return stepsOf(t) }), nil
+		f.readsEpisode = true
+		return from(func(t *envcore.Transcript) any { return stepsOf(t) })
 	case "end_reason":
-		return from(func(t *envcore.Transcript) any { return t.EndReason }), nil
+		return from(func(t *envcore.Transcript) any { return t.EndReason })
 	case "truncated":
-		return from(func(t *envcore.Transcript) any { return t.Truncated }), nil
-	case taskrow.Answer:
-		return nil, at.errorf("answer could be the policy's or the task's: rename it submitted_answer or reference_answer, or say which under inputs")
+		return from(func(t *envcore.Transcript) any { return t.Truncated })
 	}
-	if l.tasks == nil {
-		return nil, at.errorf("%s is not submitted_answer, steps, end_reason or truncated, and there are no tasks to have such a column", name)
+	if name == taskrow.Answer {
+		at.failf("answer could be the policy's or the task's: rename it submitted_answer or reference_answer, or say which under inputs")
+	} else if f.tasks == nil {
+		at.failf("%s is not submitted_answer, steps, end_reason or truncated, and there are no tasks to have such a column", name)
 	}
-	return from(func(t *envcore.Transcript) any { return t.Task.Fields[name] }), l.needField(at, name)
+	f.needs.add(name)
+	return from(func(t *envcore.Transcript) any { return t.Task.Fields[name] })
 }
 
 // A step is an [envcore.Step] as a grader gets it.
@@ -197,28 +158,31 @@ func stepsOf(t *envcore.Transcript) []step {
 	return steps
 }
 
-func (g grader) scorer(inputs []argument) func(context.Context, *envcore.Transcript) (float64, error) {
-	return func(ctx context.Context, t *envcore.Transcript) (_ float64, err error) {
-		arguments := make(map[string]any, len(inputs))
-		for _, in := range inputs {
-			if arguments[in.name], err = in.get(ctx, t); errors.Is(err, errNoAnswer) {
-				return 0, nil
-			} else if err != nil {
-				return 0, fmt.Errorf("the input %s of the reward %s: %w", in.name, g.name, err)
-			}
-		}
-		encoded, err := json.Marshal(arguments)
-		if err != nil {
-			return 0, err
-		}
-		value, err := g.call(ctx, encoded)
-		if err != nil {
-			return 0, fmt.Errorf("the reward %s: %w", g.name, err)
-		}
-		return value, nil
+func (g *grader) score(ctx context.Context, t *envcore.Transcript) (float64, error) {
+	switch value, err := g.callWithInputs(ctx, t); {
+	case errors.Is(err, errNoAnswer):
+		return 0, nil
+	case errors.Is(err, mount.ErrStateLost):
+		return g.worst, nil
+	default:
+		return value, err
 	}
 }
 
-func fault(reason, format string, args ...any) error {
-	return &envcore.Error{Code: envcore.CodeExecution, Reason: reason, Fault: true, Message: fmt.Sprintf(format, args...)}
+func (g *grader) callWithInputs(ctx context.Context, t *envcore.Transcript) (_ float64, err error) {
+	arguments := make(map[string]any, len(g.passed))
+	for _, name := range g.passed {
+		if arguments[name], err = g.inputs[name](ctx, t); err != nil {
+			return 0, fmt.Errorf("the input %s of the reward %s: %w", name, g.name, err)
+		}
+	}
+	encoded, err := json.Marshal(arguments)
+	if err != nil {
+		return 0, err
+	}
+	value, err := g.call(ctx, encoded)
+	if err != nil {
+		return 0, fmt.Errorf("the reward %s: %w", g.name, err)
+	}
+	return value, nil
 }

@@ -45,7 +45,7 @@ func (v value) member(name string) value {
 			}
 		}
 	}
-	return value{doc: v.doc, name: name, line: v.line}
+	return value{place: v.place, name: name}
 }
 
 // isHostConfig tells a host's settings from an environment file that is written in JSON.
@@ -57,7 +57,7 @@ func isHostConfig(root value) bool {
 // readHostConfig takes the servers from a host's settings, and leaves the rest alone.
 func (p *parser) readHostConfig(root value) {
 	f := p.file
-	f.spec.Name = asLabel(strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path)))
+	f.spec.Name = asLabel(strings.TrimSuffix(filepath.Base(f.doc.path), filepath.Ext(f.doc.path)))
 	if strings.EqualFold(f.spec.Name, "mcp") { // the name of a route
 		f.spec.Name = "mcp-servers"
 	}
@@ -104,7 +104,7 @@ func (p *parser) readHostServers(block value, lenient bool) {
 			}
 		}
 		s.HiddenTools = slices.Concat(o.get("excludeTools").texts(), o.get("disabledTools").texts())
-		p.file.servers = append(p.file.servers, s)
+		p.servers = append(p.servers, s)
 	}
 }
 
@@ -121,7 +121,7 @@ func (p *parser) hostEntry(v value, lenient bool) object {
 		case similar >= 0:
 			member.failf("unknown key %.60q in %s: write %s", member.name, v.name, known[similar])
 		case lenient:
-			p.file.warnings = append(p.file.warnings, member.place().errorf("the key %.60q of %s means nothing to gymd", member.name, v.name))
+			p.warnings = append(p.warnings, member.errorf("the key %.60q of %s means nothing to gymd", member.name, v.name))
 		default:
 			member.failf("unknown key %.60q in %s: use %s", member.name, v.name, joinOr(known))
 		}
@@ -182,8 +182,8 @@ func isFile(path string) bool {
 
 // workspace returns the folder in which a host would run the file's commands.
 func (p *parser) workspace() string {
-	dir, _ := filepath.Abs(filepath.Dir(p.file.path)) // if it fails, so did reading the file
-	if isJSON(p.file.path) && slices.Contains([]string{".vscode", ".cursor", ".gemini", ".roo"}, filepath.Base(dir)) {
+	dir, _ := filepath.Abs(filepath.Dir(p.doc.path)) // if it fails, so did reading the file
+	if isJSON(p.doc.path) && slices.Contains([]string{".vscode", ".cursor", ".gemini", ".roo"}, filepath.Base(dir)) {
 		return filepath.Dir(dir)
 	}
 	return dir

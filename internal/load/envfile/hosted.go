@@ -63,11 +63,11 @@ func (p *parser) readHosted(o object) *hostedEntry {
 	}
 	p.filled = nil
 	c := hosted.Config{
-		Target: v.text(), Dir: filepath.Dir(p.file.path),
+		Target: v.text(), Dir: filepath.Dir(p.doc.path),
 		Python: p.expand(o.get("interpreter"), false), Env: p.expandEnv(o.get("env"), false),
 	}
 	if strings.Contains(c.Python, "/") {
-		c.Python, _ = filepath.Abs(p.file.resolve(c.Python)) // if it fails, no interpreter is found either
+		c.Python, _ = filepath.Abs(p.resolve(c.Python)) // if it fails, no interpreter is found either
 	}
 	if arguments := o.get("arguments"); arguments.present() {
 		var err error
@@ -98,7 +98,7 @@ func (p *parser) readHosted(o object) *hostedEntry {
 	if !o.get("tasks").present() {
 		o.refuse("needs tasks", "reset_with")
 	}
-	return &hostedEntry{v.place(), c}
+	return &hostedEntry{v.place, c}
 }
 
 // expandData is [value.data] with each ${NAME} in its strings filled in.

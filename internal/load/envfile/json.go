@@ -28,11 +28,11 @@ func (d *document) jsonRoot(data []byte) (value, error) {
 		err = errors.New("the file is too large or too deep")
 	}
 	if err != nil {
-		return value{}, place{d.path, 1}.errorf("%w", err)
+		return value{}, place{d, 1}.errorf("%w", err)
 	}
 	tree, err := hujson.Parse(append(data, '\n')) // a comment must end with one
 	if err != nil {
-		at, cause := place{d.path, 1}, ""
+		at, cause := place{d, 1}, ""
 		if m := jsonSyntax.FindStringSubmatch(err.Error()); m != nil {
 			at.line, _ = strconv.Atoi(m[1]) // only digits
 			cause = m[2]
@@ -42,8 +42,7 @@ func (d *document) jsonRoot(data []byte) (value, error) {
 		}
 		return value{}, at.errorf("not valid JSON: %s", cause)
 	}
-	root := (&jsonConverter{data: data, line: 1}).node(tree)
-	return value{doc: d}.child("the file", root.Line, root), nil
+	return d.rootAt((&jsonConverter{data: data, line: 1}).node(tree)), nil
 }
 
 // A jsonConverter makes YAML's nodes of JSON's values, which it must get in the order of the file.

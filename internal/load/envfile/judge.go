@@ -29,20 +29,16 @@ func (p *parser) readJudge(outer object) part {
 	if v := o.get("temperature"); v.present() {
 		config.Temperature = new(v.number())
 	}
-	withAnswer := p.file.tasks != nil
-	if v := o.get("reference_answer"); v.present() {
-		withAnswer = v.flag()
+	r, err := judge.New(config)
+	if err != nil && len(o.doc.problems) == 0 { // else it may only follow from one of those
+		o.failf("%s", judgeFieldsAsKeys.Replace(err.Error()))
 	}
-	return part{final: true, judged: true, build: func(_ context.Context, l *loader) (envcore.Rubric, error) {
-		r, err := judge.New(config)
-		switch {
-		case err != nil:
-			return nil, o.place().errorf("%s", judgeFieldsAsKeys.Replace(err.Error()))
-		case withAnswer:
-			return r, l.needField(o.place(), taskrow.Answer)
-		}
-		return withoutAnswer{r}, nil
-	}}
+	if v := o.get("reference_answer"); v.flag() || (!v.present() && p.tasks != nil) {
+		p.needField(o.place, taskrow.Answer)
+	} else {
+		r = withoutAnswer{r}
+	}
+	return part{final: true, judged: true, rubric: r}
 }
 
 // withoutAnswer keeps the task's answer, which another part may need, from a rubric.

@@ -31,7 +31,7 @@ func (o object) get(key string) value {
 	if v, ok := o.byKey[key]; ok {
 		return v
 	}
-	return value{doc: o.doc, name: key, line: o.line}
+	return value{place: o.place, name: key}
 }
 
 func (o object) require(key string) value {

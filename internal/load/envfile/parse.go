@@ -2,12 +2,14 @@ package envfile
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/internal/secret"
 )
 
@@ -17,18 +19,25 @@ type file struct {
 	spec    envcore.Spec // without tools, tasks and rubric
 	servers []server
 	tasks   *tasks // nil if there are none
-	reward  *part  // nil if there is none
+	reward  part   // has no rubric if there is none
 
 	environment *hostedEntry // nil unless the file names a Python environment
 
-	graderTools []serverTool // the agent must not have them
-	conceal     secret.Hider
-	warnings    []error
+	needs        taskNeeds
+	toolRefs     []toolRef
+	graderTools  []serverTool // the agent must not have them
+	readsEpisode bool         // a grader gets the steps, or asks a server
+
+	mount     *mount.Mount                           // nil until the servers have started, and if there are none
+	whenReady []func(context.Context, *loader) error // what the reward has to do once they have
+
+	conceal  secret.Hider
+	warnings []error
 }
 
 type parser struct {
 	variables
-	file *file
+	*file
 	only string // if set, the other entries of mcpServers are not read
 
 	inPenalty bool // the weights around the part that is being read multiply to less than 0
@@ -46,14 +55,14 @@ func (p *parser) parse(path string, data []byte, lookup func(string) (string, bo
 	if err != nil {
 		return nil, err
 	}
-	p.file = &file{place: root.place()}
+	p.file = &file{place: root.place}
 	p.variables = variables{lookup: lookup, used: map[string]string{}, workspaceFolder: p.workspace()}
 	if isHostConfig(root) {
 		p.readHostConfig(root)
 	} else {
 		p.readFile(root)
 	}
-	p.file.conceal = p.used
+	p.conceal = p.used
 	return p.file, doc.err()
 }
 
@@ -61,7 +70,7 @@ func (p *parser) readFile(v value) {
 	o := v.object(append([]string{"name", "description", "version", "mcp_servers", "mcpServers", "tasks", "max_steps", "replayable", "reward", "environment"}, hostedKeys...)...)
 	f := p.file
 	f.spec = envcore.Spec{
-		Name:        cmp.Or(o.get("name").text(), strings.TrimSuffix(filepath.Base(f.path), filepath.Ext(f.path))),
+		Name:        cmp.Or(o.get("name").text(), strings.TrimSuffix(filepath.Base(f.doc.path), filepath.Ext(f.doc.path))),
 		Description: strings.TrimSpace(o.get("description").text()),
 		Version:     o.get("version").text(),
 		MaxSteps:    o.get("max_steps").count(math.MaxInt32),
@@ -79,7 +88,7 @@ func (p *parser) readFile(v value) {
 		f.tasks = p.readTasks(v)
 	}
 	if v := o.get("reward"); v.present() {
-		f.reward = new(p.readPart(v))
+		f.reward = p.readPart(v)
 		if f.reward.final && f.environment == nil && f.tasks == nil && f.spec.MaxSteps == 0 && !f.serverControlsEpisode() {
 			v.failf("this reward is paid when an episode ends, and none would end: add tasks, which bring submit, or max_steps")
 		}
@@ -94,5 +103,5 @@ func (f *file) resolve(path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(filepath.Dir(f.path), path)
+	return filepath.Join(filepath.Dir(f.doc.path), path)
 }

@@ -25,21 +25,21 @@ func (p *parser) readPython(o object) part {
 		return part{}
 	}
 	config := pyreward.Config{
-		Path:        p.file.resolve(target[:colon]),
+		Path:        p.resolve(target[:colon]),
 		Function:    target[colon+1:],
 		Interpreter: cmp.Or(p.expand(o.get("interpreter"), false), "python3"),
-		Dir:         filepath.Dir(p.file.path),
+		Dir:         filepath.Dir(p.doc.path),
 		Env:         process.Environ(p.expandEnv(o.get("env"), false)),
 		Workers:     cmp.Or(o.get("workers").count(1024), defaultWorkers),
 		Timeout:     cmp.Or(o.get("timeout").duration(), defaultPythonTimeout),
 	}
-	return p.graderPart(o, func(ctx context.Context, l *loader) (grader, error) {
+	return p.readGrader(o, func(ctx context.Context, l *loader) (function, error) {
 		config.Conceal, config.Logger = l.conceal.Replace, l.logger().With("reward", target)
 		f, err := pyreward.Start(ctx, config)
 		if err != nil {
-			return grader{}, v.place().errorf("%s: %w", target, err)
+			return function{}, v.errorf("%s: %w", target, err)
 		}
 		l.closers = append(l.closers, f.Close)
-		return grader{name: target, signature: signature(f.Signature), call: f.Call}, nil
+		return function{name: target, Signature: f.Signature, call: f.Call}, nil
 	})
 }

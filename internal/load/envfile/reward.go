@@ -1,7 +1,6 @@
 package envfile
 
 import (
-	"context"
 	"regexp"
 	"slices"
 
@@ -12,8 +11,7 @@ import (
 
 // A part is a reward, or a piece of one.
 type part struct {
-	// build runs once the servers have started.
-	build func(ctx context.Context, l *loader) (envcore.Rubric, error)
+	rubric envcore.Rubric // may be nil if the file has problems
 
 	// These say what is in it, at any depth.
 	final, eachStep, judged bool
@@ -63,36 +61,26 @@ func (p *parser) readPart(v value) part {
 // modified applies gate, discount, name and weight, in that order.
 func modified(r part, o object) part {
 	if v := o.get("gate"); v.present() {
-		r = wrapped(r, rubric.Gate, v.number())
+		r.rubric = rubric.Gate(v.number(), r.rubric)
 	}
 	if v := o.get("discount"); v.present() {
-		if gamma := v.number(); gamma < 0 || gamma > 1 {
+		switch gamma := v.number(); {
+		case gamma < 0 || gamma > 1:
 			v.must("from 0 to 1")
-		} else if r.eachStep {
+		case r.eachStep:
 			v.failf("under discount, a part that scores each step would count only on the last: put it beside this part, in a sum")
+		default:
+			r.rubric = rubric.Discounted(gamma, r.rubric)
 		}
-		r = wrapped(r, rubric.Discounted, v.number())
 	}
 	if v := o.get("name"); v.present() {
-		r = wrapped(r, rubric.Named, v.text())
+		r.rubric = rubric.Named(v.text(), r.rubric)
 	}
 	if v := o.get("weight"); v.present() {
 		if v.number() < 0 && r.judged {
 			v.failf("a judge can't have a negative weight: an episode too long to judge scores 0, so padding would pay")
 		}
-		r = wrapped(r, rubric.Weight, v.number())
-	}
-	return r
-}
-
-func wrapped[T any](r part, wrap func(T, envcore.Rubric) envcore.Rubric, setting T) part {
-	build := r.build
-	r.build = func(ctx context.Context, l *loader) (envcore.Rubric, error) {
-		inner, err := build(ctx, l)
-		if err != nil {
-			return nil, err
-		}
-		return wrap(setting, inner), nil
+		r.rubric = rubric.Weight(v.number(), r.rubric)
 	}
 	return r
 }
@@ -109,83 +97,68 @@ func (p *parser) readSequence(o object) part {
 }
 
 func (p *parser) readList(v value, combine func(...envcore.Rubric) envcore.Rubric) (whole part) {
-	var parts []part
+	var parts []envcore.Rubric
 	for _, item := range v.items() {
 		item.name = "a part of the reward"
 		r := p.readPart(item)
 		whole = part{final: whole.final || r.final, eachStep: whole.eachStep || r.eachStep, judged: whole.judged || r.judged}
-		parts = append(parts, r)
+		parts = append(parts, r.rubric)
 	}
 	if parts == nil {
 		v.must("a list of at least one part")
 	}
-	whole.build = func(ctx context.Context, l *loader) (_ envcore.Rubric, err error) {
-		rubrics := make([]envcore.Rubric, len(parts))
-		for i, r := range parts {
-			if rubrics[i], err = r.build(ctx, l); err != nil {
-				return nil, err
-			}
-		}
-		return combine(rubrics...), nil
-	}
+	whole.rubric = combine(parts...)
 	return whole
 }
 
 func (p *parser) readMatch(o object) part {
-	v := o.get("match")
-	how, source := v.oneOf("exact", "numeric", "math", "choice", "regex"), readAnswerSource(o)
+	v, r := o.get("match"), part{final: true}
+	how, answer := v.oneOf("exact", "numeric", "math", "choice", "regex"), p.answerAt(readAnswerSource(o))
 	if how != "numeric" {
 		o.refuse("goes only with match: numeric", "tolerance")
 	}
-	tolerance := o.get("tolerance").number()
-	if tolerance < 0 {
-		o.get("tolerance").must("at least 0")
+	if how != "regex" {
+		o.refuse("goes only with match: regex", "pattern")
+		p.needField(v.place, taskrow.Answer)
 	}
-	var pattern *regexp.Regexp
-	if how == "regex" {
-		var err error
-		if pattern, err = regexp.Compile(o.require("pattern").text()); err != nil {
+	switch how {
+	case "exact":
+		r.rubric = rubric.Exact(answer)
+	case "numeric":
+		tolerance := o.get("tolerance").number()
+		if tolerance < 0 {
+			o.get("tolerance").must("at least 0")
+			break
+		}
+		r.rubric = rubric.Numeric(answer, tolerance)
+		p.needs.checks = append(p.needs.checks, rubric.CheckNumeric)
+	case "math":
+		r.rubric = rubric.Math(answer)
+		p.needs.checks, p.needs.optional = append(p.needs.checks, rubric.CheckMath), []string{taskrow.Choices}
+	case "choice":
+		r.rubric = rubric.Choice(answer)
+		p.needs.checks, p.needs.optional = append(p.needs.checks, rubric.CheckChoice), []string{taskrow.Choices}
+	case "regex":
+		pattern, err := regexp.Compile(o.require("pattern").text())
+		if err != nil {
 			o.get("pattern").failf("pattern: %v", err)
 		}
-	} else {
-		o.refuse("goes only with match: regex", "pattern")
+		r.rubric = rubric.Regex(answer, pattern)
 	}
-	return part{final: true, build: func(_ context.Context, l *loader) (envcore.Rubric, error) {
-		answer, err := l.answer(source)
-		switch {
-		case err != nil:
-			return nil, err
-		case how == "regex":
-			return rubric.Regex(answer, pattern), nil
-		case how == "exact":
-			return rubric.Exact(answer), l.needField(v.place(), taskrow.Answer)
-		case how == "numeric":
-			l.needs.checks = append(l.needs.checks, rubric.CheckNumeric)
-			return rubric.Numeric(answer, tolerance), l.needField(v.place(), taskrow.Answer)
-		}
-		grade, check := rubric.Math, rubric.CheckMath
-		if how == "choice" {
-			grade, check = rubric.Choice, rubric.CheckChoice
-		}
-		l.needs.checks, l.needs.optional = append(l.needs.checks, check), []string{taskrow.Choices}
-		return grade(answer), l.needField(v.place(), taskrow.Answer)
-	}}
+	return r
 }
 
-func (*parser) readCalled(o object) part {
+func (p *parser) readCalled(o object) part {
 	v := o.get("called")
-	tool := v.text()
-	return part{final: true, build: func(_ context.Context, l *loader) (envcore.Rubric, error) {
-		l.toolRefs = append(l.toolRefs, toolRef{place: v.place(), tool: tool})
-		return rubric.Called(tool), nil
-	}}
+	p.toolRefs = append(p.toolRefs, toolRef{place: v.place, tool: v.text()})
+	return part{final: true, rubric: rubric.Called(v.text())}
 }
 
 func (*parser) readFailedCall(o object) part {
 	if v := o.get("failed_call"); !v.flag() {
 		v.must("true")
 	}
-	return part{eachStep: true, build: func(context.Context, *loader) (envcore.Rubric, error) { return rubric.FailedCall(), nil }}
+	return part{eachStep: true, rubric: rubric.FailedCall()}
 }
 
 // A toolRef is the reward's reference to one of the agent's tools, and maybe to one of its arguments.
@@ -198,24 +171,23 @@ type toolRef struct {
 func readAnswerSource(o object) toolRef {
 	v := o.get("answer_from")
 	if !v.present() {
-		return toolRef{o.place(), submitTool, "answer"}
+		return toolRef{o.place, submitTool, "answer"}
 	}
 	from := v.object("tool", "argument")
-	return toolRef{v.place(), from.require("tool").text(), from.require("argument").text()}
+	return toolRef{v.place, from.require("tool").text(), from.require("argument").text()}
 }
 
-func (l *loader) answer(source toolRef) (rubric.Answer, error) {
-	if source.tool == submitTool && l.tasks == nil && !slices.ContainsFunc(l.servers, server.isUnprefixed) {
-		return nil, source.errorf("this part scores submit's answer, and only tasks bring submit: add tasks, or answer_from")
+func (f *file) answerAt(source toolRef) rubric.Answer {
+	if source.tool == submitTool && f.tasks == nil && !slices.ContainsFunc(f.servers, server.isUnprefixed) {
+		source.failf("this part scores submit's answer, and only tasks bring submit: add tasks, or answer_from")
 	}
-	l.toolRefs = append(l.toolRefs, source)
-	return rubric.Argument(source.tool, source.argument), nil
+	f.toolRefs = append(f.toolRefs, source)
+	return rubric.Argument(source.tool, source.argument)
 }
 
-func (l *loader) needField(at place, field string) error {
-	if l.tasks == nil {
-		return at.errorf("this part reads each task's %s, and there are no tasks", field)
+func (f *file) needField(at place, field string) {
+	if f.tasks == nil {
+		at.failf("this part reads each task's %s, and there are no tasks", field)
 	}
-	l.needs.add(field)
-	return nil
+	f.needs.add(field)
 }

@@ -27,8 +27,8 @@ type server struct {
 
 func (s server) isUnprefixed() bool { return s.Unprefixed }
 
-func (s server) errorAt(key value, cause string) error {
-	return key.place().errorf("server %.64q: %s: %s", s.Label, key.name, cause)
+func (s server) failAt(key value, cause string) {
+	key.failf("server %.64q: %s: %s", s.Label, key.name, cause)
 }
 
 var serverKeys = []string{
@@ -112,9 +112,9 @@ func (p *parser) readCommand(command value) (words []string) {
 }
 
 func (p *parser) readLocal(o object, s *mount.Server) {
-	s.Dir, s.Env = filepath.Dir(p.file.path), p.expandEnv(o.get("env"), true)
+	s.Dir, s.Env = filepath.Dir(p.doc.path), p.expandEnv(o.get("env"), true)
 	if v := o.get("episode_files"); v.present() {
-		s.EpisodeFiles = p.file.resolve(v.text())
+		s.EpisodeFiles = p.resolve(v.text())
 	}
 }
 
@@ -182,38 +182,27 @@ func (l *loader) openServers(ctx context.Context) (err error) {
 		servers = append(servers, s.Server)
 	}
 	if l.mount, err = mount.Open(ctx, opts, servers...); err != nil {
-		return l.locate(err)
+		return errors.Join(l.locate(err), l.doc.err())
 	}
 	l.closers = append(l.closers, l.mount.Close)
-	return l.checkOffer()
+	return nil
 }
 
-// checkOffer finds what is wrong with the servers' tools only because of the rest of the file.
-func (l *loader) checkOffer() error {
-	var errs []error
-	for _, s := range l.servers {
-		if len(s.ForwardHeaders) > 0 && len(l.mount.Tools()) == 0 {
-			errs = append(errs, s.errorAt(s.entry.get("forward_headers"), "headers are passed on only if the agent has a mounted tool"))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// locate gives each of package mount's errors its line.
-func (l *loader) locate(err error) error {
+// locate notes each of package mount's errors at its line, and returns any others.
+func (l *loader) locate(err error) (others error) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		var errs []error
 		for _, err := range joined.Unwrap() {
-			errs = append(errs, l.locate(err))
+			others = errors.Join(others, l.locate(err))
 		}
-		return errors.Join(errs...)
+		return others
 	}
 	e, ok := errors.AsType[*mcpconn.MountError](err)
 	if !ok {
 		return err
 	}
-	v := l.servers[e.Index].entry.get(e.Field)
-	switch entry := l.servers[e.Index].entry; {
+	s := l.servers[e.Index]
+	v := s.entry.get(e.Field)
+	switch entry := s.entry; {
 	case e.Field == "headers" && e.Name == "Authorization" && entry.get("authorization").present():
 		v = entry.get("authorization")
 	case e.Field == "hidden_tools":
@@ -227,7 +216,8 @@ func (l *loader) locate(err error) error {
 		cause += ": run gymd on a terminal, or say never"
 	}
 	v.line = v.lineOf(e.Name)
-	return l.servers[e.Index].errorAt(v, cause)
+	s.failAt(v, cause)
+	return nil
 }
 
 // A serverTool is a server's tool that the reward calls.
@@ -239,7 +229,7 @@ type serverTool struct {
 // readServerTool reads LABEL__TOOL. With one server, TOOL will do.
 func (p *parser) readServerTool(v value) serverTool {
 	text, labels := v.text(), map[string]bool{}
-	for _, s := range p.file.servers {
+	for _, s := range p.servers {
 		labels[s.Label] = true
 	}
 	for _, label := range slices.Backward(slices.Sorted(maps.Keys(labels))) { // a__b comes before a
@@ -251,5 +241,5 @@ func (p *parser) readServerTool(v value) serverTool {
 		v.must("LABEL__TOOL, with the label of one of mcp_servers")
 		return serverTool{from: v}
 	}
-	return serverTool{v, p.file.servers[0].Label, text}
+	return serverTool{v, p.servers[0].Label, text}
 }

@@ -16,13 +16,13 @@ var (
 
 // syntaxError adds to the parser's error the line where that has none, and the usual causes.
 func (d *document) syntaxError(data []byte, err error) error {
-	at, cause := place{d.path, 1}, syntaxLine.ReplaceAllString(err.Error(), "")
+	at, cause := place{d, 1}, syntaxLine.ReplaceAllString(err.Error(), "")
 	if m := syntaxLine.FindStringSubmatch(err.Error()); m != nil && m[1] != "" {
 		at.line, _ = strconv.Atoi(m[1]) // only digits
 	}
 	anchor := unknownAnchor.FindStringSubmatch(cause)
 	for i, line := range bytes.Split(data, []byte("\n")) {
-		switch here := (place{d.path, i + 1}); {
+		switch here := (place{d, i + 1}); {
 		case strings.Contains(cause, "UTF-8") && !utf8.Valid(line):
 			return here.errorf("the text is not UTF-8: save it as that")
 		case anchor != nil && bytes.Contains(line, []byte("*"+anchor[1])):

@@ -22,7 +22,7 @@ type tasks struct {
 }
 
 func (p *parser) readTasks(v value) *tasks {
-	t := &tasks{place: v.place()}
+	t := &tasks{place: v.place}
 	if !v.is(yaml.MappingNode) {
 		t.files = p.readTaskFiles(v, "")
 		return t
@@ -66,7 +66,7 @@ func (p *parser) readTaskFiles(v value, split string) (files []taskfile.File) {
 		v.must("a path, or a list of at least one")
 	}
 	for _, path := range paths {
-		files = append(files, taskfile.File{Path: p.file.resolve(path.text()), Split: split})
+		files = append(files, taskfile.File{Path: p.resolve(path.text()), Split: split})
 	}
 	return files
 }
@@ -81,7 +81,7 @@ func (t *tasks) load(name string, needs taskNeeds, log *slog.Logger) (*envcore.T
 		} else if column.name == taskrow.Answer || slices.Contains(needs.optional, column.name) {
 			needs.add(column.name)
 		} else if column.name != taskrow.Prompt && !slices.Contains(needs.fields, column.name) {
-			return nil, column.place().errorf("nothing reads the field %.60q: the fields are prompt, answer, choices and those that the reward or a reset tool names", column.name)
+			return nil, column.errorf("nothing reads the field %.60q: the fields are prompt, answer, choices and those that the reward or a reset tool names", column.name)
 		}
 	}
 	spec.Fields = append(spec.Fields, slices.DeleteFunc(slices.Clone(needs.fields), func(f string) bool { return f == taskrow.Prompt })...)

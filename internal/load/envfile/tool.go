@@ -11,30 +11,26 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/load/envfile/pyreward"
 	"github.com/gymd-dev/gymd/internal/schema"
 	"github.com/gymd-dev/gymd/internal/secret"
 )
 
 func (p *parser) readGraderTool(o object) part {
 	t := p.readServerTool(o.get("tool"))
-	p.file.graderTools = append(p.file.graderTools, t)
-	if i := slices.IndexFunc(p.file.servers, func(s server) bool { return s.Label == t.label }); i >= 0 {
-		s := &p.file.servers[i]
+	p.graderTools = append(p.graderTools, t)
+	if i := slices.IndexFunc(p.servers, func(s server) bool { return s.Label == t.label }); i >= 0 {
+		s := &p.servers[i]
 		s.HiddenTools = append(s.HiddenTools, t.name)
 		if s.AllowedTools != nil && slices.Contains(s.AllowedTools.ToolNames, t.name) {
 			t.from.failf("%s gives the reward, so the agent must not have it: take it out of allowed_tools", t.name)
 		}
 	}
-	return p.graderPart(o, func(_ context.Context, l *loader) (grader, error) {
-		listing, err := l.describe(t)
-		if err != nil {
-			return grader{}, err
-		}
+	return p.readGrader(o, func(_ context.Context, l *loader) (function, error) {
+		inputSchema := l.schemaOf(t)
 		call := func(ctx context.Context, arguments json.RawMessage) (float64, error) {
 			result, err := l.mount.Call(ctx, t.label, t.name, arguments)
 			if failed, ok := errors.AsType[*envcore.ToolError](err); ok {
@@ -44,17 +40,19 @@ func (p *parser) readGraderTool(o object) part {
 			}
 			return rewardIn(result, l.conceal)
 		}
-		return grader{name: t.label + "__" + t.name, signature: signatureOf(listing.InputSchema), inputSchema: listing.InputSchema, call: call}, nil
+		return function{name: t.label + "__" + t.name, Signature: signatureOf(inputSchema), inputSchema: inputSchema, call: call}, nil
 	})
 }
 
-func (l *loader) describe(t serverTool) (*mcp.Tool, error) {
+// schemaOf returns the input schema of a tool. If there is no such tool, it notes a problem and returns nil.
+func (l *loader) schemaOf(t serverTool) any {
 	for _, listed := range *driver.Reveal(l.mount) {
 		if listed.Label == t.label && listed.Name == t.name {
-			return &listed.Tool, nil
+			return listed.InputSchema
 		}
 	}
-	return nil, t.from.place().errorf("the server %q has no tool %q", t.label, t.name)
+	t.from.failf("the server %q has no tool %q", t.label, t.name)
+	return nil
 }
 
 // refusesText reports whether a tool's schema refuses some text for a parameter.
@@ -66,14 +64,14 @@ func refusesText(inputSchema any, parameter string) bool {
 }
 
 // signatureOf reads a tool's input schema.
-func signatureOf(inputSchema any) signature {
+func signatureOf(inputSchema any) pyreward.Signature {
 	var s struct {
 		Properties map[string]json.RawMessage `json:"properties"`
 		Required   []string                   `json:"required"`
 	}
 	encoded, _ := json.Marshal(inputSchema) // a schema that makes no sense names no parameter
 	_ = json.Unmarshal(encoded, &s)
-	return signature{Names: slices.Sorted(maps.Keys(s.Properties)), Required: s.Required}
+	return pyreward.Signature{Names: slices.Sorted(maps.Keys(s.Properties)), Required: s.Required}
 }
 
 // rewardIn takes a number or a boolean, as a tool's structured value or as its whole text.
@@ -97,38 +95,35 @@ func rewardIn(result *envcore.ToolResult, conceal secret.Hider) (float64, error)
 	}
 	number, err := strconv.ParseFloat(text, 64)
 	if err != nil || !json.Valid([]byte(text)) {
-		return 0, fault(envcore.ReasonBadReward, "it returned %.80q, and must return a finite number", conceal.Replace(text))
+		return 0, pyreward.BadReward(fmt.Sprintf("%.80q", conceal.Replace(text)))
 	}
 	return number, nil
 }
 
 // readToolInput reads an input that is what a tool returns at the time of scoring.
-func (p *parser) readToolInput(v value) func(*loader) (input, error) {
+func (p *parser) readToolInput(v value) input {
 	o := v.object("tool", "arguments")
 	t, arguments := p.readServerTool(o.require("tool")), map[string]any{}
 	for _, member := range o.get("arguments").members() {
 		arguments[member.name] = member.data()
 	}
-	return func(l *loader) (input, error) {
-		l.readsEpisode = true
-		listing, err := l.describe(t)
-		if err != nil {
-			return nil, err
+	encoded, err := json.Marshal(arguments)
+	p.readsEpisode = true
+	p.whenReady = append(p.whenReady, func(_ context.Context, l *loader) error {
+		if inputSchema := l.schemaOf(t); err != nil || (inputSchema != nil && schema.Rejects(inputSchema, encoded)) {
+			v.failf("the arguments don't fit %s, which takes %q", t.name, signatureOf(inputSchema).Names)
 		}
-		encoded, err := json.Marshal(arguments)
-		if err != nil || schema.Rejects(listing.InputSchema, encoded) {
-			return nil, v.place().errorf("the arguments don't fit %s, which takes %q", t.name, signatureOf(listing.InputSchema).Names)
+		return nil
+	})
+	return func(ctx context.Context, _ *envcore.Transcript) (any, error) {
+		result, err := p.mount.Call(ctx, t.label, t.name, json.RawMessage(encoded))
+		if failed, ok := errors.AsType[*envcore.ToolError](err); ok && failed.Type == envcore.ToolExecutionError {
+			return nil, nil // a fault would let the policy void its episode, as by deleting a file
+		} else if err != nil {
+			return nil, fmt.Errorf("calling %s: %w", t.name, err)
 		}
-		return func(ctx context.Context, _ *envcore.Transcript) (any, error) {
-			result, err := l.mount.Call(ctx, t.label, t.name, json.RawMessage(encoded))
-			if failed, ok := errors.AsType[*envcore.ToolError](err); ok && failed.Type == envcore.ToolExecutionError {
-				return nil, nil // a fault would let the policy void its episode, as by deleting a file
-			} else if err != nil {
-				return nil, fmt.Errorf("calling %s: %w", t.name, err)
-			}
-			var value json.RawMessage
-			err = result.Decode(&value)
-			return value, err
-		}, nil
+		var value json.RawMessage
+		err = result.Decode(&value)
+		return value, err
 	}
 }

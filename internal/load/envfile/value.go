@@ -24,24 +24,15 @@ const (
 // a zero, and reading one that is absent just gives a zero. No problem quotes a value
 // that could be a secret.
 type value struct {
-	doc   *document
+	place
 	node  *yaml.Node // nil if absent
 	name  string     // what problems call it
-	line  int
 	depth int
 }
 
 func (v value) present() bool { return v.node != nil }
-func (v value) place() place  { return place{v.doc.path, v.line} }
 
 func (v value) is(kind yaml.Kind) bool { return v.present() && v.node.Kind == kind }
-
-func (v value) failf(format string, args ...any) {
-	p := problem{v.line, fmt.Sprintf(format, args...)}
-	if len(v.doc.problems) < maxProblems && !slices.Contains(v.doc.problems, p) {
-		v.doc.problems = append(v.doc.problems, p)
-	}
-}
 
 // must notes that a value which is present is not what it has to be.
 func (v value) must(be string) {
@@ -55,7 +46,7 @@ func (v value) must(be string) {
 }
 
 func (v value) child(name string, line int, node *yaml.Node) value {
-	c := value{doc: v.doc, name: name, line: line, depth: v.depth + 1}
+	c := value{place: place{v.doc, line}, name: name, depth: v.depth + 1}
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}

@@ -128,7 +128,7 @@ func (f *Function) Call(ctx context.Context, arguments json.RawMessage) (float64
 	case r.Value != nil:
 		return *r.Value, nil
 	case r.Bad != "":
-		return 0, fault(envcore.ReasonBadReward, "it returned "+r.Bad+", and must return a finite number")
+		return 0, BadReward(r.Bad)
 	}
 	return 0, errors.New(f.config.Conceal(r.Error))
 }
@@ -179,6 +179,11 @@ func (w *worker) ask(ctx context.Context, request []byte, timeout time.Duration)
 func (f *Function) Close() error {
 	f.group.Close()
 	return nil
+}
+
+// BadReward is the fault of a reward that returned something other than a finite number.
+func BadReward(returned string) error {
+	return fault(envcore.ReasonBadReward, "it returned "+returned+", and must return a finite number")
 }
 
 func fault(reason, message string) error {
