@@ -91,3 +91,14 @@ func TestAMistakeInAnMCPServersFileNamesItsLine(t *testing.T) {
 		}
 	}
 }
+
+func TestOneServerCanBeReadThoughTheRewardRestsOnAnother(t *testing.T) {
+	servers, err := envfile.Servers(write(t, `
+mcpServers:
+  notes: {command: notes}
+  game: {command: game, controls_episode: true, unprefixed: true}
+reward: {match: regex, pattern: won}`), "notes")
+	require.NoError(t, err)
+	require.Len(t, servers, 1)
+	assert.Equal(t, []string{"notes"}, servers[0].Command)
+}

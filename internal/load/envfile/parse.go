@@ -38,7 +38,7 @@ type file struct {
 type parser struct {
 	variables
 	*file
-	only string // if set, the other entries of mcpServers are not read
+	only string // if set, the other entries of mcpServers are not read, nor is the reward, which may rest on them
 
 	inPenalty bool // the weights around the part that is being read multiply to less than 0
 }
@@ -87,7 +87,7 @@ func (p *parser) readFile(v value) {
 	if v := o.get("tasks"); v.present() {
 		f.tasks = p.readTasks(v)
 	}
-	if v := o.get("reward"); v.present() {
+	if v := o.get("reward"); v.present() && p.only == "" {
 		f.reward = p.readPart(v)
 		if f.reward.final && f.environment == nil && f.tasks == nil && f.spec.MaxSteps == 0 && !f.serverControlsEpisode() {
 			v.failf("this reward is paid when an episode ends, and none would end: add tasks, which bring submit, or max_steps")
