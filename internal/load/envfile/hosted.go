@@ -71,7 +71,8 @@ func (p *parser) readHosted(o object) *hostedEntry {
 	}
 	if arguments := o.get("arguments"); arguments.present() {
 		var err error
-		if c.Arguments, err = json.Marshal(p.expandData(arguments)); err != nil || !arguments.is(yaml.MappingNode) {
+		expand := func(v value) string { return p.expand(v, false) }
+		if c.Arguments, err = json.Marshal(arguments.data(expand)); err != nil || !arguments.is(yaml.MappingNode) {
 			arguments.must("a map of keyword arguments, with no .nan or .inf")
 		}
 	}
@@ -99,27 +100,6 @@ func (p *parser) readHosted(o object) *hostedEntry {
 		o.refuse("needs tasks", "reset_with")
 	}
 	return &hostedEntry{v.place, c}
-}
-
-// expandData is [value.data] with each ${NAME} in its strings filled in.
-func (p *parser) expandData(v value) any {
-	switch {
-	case v.is(yaml.MappingNode):
-		members := map[string]any{}
-		for _, member := range v.members() {
-			members[member.name] = p.expandData(member)
-		}
-		return members
-	case v.is(yaml.SequenceNode):
-		items := []any{}
-		for _, item := range v.items() {
-			items = append(items, p.expandData(item))
-		}
-		return items
-	case v.node.ShortTag() == "!!str":
-		return p.expand(v, false)
-	}
-	return v.data()
 }
 
 // openHost starts the file's Python environment, and returns what defines its kind. Without one, the kind is only its tools.

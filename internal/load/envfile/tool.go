@@ -105,7 +105,7 @@ func (p *parser) readToolInput(v value) input {
 	o := v.object("tool", "arguments")
 	t, arguments := p.readServerTool(o.require("tool")), map[string]any{}
 	for _, member := range o.get("arguments").members() {
-		arguments[member.name] = member.data()
+		arguments[member.name] = member.data(func(v value) string { return v.node.Value })
 	}
 	encoded, err := json.Marshal(arguments)
 	p.readsEpisode = true

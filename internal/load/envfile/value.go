@@ -154,21 +154,23 @@ func (v value) texts() (texts []string) {
 	return texts
 }
 
-// data returns a value of any shape, for JSON.
-func (v value) data() (data any) {
+// data returns a value of any shape, for JSON. text reads each string in it.
+func (v value) data(text func(value) string) (data any) {
 	switch {
 	case v.is(yaml.MappingNode):
 		members := map[string]any{}
 		for _, member := range v.members() {
-			members[member.name] = member.data()
+			members[member.name] = member.data(text)
 		}
 		return members
 	case v.is(yaml.SequenceNode):
 		items := []any{}
 		for _, item := range v.items() {
-			items = append(items, item.data())
+			items = append(items, item.data(text))
 		}
 		return items
+	case v.node.ShortTag() == "!!str":
+		return text(v)
 	case v.node.ShortTag() == "!!timestamp" || v.node.Decode(&data) != nil:
 		return v.node.Value
 	}
