@@ -50,7 +50,8 @@ func withPythonBackend(ctx context.Context, kind *envcore.Kind, opts Options) (*
 	if err != nil {
 		return nil, fmt.Errorf("MCP_SERVER_URL is set, and can't back python: %w", err)
 	}
-	backed, err := engine.ReplacePython(kind, offered(m)["python"])
+	defs := m.Tools() // Open has found python among them
+	backed, err := engine.ReplacePython(kind, defs[slices.IndexFunc(defs, isNamed("python"))])
 	if err != nil || backed == kind {
 		return nil, errors.Join(cmp.Or(err, fmt.Errorf("MCP_SERVER_URL is set, but the python of %s is not the built-in tool", kind.Name())), m.Close())
 	}
@@ -58,15 +59,8 @@ func withPythonBackend(ctx context.Context, kind *envcore.Kind, opts Options) (*
 	return &Env{Kind: backed, closers: []func() error{m.Close}}, nil
 }
 
-// offered returns a mount's tools by the names that an agent sees.
-func offered(m *mount.Mount) map[string]envcore.ToolDef {
-	byName, defs := map[string]envcore.ToolDef{}, m.Tools()
-	for _, t := range *driver.Reveal(m) {
-		if t.OfferedAs != "" {
-			byName[t.OfferedAs], defs = defs[0], defs[1:]
-		}
-	}
-	return byName
+func isNamed(name string) func(envcore.ToolDef) bool {
+	return func(def envcore.ToolDef) bool { return driver.Reveal(&def).Name == name }
 }
 
 // backendURL adds the endpoint to base. The default, /sse, is only for a base that has no path.

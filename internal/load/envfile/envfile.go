@@ -13,7 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/mount"
@@ -53,23 +54,17 @@ type Env struct {
 	RewardAlsoReads string
 
 	isHosted bool
-	once     sync.Once
-	closers  []func() error
+	closers  []func() error // each may be called again
 }
 
 // Close ends the environment's servers and workers. Close its sessions first.
 // Calling it again does nothing.
-func (e *Env) Close() (err error) {
-	e.once.Do(func() {
-		errs := make([]error, len(e.closers))
-		var closing sync.WaitGroup
-		for i, closer := range e.closers {
-			closing.Go(func() { errs[i] = closer() })
-		}
-		closing.Wait()
-		err = errors.Join(errs...)
-	})
-	return err
+func (e *Env) Close() error {
+	var closing errgroup.Group
+	for _, closer := range e.closers {
+		closing.Go(closer)
+	}
+	return closing.Wait()
 }
 
 // IsPath reports whether a command-line argument names an environment file, and not an environment or a URL.
@@ -153,14 +148,7 @@ func (all Envs) Close() error {
 // Load reads a file, and starts what it names. ctx bounds only the start.
 // An error about the file begins with FILE:LINE, and leaves nothing running.
 func Load(ctx context.Context, path string, opts Options) (*Env, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	f, err := parse(path, data, os.LookupEnv)
-	if err == nil && opts.AskByDefault {
-		err = f.askByDefault(opts.Approver)
-	}
+	f, err := parseFile(path, "")
 	if err != nil {
 		return nil, err
 	}
@@ -178,16 +166,3 @@ func Load(ctx context.Context, path string, opts Options) (*Env, error) {
 
 // ErrNoApprover is what [Load] returns with AskByDefault, if a server needs approval and there is no Approver.
 var ErrNoApprover = errors.New("there is nobody to approve calls")
-
-func (f *file) askByDefault(approver mount.Approver) error {
-	for i := range f.servers {
-		s := &f.servers[i]
-		if !s.entry.get("require_approval").present() {
-			s.RequireApproval = new(mount.Approval)
-		}
-		if s.RequireApproval != nil && approver == nil {
-			return ErrNoApprover
-		}
-	}
-	return nil
-}

@@ -39,14 +39,14 @@ func (l *loader) toolsForTasks() []envcore.ToolDef {
 	tools := slices.Clone(taskTools)
 	readsSubmit := slices.ContainsFunc(l.toolRefs, func(ref toolRef) bool { return ref.tool == submitTool })
 	if l.serverControlsEpisode() && !readsSubmit && !l.reward.final {
-		tools = slices.DeleteFunc(tools, func(d envcore.ToolDef) bool { return driver.Reveal(&d).Name == submitTool })
+		tools = slices.DeleteFunc(tools, isNamed(submitTool))
 	}
 	for _, s := range l.servers {
 		for _, mounted := range *driver.Reveal(l.mount) {
 			if mounted.Label != s.Label {
 				continue
 			}
-			if slices.ContainsFunc(tools, func(d envcore.ToolDef) bool { return driver.Reveal(&d).Name == mounted.OfferedAs }) {
+			if slices.ContainsFunc(tools, isNamed(mounted.OfferedAs)) {
 				s.failAt(s.entry.get("unprefixed"), fmt.Sprintf("tool %q can't be offered: tasks bring one of that name", mounted.Name))
 			}
 			if mounted.Name == s.ResetTool { // so that it is called even if the agent has no mounted tool

@@ -1,4 +1,6 @@
 package envfile
 
 // Parse starts nothing, so it is safe to fuzz.
-var Parse = parse
+func Parse(path string, data []byte, lookup func(string) (string, bool)) (any, error) {
+	return new(parser).parse(path, data, lookup)
+}

@@ -192,11 +192,7 @@ func (p *parser) workspace() string {
 // Servers returns the servers of an environment file or an mcpServers file, and starts none.
 // If only is not empty, it returns the one of that label.
 func Servers(path, only string) (servers []mount.Server, _ error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	f, err := (&parser{only: only}).parse(path, data, os.LookupEnv)
+	f, err := parseFile(path, only)
 	if err != nil {
 		return nil, err
 	}

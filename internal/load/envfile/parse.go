@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -45,8 +46,13 @@ type parser struct {
 
 var envName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,63}$`)
 
-func parse(path string, data []byte, lookup func(string) (string, bool)) (*file, error) {
-	return new(parser).parse(path, data, lookup)
+// parseFile reads all of a file, or what [parser.only] leaves of it.
+func parseFile(path, only string) (*file, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return (&parser{only: only}).parse(path, data, os.LookupEnv)
 }
 
 func (p *parser) parse(path string, data []byte, lookup func(string) (string, bool)) (*file, error) {

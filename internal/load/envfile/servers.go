@@ -167,7 +167,12 @@ func (l *loader) openServers(ctx context.Context) (err error) {
 	opts := mount.Options{Approver: l.Approver, BuiltinLabels: l.BuiltinLabels, Logger: slog.New(rewording{l.logger().Handler(), l.conceal.Replace}).With("env", l.spec.Name)}
 	var servers []mount.Server
 	for _, s := range l.servers {
-		if s.RequireApproval != nil && opts.Approver == nil && l.AskOnTerminal {
+		if l.AskByDefault && !s.entry.get("require_approval").present() {
+			s.RequireApproval = new(mount.Approval)
+		}
+		if unanswered := s.RequireApproval != nil && opts.Approver == nil; unanswered && l.AskByDefault {
+			return ErrNoApprover
+		} else if unanswered && l.AskOnTerminal {
 			if tty, err := terminal(); err == nil { // without one, Open names the tool that needs it
 				opts.Approver = tty.Approve
 			}
