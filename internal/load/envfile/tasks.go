@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gymd-dev/gymd/internal/driver"
-
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/load/taskfile"
 	"github.com/gymd-dev/gymd/internal/load/taskrow"
 )
@@ -42,13 +41,12 @@ func (p *parser) readTasks(v value) *tasks {
 	} else {
 		t.files = p.readTaskFiles(source, "")
 	}
-	t.reading = taskfile.Options{
+	t.reading.SkipBad, t.reading.Encoding = o.get("skip_bad").flag(), o.get("encoding").text()
+	t.reading.Rule = taskrow.Rule{
 		Columns:      map[string]string{},
 		Template:     o.get("prompt_template").text(),
 		SplitColumn:  o.get("split_column").text(),
 		AnswerFormat: o.get("answer_format").text(),
-		SkipBad:      o.get("skip_bad").flag(),
-		Encoding:     o.get("encoding").text(),
 	}
 	t.columns = o.get("columns").members()
 	for _, column := range t.columns {

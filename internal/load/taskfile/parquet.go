@@ -2,9 +2,7 @@ package taskfile
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -14,17 +12,13 @@ import (
 // isParquet looks past the magic, to the first field of a page's header, or a table could begin alike.
 func isParquet(data []byte) bool { return bytes.HasPrefix(data, []byte("PAR1\x15")) }
 
-func (r *reader) readParquet(data []byte) error {
-	if err := r.readRowGroups(data); err != nil {
-		return fmt.Errorf("%s: the Parquet data can't be read, and may be damaged or cut short: %w", r.file.Path, err)
-	}
-	return nil
-}
-
-func (r *reader) readRowGroups(data []byte) (err error) {
+func (r *reader) readParquet(data []byte) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // parquet-go panics on some pages that it does not expect
 			err = fmt.Errorf("%v", cause)
+		}
+		if err != nil {
+			err = fmt.Errorf("%s: the Parquet data can't be read, and may be damaged or cut short: %w", r.file.Path, err)
 		}
 	}()
 	file, err := parquet.OpenFile(bytes.NewReader(data), int64(len(data)), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
@@ -32,8 +26,18 @@ func (r *reader) readRowGroups(data []byte) (err error) {
 		return err
 	}
 	record := newRecord(file)
+	row := taskrow.Row{Names: record.names, Value: record.value}
+	add := parquet.RowWriterFunc(func(batch []parquet.Row) (int, error) {
+		for _, values := range batch {
+			record.set(values)
+			r.add(position{Row: r.rows + 1}, row, nil)
+		}
+		return len(batch), nil
+	})
 	for _, group := range file.RowGroups() {
-		if err := r.readRowGroup(group, record); err != nil {
+		rows := group.Rows()
+		_, err := parquet.CopyRows(add, rows)
+		if _ = rows.Close(); err != nil { // it only frees buffers
 			return err
 		}
 	}
@@ -41,25 +45,4 @@ func (r *reader) readRowGroups(data []byte) (err error) {
 		return fmt.Errorf("it has %d of its %d rows", r.rows, file.NumRows())
 	}
 	return nil
-}
-
-func (r *reader) readRowGroup(group parquet.RowGroup, record *record) error {
-	rows := group.Rows()
-	defer rows.Close()
-	row := taskrow.Row{Names: record.names, Value: record.value}
-	batch := make([]parquet.Row, 64)
-	for {
-		n, err := rows.ReadRows(batch)
-		for _, values := range batch[:n] {
-			record.set(values)
-			r.add(position{Row: r.rows + 1}, row, nil)
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		} else if n == 0 {
-			return io.ErrNoProgress
-		}
-	}
 }

@@ -182,12 +182,8 @@ func (r *record) writePlain(v parquet.Value) {
 	switch kind := v.Kind(); {
 	case v.IsNull():
 		r.write("null")
-	case kind == parquet.Boolean:
-		r.json = strconv.AppendBool(r.json, v.Boolean())
-	case kind == parquet.Int32:
-		r.json = strconv.AppendInt(r.json, int64(v.Int32()), 10)
-	case kind == parquet.Int64:
-		r.json = strconv.AppendInt(r.json, v.Int64(), 10)
+	case kind == parquet.Boolean || kind == parquet.Int32 || kind == parquet.Int64:
+		r.write(v.String())
 	case kind == parquet.Float:
 		r.writeFloat(float64(v.Float()), 32)
 	case kind == parquet.Double:

@@ -37,9 +37,7 @@ func newReader(spec *envcore.TaskSpec, opts Options, file File, into *collection
 	if file.Split != "" {
 		opts.SplitColumn = ""
 	}
-	rule, err := taskrow.NewReader(spec, taskrow.Rule{
-		Columns: opts.Columns, Template: opts.Template, SplitColumn: opts.SplitColumn, AnswerFormat: opts.AnswerFormat, Wording: opts.Wording,
-	})
+	rule, err := taskrow.NewReader(spec, opts.Rule)
 	return &reader{Options: opts, file: file, rule: rule, into: into}, err
 }
 

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/load/taskrow"
 )
 
 func logTo(log *strings.Builder) *slog.Logger { return slog.New(slog.NewTextHandler(log, nil)) }
@@ -75,13 +76,13 @@ func TestOptionalAndDottedFields(t *testing.T) {
 		Prepare:  func(task *envcore.Task) error { task.Prompt += task.Fields["name"]; return nil },
 	}
 	const row = `{"text":"q","tests":["a"],"setup":"","more":[],"info":{"answers":[1,2]},"io":"{\"fn\":\"f\"}"}`
-	tasks, err := parse(row, spec, Options{Columns: map[string]string{"answer": "info.answers.1", "name": "io.fn"}})
+	tasks, err := parse(row, spec, Options{Rule: taskrow.Rule{Columns: map[string]string{"answer": "info.answers.1", "name": "io.fn"}}})
 	require.NoError(t, err)
 	assert.Equal(t, []envcore.Task{{Prompt: "qf", Answer: "2", Fields: map[string]string{"tests": `["a"]`, "name": "f"}}}, tasks)
 
-	_, err = parse(row, spec, Options{Columns: map[string]string{"answer": "info.answers"}})
+	_, err = parse(row, spec, Options{Rule: taskrow.Rule{Columns: map[string]string{"answer": "info.answers"}}})
 	assert.ErrorContains(t, err, "must be text or a number")
-	_, err = parse(goodRow, spec, Options{Columns: map[string]string{"tests": "tsets"}})
+	_, err = parse(goodRow, spec, Options{Rule: taskrow.Rule{Columns: map[string]string{"tests": "tsets"}}})
 	assert.ErrorContains(t, err, "but not tsets")
 }
 
@@ -91,7 +92,7 @@ func TestTemplates(t *testing.T) {
 		`{id} \boxed{} \frac{1}{2^{3}} {ID}`:     `chal-1 \boxed{} \frac{1}{2^{3}} chal-1`,
 		`\text{{cm}} \boxed{{}} \mathrm{{{ID}}}`: `\text{cm} \boxed{} \mathrm{chal-1}`,
 	} {
-		tasks, err := parse(svamp, envcore.TaskSpec{}, Options{Template: template})
+		tasks, err := parse(svamp, envcore.TaskSpec{}, Options{Rule: taskrow.Rule{Template: template}})
 		require.NoError(t, err)
 		assert.Equal(t, []envcore.Task{{Prompt: want, Answer: "12.0"}}, tasks)
 	}
@@ -100,10 +101,10 @@ func TestTemplates(t *testing.T) {
 		`{Body} \boxed{answer}`: "would be both the prompt and the answer",
 		"Body":                  "names no column",
 	} {
-		_, err := parse(svamp, envcore.TaskSpec{}, Options{Template: template})
+		_, err := parse(svamp, envcore.TaskSpec{}, Options{Rule: taskrow.Rule{Template: template}})
 		assert.ErrorContains(t, err, want)
 	}
-	tasks, err := parse(`{"prompt":[{"role":"system","content":"s"},{"role":"user","content":"{q}"}],"answer":1}`, envcore.TaskSpec{}, Options{Template: "{prompt} Go."})
+	tasks, err := parse(`{"prompt":[{"role":"system","content":"s"},{"role":"user","content":"{q}"}],"answer":1}`, envcore.TaskSpec{}, Options{Rule: taskrow.Rule{Template: "{prompt} Go."}})
 	require.NoError(t, err)
 	assert.Equal(t, envcore.Task{Prompt: "s\n\n{q} Go.", Answer: "1", Messages: chatOf("system", "s", "user", "{q} Go.")}, tasks[0])
 }
@@ -111,7 +112,7 @@ func TestTemplates(t *testing.T) {
 func TestTheLogSaysWhatBecameOfTheColumns(t *testing.T) {
 	logOf := func(text, template string) string {
 		var log strings.Builder
-		_, err := parse(text, envcore.TaskSpec{}, Options{Logger: logTo(&log), Template: template})
+		_, err := parse(text, envcore.TaskSpec{}, Options{Logger: logTo(&log), Rule: taskrow.Rule{Template: template}})
 		require.NoError(t, err)
 		return log.String()
 	}
@@ -178,7 +179,7 @@ func TestChoicesInEveryLayout(t *testing.T) {
 	want[0].Messages = chatOf("user", want[0].Prompt)
 	assert.Equal(t, want, tasks)
 
-	tasks, err = parse(`{"question":"q","answer":1,"options":["x","y"]}`, takesChoices, Options{Columns: map[string]string{"choices": ""}})
+	tasks, err = parse(`{"question":"q","answer":1,"options":["x","y"]}`, takesChoices, Options{Rule: taskrow.Rule{Columns: map[string]string{"choices": ""}}})
 	require.NoError(t, err)
 	assert.Equal(t, []envcore.Task{{Prompt: "q", Answer: "1"}}, tasks)
 }
@@ -228,7 +229,7 @@ func TestAFilesRowsShowWhatItsAnswersMean(t *testing.T) {
 		for _, row := range c.rows {
 			text += `{"question":"q","choices":` + row + "}\n"
 		}
-		tasks, err := parse(text, takesChoices, Options{AnswerFormat: c.format, SkipBad: true})
+		tasks, err := parse(text, takesChoices, Options{Rule: taskrow.Rule{AnswerFormat: c.format}, SkipBad: true})
 		if strings.Contains(c.want, " ") {
 			assert.ErrorContains(t, err, c.want)
 			continue
@@ -258,7 +259,7 @@ func TestAChoiceIsRightOrTheFileIsRefused(t *testing.T) {
 		tasks, err := parse(text, takesChoices, Options{})
 		if err != nil {
 			require.Regexp(t, "--answer-format.*"+format, err.Error())
-			tasks, err = parse(text, takesChoices, Options{AnswerFormat: format})
+			tasks, err = parse(text, takesChoices, Options{Rule: taskrow.Rule{AnswerFormat: format}})
 		}
 		require.NoError(t, err)
 		for i, letter := range want {

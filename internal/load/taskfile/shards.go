@@ -55,15 +55,11 @@ func shards(source File, opts Options) ([]File, error) {
 			return nil, fmt.Errorf("%s: %w", source.Path, err)
 		}
 	}
-	paths, err := dataFiles(root, matches, opts.Logger)
+	files, err := dataFiles(root, matches, opts.Logger)
 	if err != nil {
 		return nil, err
-	} else if len(paths) == 0 {
+	} else if len(files) == 0 {
 		return nil, fmt.Errorf("%s: found no file whose name ends in .parquet, .jsonl, .json, .csv or .tsv", source.Path)
-	}
-	files := make([]File, len(paths))
-	for i, path := range paths {
-		files[i].Path = path
 	}
 	if source.Split != "" || opts.SplitColumn == "" {
 		if files, err = assignSplits(source, root, files, opts); err != nil {
@@ -75,8 +71,10 @@ func shards(source File, opts Options) ([]File, error) {
 }
 
 // dataFiles goes through folders and links, in the order of the names. A snapshot of the Hub is all links.
-func dataFiles(root string, paths []string, log *slog.Logger) (found []string, err error) {
-	for _, path := range paths {
+func dataFiles(root string, paths []string, log *slog.Logger) (found []File, err error) {
+	for len(paths) > 0 {
+		path := paths[0]
+		paths = paths[1:]
 		below, _ := filepath.Rel(root, path) // both are absolute, or neither
 		name := filepath.Base(path)
 		if below != "." && (strings.Contains("/"+below, "/.") || name[0] == '_') {
@@ -95,12 +93,9 @@ func dataFiles(root string, paths []string, log *slog.Logger) (found []string, e
 			for _, entry := range entries {
 				inside = append(inside, filepath.Join(path, entry.Name()))
 			}
-			if inside, err = dataFiles(root, inside, log); err != nil {
-				return nil, err
-			}
-			found = append(found, inside...)
+			paths = append(inside, paths...)
 		case dataFile.MatchString(name) && !slices.Contains(metadataFiles, name):
-			found = append(found, path)
+			found = append(found, File{Path: path})
 		default:
 			log.Info("skipped a file that is not named as data", "file", path)
 		}

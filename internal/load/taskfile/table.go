@@ -43,7 +43,7 @@ func (r *reader) readTable(text []byte) error {
 		line += headerLine - 1
 		switch {
 		case errors.Is(err, io.EOF):
-			return rows.splitNumberError()
+			return rows.splitNumber
 		case err != nil: // there is no telling where the next row starts
 			return r.errorAt(line, err)
 		case first, len(filled(cells)) == 0:
@@ -66,36 +66,28 @@ type rowReader struct {
 	cells      []string // of the present row
 	firstWidth int
 
-	splitNumber   error // of the first row whose answer may be cut at a thousands comma
+	splitNumber   error // of the first row whose answer may be cut at a thousands comma; nil once numbersFollow
 	numbersFollow bool  // some row has three digits after an answer that is surely whole
 	comments      int
 }
 
 // noteSplitNumber looks for an answer such as 1,800 that fills the next column, so that the row's width is right.
 func (t *rowReader) noteSplitNumber(cells []string, forms []cellForm, line int) {
-	if t.header.delimiter != ',' || t.numbersFollow {
+	i := slices.IndexFunc(t.header.columns, func(c taskrow.Column) bool { return c.Field == taskrow.Answer })
+	if i < 0 || t.header.delimiter != ',' || t.numbersFollow {
 		return
 	}
-	for _, c := range t.header.columns {
-		at := c.Index
-		if c.Field != taskrow.Answer || at+1 >= len(cells) || !afterComma.MatchString(cells[at+1]) {
-			continue
-		}
-		switch {
-		case forms[at].quoted || forms[at+1].quoted || !beforeComma.MatchString(cells[at]):
-			t.numbersFollow = true
-		case t.splitNumber == nil && !forms[at+1].afterSpace:
-			whole := cells[at] + "," + cells[at+1]
-			t.splitNumber = t.errorAt(line, fmt.Errorf("the answer could be %.80q or %.80q: put quotes around the one that is meant", cells[at], whole))
-		}
+	at := t.header.columns[i].Index
+	if at+1 >= len(cells) || !afterComma.MatchString(cells[at+1]) {
+		return
 	}
-}
-
-func (t *rowReader) splitNumberError() error {
-	if t.numbersFollow {
-		return nil
+	switch {
+	case forms[at].quoted || forms[at+1].quoted || !beforeComma.MatchString(cells[at]):
+		t.splitNumber, t.numbersFollow = nil, true
+	case t.splitNumber == nil && !forms[at+1].afterSpace:
+		whole := cells[at] + "," + cells[at+1]
+		t.splitNumber = t.errorAt(line, fmt.Errorf("the answer could be %.80q or %.80q: put quotes around the one that is meant", cells[at], whole))
 	}
-	return t.splitNumber
 }
 
 // warnOfComment leaves the row in, since a prompt may start with # too.

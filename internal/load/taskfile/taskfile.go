@@ -37,25 +37,13 @@ func ParseFile(arg string) File {
 
 // Options apply to every file.
 type Options struct {
-	// Columns gives the column of a field, where it has none of the usual names.
-	Columns map[string]string
-
-	// Template, such as "{Body} {Question}", makes the prompt from several columns.
-	Template string
-
-	SplitColumn string
-
-	// AnswerFormat says how answers name the right choice, where the rows don't show it: letter, text, index0 or index1.
-	AnswerFormat string
+	taskrow.Rule
 
 	// SkipBad logs and leaves out a row that can't become a task.
 	SkipBad bool
 
 	// Encoding, such as windows-1252, is that of a file that is not Unicode.
 	Encoding string
-
-	// Wording says whether errors and warnings name these options as [Flags] or as keys of an environment file.
-	Wording taskrow.Wording
 
 	// Logger is told what was skipped, such as a title. It is required.
 	Logger *slog.Logger

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/load/taskrow"
 )
 
 var discard = slog.New(slog.DiscardHandler)
@@ -183,15 +184,15 @@ func TestARowLikeACommentIsWarnedOf(t *testing.T) {
 func TestChosenAndFurtherColumns(t *testing.T) {
 	spec := envcore.TaskSpec{Fields: []string{"test", "entry_point"}}
 	const text = "question,Text,text,Checks,Entry Point,answer,solution\nq,no,\" yes\n\",t,e,a,s"
-	tasks, err := parse(text, spec, Options{Columns: map[string]string{"prompt": "text", "test": "checks"}})
+	tasks, err := parse(text, spec, Options{Rule: taskrow.Rule{Columns: map[string]string{"prompt": "text", "test": "checks"}}})
 	require.NoError(t, err)
 	assert.Equal(t, []envcore.Task{{Prompt: " yes\n", Fields: map[string]string{"test": "t", "entry_point": "e"}}}, tasks)
 
 	_, err = parse(text, spec, Options{})
 	assert.ErrorContains(t, err, "--column test=NAME")
-	_, err = parse(text, spec, Options{Columns: map[string]string{"test": "question"}})
+	_, err = parse(text, spec, Options{Rule: taskrow.Rule{Columns: map[string]string{"test": "question"}}})
 	assert.ErrorContains(t, err, "both the prompt and the test")
-	_, err = parse(text, spec, Options{Columns: map[string]string{"answer": "solution"}})
+	_, err = parse(text, spec, Options{Rule: taskrow.Rule{Columns: map[string]string{"answer": "solution"}}})
 	assert.ErrorContains(t, err, "have only prompt, test, entry_point")
 }
 

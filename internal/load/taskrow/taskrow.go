@@ -26,6 +26,7 @@ type Rule struct {
 	// AnswerFormat is one of [AnswerFormats], or empty if the rows are to show it.
 	AnswerFormat string
 
+	// Wording says whether errors and warnings name these settings as flags or as keys of an environment file.
 	Wording Wording
 }
 
