@@ -159,11 +159,12 @@ func (h *Host) startParent(ctx context.Context, about *description) (*process.Pa
 	cmd := exec.CommandContext(starting, h.config.Python, "-u", "-c", string(boot))
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // it then ends all that it has started
 	cmd.Dir, cmd.Stdin, cmd.SysProcAttr = h.config.Dir, strings.NewReader(string(settings)), new(syscall.SysProcAttr)
-	cmd.Env = append(ownVariablesAside(os.Environ()), "PYTHONHASHSEED=0") // the order of sets must repeat with the seed
+	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "GYMD_") }) // such as gymd's tokens
 	if h.isServer() {
-		cmd.Env = append(process.Environ(nil), "PYTHONHASHSEED=0")
+		inherited = process.Environ(nil)
 	}
-	cmd.Env = append([]string{"OMP_NUM_THREADS=1"}, cmd.Env...) // a default: sessions already fill the cores, and OpenMP's threads can't be forked
+	cmd.Env = append([]string{"OMP_NUM_THREADS=1"}, inherited...) // a default: sessions already fill the cores, and OpenMP's threads can't be forked
+	cmd.Env = append(cmd.Env, "PYTHONHASHSEED=0")                 // the order of sets must repeat with the seed
 	for name, value := range h.config.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
@@ -183,16 +184,6 @@ func (h *Host) startParent(ctx context.Context, about *description) (*process.Pa
 		return nil, fmt.Errorf("%s could not be loaded by %s:\n%s", h.config.Target, h.config.Python, cause)
 	}
 	return parent, nil
-}
-
-// ownVariablesAside keeps gymd's tokens from the environment.
-func ownVariablesAside(all []string) (kept []string) {
-	for _, variable := range all {
-		if !strings.HasPrefix(variable, "GYMD_") {
-			kept = append(kept, variable)
-		}
-	}
-	return kept
 }
 
 // warmParent returns the parent, and first starts another if it has died.

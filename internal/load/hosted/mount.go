@@ -21,14 +21,10 @@ func StartServer(ctx context.Context, config Config, importLate bool) (*Host, er
 	own.Target, own.Logger = serverPrefix+config.Target, slog.New(slog.DiscardHandler)
 	own.Arguments = fmt.Appendf(nil, `{"import_late":%t}`, importLate)
 	h, err := Start(ctx, own)
-	if err == nil && h.about.Unforkable == "" {
-		return h, nil
-	} else if h != nil {
-		_ = h.Close() // it has no errors
+	if err != nil || h.about.Unforkable == "" {
+		return h, err
 	}
-	if err != nil {
-		return nil, err
-	}
+	_ = h.Close() // it has no errors
 	config.Logger.Warn("each episode imports the MCP server anew, which is slower, since its import " + h.about.Unforkable)
 	return StartServer(ctx, config, true)
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 )
@@ -59,19 +58,15 @@ func remoteSource(ctx context.Context, ref name.Reference, login authn.Authentic
 	found := source{name: ref.String(), config: config}
 	for _, layer := range manifest.Layers {
 		found.layers = append(found.layers, blob{layer.Size, func() (io.ReadCloser, error) {
-			body, err := download(image, layer.Digest)
+			stored, err := image.LayerByDigest(layer.Digest)
+			if err != nil {
+				return nil, withoutSecrets(err)
+			}
+			body, err := stored.Compressed()
 			return body, withoutSecrets(err)
 		}})
 	}
 	return found, err
-}
-
-func download(image v1.Image, digest v1.Hash) (io.ReadCloser, error) {
-	layer, err := image.LayerByDigest(digest)
-	if err != nil {
-		return nil, err
-	}
-	return layer.Compressed()
 }
 
 // fewRedirects ends a loop of redirects, which the library would follow forever.
