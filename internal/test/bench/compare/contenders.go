@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 
 	"github.com/gymd-dev/gymd/internal/bench"
@@ -29,43 +28,35 @@ type contender struct {
 	slow bool
 }
 
-func (c *comparison) gymdContender() contender {
-	return contender{name: "gymd", command: func(port string) []string {
-		return []string{c.gymd, "serve", "echo", "--addr", "127.0.0.1:" + port, "--max-sessions", strconv.Itoa(c.held + 1000)}
-	}}
-}
-
-func floorCommand(port string) []string {
-	return []string{os.Args[0], "-serve-floor", "127.0.0.1:" + port}
-}
-
-// echoAndCatch is a gymd that can run both the steps and the batches.
-func (c *comparison) echoAndCatch(name string) contender {
+// gymdServing returns gymd with some arguments of serve.
+func (c *comparison) gymdServing(name string, args ...string) contender {
 	return contender{name: name, command: func(port string) []string {
-		return []string{c.gymd, "serve", "echo", "catch", "--addr", "127.0.0.1:" + port}
+		return append([]string{c.gymd, "serve", "--addr", "127.0.0.1:" + port}, args...)
 	}}
+}
+
+// ownServer returns the command that makes this program a server.
+func ownServer(flag string) func(port string) []string {
+	return func(port string) []string { return []string{os.Args[0], flag, "127.0.0.1:" + port} }
 }
 
 func (c *comparison) batchContenders() []contender {
-	return []contender{c.echoAndCatch("gymd"), {name: "floor", command: floorCommand, always: bench.Steps}}
+	return []contender{c.gymdServing("gymd", "echo", "catch"), {name: "floor", command: ownServer("-serve-floor"), always: bench.Steps}}
 }
 
 func (c *comparison) floorContenders() []contender {
-	return []contender{c.echoAndCatch("gymd"), {name: "floor", command: floorCommand, skips: []string{bench.Batch}}}
+	return []contender{c.gymdServing("gymd", "echo", "catch"), {name: "floor", command: ownServer("-serve-floor"), skips: []string{bench.Batch}}}
 }
 
 func (c *comparison) storeContenders() []contender {
-	plain := c.echoAndCatch("no store")
+	plain := c.gymdServing("no store", "echo", "catch")
 	return []contender{{name: "`--store`", command: func(port string) []string {
 		return append(plain.command(port), "--store", filepath.Join(c.scratch, port+".db"))
 	}}, plain}
 }
 
 func (c *comparison) openenvContenders() []contender {
-	all := []contender{
-		c.gymdContender(),
-		{name: "floor", command: floorCommand},
-	}
+	all := []contender{c.gymdServing("gymd", "echo", "--max-sessions", strconv.Itoa(c.held+1000)), {name: "floor", command: ownServer("-serve-floor")}}
 	if c.python == "" {
 		return all
 	}
@@ -82,12 +73,7 @@ func (c *comparison) openenvContenders() []contender {
 }
 
 func (c *comparison) mcpContenders() []contender {
-	all := []contender{
-		c.gymdContender(),
-		{name: "bare SDK", command: func(port string) []string {
-			return []string{os.Args[0], "-serve-sdk", "127.0.0.1:" + port}
-		}},
-	}
+	all := []contender{c.gymdServing("gymd", "echo"), {name: "bare SDK", command: ownServer("-serve-sdk")}}
 	if c.python == "" {
 		return all
 	}
@@ -95,8 +81,4 @@ func (c *comparison) mcpContenders() []contender {
 		name: "FastMCP", slow: true, skips: []string{bench.MCPSessionless},
 		command: func(port string) []string { return []string{c.python, "-c", fastmcpEcho, port} },
 	})
-}
-
-func serving(scenario string, all []contender) []contender {
-	return slices.DeleteFunc(slices.Clone(all), func(c contender) bool { return slices.Contains(c.skips, scenario) })
 }

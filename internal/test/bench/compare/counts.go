@@ -20,22 +20,15 @@ import (
 
 const allocationsMetric = "go_memstats_mallocs_total"
 
-func countAllocations(scenario string) measure {
-	return func(c *comparison, ctx context.Context, _ string, all []contender) (samples, error) {
-		results := samples{}
-		for _, who := range serving(scenario, all) {
-			p, err := c.start(ctx, who)
-			if err != nil {
-				return nil, err
-			}
-			s, err := p.sample(ctx, p.options(scenario, c.duration), p.allocations)
-			if p.Stop(); err != nil {
-				return nil, err
-			}
-			results[who.name] = []sample{s}
+func (c *comparison) countAllocations(ctx context.Context, scenario string, all []contender) (samples, error) {
+	return inRounds(1, all, func(who contender) (sample, error) {
+		p, err := c.start(ctx, who)
+		if err != nil {
+			return sample{}, err
 		}
-		return results, nil
-	}
+		defer p.Stop()
+		return p.sample(ctx, p.options(scenario, c.duration), p.allocations)
+	})
 }
 
 func (p *process) allocations() (float64, error) {
@@ -53,35 +46,31 @@ func (p *process) allocations() (float64, error) {
 
 // countInstructions runs a server under valgrind, for a short load and a long one. The difference leaves out its start.
 // It counts user space only, the garbage collector included.
-func countInstructions(scenario string) measure {
-	return func(c *comparison, ctx context.Context, _ string, all []contender) (samples, error) {
-		results := samples{}
-		if _, err := exec.LookPath("valgrind"); err != nil {
-			log.Print("leaving instructions out: ", err)
-			return results, nil
-		}
-		for _, who := range serving(scenario, all) {
-			plain := who.command
-			who.command = func(port string) []string {
-				return append([]string{"env", "GODEBUG=asyncpreemptoff=1", "valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"}, plain(port)...)
-			}
-			var instructions, operations float64
-			for _, duration := range []time.Duration{c.duration, 8 * c.duration} {
-				p, err := c.start(ctx, who)
-				if err != nil {
-					return nil, err
-				}
-				report, loadErr := bench.Run(ctx, p.options(scenario, duration))
-				total, err := numberAfter(`I +refs:`, p.Stop())
-				if err := cmp.Or(loadErr, err); err != nil {
-					return nil, err
-				}
-				instructions, operations = total-instructions, float64(report.Operations)-operations
-			}
-			results[who.name] = []sample{{cost: instructions / operations}}
-		}
-		return results, nil
+func (c *comparison) countInstructions(ctx context.Context, scenario string, all []contender) (samples, error) {
+	if _, err := exec.LookPath("valgrind"); err != nil {
+		log.Print("leaving instructions out: ", err)
+		return samples{}, nil
 	}
+	return inRounds(1, all, func(who contender) (sample, error) {
+		plain := who.command
+		who.command = func(port string) []string {
+			return append([]string{"env", "GODEBUG=asyncpreemptoff=1", "valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"}, plain(port)...)
+		}
+		var instructions, operations float64
+		for _, duration := range []time.Duration{c.duration, 8 * c.duration} {
+			p, err := c.start(ctx, who)
+			if err != nil {
+				return sample{}, err
+			}
+			report, loadErr := bench.Run(ctx, p.options(scenario, duration))
+			total, err := numberAfter(`I +refs:`, p.Stop())
+			if err := cmp.Or(loadErr, err); err != nil {
+				return sample{}, err
+			}
+			instructions, operations = total-instructions, float64(report.Operations)-operations
+		}
+		return sample{cost: instructions / operations}, nil
+	})
 }
 
 func numberAfter(pattern string, text []byte) (float64, error) {

@@ -42,17 +42,10 @@ func forkContenders(*comparison) []contender {
 // measureForks returns a measure whose cost is the time for each of a fork's copies.
 func measureForks(copies int) measure {
 	return func(c *comparison, ctx context.Context, _ string, all []contender) (samples, error) {
-		results := samples{}
-		for range c.rounds {
-			for _, who := range all {
-				took, err := who.episode.timeForks(ctx, forksPerRound, copies)
-				if err != nil {
-					return nil, fmt.Errorf("%s: %w", who.name, err)
-				}
-				results[who.name] = append(results[who.name], sample{cost: took.Seconds() / float64(forksPerRound*copies)})
-			}
-		}
-		return results, nil
+		return inRounds(c.rounds, all, func(who contender) (sample, error) {
+			took, err := who.episode.timeForks(ctx, forksPerRound, copies)
+			return sample{cost: took.Seconds() / float64(forksPerRound*copies)}, err
+		})
 	}
 }
 

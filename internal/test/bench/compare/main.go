@@ -16,6 +16,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -95,9 +96,10 @@ func (c *comparison) measureTable(ctx context.Context, contest contest) (text st
 	columns := contest.contenders(c)
 	results := make([]samples, len(contest.rows))
 	for i, row := range contest.rows {
-		log.Printf("measuring %s", row.scenario)
-		if results[i], err = row.measure(c, ctx, row.scenario, columns); err != nil {
-			return "", fmt.Errorf("%s: %w", row.scenario, err)
+		log.Printf("measuring %s", row.name)
+		serving := slices.DeleteFunc(slices.Clone(columns), func(who contender) bool { return slices.Contains(who.skips, row.scenario) })
+		if results[i], err = row.measure(c, ctx, row.scenario, serving); err != nil {
+			return "", fmt.Errorf("%s: %w", row.name, err)
 		}
 	}
 	return contest.table(columns, results), nil

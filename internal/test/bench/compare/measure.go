@@ -30,63 +30,46 @@ type samples map[string][]sample
 // A measure runs the rounds of one row.
 type measure func(c *comparison, ctx context.Context, scenario string, all []contender) (samples, error)
 
-// measureCPUOf is for a row that is not named after its scenario.
-func measureCPUOf(scenario string) measure {
-	return func(c *comparison, ctx context.Context, _ string, all []contender) (samples, error) {
-		return c.measureCPU(ctx, scenario, all)
-	}
-}
-
-// measureCPU lets the servers take turns, so that a noisy minute hits them all.
-func (c *comparison) measureCPU(ctx context.Context, scenario string, all []contender) (samples, error) {
-	var servers []*process
-	defer func() {
-		for _, p := range servers {
-			p.Stop()
-		}
-	}()
-	for _, who := range serving(scenario, all) {
-		p, err := c.start(ctx, who)
-		if err != nil {
-			return nil, err
-		}
-		servers = append(servers, p)
-		if _, err := p.sample(ctx, p.options(scenario, warmUp), p.cpuSeconds); err != nil {
-			return nil, err
-		}
-	}
+// inRounds lets the contenders take turns, so that a noisy minute hits them all.
+func inRounds(rounds int, all []contender, take func(contender) (sample, error)) (samples, error) {
 	results := samples{}
-	for round := range c.rounds {
-		for _, p := range servers {
-			if p.slow && round%slowEvery != 0 {
+	for round := range rounds {
+		for _, who := range all {
+			if who.slow && round%slowEvery != 0 {
 				continue
 			}
-			s, err := p.sample(ctx, p.options(scenario, c.duration), p.cpuSeconds)
+			s, err := take(who)
 			if err != nil {
-				return nil, err
-			}
-			results[p.name] = append(results[p.name], s)
-		}
-	}
-	return results, nil
-}
-
-// measureMemory starts a server for each sample, as a used one has freed memory to spend.
-func (c *comparison) measureMemory(ctx context.Context, scenario string, all []contender) (samples, error) {
-	results := samples{}
-	for round := range min(c.rounds, slowEvery) {
-		for _, who := range serving(scenario, all) {
-			if who.slow && round > 0 {
-				continue
-			}
-			s, err := c.sampleMemory(ctx, scenario, who)
-			if err != nil {
-				return nil, err
+				return nil, fmt.Errorf("%s: %w", who.name, err)
 			}
 			results[who.name] = append(results[who.name], s)
 		}
 	}
 	return results, nil
+}
+
+func (c *comparison) measureCPU(ctx context.Context, scenario string, all []contender) (samples, error) {
+	servers := map[string]*process{}
+	for _, who := range all {
+		p, err := c.start(ctx, who)
+		if err != nil {
+			return nil, err
+		}
+		defer p.Stop()
+		servers[who.name] = p
+		if _, err := p.sample(ctx, p.options(scenario, warmUp), p.cpuSeconds); err != nil {
+			return nil, fmt.Errorf("%s: %w", who.name, err)
+		}
+	}
+	return inRounds(c.rounds, all, func(who contender) (sample, error) {
+		p := servers[who.name]
+		return p.sample(ctx, p.options(scenario, c.duration), p.cpuSeconds)
+	})
+}
+
+// measureMemory starts a server for each sample, as a used one has freed memory to spend.
+func (c *comparison) measureMemory(ctx context.Context, scenario string, all []contender) (samples, error) {
+	return inRounds(min(c.rounds, slowEvery), all, func(who contender) (sample, error) { return c.sampleMemory(ctx, scenario, who) })
 }
 
 func (c *comparison) sampleMemory(ctx context.Context, scenario string, who contender) (sample, error) {
@@ -121,7 +104,7 @@ func (p *process) sample(ctx context.Context, opts bench.Options, gauge func() (
 	}
 	report, err := bench.Run(load, opts)
 	if err := errors.Join(err, beforeErr, afterErr, ctx.Err()); err != nil {
-		return sample{}, fmt.Errorf("%s: %w\n%s", p.name, err, p.Stop())
+		return sample{}, fmt.Errorf("%w\n%s", err, p.Stop())
 	}
 	return sample{report, (after - before) / float64(report.Operations)}, nil
 }
