@@ -53,15 +53,7 @@ func (m *mcpTools) list(ctx context.Context) ([]envcore.ToolInfo, error) {
 	if err != nil {
 		return nil, fromSDK(err)
 	}
-	var tools []envcore.ToolInfo
-	for _, tool := range listed {
-		schema, err := jsonx.Marshal(tool.InputSchema)
-		if err != nil {
-			return nil, err
-		}
-		tools = append(tools, envcore.ToolInfo{Name: tool.Name, Description: tool.Description, InputSchema: schema})
-	}
-	return tools, nil
+	return wire.ToolInfos(listed)
 }
 
 func (m *mcpTools) call(ctx context.Context, name string, arguments any) (*envcore.ToolResult, error) {

@@ -21,10 +21,6 @@ import (
 	"github.com/gymd-dev/gymd/internal/schema"
 )
 
-const pythonLabel = "code_interpreter"
-
-var builtinLabels = []string{pythonLabel, "container", "browser"}
-
 // A tool is one of a server's tools, as the server lists it.
 type tool struct {
 	mcp.Tool
@@ -136,7 +132,7 @@ func (m *Mount) offer(s *mounted, owners map[string]string) (errs []error) {
 	var python *tool
 	prefix, field := s.Label+"__", "server_label"
 	switch builtin := slices.Contains(m.opts.BuiltinLabels, s.Label); {
-	case builtin && s.Label != pythonLabel:
+	case builtin && s.Label != driver.PythonLabel:
 		prefix = s.Label + "."
 	case builtin:
 		var err error

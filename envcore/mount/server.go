@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
 
@@ -190,8 +191,8 @@ func (s *mounted) check(earlier []*mounted) (errs []error) {
 func (o *Options) check() error {
 	var errs []error
 	for _, label := range o.BuiltinLabels {
-		if !slices.Contains(builtinLabels, label) {
-			errs = append(errs, fmt.Errorf("%q is not a built-in label: they are %s", label, strings.Join(builtinLabels, ", ")))
+		if !slices.Contains(driver.BuiltinLabels, label) {
+			errs = append(errs, fmt.Errorf("%q is not a built-in label: they are %s", label, strings.Join(driver.BuiltinLabels, ", ")))
 		}
 	}
 	if o.ApprovalTimeout < 0 {

@@ -32,7 +32,13 @@ type Reply struct {
 }
 
 // PythonAliases are the names by which models know the built-in tool python.
-var PythonAliases = []string{"code_interpreter", "code_interpreter.run"}
+var PythonAliases = []string{PythonLabel, PythonLabel + ".run"}
+
+// BuiltinLabels are those by which a mounted server may take over a built-in tool.
+var BuiltinLabels = []string{PythonLabel, "container", "browser"}
+
+// PythonLabel is the label of a server that takes over python.
+const PythonLabel = "code_interpreter"
 
 // CodeArguments are those of a tool that runs Python.
 type CodeArguments struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // callTool runs a tool, and makes an observation of its result or its failure. The error is a fault.
@@ -100,12 +101,8 @@ func (c *call) listTools() (Outcome, error) {
 	}
 	out := Outcome{Done: c.episode.done, Tools: tools}
 	var listing envcore.ListToolsObservation
-	for _, tool := range out.Tools {
-		info := envcore.ToolInfo{Name: tool.Name, Description: tool.Description}
-		if info.InputSchema, err = jsonx.Marshal(tool.InputSchema); err != nil {
-			return Outcome{}, fault(envcore.ReasonEncoding, "the schema of tool %q has no JSON form: %v", tool.Name, err)
-		}
-		listing.Tools = append(listing.Tools, info)
+	if listing.Tools, err = wire.ToolInfos(tools); err != nil {
+		return Outcome{}, fault(envcore.ReasonEncoding, "%v", err)
 	}
 	if out.encoded, err = jsonx.Marshal(listing); err != nil {
 		return Outcome{}, fault(envcore.ReasonEncoding, "the tools have no JSON form: %v", err)

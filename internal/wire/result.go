@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
@@ -43,4 +45,16 @@ func DecodeResult[O any](data []byte) (envcore.Result[O], error) {
 	}
 	res.EndReason, _ = res.Metadata["end_reason"].(string)
 	return res, nil
+}
+
+// ToolInfos lists MCP's tools as an observation does.
+func ToolInfos(tools []*mcp.Tool) (infos []envcore.ToolInfo, _ error) {
+	for _, tool := range tools {
+		schema, err := jsonx.Marshal(tool.InputSchema)
+		if err != nil {
+			return nil, fmt.Errorf("the schema of tool %q has no JSON form: %w", tool.Name, err)
+		}
+		infos = append(infos, envcore.ToolInfo{Name: tool.Name, Description: tool.Description, InputSchema: schema})
+	}
+	return infos, nil
 }

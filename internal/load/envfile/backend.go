@@ -19,8 +19,6 @@ import (
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
 
-const pythonLabel = "code_interpreter"
-
 // withPythonBackend sends a kind's built-in python to the server at MCP_SERVER_URL, if that is set.
 func withPythonBackend(ctx context.Context, kind *envcore.Kind, opts Options) (*Env, error) {
 	if !kind.Spec().RunsCode {
@@ -42,8 +40,8 @@ func withPythonBackend(ctx context.Context, kind *envcore.Kind, opts Options) (*
 	if err != nil {
 		return nil, err
 	}
-	backend := mount.Server{Label: pythonLabel, URL: address.String(), Secrets: pathsOf(address)}
-	m, err := mount.Open(ctx, mount.Options{BuiltinLabels: []string{pythonLabel}, Logger: log}, backend)
+	backend := mount.Server{Label: driver.PythonLabel, URL: address.String(), Secrets: pathsOf(address)}
+	m, err := mount.Open(ctx, mount.Options{BuiltinLabels: []string{driver.PythonLabel}, Logger: log}, backend)
 	if e, ok := errors.AsType[*mcpconn.MountError](err); ok {
 		err = e.Err
 	}

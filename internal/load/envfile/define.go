@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
@@ -62,8 +63,8 @@ func (l *loader) define(ctx context.Context) (_ *envcore.Kind, err error) {
 	} else if len(tools) == 0 {
 		return nil, l.errorf("the agent would have no tools: allow some, or add tasks")
 	}
-	if slices.Contains(l.BuiltinLabels, pythonLabel) && slices.ContainsFunc(l.servers, func(s server) bool { return s.Label == pythonLabel }) {
-		l.logger().Info("python runs on the mounted server "+pythonLabel, "env", spec.Name)
+	if slices.Contains(l.BuiltinLabels, driver.PythonLabel) && slices.ContainsFunc(l.servers, func(s server) bool { return s.Label == driver.PythonLabel }) {
+		l.logger().Info("python runs on the mounted server "+driver.PythonLabel, "env", spec.Name)
 	}
 	if tasks := kind.Spec().Tasks; tasks != nil {
 		tasks.Audit = auditCalls(l.toolRefs, tools)

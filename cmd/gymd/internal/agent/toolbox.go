@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/mount"
@@ -58,18 +57,7 @@ func (s *server) Tools(ctx context.Context) ([]envcore.ToolInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	return describe(tools)
-}
-
-func describe(tools []*mcp.Tool) (infos []envcore.ToolInfo, err error) {
-	for _, tool := range tools {
-		info := envcore.ToolInfo{Name: tool.Name, Description: tool.Description}
-		if info.InputSchema, err = jsonx.Marshal(tool.InputSchema); err != nil {
-			return nil, err
-		}
-		infos = append(infos, info)
-	}
-	return infos, nil
+	return wire.ToolInfos(tools)
 }
 
 func (s *server) Call(ctx context.Context, tool, arguments string) (Outcome, error) {
@@ -154,7 +142,7 @@ func (l local) Tools(ctx context.Context) ([]envcore.ToolInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	return describe(out.Tools)
+	return wire.ToolInfos(out.Tools)
 }
 
 func (l local) Call(ctx context.Context, tool, arguments string) (Outcome, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gymd-dev/gymd/internal/cmdline/terminal"
+	"github.com/gymd-dev/gymd/internal/driver"
 )
 
 // maxLabelLen leaves room for a tool's own name within the 64 characters that model APIs allow.
@@ -118,7 +119,7 @@ func (w *yamlWriter) freeLabel(name string) string {
 		words = word.FindAllString(namespace[strings.LastIndex(namespace, ".")+1:], -1)
 	}
 	stem := strings.Join(words, "_")
-	if !plain.MatchString(stem) || slices.Contains(builtInLabels, stem) {
+	if !plain.MatchString(stem) || slices.Contains(driver.BuiltinLabels, stem) {
 		stem = "mcp_" + stem
 	}
 	stem = strings.TrimSuffix(stem[:min(len(stem), maxLabelLen)], "_")
@@ -128,6 +129,3 @@ func (w *yamlWriter) freeLabel(name string) string {
 	}
 	return label
 }
-
-// builtInLabels would ask to take over one of gymd's own tools.
-var builtInLabels = []string{"code_interpreter", "container", "browser"}
