@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/load/taskrow"
@@ -33,19 +32,18 @@ type parsedRow struct {
 	err   error
 }
 
-func newReader(spec *envcore.TaskSpec, opts Options, file File, into *collection) (*reader, error) {
+// read adds the rows of one file.
+func (c *collection) read(spec *envcore.TaskSpec, opts Options, file File, data []byte) (err error) {
 	if file.Split != "" {
 		opts.SplitColumn = ""
 	}
-	rule, err := taskrow.NewReader(spec, opts.Rule)
-	return &reader{Options: opts, file: file, rule: rule, into: into}, err
-}
-
-func (r *reader) read(data []byte) error {
-	data, err := gunzip(data)
-	switch {
+	r := &reader{Options: opts, file: file, into: c}
+	if r.rule, err = taskrow.NewReader(spec, opts.Rule); err != nil {
+		return err
+	}
+	switch data, err = gunzip(data); {
 	case err != nil:
-		err = fmt.Errorf("%s: the gzip data is damaged or cut short: %w", r.file.Path, err)
+		err = fmt.Errorf("%s: the gzip data is damaged or cut short: %w", file.Path, err)
 	case isParquet(data):
 		err = r.readParquet(data)
 	default:
@@ -102,35 +100,11 @@ func (r *reader) finish() error {
 	if err := r.rule.CheckChosen(); err != nil {
 		return fmt.Errorf("%s: %w", r.file.Path, err)
 	}
-	r.logColumns()
-	return nil
-}
-
-func (r *reader) logColumns() {
 	if r.waiting != nil && r.firstFreeForm.Path != "" {
 		r.Logger.Warn("some rows have choices and some have none, so their answers are taken as they are", "first", r.firstFreeForm.String())
 	}
-	report := r.rule.Report()
-	if report.Used != nil {
-		r.logOnce(slog.LevelInfo, "read the tasks' columns", "used", strings.Join(report.Used, " "), "passed_over", strings.Join(report.PassedOver, " "))
-	}
-	if report.AnswerFormat != "" {
-		r.logOnce(slog.LevelInfo, "read the answers to multiple choice", "format", report.AnswerFormat)
-	}
-	if report.Answered {
-		r.logOnce(slog.LevelWarn, "some prompts end with the assistant's turn, which may give the answer away")
-	}
-	if report.UnreadMedia != nil {
-		r.logOnce(slog.LevelWarn, "prompts are only text, so the model won't see these columns", "columns", strings.Join(report.UnreadMedia, ", "))
-	}
-	if report.UnreadChoices != nil {
-		remedy := r.Wording.Pick("--prompt-template can add them as text", "name their column in tasks.columns.choices")
-		r.logOnce(slog.LevelWarn, "the prompts don't show these choices, and no letter is graded; "+remedy, "columns", strings.Join(report.UnreadChoices, ", "))
-	}
-	if report.UnreadText != nil {
-		r.logOnce(slog.LevelWarn, "nothing reads these columns of text; if the model needs one, add it with "+r.Wording.Template(),
-			"columns", strings.Join(report.UnreadText, ", "))
-	}
+	r.rule.Report(r.logOnce)
+	return nil
 }
 
 // logOnce spares the log a repeat for each shard.
@@ -145,26 +119,22 @@ func (r *reader) logOnce(level slog.Level, message string, args ...any) {
 func (r *reader) keep(d *parsedRow) {
 	const mostListed = 5
 	r.into.rows++
-	if d.err == nil {
-		d.err = r.keepTask(d)
+	task, err := d.Task.Task, d.err
+	if err == nil {
+		task, err = r.rule.Prepare(task)
 	}
-	if d.err == nil {
+	if err == nil {
+		err = r.into.add(cmp.Or(d.Split, r.file.Split, defaultSplit), task)
+	}
+	if err == nil {
 		return
 	}
 	if r.into.bad++; r.into.bad <= mostListed {
-		r.into.firstBad = append(r.into.firstBad, fmt.Errorf("%s: %w", d.place, d.err))
+		r.into.firstBad = append(r.into.firstBad, fmt.Errorf("%s: %w", d.place, err))
 	}
 	if r.SkipBad {
-		r.Logger.Warn("skipped a bad row", "at", d.place.String(), "cause", d.err)
+		r.Logger.Warn("skipped a bad row", "at", d.place.String(), "cause", err)
 	}
-}
-
-func (r *reader) keepTask(d *parsedRow) error {
-	task, err := r.rule.Prepare(d.Task.Task)
-	if err != nil {
-		return err
-	}
-	return r.into.add(cmp.Or(d.Split, r.file.Split, defaultSplit), task)
 }
 
 // warnOfSplitColumn warns before a file's test rows are trained on.

@@ -87,22 +87,23 @@ func Load(spec *envcore.TaskSpec, opts Options, sources ...File) ([]envcore.Spli
 	}
 	all := newCollection()
 	for _, file := range files {
-		r, err := newReader(spec, opts, file, all)
-		if err != nil {
-			return nil, err
-		}
 		data, err := os.ReadFile(file.Path)
 		if err != nil {
 			return nil, err
 		}
-		if err := r.read(data); err != nil {
+		if err := all.read(spec, opts, file, data); err != nil {
 			return nil, err
 		}
 	}
 	if err := all.reportBadRows(opts); err != nil {
 		return nil, err
 	}
-	splits := all.splits()
+	var splits []envcore.Split
+	for _, name := range all.names {
+		if tasks := all.tasks[name]; tasks != nil {
+			splits = append(splits, envcore.SplitOf(name, tasks))
+		}
+	}
 	if len(splits) > 0 && splits[0].Name != defaultSplit && opts.SplitColumn == "" && !slices.ContainsFunc(sources, func(f File) bool { return f.Split == splits[0].Name }) {
 		opts.Logger.Warn("no file is of the split train, so a reset that names no split gets this one", "split", splits[0].Name)
 	}
@@ -111,7 +112,7 @@ func Load(spec *envcore.TaskSpec, opts Options, sources ...File) ([]envcore.Spli
 
 // A collection gathers the rows of all files.
 type collection struct {
-	names []string
+	names []string // of the splits, from the default, which may have no tasks
 	tasks map[string][]envcore.Task
 
 	rows, bad int
@@ -120,12 +121,12 @@ type collection struct {
 }
 
 func newCollection() *collection {
-	return &collection{tasks: map[string][]envcore.Task{}, logged: map[string]bool{}}
+	return &collection{names: []string{defaultSplit}, tasks: map[string][]envcore.Task{}, logged: map[string]bool{}}
 }
 
 func (c *collection) add(split string, task envcore.Task) error {
 	tasks := c.tasks[split]
-	if tasks == nil {
+	if tasks == nil && split != defaultSplit {
 		if !splitName.MatchString(split) {
 			return fmt.Errorf("split %.80q: a name must be 1 to 64 letters, digits, _ or -", split)
 		}
@@ -152,15 +153,4 @@ func (c *collection) reportBadRows(opts Options) error {
 	}
 	setting := opts.Wording.Pick("--skip-bad-tasks", "tasks.skip_bad")
 	return fmt.Errorf("%w%s%d of %d rows can't be loaded: %s %s", errors.Join(c.firstBad...), separator, c.bad, c.rows, setting, skipping)
-}
-
-func (c *collection) splits() (splits []envcore.Split) {
-	for _, name := range c.names {
-		at := len(splits)
-		if name == defaultSplit {
-			at = 0
-		}
-		splits = slices.Insert(splits, at, envcore.SplitOf(name, c.tasks[name]))
-	}
-	return splits
 }

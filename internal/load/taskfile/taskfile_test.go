@@ -28,10 +28,7 @@ func parse(data string, spec envcore.TaskSpec, opts Options) ([]envcore.Task, er
 		opts.Logger = discard
 	}
 	all := newCollection()
-	r, err := newReader(&spec, opts, File{Path: "f"}, all)
-	if err == nil {
-		err = r.read([]byte(data))
-	}
+	err := all.read(&spec, opts, File{Path: "f"}, []byte(data))
 	if err == nil {
 		err = all.reportBadRows(opts)
 	}

@@ -117,14 +117,6 @@ func (r *Reader) newLayout(names []string) layout {
 	return l
 }
 
-// startRow readies the layout for a row with the given columns.
-func (r *Reader) startRow(names []string) {
-	if r.layout.sources == nil || !slices.Equal(names, r.layout.names) {
-		r.layout = r.newLayout(names)
-	}
-	clear(r.layout.takenBy)
-}
-
 // find returns the row's values for a field, from the best group of columns that has any.
 // They are good until the next call. There are none only if the field is optional.
 func (r *Reader) find(row Row, index int, hasChoices bool) ([]cell, error) {
@@ -139,7 +131,7 @@ func (r *Reader) find(row Row, index int, hasChoices bool) ([]cell, error) {
 			r.layout.watched[s.column] = false
 		}
 		if group >= 0 && s.group > group {
-			r.report.passOver(s)
+			addOnce(&r.passedOver, s.name)
 			continue
 		}
 		v := row.Value(s.column).at(s.path)
@@ -178,7 +170,7 @@ func (r *Reader) noColumn(f *field, names []string) error {
 	case r.inline:
 		return fmt.Errorf("needs %s", wanted)
 	case f.role == templateRole:
-		return fmt.Errorf("%s has {%s}, but the columns are %.60q: write {{%[2]s}} if the braces are part of the text", r.wording.Template(), wanted, names)
+		return fmt.Errorf("%s has {%s}, but the columns are %.60q: write {{%[2]s}} if the braces are part of the text", r.wording.template(), wanted, names)
 	}
 	return fmt.Errorf("no %s: found %.60q but not %s; name its column with %s", f.name, names, wanted, r.wording.column(*f))
 }
@@ -207,7 +199,7 @@ func (r *Reader) take(f *field, cells []cell) error {
 		if other != nil && c.path == "" && !other.optional && !f.optional && other.name != f.name {
 			err := fmt.Errorf("the column %q would be both the %s and the %s", c.name, other.name, f.name)
 			if other.role == templateRole {
-				err = fmt.Errorf("%w: in %s, write {{%s}} if the braces are part of the text", err, r.wording.Template(), c.name)
+				err = fmt.Errorf("%w: in %s, write {{%s}} if the braces are part of the text", err, r.wording.template(), c.name)
 			}
 			return err
 		}
@@ -217,7 +209,13 @@ func (r *Reader) take(f *field, cells []cell) error {
 			r.layout.takenBy[c.column] = f
 		}
 	}
-	r.report.use(f, cells)
+	if s := cells[0].source; !s.used {
+		s.used = true
+		addOnce(&r.used, f.name+"="+s.name)
+	}
+	for _, duplicate := range cells[1:] {
+		addOnce(&r.passedOver, duplicate.name)
+	}
 	return nil
 }
 

@@ -15,10 +15,7 @@ const formatMember = "answer_format"
 // ReadInline reads the JSON object that came with a reset, and names the columns of text or choices that it left unread.
 // There are no other rows to show how an index counts, so a JSON number counts from 0.
 func ReadInline(spec *envcore.TaskSpec, data []byte) (_ envcore.Task, unread []string, err error) {
-	r, err := NewReader(spec, Rule{})
-	if err != nil {
-		return envcore.Task{}, nil, err
-	}
+	r, _ := NewReader(spec, Rule{}) // it refuses only a rule's settings
 	r.inline = true
 	row, err := new(Object).Row(data)
 	if err != nil {
@@ -41,5 +38,5 @@ func ReadInline(spec *envcore.TaskSpec, data []byte) (_ envcore.Task, unread []s
 	if err = r.ResolveAnswer(&task); err == nil {
 		task.Task, err = r.Prepare(task.Task)
 	}
-	return task.Task, slices.Concat(r.report.UnreadChoices, r.report.UnreadText, r.report.UnreadMedia), err
+	return task.Task, slices.Concat(r.unreadChoices, r.unreadText, r.unreadMedia), err
 }

@@ -1,7 +1,7 @@
 package taskrow
 
 import (
-	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"unicode"
@@ -9,40 +9,42 @@ import (
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
-// A Report says what became of the columns of the rows that were read.
-type Report struct {
-	// Used lists the columns that were read, as "answer=solution".
-	Used []string
+// A report says what became of the columns of the rows that were read.
+type report struct {
+	used       []string // as "answer=solution"
+	passedOver []string // they had a field's name, but lost to a better one
+	answered   bool     // a chat ends with the assistant's turn
 
-	// PassedOver lists those that had a field's name, but lost to a better one.
-	PassedOver []string
-
-	// UnreadText lists those that hold words, and that nothing read.
-	UnreadText []string
-
-	// UnreadChoices lists those that seem to hold choices, and that nothing read.
-	UnreadChoices []string
-
-	// UnreadMedia lists those that hold images or the like.
-	UnreadMedia []string
-
-	// Answered is true if a chat ends with the assistant's turn.
-	Answered bool
-
-	// AnswerFormat says how the answers to multiple choice were read, if there are any.
-	AnswerFormat string
+	// Nothing read these, which seem to hold choices, words, or images and the like.
+	unreadChoices, unreadText, unreadMedia []string
 }
 
-// Report tells of the rows so far.
-func (r *Reader) Report() Report {
-	r.report.AnswerFormat = r.formats.used.String()
-	return r.report
+// Report tells log what became of the columns of the rows so far.
+func (r *Reader) Report(log func(level slog.Level, message string, args ...any)) {
+	if r.used != nil {
+		log(slog.LevelInfo, "read the tasks' columns", "used", strings.Join(r.used, " "), "passed_over", strings.Join(r.passedOver, " "))
+	}
+	if r.formats.used != 0 {
+		log(slog.LevelInfo, "read the answers to multiple choice", "format", r.formats.used.String())
+	}
+	if r.answered {
+		log(slog.LevelWarn, "some prompts end with the assistant's turn, which may give the answer away")
+	}
+	warnOf := func(columns []string, message string) {
+		if columns != nil {
+			log(slog.LevelWarn, message, "columns", strings.Join(columns, ", "))
+		}
+	}
+	showChoices := r.wording.Pick("--prompt-template can add them as text", "name their column in tasks.columns.choices")
+	warnOf(r.unreadMedia, "prompts are only text, so the model won't see these columns")
+	warnOf(r.unreadChoices, "the prompts don't show these choices, and no letter is graded; "+showChoices)
+	warnOf(r.unreadText, "nothing reads these columns of text; if the model needs one, add it with "+r.wording.template())
 }
 
 // CheckChosen catches a misspelled column of an optional field, which no row would miss.
 func (r *Reader) CheckChosen() error {
 	for i, f := range r.fields {
-		used := slices.ContainsFunc(r.report.Used, func(use string) bool { return strings.HasPrefix(use, f.name+"=") })
+		used := slices.ContainsFunc(r.used, func(use string) bool { return strings.HasPrefix(use, f.name+"=") })
 		if f.optional && f.chosen && f.columns != nil && !used && r.layout.sources[i] == nil {
 			return r.noColumn(&f, r.layout.names)
 		}
@@ -57,18 +59,6 @@ func addOnce(list *[]string, item string) {
 	}
 }
 
-func (r *Report) use(f *field, cells []cell) {
-	if s := cells[0].source; !s.used {
-		s.used = true
-		addOnce(&r.Used, fmt.Sprintf("%s=%s", f.name, s.name))
-	}
-	for _, duplicate := range cells[1:] {
-		r.passOver(duplicate.source)
-	}
-}
-
-func (r *Report) passOver(s *source) { addOnce(&r.PassedOver, s.name) }
-
 func (r *Reader) noteUnread(row Row) {
 	for i, name := range row.Names {
 		if !r.layout.watched[i] || r.layout.takenBy[i] != nil {
@@ -78,15 +68,15 @@ func (r *Reader) noteUnread(row Row) {
 		case v.blank() || v.emptyNested():
 			continue
 		case HasName(mediaNames, name):
-			addOnce(&r.report.UnreadMedia, name)
+			addOnce(&r.unreadMedia, name)
 		case len(name) == 1 && strings.Contains("ABCDE", name): // a column for each choice
-			addOnce(&r.report.UnreadChoices, name)
+			addOnce(&r.unreadChoices, name)
 		case v.Kind == Text && !isWords(v.Text) && !strings.HasPrefix(v.Text, "["):
 			continue
 		case v.Kind != Literal && HasName(choiceListNames, name):
-			addOnce(&r.report.UnreadChoices, name)
+			addOnce(&r.unreadChoices, name)
 		case v.holdsWords() && name != verlExtraInfo:
-			addOnce(&r.report.UnreadText, name)
+			addOnce(&r.unreadText, name)
 		}
 		r.layout.watched[i] = false
 	}

@@ -48,7 +48,7 @@ type Reader struct {
 	formats  formatEvidence
 
 	layout layout
-	report Report
+	report
 }
 
 // NewReader refuses a rule that no row could meet.
@@ -70,10 +70,10 @@ func NewReader(spec *envcore.TaskSpec, rule Rule) (*Reader, error) {
 	r.formats = newFormatEvidence(rule.AnswerFormat)
 	if rule.Template != "" {
 		if _, ok := rule.Columns[Prompt]; ok {
-			return nil, fmt.Errorf("give %s or %s, not both", r.wording.Template(), r.wording.column(newField(Prompt, false)))
+			return nil, fmt.Errorf("give %s or %s, not both", r.wording.template(), r.wording.column(newField(Prompt, false)))
 		}
 		if r.template = parseTemplate(rule.Template); r.template.columns == nil {
-			return nil, fmt.Errorf("%s names no column, so every task would have the same prompt: write one in braces, as in {question}", r.wording.Template())
+			return nil, fmt.Errorf("%s names no column, so every task would have the same prompt: write one in braces, as in {question}", r.wording.template())
 		}
 		for _, column := range r.template.columns {
 			r.fields = append(r.fields, field{name: Prompt, role: templateRole}.in(column))
@@ -98,7 +98,10 @@ func NewReader(spec *envcore.TaskSpec, rule Rule) (*Reader, error) {
 
 // Read returns the row's task. Once all rows are read, [Reader.ResolveAnswer] and [Reader.Prepare] complete it.
 func (r *Reader) Read(row Row) (task Task, err error) {
-	r.startRow(row.Names)
+	if r.layout.sources == nil || !slices.Equal(row.Names, r.layout.names) {
+		r.layout = r.newLayout(row.Names)
+	}
+	clear(r.layout.takenBy)
 	var choices choiceList
 	var parts []cell
 	for i := range r.fields {
@@ -151,9 +154,7 @@ func (r *Reader) Read(row Row) (task Task, err error) {
 	task.showChoices()
 	if task.Messages != nil {
 		task.Prompt = chatText(task.Messages)
-		if task.Messages[len(task.Messages)-1].Role == "assistant" {
-			r.report.Answered = true
-		}
+		r.answered = r.answered || task.Messages[len(task.Messages)-1].Role == "assistant"
 	}
 	r.formats.add(task.answer)
 	r.noteUnread(row)

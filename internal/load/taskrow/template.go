@@ -40,7 +40,7 @@ func (t *template) fill(cells []cell, wording Wording) (prompt string, chat []en
 	for i, c := range cells {
 		if c.isChat() {
 			if chat != nil {
-				return "", nil, errors.New(wording.Template() + " may hold only one chat")
+				return "", nil, errors.New(wording.template() + " may hold only one chat")
 			}
 			if _, chat, err = readPrompt(c); err != nil {
 				return "", nil, err

@@ -17,12 +17,10 @@ func (w Wording) Pick(flag, key string) string {
 	return flag
 }
 
-// Template names the setting [Rule.Template].
-func (w Wording) Template() string { return w.Pick("--prompt-template", "tasks.prompt_template") }
-
 // SplitColumn names the setting [Rule.SplitColumn].
 func (w Wording) SplitColumn() string { return w.Pick("--split-column", "tasks.split_column") }
 
+func (w Wording) template() string     { return w.Pick("--prompt-template", "tasks.prompt_template") }
 func (w Wording) answerFormat() string { return w.Pick("--answer-format", "tasks.answer_format") }
 
 // column names the setting that chooses a field's column.
