@@ -127,7 +127,7 @@ func (o *agentOptions) ask(ctx context.Context, model *agent.Model, source agent
 	if !o.asJSON {
 		o.job.OnCall = func(call agent.Call) { o.cmd.PrintErrln(call) }
 	}
-	result, err := agent.Run(ctx, model, o.job)
+	result, err := agent.Run(ctx, model.Start, o.job)
 	if o.asJSON {
 		err = errors.Join(err, o.print(result))
 	} else {

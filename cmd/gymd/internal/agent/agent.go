@@ -50,11 +50,9 @@ func Failed(kind, message string) Outcome {
 	return Outcome{Failure: &envcore.ToolError{Type: kind, Message: message}}
 }
 
-// A Policy decides the calls. [Model] is one.
-type Policy interface {
-	// Start opens a conversation. The tools have names that a function may have.
-	Start(system string, prompt []envcore.Message, tools []envcore.ToolInfo) Conversation
-}
+// A Policy decides the calls, in the conversation that it opens. [Model.Start] is one.
+// The tools have names that a function may have.
+type Policy func(system string, prompt []envcore.Message, tools []envcore.ToolInfo) Conversation
 
 // A Conversation holds one run's history. It takes the last round's calls, each with its Output, and
 // returns the next round. It corrects the Output of a call whose images the model can't be shown.
@@ -159,7 +157,7 @@ func Run(ctx context.Context, policy Policy, job Job) (_ Result, err error) {
 	functions, toolOf := asFunctions(job.Tools)
 	system, prompt := job.opening()
 	r := &run{Job: job, Result: Result{Trace: []Round{}}, toolOf: toolOf}
-	r.Stop, err = r.converse(ctx, policy.Start(system, prompt, functions))
+	r.Stop, err = r.converse(ctx, policy(system, prompt, functions))
 	return r.Result, err
 }
 

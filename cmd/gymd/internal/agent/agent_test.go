@@ -78,7 +78,7 @@ func (f *fixture) runAt(url string) (agent.Result, error) {
 	model, err := agent.NewModel(f.config)
 	require.NoError(f.t, err)
 	defer model.Close()
-	return agent.Run(f.t.Context(), model, f.job)
+	return agent.Run(f.t.Context(), model.Start, f.job)
 }
 
 func (f *fixture) lastRequest() agenttest.Request {

@@ -10,7 +10,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/modelapi"
 )
 
-// A Model is the [Policy] behind an endpoint. It is safe for concurrent use. Each request
+// A Model gives the [Policy] of an endpoint. It is safe for concurrent use. Each request
 // carries the whole conversation, so the endpoint needs no state.
 type Model struct {
 	config   Config

@@ -64,7 +64,7 @@ func TestACallIsCheckedAgainstTheOriginalSchema(t *testing.T) {
 	model, err := NewModel(Config{Sampling: Sampling{Model: "m", BaseURL: endpoint.URL, API: Chat}})
 	require.NoError(t, err)
 	defer model.Close()
-	result, err := Run(t.Context(), model, Job{Prompt: []envcore.Message{{Role: "user", Content: "Go."}}, Tools: tools, Toolbox: source, Limits: Limits{2, 2}})
+	result, err := Run(t.Context(), model.Start, Job{Prompt: []envcore.Message{{Role: "user", Content: "Go."}}, Tools: tools, Toolbox: source, Limits: Limits{2, 2}})
 	require.NoError(t, err)
 	assert.Contains(t, result.Trace[0].Calls[0].Output, "oneOf")
 	assert.Empty(t, result.Trace[1].Calls[0].Error)

@@ -30,13 +30,6 @@ type Attempt struct {
 	requests []check.Request
 }
 
-func (at *Attempt) reward() float64 {
-	if at.Reward == nil {
-		return 0
-	}
-	return *at.Reward
-}
-
 // grade hands in the nth task's reference, if it has one, and an empty answer.
 func (a *Auditor) grade(ctx context.Context, s *engine.Session, n int) (reference *Attempt, empty Attempt) {
 	place, task := a.task(n)

@@ -125,12 +125,15 @@ func (a *Auditor) judge(r *Report, reference *Attempt, empty Attempt) {
 		r.WithoutReference++
 	} else {
 		r.References.add(*reference)
-		if toMatch = reference.reward(); reference.Fault != "" || !a.passes(toMatch, 0) {
+		if reference.Reward != nil {
+			toMatch = *reference.Reward
+		}
+		if reference.Reward == nil || !a.passes(toMatch, 0) {
 			r.FailedReferences, flawed = append(r.FailedReferences, *reference), true
 		}
 	}
 	r.Empties.add(empty)
-	if empty.Fault != "" || a.passes(empty.reward(), toMatch) {
+	if empty.Reward == nil || a.passes(*empty.Reward, toMatch) {
 		r.PassingEmpties, flawed = append(r.PassingEmpties, empty), true
 	}
 	if flawed {

@@ -146,9 +146,9 @@ func listOf[T fmt.Stringer](title string, items []T, limit int) string {
 
 // String returns the attempt for people.
 func (at Attempt) String() string {
-	outcome := fmt.Sprintf("earns %.4g", at.reward())
-	if at.Fault != "" {
-		outcome = "has a fault"
+	outcome := "has a fault"
+	if at.Reward != nil {
+		outcome = fmt.Sprintf("earns %.4g", *at.Reward)
 	}
 	text := fmt.Sprintf("%v %s: %s", at.Place, outcome, excerpt(at.question))
 	detail := func(name, value string) {

@@ -139,9 +139,9 @@ func (p *plan) playOut(ctx context.Context, e *episode, r *record) (err error) {
 			return errors.New("it lists no tools for this episode")
 		}
 	}
-	var policy agent.Policy = p.model
-	if p.model == nil {
-		policy = &randomPolicy{seed: hashed("policy", p.Seed, r.Task, r.Sample), episode: e}
+	policy := e.randomPolicy(hashed("policy", p.Seed, r.Task, r.Sample))
+	if p.model != nil {
+		policy = p.model.Start
 	}
 	if e.done {
 		r.Stop = agent.StopEpisodeDone

@@ -10,30 +10,27 @@ import (
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
-// A randomPolicy plays one episode with a random call in each round.
-type randomPolicy struct {
-	seed    uint64
-	episode *episode
-}
-
-func (p *randomPolicy) Start(_ string, _ []envcore.Message, tools []envcore.ToolInfo) agent.Conversation {
-	if p.episode.style != ownTools {
-		tools = slices.DeleteFunc(slices.Clone(tools), func(t envcore.ToolInfo) bool { return t.Name == observeTool })
-	}
-	player := check.NewRandom(p.seed, tools)
-	return func(_ context.Context, answered []agent.Call) (agent.Round, error) {
-		tool, arguments := player.Next(p.seen(answered))
-		return agent.Round{Calls: []agent.Call{{Tool: tool, Arguments: string(arguments)}}}, nil
+// randomPolicy plays the episode with a random call in each round.
+func (e *episode) randomPolicy(seed uint64) agent.Policy {
+	return func(_ string, _ []envcore.Message, tools []envcore.ToolInfo) agent.Conversation {
+		if e.style != ownTools {
+			tools = slices.DeleteFunc(slices.Clone(tools), func(t envcore.ToolInfo) bool { return t.Name == observeTool })
+		}
+		player := check.NewRandom(seed, tools)
+		return func(_ context.Context, answered []agent.Call) (agent.Round, error) {
+			tool, arguments := player.Next(e.seen(answered))
+			return agent.Round{Calls: []agent.Call{{Tool: tool, Arguments: string(arguments)}}}, nil
+		}
 	}
 }
 
 // seen returns the latest observation, or the output of a tool.
-func (p *randomPolicy) seen(answered []agent.Call) any {
-	switch hasTools := p.episode.style == ownTools; {
+func (e *episode) seen(answered []agent.Call) any {
+	switch hasTools := e.style == ownTools; {
 	case len(answered) == 0 && hasTools:
-		return p.episode.opening[len(p.episode.opening)-1].Content
+		return e.opening[len(e.opening)-1].Content
 	case len(answered) == 0:
-		return decoded(string(p.episode.observation))
+		return decoded(string(e.observation))
 	case hasTools:
 		return decoded(answered[0].Output)
 	}
