@@ -65,12 +65,10 @@ func readTests(fields map[string]string) (setup string, tests []string, err erro
 		tests = []string{test}
 	}
 	if tests == nil {
-		return "", nil, errNoTests
+		return "", nil, fmt.Errorf("there are no tests: a task needs %s, %s or %s", testField, testListField, inputOutputField)
 	}
 	return strings.Join(append(lists[importsField], fields[setupField]), "\n"), tests, nil
 }
-
-var errNoTests = errors.New("there are no tests: a task needs " + testField + ", " + testListField + " or " + inputOutputField)
 
 // literalCases returns nil unless every test is a [literalCase].
 func literalCases(tests []string, function string) (cases []testCase) {

@@ -24,16 +24,6 @@ type verdict struct {
 	Failure       string
 }
 
-// score keeps the share below 1 for a solution that failed outside any one test, such as on time.
-func (v verdict) score() *envcore.Score {
-	reward, share := 1.0, 1.0
-	if v.Failure != "" {
-		total := max(v.Total, 1)
-		reward, share = 0, float64(min(v.Passed, total-1))/float64(total)
-	}
-	return &envcore.Score{Value: reward, Parts: map[string]float64{"tests_passed": reward, "share_passed": share}}
-}
-
 // A grader gives 1 if the submission passes all the task's tests.
 type grader struct{}
 
@@ -45,10 +35,13 @@ func (grader) Score(ctx context.Context, t *envcore.Transcript) (*envcore.Score,
 	if err != nil {
 		return nil, err
 	}
+	reward, share := 1.0, 1.0
 	if v.Failure != "" {
 		envcore.SetMetadata(ctx, "failure", v.Failure)
+		total := max(v.Total, 1) // the share stays below 1 for a solution that failed outside any one test, such as on time
+		reward, share = 0, float64(min(v.Passed, total-1))/float64(total)
 	}
-	return v.score(), nil
+	return &envcore.Score{Value: reward, Parts: map[string]float64{"tests_passed": reward, "share_passed": share}}, nil
 }
 
 func grade(ctx context.Context, t *envcore.Transcript) (verdict, error) {

@@ -1,7 +1,6 @@
 package shop
 
 import (
-	"iter"
 	"math/rand/v2"
 	"slices"
 )
@@ -54,9 +53,20 @@ func fillIn(rng *rand.Rand, r *records, asker string, requests []request) bool {
 	for i := range requests {
 		req := &requests[i]
 		var fitting []change
-		for c := range candidates(r, req.Change.Op) {
+		consider := func(c change) {
 			if !isNamed(requests[:i], c.Order) && breaksOnly(req.ForbiddenBy, r, asker, c) {
 				fitting = append(fitting, c)
+			}
+		}
+		for _, o := range r.Orders {
+			if req.Change.Op != opExchange {
+				consider(change{Op: req.Change.Op, Order: o.ID})
+				continue
+			}
+			for _, it := range r.Items {
+				if it.SKU != o.SKU {
+					consider(change{Op: opExchange, Order: o.ID, SKU: it.SKU})
+				}
 			}
 		}
 		if len(fitting) == 0 {
@@ -67,25 +77,6 @@ func fillIn(rng *rand.Rand, r *records, asker string, requests []request) bool {
 		}
 	}
 	return true
-}
-
-// candidates yields every way to ask for op, allowed or not.
-func candidates(r *records, op operation) iter.Seq[change] {
-	return func(yield func(change) bool) {
-		for _, o := range r.Orders {
-			if op != opExchange {
-				if !yield(change{Op: op, Order: o.ID}) {
-					return
-				}
-				continue
-			}
-			for _, it := range r.Items {
-				if it.SKU != o.SKU && !yield(change{Op: op, Order: o.ID, SKU: it.SKU}) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // breaksOnly reports whether c breaks the given rule and no other. With "" it must break none.

@@ -111,19 +111,15 @@ def names_set(node: ast.AST) -> set[str]:
         return {node.asname or node.name.partition(".")[0]}
     if isinstance(node, (ast.comprehension, ast.Lambda)):
         return set()
-    target = None
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-        target = node.value.func if isinstance(node.value.func, ast.Attribute) else None
-    elif isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", None), ast.Store):
-        return root_name(node) or children_set(node)
-    return root_name(target) if target else children_set(node)
-
-
-def children_set(node: ast.AST) -> set[str]:
+    call = node.value if isinstance(node, ast.Expr) else None
+    if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute):
+        return root_name(call.func)
+    if isinstance(getattr(node, "ctx", None), ast.Store) and (root := root_name(node)):
+        return root
     return {name for child in ast.iter_child_nodes(node) for name in names_set(child)}
 
 
-def root_name(node: ast.expr) -> set[str]:
+def root_name(node: ast.AST) -> set[str]:
     while isinstance(node, (ast.Attribute, ast.Subscript)):
         node = node.value
     return {node.id} if isinstance(node, ast.Name) else set()
