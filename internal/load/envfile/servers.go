@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"net/http"
 	"path/filepath"
 	"slices"
@@ -233,18 +232,16 @@ type serverTool struct {
 
 // readServerTool reads LABEL__TOOL. With one server, TOOL will do.
 func (p *parser) readServerTool(v value) serverTool {
-	text, labels := v.text(), map[string]bool{}
+	text, t := v.text(), serverTool{from: v}
 	for _, s := range p.servers {
-		labels[s.Label] = true
-	}
-	for _, label := range slices.Backward(slices.Sorted(maps.Keys(labels))) { // a__b comes before a
-		if name, ok := strings.CutPrefix(text, label+"__"); ok {
-			return serverTool{v, label, name}
+		if name, ok := strings.CutPrefix(text, s.Label+"__"); ok && len(s.Label) > len(t.label) { // a__b wins over a
+			t.label, t.name = s.Label, name
 		}
 	}
-	if len(labels) != 1 {
+	if t.label == "" && len(p.servers) == 1 {
+		t.label, t.name = p.servers[0].Label, text
+	} else if t.label == "" {
 		v.must("LABEL__TOOL, with the label of one of mcp_servers")
-		return serverTool{from: v}
 	}
-	return serverTool{v, p.servers[0].Label, text}
+	return t
 }

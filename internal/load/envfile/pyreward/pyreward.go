@@ -88,9 +88,7 @@ func Start(ctx context.Context, config Config) (*Function, error) {
 	}
 	f := &Function{config: config, group: process.NewGroup(errors.New("the reward is closed"))}
 	f.pool.Queue = process.NewQueue("workers", config.Workers)
-	if f.setup, err = json.Marshal(map[string]any{"path": path, "source": source, "function": config.Function}); err != nil {
-		return nil, err
-	}
+	f.setup, _ = json.Marshal(map[string]any{"path": path, "source": source, "function": config.Function}) // only text and bytes
 	w, signature, err := f.startWorker(ctx)
 	if err != nil {
 		return nil, errors.Join(err, f.Close())

@@ -7,6 +7,7 @@ The first request has the source, and its reply has the function's parameters.
 from __future__ import annotations
 
 import base64
+import functools
 import inspect
 import json
 import math
@@ -17,7 +18,7 @@ import sys
 import threading
 import traceback
 import types
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 REQUESTS, REPLIES = 3, 4
 
@@ -56,21 +57,12 @@ def describe(function: Callable[..., object]) -> dict[str, object]:
     return {"names": names, "required": required, "takes_any": takes_any}
 
 
-def awaiting(function: Callable[..., object]) -> Callable[..., object]:
-    """Runs every coroutine on one loop, to which a client that the module keeps is bound."""
-    loop = None
+@functools.cache
+def coroutine_runner() -> Callable[[Awaitable[object]], object]:
+    """Every coroutine runs on one loop, to which a client that the module keeps is bound."""
+    import asyncio  # slow to import, and seldom needed
 
-    def call(**arguments: object) -> object:
-        nonlocal loop
-        result = function(**arguments)
-        if not inspect.isawaitable(result):
-            return result
-        import asyncio  # slow to import, and seldom needed
-
-        loop = loop or asyncio.new_event_loop()
-        return loop.run_until_complete(result)
-
-    return call
+    return asyncio.new_event_loop().run_until_complete
 
 
 def integer(digits: str) -> float:
@@ -79,6 +71,8 @@ def integer(digits: str) -> float:
 
 
 def as_reply(result: object) -> dict[str, object]:
+    if inspect.isawaitable(result):
+        result = coroutine_runner()(result)
     if isinstance(result, (str, bytes)) or not hasattr(result, "__float__"):
         return {"bad": f"a {type(result).__name__}"}
     value = float(result)
@@ -104,7 +98,7 @@ def main() -> None:
                 if call is None:
                     source = base64.b64decode(setup["source"])
                     function = load(setup["path"], source, setup["function"])
-                    reply, call = describe(function), awaiting(function)
+                    reply, call = describe(function), function
                 else:
                     reply = as_reply(call(**json.loads(requests.get(), parse_int=integer)))
             except BaseException as error:  # sys.exit too is the function's failure
