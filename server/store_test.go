@@ -3,6 +3,7 @@ package server_test
 import (
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -102,6 +103,24 @@ func TestWhatAFullDiskRefusesUsesUpNoNumber(t *testing.T) {
 	r.stop(forks, lists)
 	assert.Equal(t, [][]journal.Kind{{journal.Reset, journal.Step, journal.Step}, {journal.Reset, journal.Step, journal.Fault}}, storedKinds(t, config.Store))
 	assert.EqualValues(t, 2, start(t, config).dial("/ws?session_id="+id).ask(stateMessage).at("data.total"))
+}
+
+func TestAResetThatIsRefusedOnAFullDiskRevokesNoHandle(t *testing.T) {
+	if !inOwnProcess(t) {
+		return
+	}
+	config, badReset := stored(t), `{"type":"reset","seq":1,"data":{"seed":"x"}}`
+	r := start(t, config)
+	ws := r.dial("/ws")
+	path := strings.TrimPrefix(ws.ask(sessionMessage).text("data.agent_url"), r.url)
+
+	makeRoom := fillDisk(t)
+	assert.Equal(t, "store", ws.ask(badReset).at("data.reason"))
+	makeRoom()
+	assert.Equal(t, "VALIDATION_ERROR", ws.ask(badReset).at("data.code"))
+	before := r.post(path, initialize).status
+	r.stop(ws)
+	assert.Equal(t, []int{200, 200}, []int{before, start(t, config).post(path, initialize).status}, "before and after a restart")
 }
 
 func TestABatchWaitsUntilAllItsSessionsCanBeRecovered(t *testing.T) {

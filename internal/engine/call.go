@@ -20,7 +20,7 @@ type call struct {
 	session  *Session
 	req      request
 	exchange *exchange // set if a standard MCP client asked
-	resets   int       // the session's count, unless the request is refused
+	resets   int       // the session's count of them, once this call is over
 
 	// Only the goroutine that runs the call changes these.
 	instance     *instance
@@ -104,6 +104,9 @@ func (c *call) finish(out *Outcome, err error) error {
 		err = errClosed()
 	}
 	failure, _ := errors.AsType[*envcore.Error](err)
+	if failure != nil && !failure.Fault {
+		c.resets = s.resets // a reset that is refused revokes no agent, even if its receipt is then lost
+	}
 	c.end()
 	if failure != nil && (failure.Fault || s.closed) {
 		c.failEpisode(failure)
@@ -130,10 +133,7 @@ func (c *call) finish(out *Outcome, err error) error {
 // commit makes the call's work the session's. The mutex is held.
 func (c *call) commit(out *Outcome, succeeded bool) {
 	s := c.session
-	s.instance, s.episode = c.instance, c.episode
-	if succeeded {
-		s.resets = c.resets
-	}
+	s.instance, s.episode, s.resets = c.instance, c.episode, c.resets
 	if succeeded && out.Counted {
 		if s.episode.log.seen++; s.recording {
 			s.episode.log.add(&c.req, out)
