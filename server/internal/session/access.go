@@ -79,6 +79,10 @@ func (t *Table) Share(s *Session, durable bool) (string, *envcore.Error) {
 		s.Record()
 	}
 	t.mu.Lock()
+	if t.closed { // that has revoked the access, and a new handle would displace the one in the store
+		t.mu.Unlock()
+		return "", t.errDraining()
+	}
 	s.durable = s.durable || durable
 	access := s.access
 	if access == nil || access.Agent.Revoked() {
