@@ -33,7 +33,7 @@ type Options struct {
 	Queues *Queues
 
 	// Observer is optional.
-	Observer Observer
+	Observer *Observer
 }
 
 // An Op is a kind of [Request].
@@ -100,14 +100,14 @@ type Status struct {
 	EndReason            string
 }
 
-// An Observer counts what sessions do, apart from replays. Its methods must be quick and safe for concurrent use.
-type Observer interface {
-	Reset()
-	ImplicitReset() // an episode began with no reset
-	Step(took time.Duration)
-	ToolError(errorType string) // also of a call that code made
-	EpisodeEnd(total float64, truncated bool)
-	Fault(reason string)
-	Wait(queue string, took time.Duration)
-	Busy(queue string) // a request was refused before it started
+// An Observer counts what sessions do, apart from replays. All its functions must be set, quick and safe for concurrent use.
+type Observer struct {
+	Reset         func()
+	ImplicitReset func() // an episode began with no reset
+	Step          func(took time.Duration)
+	ToolError     func(errorType string) // also of a call that code made
+	EpisodeEnd    func(total float64, truncated bool)
+	Fault         func(reason string)
+	Wait          func(queue string, took time.Duration)
+	Busy          func(queue string) // a request was refused before it started
 }

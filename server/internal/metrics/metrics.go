@@ -60,16 +60,8 @@ func (m *Metrics) Gauge(name, help string, labels prometheus.Labels, read func()
 	m.make.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, read)
 }
 
-type observer struct {
-	resets, steps, terminated, truncated prometheus.Counter
-	implicitResets                       prometheus.Counter
-	latency, rewards                     prometheus.Observer
-	toolErrors, faults, busy             *prometheus.CounterVec
-	waits                                *prometheus.HistogramVec
-}
-
 // Observer returns the counters of one environment.
-func (m *Metrics) Observer(env string) engine.Observer {
+func (m *Metrics) Observer(env string) *engine.Observer {
 	own := prometheus.Labels{"env": env}
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return m.make.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help, ConstLabels: own}, labels)
@@ -77,65 +69,45 @@ func (m *Metrics) Observer(env string) engine.Observer {
 	histogram := func(name, help string, buckets ...float64) prometheus.Observer {
 		return m.make.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, ConstLabels: own, Buckets: buckets})
 	}
+	steps := counter("gymd_steps_total", "Steps that were answered with an observation.").WithLabelValues()
+	latency := histogram("gymd_step_duration_seconds", "Time in the environment and its rubric.", 1e-5, 1e-4, 1e-3, .01, .03, .1, .3, 1, 3, 10, 30)
 	episodes := counter("gymd_episodes_total", "Episodes that ended with no fault.", "ending")
-	o := &observer{
-		terminated: episodes.WithLabelValues("terminated"), truncated: episodes.WithLabelValues("truncated"),
-		resets:         counter("gymd_resets_total", "Resets that succeeded.").WithLabelValues(),
-		implicitResets: counter("gymd_implicit_resets_total", "Episodes that began with no reset, as after a silent reconnect.").WithLabelValues(),
-		busy:           counter("gymd_busy_total", "Requests that were refused before they started, and may be sent again.", "queue"),
-		waits: m.make.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "gymd_queue_wait_seconds", Help: "Waits for something scarce, which count toward no deadline.",
-			ConstLabels: own, Buckets: []float64{.001, .01, .1, 1, 10, 100},
-		}, []string{"queue"}),
-		steps:      counter("gymd_steps_total", "Steps that were answered with an observation.").WithLabelValues(),
-		toolErrors: counter("gymd_tool_errors_total", "Tool calls that failed through the policy's doing.", "type"),
-		faults:     counter("gymd_faults_total", "Requests that failed through the infrastructure's doing.", "reason"),
-		latency:    histogram("gymd_step_duration_seconds", "Time in the environment and its rubric.", 1e-5, 1e-4, 1e-3, .01, .03, .1, .3, 1, 3, 10, 30),
-		rewards:    histogram("gymd_episode_reward", "Total reward of the episodes that ended with no fault.", -10, -1, -.5, 0, .25, .5, .75, 1, 10, 100, 1000),
-	}
-	// A series that starts at 0 lets an alert see the first event.
-	for _, typ := range toolErrorTypes {
-		o.toolErrors.WithLabelValues(typ)
-	}
-	for _, reason := range faultReasons {
-		o.faults.WithLabelValues(reason)
-	}
-	return o
-}
-
-func (o *observer) Reset()            { o.resets.Inc() }
-func (o *observer) ImplicitReset()    { o.implicitResets.Inc() }
-func (o *observer) Busy(queue string) { o.busy.WithLabelValues(queue).Inc() }
-
-func (o *observer) Wait(queue string, took time.Duration) {
-	o.waits.WithLabelValues(queue).Observe(took.Seconds())
-}
-
-func (o *observer) Step(took time.Duration) {
-	o.steps.Inc()
-	o.latency.Observe(took.Seconds())
-}
-
-func (o *observer) EpisodeEnd(total float64, truncated bool) {
-	if o.rewards.Observe(total); truncated {
-		o.truncated.Inc()
-	} else {
-		o.terminated.Inc()
+	byTruncated := map[bool]prometheus.Counter{false: episodes.WithLabelValues("terminated"), true: episodes.WithLabelValues("truncated")}
+	rewards := histogram("gymd_episode_reward", "Total reward of the episodes that ended with no fault.", -10, -1, -.5, 0, .25, .5, .75, 1, 10, 100, 1000)
+	busy := counter("gymd_busy_total", "Requests that were refused before they started, and may be sent again.", "queue")
+	waits := m.make.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "gymd_queue_wait_seconds", Help: "Waits for something scarce, which count toward no deadline.",
+		ConstLabels: own, Buckets: []float64{.001, .01, .1, 1, 10, 100},
+	}, []string{"queue"})
+	return &engine.Observer{
+		Reset:         counter("gymd_resets_total", "Resets that succeeded.").WithLabelValues().Inc,
+		ImplicitReset: counter("gymd_implicit_resets_total", "Episodes that began with no reset, as after a silent reconnect.").WithLabelValues().Inc,
+		ToolError:     countOneOf(toolErrorTypes, counter("gymd_tool_errors_total", "Tool calls that failed through the policy's doing.", "type")),
+		Fault:         countOneOf(faultReasons, counter("gymd_faults_total", "Requests that failed through the infrastructure's doing.", "reason")),
+		Busy:          func(queue string) { busy.WithLabelValues(queue).Inc() },
+		Wait:          func(queue string, took time.Duration) { waits.WithLabelValues(queue).Observe(took.Seconds()) },
+		Step: func(took time.Duration) {
+			steps.Inc()
+			latency.Observe(took.Seconds())
+		},
+		EpisodeEnd: func(total float64, truncated bool) {
+			rewards.Observe(total)
+			byTruncated[truncated].Inc()
+		},
 	}
 }
 
-func (o *observer) ToolError(typ string) {
-	o.toolErrors.WithLabelValues(oneOf(toolErrorTypes, typ)).Inc()
-}
-
-func (o *observer) Fault(reason string) { o.faults.WithLabelValues(oneOf(faultReasons, reason)).Inc() }
-
-// oneOf returns value if it is known, and otherwise the last of known, which is the most general.
-func oneOf(known []string, value string) string {
-	if slices.Contains(known, value) {
-		return value
+// countOneOf returns a function that counts a label. One that is not known counts as the last of known, which is the most general.
+func countOneOf(known []string, counters *prometheus.CounterVec) func(label string) {
+	for _, label := range known { // a series that starts at 0 lets an alert see the first event
+		counters.WithLabelValues(label)
 	}
-	return known[len(known)-1]
+	return func(label string) {
+		if !slices.Contains(known, label) {
+			label = known[len(known)-1]
+		}
+		counters.WithLabelValues(label).Inc()
+	}
 }
 
 // CountInterpreters returns an executor that keeps a gauge of e's open interpreters.
