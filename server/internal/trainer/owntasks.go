@@ -8,7 +8,6 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
-	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/server/internal/httpx"
 	"github.com/gymd-dev/gymd/server/internal/session"
 )
@@ -20,50 +19,6 @@ const ownTasksTimeout = 5 * time.Minute
 // Tasks that gymd has been given come first.
 func listsOwnTasks(c session.Caller) bool {
 	return c.Env.Spec.Tasks == nil && driver.Reveal(c.Env.Kind).ListsTasks
-}
-
-type ownSplitRequest struct {
-	Split string `json:"split"`
-}
-
-func (h *Handler) serveOwnSplits(c session.Caller, w http.ResponseWriter, r *http.Request) {
-	h.writeOwnTasks(c, w, r, "", "list_splits")
-}
-
-func (h *Handler) serveOwnTaskCount(c session.Caller, w http.ResponseWriter, r *http.Request) {
-	var req ownSplitRequest
-	if httpx.DecodeBody(h.Budget, w, r, &req) {
-		h.writeOwnTasks(c, w, r, `{"num_tasks":`, "num_tasks", req.Split)
-	}
-}
-
-func (h *Handler) serveOwnTask(c session.Caller, w http.ResponseWriter, r *http.Request) {
-	var req struct {
-		ownSplitRequest
-		Index int `json:"index"`
-	}
-	if httpx.DecodeBody(h.Budget, w, r, &req) {
-		h.writeOwnTasks(c, w, r, `{"task":`, "get_task", req.Split, req.Index)
-	}
-}
-
-func (h *Handler) serveOwnTasks(c session.Caller, w http.ResponseWriter, r *http.Request) {
-	var req ownSplitRequest
-	if httpx.DecodeBody(h.Budget, w, r, &req) {
-		opening := string(jsonx.AppendString([]byte(`{"env_name":`), c.Env.Spec.Name)) + `,"tasks":`
-		h.writeOwnTasks(c, w, r, opening, "list_tasks", req.Split)
-	}
-}
-
-func (h *Handler) serveOwnTaskRange(c session.Caller, w http.ResponseWriter, r *http.Request) {
-	var req struct {
-		ownSplitRequest
-		Start *int `json:"start,omitempty"`
-		Stop  *int `json:"stop,omitempty"`
-	}
-	if httpx.DecodeBody(h.Budget, w, r, &req) {
-		h.writeOwnTasks(c, w, r, `{"tasks":`, "get_task_range", req.Split, req.Start, req.Stop)
-	}
 }
 
 // writeOwnTasks replies with a method's value, as the last member of the object that opening starts, if any.

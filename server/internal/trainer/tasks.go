@@ -1,6 +1,7 @@
 package trainer
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/schema"
+	"github.com/gymd-dev/gymd/internal/wire"
 	"github.com/gymd-dev/gymd/server/internal/httpx"
 	"github.com/gymd-dev/gymd/server/internal/session"
 )
@@ -19,16 +22,17 @@ func (h *Handler) ServeEnvironments(_ session.Caller, w http.ResponseWriter, _ *
 
 // hasTasks replies if the environment has none.
 func hasTasks(c session.Caller, w http.ResponseWriter) bool {
-	if c.Env.Spec.Tasks == nil {
+	has := c.Env.Spec.Tasks != nil || listsOwnTasks(c)
+	if !has {
 		httpx.WriteDetail(w, http.StatusNotImplemented, c.Env.Spec.Name+" has no tasks")
 	}
-	return c.Env.Spec.Tasks != nil
+	return has
 }
 
 // ServeSplits serves GET /splits.
 func (h *Handler) ServeSplits(c session.Caller, w http.ResponseWriter, r *http.Request) {
 	if listsOwnTasks(c) {
-		h.serveOwnSplits(c, w, r)
+		h.writeOwnTasks(c, w, r, "", "list_splits")
 		return
 	}
 	if !hasTasks(c, w) {
@@ -45,18 +49,48 @@ func (h *Handler) ServeSplits(c session.Caller, w http.ResponseWriter, r *http.R
 	httpx.WriteValue(w, http.StatusOK, splits)
 }
 
-type splitRequest struct {
-	Split string `json:"split,omitempty"`
+// A taskRequest is the body of a task route.
+type taskRequest interface {
+	split() *string
+
+	// arguments are those that follow the split, in a call of the environment's own method.
+	arguments() []any
 }
 
-func (r splitRequest) splitName() string { return r.Split }
+type splitRequest struct {
+	Split *string `json:"split,omitempty"`
+}
 
-// readSplit reads the body of a task route, and finds its split. If it can't, it replies and returns false.
-func readSplit[R interface{ splitName() string }](h *Handler, c session.Caller, w http.ResponseWriter, r *http.Request) (req R, split envcore.Split, ok bool) {
+type indexRequest struct {
+	splitRequest
+	Index int `json:"index"`
+}
+
+type rangeRequest struct {
+	splitRequest
+	Start *int `json:"start,omitempty"`
+	Stop  *int `json:"stop,omitempty"`
+}
+
+func (r splitRequest) split() *string   { return r.Split }
+func (r splitRequest) arguments() []any { return nil }
+func (r indexRequest) arguments() []any { return []any{r.Index} }
+func (r rangeRequest) arguments() []any { return []any{r.Start, r.Stop} }
+
+// readSplit reads the body of a task route, and finds its split. It returns false if it has replied: with an
+// error, or for an environment that lists its own tasks, with opening and the value of its method.
+func readSplit[R taskRequest](h *Handler, c session.Caller, w http.ResponseWriter, r *http.Request, opening, method string) (req R, split envcore.Split, ok bool) {
 	if !hasTasks(c, w) || !httpx.DecodeBody(h.Budget, w, r, &req) {
 		return req, split, false
 	}
-	split, err := c.Env.Spec.Tasks.Split(req.splitName())
+	if listsOwnTasks(c) && req.split() == nil {
+		httpx.WriteError(w, wire.Invalid(schema.Missing("split")), "body")
+		return req, split, false
+	} else if listsOwnTasks(c) {
+		h.writeOwnTasks(c, w, r, opening, method, append([]any{req.split()}, req.arguments()...)...)
+		return req, split, false
+	}
+	split, err := c.Env.Spec.Tasks.Split(*cmp.Or(req.split(), new("")))
 	if err != nil {
 		httpx.WriteDetail(w, http.StatusBadRequest, err.Error())
 	}
@@ -65,54 +99,34 @@ func readSplit[R interface{ splitName() string }](h *Handler, c session.Caller, 
 
 // ServeTaskCount serves POST /num_tasks.
 func (h *Handler) ServeTaskCount(c session.Caller, w http.ResponseWriter, r *http.Request) {
-	if listsOwnTasks(c) {
-		h.serveOwnTaskCount(c, w, r)
-		return
-	}
-	if _, split, ok := readSplit[splitRequest](h, c, w, r); ok {
+	if _, split, ok := readSplit[splitRequest](h, c, w, r, `{"num_tasks":`, "num_tasks"); ok {
 		httpx.WriteValue(w, http.StatusOK, httpx.Object{"num_tasks": split.Len})
 	}
 }
 
 // ServeTask serves POST /task.
 func (h *Handler) ServeTask(c session.Caller, w http.ResponseWriter, r *http.Request) {
-	if listsOwnTasks(c) {
-		h.serveOwnTask(c, w, r)
-		return
-	}
-	req, split, ok := readSplit[struct {
-		splitRequest
-		Index int `json:"index"`
-	}](h, c, w, r)
+	const opening = `{"task":`
+	req, split, ok := readSplit[indexRequest](h, c, w, r, opening, "get_task")
 	if ok && (req.Index < 0 || req.Index >= split.Len) {
 		httpx.WriteDetail(w, http.StatusBadRequest, fmt.Sprintf("index must be 0 to %d for split %q", split.Len-1, split.Name))
 	} else if ok {
-		httpx.WriteJSON(w, http.StatusOK, append(appendTask([]byte(`{"task":`), split, req.Index), '}'))
+		httpx.WriteJSON(w, http.StatusOK, append(appendTask([]byte(opening), split, req.Index), '}'))
 	}
 }
 
 // ServeTasks serves POST /tasks.
 func (h *Handler) ServeTasks(c session.Caller, w http.ResponseWriter, r *http.Request) {
-	if listsOwnTasks(c) {
-		h.serveOwnTasks(c, w, r)
-		return
-	}
-	if _, split, ok := readSplit[splitRequest](h, c, w, r); ok {
-		h.writeTasks(w, jsonx.AppendString([]byte(`{"env_name":`), c.Env.Spec.Name), split, 0, split.Len)
+	opening := string(jsonx.AppendString([]byte(`{"env_name":`), c.Env.Spec.Name)) + `,"tasks":`
+	if _, split, ok := readSplit[splitRequest](h, c, w, r, opening, "list_tasks"); ok {
+		h.writeTasks(w, opening, split, 0, split.Len)
 	}
 }
 
 // ServeTaskRange serves POST /task_range.
 func (h *Handler) ServeTaskRange(c session.Caller, w http.ResponseWriter, r *http.Request) {
-	if listsOwnTasks(c) {
-		h.serveOwnTaskRange(c, w, r)
-		return
-	}
-	req, split, ok := readSplit[struct {
-		splitRequest
-		Start *int `json:"start,omitempty"`
-		Stop  *int `json:"stop,omitempty"`
-	}](h, c, w, r)
+	const opening = `{"tasks":`
+	req, split, ok := readSplit[rangeRequest](h, c, w, r, opening, "get_task_range")
 	bound := func(i *int, absent int) int { // as in a Python slice
 		if i == nil {
 			return absent
@@ -122,14 +136,14 @@ func (h *Handler) ServeTaskRange(c session.Caller, w http.ResponseWriter, r *htt
 		return min(*i, split.Len)
 	}
 	if ok {
-		h.writeTasks(w, []byte("{"), split, bound(req.Start, 0), bound(req.Stop, split.Len))
+		h.writeTasks(w, opening, split, bound(req.Start, 0), bound(req.Stop, split.Len))
 	}
 }
 
-// writeTasks ends an open object with a list of tasks. It streams them, as a split may have millions.
-func (h *Handler) writeTasks(w http.ResponseWriter, buf []byte, split envcore.Split, start, stop int) {
+// writeTasks ends the object that opening starts with a list of tasks. It streams them, as a split may have millions.
+func (h *Handler) writeTasks(w http.ResponseWriter, opening string, split envcore.Split, start, stop int) {
 	w.Header()["Content-Type"] = httpx.JSONContentType
-	buf = append(jsonx.AppendName(buf, "tasks"), '[')
+	buf := []byte(opening + "[")
 	for i := start; i < stop; i++ {
 		if buf = appendTask(buf, split, i); i < stop-1 {
 			buf = append(buf, ',')
