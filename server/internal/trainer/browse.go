@@ -115,11 +115,7 @@ type EpisodesQuery struct {
 
 // ServeEpisodes serves GET /episodes.
 func (h *Handler) ServeEpisodes(_ session.Caller, w http.ResponseWriter, r *http.Request) {
-	var q EpisodesQuery
-	if !h.hasStore(w) || !httpx.ReadQuery(w, r, &q) {
-		return
-	}
-	h.answerFromStore(w, func(reader *store.Reader) (any, error) {
+	answerQuery(h, w, r, func(reader *store.Reader, q EpisodesQuery) (any, error) {
 		found, next, err := reader.Search(store.Search{
 			Filter: q.filter(),
 			Below:  *cmp.Or(q.Before, new(int64)), Stride: *cmp.Or(q.Stride, new(int64(1))), Window: searchWindow, Limit: pageSize(q.Limit),
@@ -140,11 +136,7 @@ type EntriesQuery struct {
 
 // ServeEpisode serves GET /episodes/{id}.
 func (h *Handler) ServeEpisode(_ session.Caller, w http.ResponseWriter, r *http.Request) {
-	var q EntriesQuery
-	if !h.hasStore(w) || !httpx.ReadQuery(w, r, &q) {
-		return
-	}
-	h.answerFromStore(w, func(reader *store.Reader) (any, error) {
+	answerQuery(h, w, r, func(reader *store.Reader, q EntriesQuery) (any, error) {
 		e, err := namedEpisode(reader, r)
 		if err != nil {
 			return nil, err
@@ -204,6 +196,14 @@ func (h *Handler) hasStore(w http.ResponseWriter) bool {
 		httpx.WriteDetail(w, http.StatusNotImplemented, "this server records no episodes: start it with --store")
 	}
 	return h.Store != nil
+}
+
+// answerQuery is answerFromStore for a request whose query is a Q.
+func answerQuery[Q any](h *Handler, w http.ResponseWriter, r *http.Request, answer func(*store.Reader, Q) (any, error)) {
+	var q Q
+	if h.hasStore(w) && httpx.ReadQuery(w, r, &q) {
+		h.answerFromStore(w, func(reader *store.Reader) (any, error) { return answer(reader, q) })
+	}
 }
 
 // answerFromStore replies with what answer returns.

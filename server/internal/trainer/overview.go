@@ -6,7 +6,6 @@ import (
 
 	"github.com/gymd-dev/gymd/internal/store"
 	"github.com/gymd-dev/gymd/internal/store/episodes"
-	"github.com/gymd-dev/gymd/server/internal/httpx"
 	"github.com/gymd-dev/gymd/server/internal/session"
 )
 
@@ -40,11 +39,7 @@ type OverviewQuery struct {
 
 // ServeOverview serves GET /episodes/overview.
 func (h *Handler) ServeOverview(_ session.Caller, w http.ResponseWriter, r *http.Request) {
-	var q OverviewQuery
-	if !h.hasStore(w) || !httpx.ReadQuery(w, r, &q) {
-		return
-	}
-	h.answerFromStore(w, func(reader *store.Reader) (any, error) {
+	answerQuery(h, w, r, func(reader *store.Reader, q OverviewQuery) (any, error) {
 		return episodes.Summarize(r.Context(), reader, episodes.OverviewQuery{
 			Filter: q.filter(), Stretch: q.stretch(), Page: q.page(), Order: cmp.Or(q.Sort, "-id"), ByTime: q.Axis == "time", WithParts: q.Parts,
 		})
@@ -62,11 +57,7 @@ type GroupsQuery struct {
 
 // ServeGroups serves GET /episodes/tasks.
 func (h *Handler) ServeGroups(_ session.Caller, w http.ResponseWriter, r *http.Request) {
-	var q GroupsQuery
-	if !h.hasStore(w) || !httpx.ReadQuery(w, r, &q) {
-		return
-	}
-	h.answerFromStore(w, func(reader *store.Reader) (any, error) {
+	answerQuery(h, w, r, func(reader *store.Reader, q GroupsQuery) (any, error) {
 		return episodes.Groups(r.Context(), reader, episodes.GroupQuery{
 			Env: q.Env, Of: *cmp.Or(q.Of, new(int64)), Stretch: q.stretch(), Page: q.page(), Mark: q.Mark, Order: q.Sort,
 		})
