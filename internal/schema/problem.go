@@ -20,23 +20,17 @@ type Problems []Problem
 
 // String names each field and its fix, since clients show only the message.
 func (ps Problems) String() string {
-	var b strings.Builder
+	texts := make([]string, len(ps))
 	for i, p := range ps {
-		if i > 0 {
-			b.WriteString("; ")
+		var path []string
+		for _, part := range p.Loc {
+			path = append(path, fmt.Sprint(part))
 		}
-		for j, part := range p.Loc {
-			if j > 0 {
-				b.WriteByte('.')
-			}
-			fmt.Fprint(&b, part)
+		if texts[i] = p.Msg; path != nil {
+			texts[i] = strings.Join(path, ".") + ": " + p.Msg
 		}
-		if len(p.Loc) > 0 {
-			b.WriteString(": ")
-		}
-		b.WriteString(p.Msg)
 	}
-	return b.String()
+	return strings.Join(texts, "; ")
 }
 
 // Unknown reports a member that is not among the known ones.
@@ -53,22 +47,19 @@ func Missing(name string) Problem {
 	return Problem{Type: "missing", Loc: []any{name}, Msg: "this field is required"}
 }
 
+// jsonTypes has, for each type, pydantic's name for a value that is not of it, and the words for it.
+var jsonTypes = map[string]struct{ problem, words string }{
+	"string":  {"string_type", "a string"},
+	"integer": {"int_type", "an integer"},
+	"number":  {"float_type", "a number"},
+	"boolean": {"bool_type", "true or false"},
+	"array":   {"list_type", "an array"},
+	"object":  {"dict_type", "an object"},
+}
+
 // Mistyped reports a value that is not of the wanted JSON type.
 func Mistyped(want string, value []byte, loc ...any) Problem {
-	pydanticName, words := want, "a "+want
-	switch want {
-	case "integer":
-		pydanticName, words = "int", "an integer"
-	case "number":
-		pydanticName = "float"
-	case "boolean":
-		pydanticName, words = "bool", "true or false"
-	case "array":
-		pydanticName, words = "list", "an array"
-	case "object":
-		pydanticName, words = "dict", "an object"
-	}
-	return Problem{Type: pydanticName + "_type", Loc: loc, Msg: "must be " + words + ", not " + clip(string(value))}
+	return Problem{Type: jsonTypes[want].problem, Loc: loc, Msg: "must be " + jsonTypes[want].words + ", not " + clip(string(value))}
 }
 
 // Add appends p unless the list is full.
@@ -79,11 +70,10 @@ func (ps *Problems) Add(p Problem) {
 }
 
 // Under puts part in front of each problem's location.
-func (ps Problems) Under(part any) Problems {
+func (ps Problems) Under(part any) {
 	for i := range ps {
 		ps[i].Loc = append([]any{part}, ps[i].Loc...)
 	}
-	return ps
 }
 
 // clip shortens outside text for a message.

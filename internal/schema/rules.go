@@ -185,25 +185,21 @@ func ruleLocation(path string) []any {
 	return loc
 }
 
+// comparisons words the rules that bound a number or a length.
+var comparisons = map[string]string{
+	"min": "at least", "gte": "at least", "max": "at most", "lte": "at most",
+	"gt": "more than", "lt": "less than", "len": "exactly",
+}
+
 func ruleMessage(f validator.FieldError) string {
-	subject := "must be"
-	if k := f.Kind(); k == reflect.String || k == reflect.Slice || k == reflect.Map {
-		subject = "must have a length of"
-	}
-	switch f.Tag() {
-	case "min", "gte":
-		return subject + " at least " + f.Param()
-	case "max", "lte":
-		return subject + " at most " + f.Param()
-	case "gt":
-		return subject + " more than " + f.Param()
-	case "lt":
-		return subject + " less than " + f.Param()
-	case "len":
-		return subject + " exactly " + f.Param()
-	case "oneof":
+	switch comparison, kind := comparisons[f.Tag()], f.Kind(); {
+	case comparison != "" && (kind == reflect.String || kind == reflect.Slice || kind == reflect.Map):
+		return "must have a length of " + comparison + " " + f.Param()
+	case comparison != "":
+		return "must be " + comparison + " " + f.Param()
+	case f.Tag() == "oneof":
 		return "must be one of: " + f.Param()
-	case "required":
+	case f.Tag() == "required":
 		return "must not be empty or zero"
 	}
 	return "must meet the rule " + strings.TrimSuffix(f.Tag()+"="+f.Param(), "=")
