@@ -69,24 +69,16 @@ type CodeResult struct {
 	TimeShare float64
 }
 
-// A codeRunner is a running step's access to Python.
-type codeRunner interface {
-	NewInterpreter() (Interpreter, error)
-	RunPython(ctx context.Context, code string) (CodeResult, error)
-	HasCodeMode() bool
-	ExecuteCode(ctx context.Context, code string) (CodeResult, error)
-}
-
 // NewInterpreter returns an interpreter apart from the episode's own, such as for
 // grading. The caller closes it. The environment's [Spec] must have RunsCode.
 func NewInterpreter(ctx context.Context) (Interpreter, error) {
-	return running[codeRunner](ctx).NewInterpreter()
+	return running(ctx).NewInterpreter()
 }
 
 // RunPython runs code in the episode's Python session, whose variables last until the
 // episode ends. The error is a fault. The environment's [Spec] must have RunsCode.
 func RunPython(ctx context.Context, code string) (CodeResult, error) {
-	return running[codeRunner](ctx).RunPython(ctx, code)
+	return running(ctx).RunPython(ctx, code)
 }
 
 // PythonTool returns the tool python(code), the built-in tool of gpt-oss and its like. It runs

@@ -61,7 +61,7 @@ type Callable func(arguments any) (*ToolResult, error)
 // or tool that ctx belongs to, one at a time. Each call takes the step path: it is validated,
 // counted, scored and listed in metadata.tool_calls, and its reward is added to the step's.
 func (MCPEnvironment) Callables(ctx context.Context) (map[string]Callable, error) {
-	step := running[driver.ToolCaller](ctx)
+	step := running(ctx)
 	tools, err := step.ListTools()
 	callables := make(map[string]Callable, len(tools))
 	for _, tool := range tools {
@@ -79,13 +79,13 @@ func (MCPEnvironment) Callables(ctx context.Context) (map[string]Callable, error
 
 // SupportsCodeMode reports whether the session that ctx belongs to has code mode on.
 func (MCPEnvironment) SupportsCodeMode(ctx context.Context) bool {
-	return running[codeRunner](ctx).HasCodeMode()
+	return running(ctx).HasCodeMode()
 }
 
 // ExecuteCode runs Python with the tools as functions, as a [CodeAction] does, from within
 // Step or a tool. The calls are made as by [MCPEnvironment.Callables]. The error is a fault.
 func (MCPEnvironment) ExecuteCode(ctx context.Context, code string) (CodeResult, error) {
-	return running[codeRunner](ctx).ExecuteCode(ctx, code)
+	return running(ctx).ExecuteCode(ctx, code)
 }
 
 func (r *router) Decode(data jsonx.Value, codeMode bool) (action driver.Action, err error) {

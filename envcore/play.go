@@ -36,20 +36,18 @@ func playTools(kind *driver.Kind) []ToolDef {
 			if problems := noArguments.DecodeValue(arguments, new(Empty), nil); problems != nil {
 				return driver.Reply{}, invalid(problems...)
 			}
-			player := running[driver.Player](ctx)
-			observation, done := player.Observe()
-			return view(player, observation, done)
+			observation, done := running(ctx).Observe()
+			return view(ctx, observation, done)
 		},
 	}
 	act := driver.Tool{
 		Tool: mcp.Tool{Name: "act", Description: "Take an action, and get the next observation.", InputSchema: kind.Action, OutputSchema: output},
 		Run: func(ctx context.Context, arguments jsonx.Value) (driver.Reply, error) {
-			player := running[driver.Player](ctx)
-			observation, done, err := player.Act(arguments)
+			observation, done, err := running(ctx).Act(arguments)
 			if err != nil {
 				return driver.Reply{}, err
 			}
-			return view(player, observation, done)
+			return view(ctx, observation, done)
 		},
 	}
 	return []ToolDef{toolDef(observe), toolDef(act)}
@@ -65,10 +63,10 @@ func played(observation *jsonschema.Schema) *jsonschema.Schema {
 }
 
 // view is the result of observe or act: the observation, and then an image if there is one.
-func view(player driver.Player, observation []byte, done bool) (driver.Reply, error) {
+func view(ctx context.Context, observation []byte, done bool) (driver.Reply, error) {
 	data := fmt.Appendf(nil, `{"observation":%s,"done":%t}`, observation, done)
 	result := textResult(string(data), data)
-	frame, err := player.Frame()
+	frame, err := running(ctx).Frame()
 	if frame != nil {
 		result.Content = append(result.Content, &mcp.ImageContent{MIMEType: "image/png", Data: frame})
 	}

@@ -121,7 +121,7 @@ func (t *TaskSpec) Split(name string) (Split, error) {
 
 // CurrentTask returns the task of the episode that ctx belongs to, from its Reset on.
 // It is the zero Task if the environment has none.
-func CurrentTask(ctx context.Context) Task { return running[interface{ Task() Task }](ctx).Task() }
+func CurrentTask(ctx context.Context) Task { return running(ctx).Task() }
 
 // TaskTool returns the tool get_task(), which gives an agent the prompt of the episode's task.
 func TaskTool(opts ...ToolOption) ToolDef {

@@ -15,8 +15,6 @@ type StepKey struct{}
 
 // A Step is the request that is running, as an environment reaches it through its context.
 // The functions of envcore with the same names say what the methods do.
-//
-// The value also implements [Player] and [ToolCaller].
 type Step interface {
 	// Instance is nil until the instance has been opened.
 	Instance() Instance
@@ -43,6 +41,19 @@ type Step interface {
 
 	// Recovered returns the fault for a panic. It is called during the recovery, and logs the stack.
 	Recovered(value any) error
+
+	// Observe serves the tool observe. done says that the running step is the episode's last.
+	Observe() (observation []byte, done bool)
+
+	// Act serves the tool act. The action's reward and ending become the running tool call's.
+	Act(action jsonx.Value) (observation []byte, done bool, err error)
+
+	// Frame returns a PNG of the environment as it is now, or nil if the caller gets no image.
+	Frame() ([]byte, error)
+
+	// ListTools and CallTool let a step use the environment's tools. Each call is a step too.
+	ListTools() ([]*mcp.Tool, error)
+	CallTool(name string, arguments []byte) (*ToolResult, error)
 }
 
 // A Queue is where steps wait for something scarce, as the engine sees it. It must be comparable.
@@ -63,22 +74,4 @@ func Pause(ctx context.Context, limit time.Duration) (resume func()) {
 		return step.Pause(limit)
 	}
 	return func() {}
-}
-
-// A Player serves the tools observe and act.
-type Player interface {
-	// Observe returns the last observation, and whether the running step is the episode's last.
-	Observe() (observation []byte, done bool)
-
-	// Act takes one of the environment's own actions, whose reward and ending become the running tool call's.
-	Act(action jsonx.Value) (observation []byte, done bool, err error)
-
-	// Frame returns a PNG of the environment as it is now, or nil if the caller gets no image.
-	Frame() ([]byte, error)
-}
-
-// A ToolCaller lets a step call the environment's tools. Each call is a step too.
-type ToolCaller interface {
-	ListTools() ([]*mcp.Tool, error)
-	CallTool(name string, arguments []byte) (*ToolResult, error)
 }

@@ -18,7 +18,10 @@ import (
 
 func (s *Session) hasCodeMode() bool { return s.opts.CodeMode && s.kind.UsesTools }
 
-func (c *call) executeCode(ctx context.Context, code string) (envcore.CodeResult, error) {
+func (x *stepContext) HasCodeMode() bool { return x.session.hasCodeMode() }
+
+func (x *stepContext) ExecuteCode(ctx context.Context, code string) (envcore.CodeResult, error) {
+	c := x.call()
 	if !c.session.hasCodeMode() {
 		return envcore.CodeResult{}, fault(envcore.ReasonSandbox, "code mode is off")
 	}
@@ -50,13 +53,13 @@ func (c *call) callFromCode(name string, arguments []byte) (*driver.ToolResult, 
 		return nil, &envcore.ToolError{Type: envcore.ToolTimeout, Message: fmt.Sprintf("the tool calls of one step may take %v in all", limit)}
 	}
 	defer func() { c.nested.timeUsed += c.restartClock() }()
-	return c.callNested(name, arguments)
+	return c.context().CallTool(name, arguments)
 }
 
 // codeStep runs code as one step, and leaves the trainer's share of the result in the metadata.
 func (c *call) codeStep(ctx context.Context, code string) (envcore.CodeResult, error) {
 	c.nested.codeStep, c.nested.log = true, []byte("[")
-	res, err := c.executeCode(ctx, code)
+	res, err := c.context().ExecuteCode(ctx, code)
 	if res.Result != nil {
 		c.context().SetMetadata("result", res.Result)
 	}

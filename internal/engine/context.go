@@ -18,12 +18,7 @@ import (
 // Step, a tool or a rubric, and the [driver.Step] in that context.
 type stepContext call
 
-var _ interface {
-	context.Context
-	driver.Step
-	driver.Player
-	driver.ToolCaller
-} = (*stepContext)(nil)
+var _ driver.Step = (*stepContext)(nil)
 
 func (c *call) context() *stepContext { return (*stepContext)(c) }
 func (x *stepContext) call() *call    { return (*call)(x) }
@@ -156,19 +151,3 @@ func (x *stepContext) Frame() ([]byte, error) {
 }
 
 func (x *stepContext) ListTools() ([]*mcp.Tool, error) { return x.call().ownTools() }
-
-func (x *stepContext) CallTool(name string, arguments []byte) (*driver.ToolResult, error) {
-	return x.call().callNested(name, arguments)
-}
-
-func (x *stepContext) NewInterpreter() (envcore.Interpreter, error) { return x.call().newInterpreter() }
-
-func (x *stepContext) RunPython(ctx context.Context, code string) (envcore.CodeResult, error) {
-	return x.call().runIn(ctx, pythonSession, envcore.Program{Code: code})
-}
-
-func (x *stepContext) HasCodeMode() bool { return x.session.hasCodeMode() }
-
-func (x *stepContext) ExecuteCode(ctx context.Context, code string) (envcore.CodeResult, error) {
-	return x.call().executeCode(ctx, code)
-}

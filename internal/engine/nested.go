@@ -35,8 +35,9 @@ type nestedCalls struct {
 // inCodeStep reports whether a code step is running, and not one of its calls.
 func (in *nestedCalls) inCodeStep() bool { return in.codeStep && in.depth == 0 }
 
-// callNested runs a tool call inside the step that holds the turn, and passes its reward and ending on to that step.
-func (c *call) callNested(name string, arguments []byte) (*driver.ToolResult, error) {
+// CallTool runs a tool call inside the step that holds the turn, and passes its reward and ending on to that step.
+func (x *stepContext) CallTool(name string, arguments []byte) (*driver.ToolResult, error) {
+	c := x.call()
 	if err := c.admitNested(); err != nil {
 		return nil, err
 	}

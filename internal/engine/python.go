@@ -8,16 +8,16 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 )
 
-// newInterpreter returns an interpreter whose random module follows the episode's seed.
-func (c *call) newInterpreter() (envcore.Interpreter, error) {
-	executor := c.session.opts.Executor
+// NewInterpreter returns an interpreter whose random module follows the episode's seed.
+func (x *stepContext) NewInterpreter() (envcore.Interpreter, error) {
+	executor := x.session.opts.Executor
 	if executor == nil {
 		err := fault(envcore.ReasonSandbox, "this session can't run code: set RunsCode in the environment's Spec")
-		c.fail(err)
+		x.call().fail(err)
 		return nil, err
 	}
 	// Code can read its seed back, so it gets a digest of the episode's.
-	digest := sha256.Sum256(binary.LittleEndian.AppendUint64([]byte("gymd python "), c.episode.seed))
+	digest := sha256.Sum256(binary.LittleEndian.AppendUint64([]byte("gymd python "), x.episode.seed))
 	return executor.NewInterpreter(binary.LittleEndian.Uint64(digest[:])), nil
 }
 
@@ -29,6 +29,10 @@ const (
 
 type interpreters [2]envcore.Interpreter
 
+func (x *stepContext) RunPython(ctx context.Context, code string) (envcore.CodeResult, error) {
+	return x.call().runIn(ctx, pythonSession, envcore.Program{Code: code})
+}
+
 func (c *call) runIn(ctx context.Context, which int, program envcore.Program) (res envcore.CodeResult, err error) {
 	c.episode.ranPython = true
 	nested := c.nested.inCode && which == pythonSession
@@ -38,7 +42,7 @@ func (c *call) runIn(ctx context.Context, which int, program envcore.Program) (r
 	}
 	slot := &c.instance.interpreters[which]
 	if *slot == nil {
-		if *slot, err = c.newInterpreter(); err != nil {
+		if *slot, err = c.context().NewInterpreter(); err != nil {
 			return res, err
 		}
 	}
