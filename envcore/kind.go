@@ -64,19 +64,24 @@ type Spec struct {
 	MaxSessions int
 
 	// A driver takes the place of Define's Go type, for an environment in another language.
-	hidden[driver.Driver] //nolint:unused // the linter does not follow Reveal
+	hiddenDriver //nolint:unused // the linter does not follow Reveal
 }
 
 // A Kind is a checked environment type, with the schemas and MCP servers that
 // all its sessions share. It is safe for concurrent use.
 type Kind struct {
-	hidden[driver.Kind] //nolint:unused // the linter does not follow Reveal
-	spec                Spec
-	schemas             Schemas
+	hiddenKind //nolint:unused // the linter does not follow Reveal
+	spec       Spec
+	schemas    Schemas
 }
 
-// hidden holds the part of a type that only gymd's own packages can reach.
-type hidden[T any] = driver.Hidden[T] //nolint:unused // the linter does not follow Reveal
+// These hold the parts of types that only gymd's own packages can reach. Go's docs leave out an embedded type only if it has a plain name.
+type (
+	hiddenDriver = driver.Hidden[driver.Driver]    //nolint:unused // the linter does not follow Reveal
+	hiddenKind   = driver.Hidden[driver.Kind]      //nolint:unused // the linter does not follow Reveal
+	hiddenTool   = driver.Hidden[driver.Tool]      //nolint:unused // the linter does not follow Reveal
+	hiddenRules  = driver.Hidden[driver.TaskRules] //nolint:unused // the linter does not follow Reveal
+)
 
 // DefaultStepTimeout is below the 60 s that OpenEnv's client waits for a reply.
 const DefaultStepTimeout = 50 * time.Second

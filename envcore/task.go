@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gymd-dev/gymd/internal/driver"
-
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -73,7 +71,7 @@ type TaskSpec struct {
 	// reference is nil if the task has none.
 	Audit func(Task) (reference, empty []CallToolAction)
 
-	hidden[driver.TaskRules] //nolint:unused // the linter does not follow Reveal
+	hiddenRules //nolint:unused // the linter does not follow Reveal
 }
 
 func checkSplits(splits []Split) error {

@@ -18,10 +18,10 @@ import (
 
 // A ToolDef is a tool of an environment type. Make one with [Tool].
 type ToolDef struct {
-	hidden[driver.Tool] //nolint:unused // the linter does not follow Reveal
-	only                *Mode
-	receiver            reflect.Type // the type of instance that it needs
-	err                 error        // reported at registration, with the other tools' errors
+	hiddenTool //nolint:unused // the linter does not follow Reveal
+	only       *Mode
+	receiver   reflect.Type // the type of instance that it needs
+	err        error        // reported at registration, with the other tools' errors
 }
 
 func toolDef(tool driver.Tool) (d ToolDef) {
