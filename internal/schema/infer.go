@@ -16,13 +16,11 @@ import (
 // Infer returns the schema of t's JSON form, with the bounds of its validate tags.
 func Infer(t reflect.Type) (*jsonschema.Schema, error) {
 	custom := map[reflect.Type]*jsonschema.Schema{}
-	walkTypes(t, map[reflect.Type]bool{}, func(t reflect.Type) bool {
-		s := customSchema(t)
-		if s != nil {
-			custom[t] = s
+	for _, part := range appendTypes(nil, t) {
+		if s := customSchema(part); s != nil {
+			custom[part] = s
 		}
-		return s == nil
-	})
+	}
 	s, err := jsonschema.ForType(indirect(t), &jsonschema.ForOptions{TypeSchemas: custom})
 	if err != nil {
 		return nil, err
@@ -52,23 +50,20 @@ func customSchema(t reflect.Type) *jsonschema.Schema {
 	return nil
 }
 
-// walkTypes visits t and, while visit returns true, the types that its JSON form is made of.
-func walkTypes(t reflect.Type, seen map[reflect.Type]bool, visit func(reflect.Type) bool) {
-	if seen[t] {
-		return
+// appendTypes appends t and the types that its JSON form is made of, each once.
+func appendTypes(types []reflect.Type, t reflect.Type) []reflect.Type {
+	if slices.Contains(types, t) {
+		return types
 	}
-	seen[t] = true
-	if !visit(t) {
-		return
-	}
-	switch t.Kind() {
+	switch types = append(types, t); t.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		walkTypes(t.Elem(), seen, visit)
+		types = appendTypes(types, t.Elem())
 	case reflect.Struct:
 		for _, f := range jsonFields(t) {
-			walkTypes(f.Type, seen, visit)
+			types = appendTypes(types, f.Type)
 		}
 	}
+	return types
 }
 
 // refine adds what jsonschema.ForType leaves out.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,16 +29,10 @@ var sharedValidator = sync.OnceValue(func() *validator.Validate {
 
 // hasRules reports whether any field in t has a validate tag.
 func hasRules(t reflect.Type) bool {
-	found := false
-	walkTypes(t, map[reflect.Type]bool{}, func(t reflect.Type) bool {
-		if t.Kind() == reflect.Struct {
-			for _, f := range jsonFields(t) {
-				found = found || f.Tag.Get("validate") != ""
-			}
-		}
-		return true
+	isTagged := func(f reflect.StructField) bool { return f.Tag.Get("validate") != "" }
+	return slices.ContainsFunc(appendTypes(nil, t), func(part reflect.Type) bool {
+		return part.Kind() == reflect.Struct && slices.ContainsFunc(jsonFields(part), isTagged)
 	})
-	return found
 }
 
 // checkRules finds a misspelt validate tag now. The validator would panic on it at the first call.
@@ -47,12 +42,11 @@ func checkRules(t reflect.Type) (err error) {
 			err = fmt.Errorf("bad validate tag in %s: %v", t, r)
 		}
 	}()
-	walkTypes(t, map[reflect.Type]bool{}, func(t reflect.Type) bool {
-		if t.Kind() == reflect.Struct {
-			_ = sharedValidator().Struct(reflect.New(t).Interface()) // only a panic matters
+	for _, part := range appendTypes(nil, t) {
+		if part.Kind() == reflect.Struct {
+			_ = sharedValidator().Struct(reflect.New(part).Interface()) // only a panic matters
 		}
-		return true
-	})
+	}
 	return nil
 }
 
