@@ -214,7 +214,7 @@ func TestSSESurvivesBadMessages(t *testing.T) {
 		require.Equal(t, http.StatusAccepted, r.post(endpoint, c[0]).status)
 		assert.Equal(t, c[1], event().text("error.code"))
 	}
-	r.post(endpoint, rpc("tools/call", `{"name":"wait"}`))
+	require.Equal(t, http.StatusAccepted, r.post(endpoint, rpc("tools/call", `{"name":"wait"}`)).status)
 	<-r.Blocked
 	require.NoError(t, res.Body.Close())
 	<-r.Closed

@@ -8,6 +8,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
 	"github.com/gymd-dev/gymd/internal/wire"
 	"github.com/gymd-dev/gymd/server/internal/memory"
 	"github.com/gymd-dev/gymd/server/internal/session"
@@ -53,7 +55,7 @@ func (h *Handler) readLines(ctx context.Context, s *session.Session, in *bufio.R
 		}
 		if failure != nil {
 			req, _ := wire.ParseRPC(line) // only for the id
-			if err := lines.write(wire.AppendRPCResponse(nil, req.ID, nil, failure)); err != nil {
+			if err := lines.write(wire.AppendRPCResponse(nil, req.ID, nil, failure), jsonrpc.ID{}); err != nil {
 				return err
 			}
 		}

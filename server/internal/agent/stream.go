@@ -33,12 +33,16 @@ type stream struct {
 	writer  *memory.Writer // optional; with it every message counts against the budget, as many small ones may wait
 
 	mu      sync.Mutex
-	pending map[jsonrpc.ID]*memory.Reservation // calls that await their reply
-	idle    chan struct{}                      // optional; closed when the last of them has it
+	pending map[any]*memory.Reservation // calls that await their reply, by jsonrpc.ID or as replying
+	idle    chan struct{}               // optional; closed when the last of them has it
 }
 
+// replying is the key of the call whose reply is being written. The client may have that before the
+// write returns, so the call's id, and its place among the maxPending, are free already.
+type replying struct{}
+
 func newStream(id string, send func([]byte) error) *stream {
-	return &stream{id: id, send: send, incoming: make(chan jsonrpc.Message), closed: make(chan struct{}), pending: map[jsonrpc.ID]*memory.Reservation{}}
+	return &stream{id: id, send: send, incoming: make(chan jsonrpc.Message), closed: make(chan struct{}), pending: map[any]*memory.Reservation{}}
 }
 
 // deliver passes a client's message to the SDK, or returns why it can't. It takes over the message's reservation.
@@ -74,11 +78,15 @@ func (s *stream) deliver(ctx context.Context, m memory.Message, header http.Head
 func (s *stream) await(id jsonrpc.ID, m memory.Message) *wire.RPCError {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	waiting := len(s.pending)
+	if _, ok := s.pending[replying{}]; ok {
+		waiting--
+	}
 	if _, taken := s.pending[id]; taken {
 		return wire.RPCErrorf(wire.RPCInvalidRequest, "a request with this id still awaits its reply")
 	} else if s.pending == nil {
 		return wire.RPCErrorf(wire.RPCInvalidRequest, "the session is closed")
-	} else if len(s.pending) >= maxPending {
+	} else if waiting >= maxPending {
 		return wire.RPCErrorf(wire.RPCServerError, "%d requests await their replies: send more once they have come", maxPending)
 	}
 	if s.writer != nil && m.Reservation == nil {
@@ -101,12 +109,22 @@ func (s *stream) countNotification(size int) {
 	}
 }
 
-// settle ends the wait for a call's reply.
-func (s *stream) settle(id jsonrpc.ID) {
+// beginReply frees the id of the call that is being answered, if there is one.
+func (s *stream) beginReply(id jsonrpc.ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.pending[id].Release()
-	if delete(s.pending, id); len(s.pending) == 0 && s.idle != nil {
+	if held, ok := s.pending[id]; ok {
+		delete(s.pending, id)
+		s.pending[replying{}] = held
+	}
+}
+
+// settle ends the wait for a call's reply.
+func (s *stream) settle(key any) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pending[key].Release()
+	if delete(s.pending, key); len(s.pending) == 0 && s.idle != nil {
 		close(s.idle)
 		s.idle = nil
 	}
@@ -127,12 +145,15 @@ func (s *stream) answered() <-chan struct{} {
 	return s.idle
 }
 
-func (s *stream) write(data []byte) error {
+// write sends a message. call is the id of the pending call that it answers, or else zero.
+func (s *stream) write(data []byte, call jsonrpc.ID) error {
 	if s.writer != nil {
 		defer s.writer.Reserve(len(data)).Release()
 	}
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	s.beginReply(call)
+	defer s.settle(replying{})
 	select {
 	case <-s.closed:
 		return io.EOF
@@ -159,14 +180,16 @@ func (s *stream) Read(ctx context.Context) (jsonrpc.Message, error) {
 }
 
 func (s *stream) Write(_ context.Context, m jsonrpc.Message) error {
-	data, err := jsonrpc.EncodeMessage(m)
-	if err == nil {
-		err = s.write(data)
-	}
+	var call jsonrpc.ID
 	if res, ok := m.(*jsonrpc.Response); ok {
-		s.settle(res.ID)
+		call = res.ID
 	}
-	return err
+	data, err := jsonrpc.EncodeMessage(m)
+	if err != nil {
+		s.settle(call)
+		return err
+	}
+	return s.write(data, call)
 }
 
 func (s *stream) Close() error {
