@@ -121,10 +121,10 @@ func (b *binding) connected(ctx context.Context, r request) (*upstream, context.
 	if b.lost && r.needsState {
 		return nil, nil, ErrStateLost
 	}
-	if ctx = s.withEpisode(ctx, r.Header, b.id); b.upstream == nil {
-		if err := b.bind(ctx); err != nil {
+	if b.upstream == nil {
+		if err := b.bind(s.withEpisode(ctx, r.Header, b.id)); err != nil {
 			return nil, nil, err
 		}
 	}
-	return b.upstream, ctx, nil
+	return b.upstream, s.withEpisode(ctx, r.Header, b.id), nil // bind may have changed the id
 }

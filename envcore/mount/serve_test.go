@@ -1,10 +1,14 @@
 package mount_test
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -156,4 +160,45 @@ func TestEachRequestForwardsItsOwnHeaders(t *testing.T) {
 		requests := far.seen()
 		require.Equal(t, key, requests[len(requests)-1]["X-User-Key"])
 	}
+}
+
+func TestTheCallThatReplacesAnUpstreamCarriesTheNewID(t *testing.T) {
+	var mu sync.Mutex
+	var ids []string
+	var failPing atomic.Bool
+	_, sessions := overHTTP(t)
+	far := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if bytes.Contains(body, []byte(`"ping"`)) && failPing.Swap(false) {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		} else if bytes.Contains(body, []byte(`"tools/call"`)) {
+			mu.Lock()
+			ids = append(ids, r.Header.Get("X-Session-Id"))
+			mu.Unlock()
+		}
+		sessions.ServeHTTP(w, r)
+	}))
+	url, _ := serveKind(t, server.Config{}, kindOf(t, mount.Server{Label: "up", URL: far}))
+	agent, err := mcpconn.Dial(t.Context(), mcpconn.Config{URL: url + "/mcp", PreferSession: true})
+	require.NoError(t, err)
+	defer agent.Close()
+
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err = agent.Call(mcpconn.WithProgress(ctx, func(float64, float64, string) {
+		failPing.Store(true)
+		cancel()
+	}), "up__hang", nil)
+	require.ErrorIs(t, err, context.Canceled)
+	for range 2 {
+		_, err = agent.Call(t.Context(), "up__total", nil)
+		require.NoError(t, err)
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	require.Len(t, ids, 3)
+	require.NotEqual(t, ids[0], ids[1])
+	require.Equal(t, ids[1], ids[2])
 }
