@@ -91,3 +91,13 @@ func TestTheApproversTimeIsNotTheCalls(t *testing.T) {
 		})
 	}
 }
+
+func TestAnApprovalIsFixedAtOpen(t *testing.T) {
+	s, _ := overHTTP(t)
+	s.RequireApproval = &mount.Approval{Always: only("add")}
+	m := open(t, mount.Options{Approver: func(context.Context, mount.ApprovalRequest) (bool, error) { return false, nil }}, s)
+	s.RequireApproval.Always.ToolNames[0] = "total"
+	env := envtest.New(t, define(m, envcore.Spec{}))
+	require.NotNil(t, env.Call("up__add", args{"n": 1}).Observation.Error)
+	require.Equal(t, 0, value[int](t, env, "up__total", nil))
+}

@@ -41,7 +41,7 @@ func (m *Mount) call(ctx context.Context, t *tool, arguments []byte, by origin) 
 	if arguments, err = portable(arguments); err != nil {
 		return nil, &envcore.ToolError{Type: envcore.ToolInvalidArgs, Message: err.Error()}
 	}
-	if by == byAgent && t.server.RequireApproval.covers(t) {
+	if by == byAgent && t.guarded {
 		if err := m.approve(ctx, t, arguments); err != nil {
 			return nil, failed(ctx, err)
 		}

@@ -28,6 +28,7 @@ type tool struct {
 	input     map[string]any
 	arguments schema.Foreign
 	wraps     bool   // its value is under "result"
+	guarded   bool   // an agent's call of it needs approval
 	offeredAs string // empty if the agent doesn't get it
 }
 
@@ -71,7 +72,7 @@ func (s *mounted) newTool(listing *mcp.Tool) *tool {
 	t := &tool{Tool: *listing, server: s, input: map[string]any{"type": "object"}}
 	input, _ := listing.InputSchema.(map[string]any)
 	maps.Copy(t.input, input)
-	t.InputSchema, t.arguments = t.input, schema.NewForeign(t.input)
+	t.InputSchema, t.arguments, t.guarded = t.input, schema.NewForeign(t.input), s.RequireApproval.covers(t)
 	if output, _ := listing.OutputSchema.(map[string]any); output["type"] != "object" {
 		t.OutputSchema = nil // it would invalidate the whole list for clients before 2026-07-28
 	} else if value := property(output, "result"); value != nil && value["type"] != "object" {
