@@ -69,7 +69,7 @@ type binding struct {
 	wasReset atomic.Bool // the server's reset tool has been called
 
 	mu       sync.Mutex
-	id       string    // for X-Session-Id
+	id       string    // for X-Session-Id; that of the upstream, unless it is shared
 	upstream *upstream // nil until the first call, if the handshake needs the caller's headers
 	lost     bool      // an upstream of the episode's own has been discarded, with its state
 	released bool
@@ -77,18 +77,10 @@ type binding struct {
 
 // bind finds an upstream. ctx has the caller's headers, if the handshake needs them.
 func (b *binding) bind(ctx context.Context) (err error) {
-	switch s := b.server; {
-	case s.Shared:
+	if s := b.server; s.Shared {
 		b.upstream, err = s.share(ctx)
-	case s.spares != nil:
-		if b.upstream, err = s.spares.Take(ctx, func(u *upstream) bool { return s.usable(ctx, u) }); err == nil {
-			b.id = b.upstream.id
-		}
-	default:
-		if err = s.starts.Acquire(ctx); err == nil {
-			defer s.starts.Release()
-			b.upstream, err = s.start(ctx, b.id)
-		}
+	} else if b.upstream, err = s.spares.Take(ctx, func(u *upstream) bool { return s.usable(ctx, u) }); err == nil {
+		b.id = b.upstream.id
 	}
 	return err
 }
@@ -113,9 +105,7 @@ func (b *binding) connected(ctx context.Context, r request) (*upstream, context.
 		}
 		if up.discarded.Load() {
 			up.release()
-			if b.upstream = nil; !s.Shared {
-				b.lost, b.id = true, rand.Text()
-			}
+			b.upstream, b.lost = nil, !s.Shared
 		}
 	}
 	if b.lost && r.needsState {

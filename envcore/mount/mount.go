@@ -97,9 +97,8 @@ type mounted struct {
 	transport mcpconn.Transport // as the first upstream found it
 	python    *hosted.Host      // forks the upstreams of a Python server
 
-	spares *process.Spares[*upstream] // nil if the server is shared or gets forwarded headers
+	spares *process.Spares[*upstream] // has room for none if the server is shared or gets forwarded headers
 	shared process.Pool[*upstream]    // has one slot, which an episode holds only while it joins
-	starts *process.Queue             // for handshakes with forwarded headers
 
 	traffic traffic
 	turns   *semaphore.Weighted // of a shared server: a call takes one, or all to be alone
@@ -132,9 +131,7 @@ func Open(ctx context.Context, opts Options, servers ...Server) (*Mount, error) 
 		return nil, err
 	}
 	for _, s := range m.servers {
-		if s.spares != nil {
-			s.spares.Refill()
-		}
+		s.spares.Refill()
 	}
 	return m, nil
 }

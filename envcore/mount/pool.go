@@ -3,7 +3,6 @@ package mount
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"runtime"
@@ -31,12 +30,11 @@ func (s *mounted) initPool(group *process.Group, log *slog.Logger) {
 	if s.turns = semaphore.NewWeighted(alone); s.Shared || s.URL != "" {
 		s.traffic.flying = map[*flight]struct{}{}
 	}
-	if s.Shared || len(s.ForwardHeaders) > 0 {
-		s.starts = process.NewQueue("mounts", starts)
-		return
-	}
 	size := cmp.Or(min(max(s.PoolSize, 0), maxPoolSize), defaultPoolSize)
-	s.spares = process.NewSpares(size, process.NewQueue("mounts", starts), s.startFresh, func(err error) {
+	if s.Shared || len(s.ForwardHeaders) > 0 {
+		size = 0
+	}
+	s.spares = process.NewSpares(size, process.NewQueue("mounts", starts), s.start, func(err error) {
 		if group.Err() == nil {
 			log.Warn("an upstream for the pool could not be started", "error", err)
 		}
@@ -45,14 +43,13 @@ func (s *mounted) initPool(group *process.Group, log *slog.Logger) {
 
 // listTools starts the first upstream, reads its tools, and keeps it for the first episode if it can.
 func (s *mounted) listTools(ctx context.Context) ([]*mcp.Tool, error) {
-	id := rand.Text()
-	ctx, cancel := context.WithTimeout(s.withEpisode(ctx, s.Headers, id), startTimeout)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	u, err := s.start(ctx, id)
+	u, err := s.start(s.withEpisode(ctx, s.Headers, ""))
 	if err != nil {
 		return nil, err
 	}
-	tools, err := u.conn.Tools(ctx)
+	tools, err := u.conn.Tools(s.withEpisode(ctx, s.Headers, u.id))
 	if err != nil {
 		return nil, fmt.Errorf("listing the tools: %w", err)
 	}
@@ -67,7 +64,7 @@ func (s *mounted) listTools(ctx context.Context) ([]*mcp.Tool, error) {
 	switch {
 	case s.Shared:
 		s.shared.Add(u)
-	case s.spares != nil:
+	case len(s.ForwardHeaders) == 0:
 		s.spares.Add(u)
 	default:
 		u.release()
@@ -86,12 +83,6 @@ func (s *mounted) usable(ctx context.Context, u *upstream) bool {
 	return false
 }
 
-// startFresh starts an upstream that has an id of its own.
-func (s *mounted) startFresh(ctx context.Context) (*upstream, error) {
-	id := rand.Text()
-	return s.start(s.withEpisode(ctx, nil, id), id)
-}
-
 // share returns the shared upstream, which it first replaces if that has failed.
 func (s *mounted) share(ctx context.Context) (u *upstream, err error) {
 	err = s.shared.Use(ctx, func(current *upstream) (*upstream, error) {
@@ -99,7 +90,7 @@ func (s *mounted) share(ctx context.Context) (u *upstream, err error) {
 			if u != nil {
 				u.release()
 			}
-			if u, err = s.startFresh(ctx); err != nil {
+			if u, err = s.start(ctx); err != nil {
 				return nil, err
 			}
 		}

@@ -2,6 +2,7 @@ package mount
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -40,8 +41,8 @@ func (u *upstream) release() {
 	}
 }
 
-// start returns an upstream with one user. ctx has the headers for its handshake.
-func (s *mounted) start(ctx context.Context, id string) (_ *upstream, err error) {
+// start returns an upstream with a new id and one user. Its handshake has the forwarded headers of ctx.
+func (s *mounted) start(ctx context.Context) (_ *upstream, err error) {
 	if err := s.outage.current(); err != nil {
 		return nil, err
 	}
@@ -49,12 +50,12 @@ func (s *mounted) start(ctx context.Context, id string) (_ *upstream, err error)
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, errLate)
 	defer cancel()
 	defer func() { s.outage.note(began, err, errors.Is(context.Cause(ctx), errLate)) }()
-	u := &upstream{id: id}
+	u := &upstream{id: rand.Text()}
 	u.users.Store(1)
 	u.end, err = s.group.Start(ctx, func(ctx context.Context) (func(), error) {
 		config, dir, err := s.prepare()
 		if err == nil {
-			u.conn, err = mcpconn.Dial(ctx, config)
+			u.conn, err = mcpconn.Dial(s.withEpisode(ctx, mcpconn.HeaderFrom(ctx), u.id), config)
 		}
 		stop := func() {
 			if u.conn != nil {

@@ -66,7 +66,7 @@ const minSecret = 6
 // secrets returns the Config's own, the header values, those in ctx too, and the URL's credentials and query.
 func (config Config) secrets(ctx context.Context) []string {
 	secrets := slices.Clone(config.Secrets)
-	for _, header := range []http.Header{config.Header, headerFrom(ctx)} {
+	for _, header := range []http.Header{config.Header, HeaderFrom(ctx)} {
 		for _, values := range header {
 			for _, value := range values {
 				_, credentials, _ := strings.Cut(value, " ") // as in "Bearer ..."

@@ -35,7 +35,8 @@ func WithHeader(ctx context.Context, header http.Header) context.Context {
 	return context.WithValue(ctx, headerKey{}, header)
 }
 
-func headerFrom(ctx context.Context) http.Header {
+// HeaderFrom returns what [WithHeader] has added.
+func HeaderFrom(ctx context.Context) http.Header {
 	header, _ := ctx.Value(headerKey{}).(http.Header)
 	return header
 }
@@ -95,7 +96,7 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 
 	req = req.Clone(ctx)
 	maps.Copy(req.Header, l.config.Header)
-	maps.Copy(req.Header, headerFrom(asked))
+	maps.Copy(req.Header, HeaderFrom(asked))
 	res, err := l.next.Do(req)
 	if err != nil {
 		release()
