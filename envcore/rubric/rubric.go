@@ -91,12 +91,8 @@ func Named(name string, r envcore.Rubric) envcore.Rubric {
 		} else if s == nil {
 			return nil, nil
 		}
-		parts := map[string]float64{name: s.Value}
-		for inner, value := range s.Parts {
-			parts[name+"."+inner] = value
-		}
-		return &envcore.Score{Value: s.Value, Parts: parts}, nil
-	}, weightsOf(1, r).under(name), r)
+		return &envcore.Score{Value: s.Value, Parts: under(name, s.Value, s.Parts)}, nil
+	}, under(name, 1, weightsOf(1, r)), r)
 }
 
 // Weight multiplies r's value. Within [Sum] it makes a weighted sum.

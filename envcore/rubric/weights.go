@@ -41,25 +41,22 @@ func weightsOf(factor float64, parts ...envcore.Rubric) weights {
 	for _, part := range parts {
 		if c, ok := part.(interface{ allWeights() weights }); ok {
 			for name, weight := range c.allWeights() {
-				all.add(name, factor*weight)
+				weight *= factor
+				if other, ok := all[name]; ok && other != weight {
+					weight = math.NaN()
+				}
+				all[name] = weight
 			}
 		}
 	}
 	return all
 }
 
-func (w weights) add(name string, weight float64) {
-	if other, ok := w[name]; ok && other != weight {
-		weight = math.NaN()
-	}
-	w[name] = weight
-}
-
-// under returns the weights of a part that has this name and holds w.
-func (w weights) under(name string) weights {
-	named := weights{name: 1}
-	for inner, weight := range w {
-		named[name+"."+inner] = weight
+// under returns the values or the weights of a part that has a name: its own, and those of the parts within it.
+func under(name string, own float64, within map[string]float64) map[string]float64 {
+	named := map[string]float64{name: own}
+	for inner, value := range within {
+		named[name+"."+inner] = value
 	}
 	return named
 }
@@ -67,11 +64,7 @@ func (w weights) under(name string) weights {
 // sequenceWeights gives a weight only to what is in the last part, since the others are conditions and pay nothing.
 func sequenceWeights(parts []envcore.Rubric) weights {
 	last := max(len(parts)-1, 0)
-	all := weightsOf(math.NaN(), parts[:last]...)
-	for name, weight := range weightsOf(1, parts[last:]...) {
-		all.add(name, weight)
-	}
-	return all
+	return weightsOf(1, Weight(math.NaN(), Sum(parts[:last]...)), Sum(parts[last:]...))
 }
 
 // shown returns the weights that are known, or nil if each of those is 1.

@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"errors"
 	"strings"
 	"time"
@@ -54,13 +53,4 @@ func (c Config) check() error {
 		return errors.New("a limit must not be negative")
 	}
 	return nil
-}
-
-func (c Config) withDefaults() Config {
-	c.Concurrency = cmp.Or(c.Concurrency, 8)
-	c.Attempts = cmp.Or(c.Attempts, 3)
-	c.Timeout = cmp.Or(c.Timeout, 40*time.Second)
-	c.MaxStepsBytes = cmp.Or(c.MaxStepsBytes, 64<<10)
-	c.MaxReplyTokens = cmp.Or(c.MaxReplyTokens, 4096)
-	return c
 }

@@ -5,16 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/modelapi"
 )
-
-func newEndpoint(c Config) *modelapi.Endpoint {
-	client := modelapi.NewClient(c.BaseURL, &http.Transport{MaxIdleConnsPerHost: c.Concurrency, IdleConnTimeout: 90 * time.Second})
-	return &modelapi.Endpoint{BaseURL: c.BaseURL, Key: c.APIKey, Client: client, Retries: c.Attempts - 1, MaxBytes: 4 << 20}
-}
 
 var (
 	errContextFull = errors.New("the prompt and MaxReplyTokens don't fit the model's context")

@@ -2,9 +2,12 @@
 package judge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/rubric"
@@ -24,12 +27,18 @@ type judge struct {
 // [envcore.ReasonUpstream]. Steps too long to judge are the policy's doing: they score 0
 // and set metadata.judge_skipped. So never give a judge a negative weight.
 // Errors omit the response's text, which could echo the key.
-func New(config Config) (envcore.Rubric, error) {
-	if err := config.check(); err != nil {
+func New(c Config) (envcore.Rubric, error) {
+	if err := c.check(); err != nil {
 		return nil, fmt.Errorf("judge: %w", err)
 	}
-	config = config.withDefaults()
-	j := &judge{config: config, endpoint: newEndpoint(config), slots: process.NewQueue("judges", config.Concurrency)}
+	c.Concurrency = cmp.Or(c.Concurrency, 8)
+	c.Attempts = cmp.Or(c.Attempts, 3)
+	c.Timeout = cmp.Or(c.Timeout, 40*time.Second)
+	c.MaxStepsBytes = cmp.Or(c.MaxStepsBytes, 64<<10)
+	c.MaxReplyTokens = cmp.Or(c.MaxReplyTokens, 4096)
+	client := modelapi.NewClient(c.BaseURL, &http.Transport{MaxIdleConnsPerHost: c.Concurrency, IdleConnTimeout: 90 * time.Second})
+	endpoint := &modelapi.Endpoint{BaseURL: c.BaseURL, Key: c.APIKey, Client: client, Retries: c.Attempts - 1, MaxBytes: 4 << 20}
+	j := &judge{config: c, endpoint: endpoint, slots: process.NewQueue("judges", c.Concurrency)}
 	return rubric.Final(j.score), nil
 }
 
