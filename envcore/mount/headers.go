@@ -54,12 +54,3 @@ func (s *Server) withEpisode(ctx context.Context, from http.Header, id string) c
 	}
 	return mcpconn.WithHeader(ctx, picked)
 }
-
-// fixedHeader returns the headers that go with every request, whoever the caller.
-func (s *Server) fixedHeader() http.Header {
-	fixed := s.Headers.Clone()
-	for _, name := range s.ForwardHeaders {
-		delete(fixed, name)
-	}
-	return fixed
-}

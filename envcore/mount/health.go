@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/internal/mcpconn"
+	"github.com/gymd-dev/gymd/internal/process"
 )
 
 const pingTimeout = 2 * time.Second
@@ -22,24 +23,23 @@ func (u *upstream) timedWait(ctx context.Context, done <-chan struct{}, limit ti
 	tick := min(limit/4+1, 250*time.Millisecond)
 	timer := time.NewTimer(tick)
 	defer timer.Stop()
-	var ran, waited time.Duration // first read after a tick, so that a quick call pays nothing for it
+	var last process.Usage // first read after a tick, so that a quick call pays nothing for it
 	for first := true; limit > 0 && ctx.Err() == nil; first = false {
 		select {
 		case <-done:
 			return true, spent
 		case <-ctx.Done():
 		case <-timer.C:
-			nowRan, nowWaited := u.conn.CoreTime()
-			counted := tick
-			if !first && nowWaited > waited {
+			now, counted := u.conn.Usage(), tick
+			if !first && now.Waited > last.Waited {
 				// Threads wait side by side, so the sum may be more than the share of the tick that was lost.
-				lost, used := nowWaited-waited, max(nowRan-ran, 0)
+				lost, used := now.Waited-last.Waited, max(now.Ran-last.Ran, 0)
 				counted -= min(lost, time.Duration(float64(tick)*float64(lost)/float64(lost+used)))
 			}
 			if limit -= counted; !first {
 				spent += counted
 			}
-			ran, waited = nowRan, nowWaited
+			last = now
 			timer.Reset(tick)
 		}
 	}

@@ -79,8 +79,11 @@ func (s *mounted) start(ctx context.Context) (_ *upstream, err error) {
 // prepare makes the [EpisodeDir] of a new upstream, if it needs one.
 func (s *mounted) prepare() (config mcpconn.Config, dir string, err error) {
 	config = mcpconn.Config{
-		Command: s.Command, Dir: s.Dir, Env: s.Env, URL: s.URL, Header: s.fixedHeader(),
+		Command: s.Command, Dir: s.Dir, Env: s.Env, URL: s.URL, Header: s.Headers.Clone(),
 		Secrets: s.Secrets, Transport: s.transport, PreferSession: true, Noise: s.noise,
+	}
+	for _, name := range s.ForwardHeaders {
+		delete(config.Header, name) // it must not stand in for a caller's
 	}
 	if s.python != nil {
 		config.Spawn = s.python.Spawn

@@ -4,6 +4,7 @@
 package mcpconn
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -13,7 +14,6 @@ import (
 	"net/url"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -161,12 +161,7 @@ func connect(ctx context.Context, config Config, transport Transport, revision s
 		return nil, c.config.Redact(ctx, err)
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
-	go func() {
-		if err := c.session.Wait(); err != nil {
-			c.end(err)
-		}
-		c.end(errClosed)
-	}()
+	go func() { c.end(cmp.Or(c.session.Wait(), errClosed)) }()
 	return c, nil
 }
 
@@ -192,12 +187,12 @@ func (c *Conn) Crashed() bool {
 	return ok && (command.garbled.Load() || command.endedByItself())
 }
 
-// CoreTime is [process.Child.CoreTime] for a command, and zero for a URL.
-func (c *Conn) CoreTime() (ran, waited time.Duration) {
+// Usage is that of a command, and zero for a URL.
+func (c *Conn) Usage() process.Usage {
 	if command, ok := c.link.(*command); ok {
-		return command.CoreTime()
+		return command.Usage()
 	}
-	return 0, 0
+	return process.Usage{}
 }
 
 // Ping checks that the server answers. Revisions that have no ping are asked for their tools.

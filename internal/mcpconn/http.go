@@ -1,6 +1,7 @@
 package mcpconn
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -105,7 +106,9 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	answering.Store(true)
 	if req.Method == http.MethodPost {
 		l.lastPost.Store(int64(res.StatusCode))
-		posted(asked)
+		if posted, ok := asked.Value(postedKey{}).(func(context.Context)); ok {
+			posted(asked)
+		}
 	}
 	res.Body = releasingBody{res.Body, release}
 	switch mediaType, _, _ := mime.ParseMediaType(res.Header.Get("Content-Type")); {
@@ -114,7 +117,7 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	case mediaType == "application/json":
 		return l.buffered(res)
 	case mediaType == "text/event-stream":
-		res.Body = boundedEvents(res.Body, l.inspector)
+		res.Body = &boundedLines{Closer: res.Body, from: bufio.NewReader(res.Body), prefix: "data: ", inspector: l.inspector}
 	}
 	return res, nil // the SDK reads nothing else
 }

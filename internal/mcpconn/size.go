@@ -35,6 +35,7 @@ var (
 // boundedLines passes on a stream with a message on each line. It turns an answer that is too
 // long into an error with the same id, and drops any other such line, so one request fails at most.
 type boundedLines struct {
+	io.Closer // for a response's body
 	from      *bufio.Reader
 	prefix    string     // of a line that has a message
 	inspector *inspector // for Read
@@ -79,11 +80,4 @@ func (b *boundedLines) next() (line []byte, err error) {
 		return nil, err
 	}
 	return fmt.Appendf(nil, `%s{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":"too large"}}`+"\n", b.prefix, id[1], codeTooLarge), err
-}
-
-func boundedEvents(stream io.ReadCloser, in *inspector) io.ReadCloser {
-	return struct {
-		io.Reader
-		io.Closer
-	}{&boundedLines{from: bufio.NewReader(stream), prefix: "data: ", inspector: in}, stream}
 }

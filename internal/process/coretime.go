@@ -65,12 +65,8 @@ func (u Usage) Since(earlier Usage, passed time.Duration) time.Duration {
 // Usage looks at the child now.
 func (f *Fork) Usage() Usage { return usageOf(f.Process) }
 
-// CoreTime returns how long the living threads of the command and its descendants
-// have run, and how long they have waited for a core. Without Linux's /proc both are zero.
-func (c *Child) CoreTime() (ran, waited time.Duration) {
-	u := usageOf(c.cmd.Process)
-	return u.Ran, u.Waited
-}
+// Usage looks at the command now.
+func (c *Child) Usage() Usage { return usageOf(c.cmd.Process) }
 
 func usageOf(root *os.Process) (u Usage) {
 	pids := []int{root.Pid}
