@@ -47,15 +47,12 @@ func (t *txn) exec(stmt *sql.Stmt, args ...any) (sql.Result, error) {
 }
 
 func (t *txn) addEntry(at journal.Mark, e *journal.Entry) error {
-	var seed, reward any
+	var seed any
 	if e.Seed != nil {
 		seed = strconv.FormatUint(*e.Seed, 10)
 	}
-	if e.Reward != nil {
-		reward = *e.Reward
-	}
 	_, err := t.exec(t.stmt.addEntry, at.Episode, int64(at.Entries), string(e.Kind), text(e.Request), e.Direct, text(e.Observation), text(e.Metadata),
-		reward, e.Done, e.Truncated, e.EndReason, int64(e.StepCount), e.Total, e.RanPython, seed, e.EpisodeID, text(e.Task),
+		e.Reward, e.Done, e.Truncated, e.EndReason, int64(e.StepCount), e.Total, e.RanPython, seed, e.EpisodeID, text(e.Task),
 		e.Began.UnixMicro(), e.Took.Microseconds())
 	if err == nil && e.Done {
 		var total any

@@ -21,28 +21,19 @@ func resolved(path string) string {
 	return path
 }
 
-// lock keeps a second server off the store, as both would recover the same sessions.
+// takeLock keeps a second server off the store, as both would recover the same sessions.
 // The file's time says when it was taken.
-func lock(path string) (*os.File, error) {
-	f, err := os.OpenFile(lockPath(path), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
+func (s *Store) takeLock(path string) (err error) {
+	if s.lock, err = os.OpenFile(lockPath(path), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
+		return err
 	}
 	for range 10 { // lockedSince holds it for a moment
-		if err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-			break
+		if err = syscall.Flock(int(s.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+			return os.Chtimes(s.lock.Name(), time.Time{}, time.Now())
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	if err != nil {
-		err = fmt.Errorf("another server is using it: %w", err)
-	} else {
-		err = os.Chtimes(f.Name(), time.Time{}, time.Now())
-	}
-	if err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return f, nil
+	return fmt.Errorf("another server is using it: %w", err)
 }
 
 // lockedSince returns when the running server opened the store, or zero if there is none.

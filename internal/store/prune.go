@@ -48,8 +48,6 @@ type pruner struct {
 	reader, writer *sql.DB // searches may be long, so they run outside the write lock
 	done           Pruned
 	ignoreBefore   int64 // in a dry run, which leaves the stale sessions there: their argument of sessionIsStale
-
-	afterSweep func() // optional
 }
 
 // sessionIsStale is SQL about a row of sessions. Its argument is a time.
@@ -111,9 +109,6 @@ func sweepEach[T any](ctx context.Context, p *pruner, items []T, drop func(*swee
 			return err
 		}
 		p.done = s.counts
-		if p.afterSweep != nil {
-			p.afterSweep()
-		}
 		if !p.DryRun {
 			// SQLite's lock has no queue. A server that has waited for it tries again within as long, and 2 ms.
 			resume := time.Now().Add(time.Since(locked) + 4*time.Millisecond)

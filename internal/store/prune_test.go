@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -67,6 +68,17 @@ func TestPruneSparesAllThatARunningServerHolds(t *testing.T) {
 	assert.Equal(t, 5, entries)
 }
 
+// A watched context tells of each look at its error, which a prune takes before each transaction.
+type watched struct {
+	context.Context
+	looked func()
+}
+
+func (w watched) Err() error {
+	w.looked()
+	return w.Context.Err()
+}
+
 func TestEachTransactionOfAPruneIsSmall(t *testing.T) {
 	s, path := openNew(t)
 	played(t, s, "", 3*rowsPerSweep, 0)
@@ -77,14 +89,16 @@ func TestEachTransactionOfAPruneIsSmall(t *testing.T) {
 		return rows, bytes
 	}
 	rows, bytes := left()
-	p := pruner{PruneOptions: everything, path: path, afterSweep: func() {
+	check := func() {
 		rowsNow, bytesNow := left()
 		assert.LessOrEqual(t, rows-rowsNow, rowsPerSweep)
 		assert.LessOrEqual(t, bytes-bytesNow, bytesPerSweep)
 		rows, bytes = rowsNow, bytesNow
 		record(t, live, event(journal.Step, false))
-	}}
-	require.NoError(t, p.run(t.Context()))
+	}
+	_, err := Prune(watched{t.Context(), check}, path, everything)
+	require.NoError(t, err)
+	check()
 	assert.Zero(t, rows)
 }
 

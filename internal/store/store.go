@@ -81,7 +81,7 @@ func (s *Store) open(path string) (err error) {
 			return err
 		}
 	}
-	if s.lock, err = lock(path); err != nil {
+	if err := s.takeLock(path); err != nil {
 		return err
 	}
 	if isNew() {
