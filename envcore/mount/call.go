@@ -60,15 +60,13 @@ func (m *Mount) call(ctx context.Context, t *tool, arguments []byte, by origin) 
 
 // failed makes sure that a fault ends the episode.
 func failed(ctx context.Context, err error) error {
-	if err != nil {
-		engine.Fail(ctx, err)
-	}
+	engine.Fail(ctx, err)
 	return err
 }
 
 func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte, by origin) (*driver.ToolResult, error) {
 	s := t.server
-	defer stopClock(ctx)()
+	defer driver.StopClock(ctx)()
 	if caller.Progress != nil {
 		ctx = mcpconn.WithProgress(ctx, caller.Progress)
 	}

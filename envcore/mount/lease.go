@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/gymd-dev/gymd/internal/driver"
 )
@@ -30,11 +29,8 @@ func (p pools) ForwardedHeaders() (names []string) {
 	return names
 }
 
-// stopClock stops the step's clock for work in which each start, ping and call has a limit of its own.
-func stopClock(ctx context.Context) (resume func()) { return driver.Pause(ctx, 24*time.Hour) }
-
 func (p pools) Acquire(ctx context.Context) (driver.Lease, error) {
-	defer stopClock(ctx)()
+	defer driver.StopClock(ctx)()
 	bindings := make(lease, 0, len(p.servers))
 	for _, s := range p.servers {
 		b, err := &binding{server: s, id: rand.Text()}, s.group.Err()

@@ -57,8 +57,7 @@ func interruption(err error) error {
 func (in *interpreter) Run(ctx context.Context, program envcore.Program) (res envcore.CodeResult, err error) {
 	config := in.sandbox.config
 	config.Timeout = cmp.Or(in.timeLimit, config.Timeout)
-	r := &run{ctx: ctx, share: process.Share{Cores: cores, Memory: in.sandbox.memory}, config: config}
-	r.pauseStep()
+	r := &run{ctx: ctx, share: process.Share{Cores: cores, Memory: in.sandbox.memory}, config: config, resumeStep: driver.StopClock(ctx)}
 	defer func() {
 		r.share.Release()
 		r.resumeStep()

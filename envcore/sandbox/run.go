@@ -25,9 +25,6 @@ const (
 	closingInterval = 4 * time.Millisecond
 )
 
-// maxPause only keeps a step's deadline finite while its code, which has a clock of its own, runs or waits.
-const maxPause = 24 * time.Hour
-
 // cores bounds how many programs compute at once, in all sandboxes. The kernel
 // alone would share the machine by process, and so leave the server next to nothing among many loops.
 // A program holds none while it waits for anything else, so programs that call each other can't deadlock.
@@ -55,7 +52,7 @@ type run struct {
 	share      process.Share
 	ctx        context.Context
 	config     Config
-	resumeStep func() // starts the step's clock again
+	resumeStep func() // starts the step's clock again, which load would run down
 	usedBefore time.Duration
 	unsent     int // how much of a message was still to be written at the last check
 	nextCheck  time.Time
@@ -63,9 +60,6 @@ type run struct {
 	finished   bool
 	overLimit  bool // on files
 }
-
-// pauseStep stops the step's clock, which load would run down.
-func (r *run) pauseStep() { r.resumeStep = driver.Pause(r.ctx, maxPause) }
 
 func (r *run) start(p *child) {
 	r.child, r.usedBefore, r.began = p, p.clock.used(), time.Now()
@@ -101,17 +95,16 @@ func (r *run) execute(next []byte, call func(string, json.RawMessage) (json.RawM
 		arguments := resultValue(m.Arguments)
 		r.resumeStep()
 		value, err := call(*m.Tool, arguments)
-		r.pauseStep()
+		r.resumeStep = driver.StopClock(r.ctx)
 		r.clock.resume()
-		next = fmt.Appendf(nil, `{"call":%d,`, m.Call)
+		key := "value"
 		if refused, ok := errors.AsType[*envcore.ToolError](err); ok {
+			key = "error"
 			value, _ = jsonx.Marshal(refused) // only strings
-			next = append(append(append(next, `"error":`...), value...), "}\n"...)
 		} else if err != nil {
 			return m, err
-		} else {
-			next = append(jsonx.AppendLine(append(next, `"value":`...), value), "}\n"...)
 		}
+		next = append(jsonx.AppendLine(fmt.Appendf(nil, `{"call":%d,%q:`, m.Call, key), value), "}\n"...)
 	}
 }
 

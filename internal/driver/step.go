@@ -75,3 +75,6 @@ func Pause(ctx context.Context, limit time.Duration) (resume func()) {
 	}
 	return func() {}
 }
+
+// StopClock is [Pause] for work that has time limits of its own. A day only keeps the step's deadline finite.
+func StopClock(ctx context.Context) (resume func()) { return Pause(ctx, 24*time.Hour) }

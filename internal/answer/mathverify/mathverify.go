@@ -28,7 +28,6 @@ const (
 	memoryLimit = 512 << 20
 	maxWorkers  = 16
 	maxKept     = 1 << 16 // grades
-	maxWait     = 24 * time.Hour
 )
 
 // ErrMissing matches the error of a grader that can't be had with this interpreter on this
@@ -48,7 +47,7 @@ func Equal(ctx context.Context, reference, answer string) (equal bool, why strin
 	if g == nil {
 		g = Shared("")
 	}
-	defer driver.Pause(ctx, maxWait)()
+	defer driver.StopClock(ctx)()
 	return g.Equal(ctx, reference, answer)
 }
 

@@ -116,14 +116,11 @@ func find(named string) (installation, error) {
 			lacking = cmp.Or(lacking, found.Python)
 		}
 	}
+	advice := "is not installed: name a Python that has it with --python, or run"
 	if lacking == "" {
-		return installation{}, fmt.Errorf("math-verify needs Python 3.10 or later: name one with --python, and run: %s", installCommand("python3"))
+		advice, lacking = "needs Python 3.10 or later: name one with --python, and run", "python3"
 	}
-	return installation{}, fmt.Errorf("math-verify is not installed: name a Python that has it with --python, or run: %s", installCommand(lacking))
-}
-
-func installCommand(python string) string {
-	return python + " -m pip install math-verify==" + testedVersion
+	return installation{}, fmt.Errorf("math-verify %s: %s -m pip install math-verify==%s", advice, lacking, testedVersion)
 }
 
 func (found installation) start(config sandbox.Config) (*sandbox.Sandbox, error) {
