@@ -16,25 +16,17 @@ func addCallbackTools(server *mcp.Server) {
 	addRawTool(server, "test_elicitation_sep1330_enums", "Show a form with each kind of choice.", showForm(formWithEnums()))
 }
 
-type sampleArguments struct {
-	Prompt string `json:"prompt"`
-}
-
-func sample(ctx context.Context, req *mcp.CallToolRequest, args sampleArguments) (*mcp.CallToolResult, any, error) {
-	answer, err := req.Session.CreateMessage(ctx, askModel(args.Prompt))
+func sample(ctx context.Context, req *mcp.CallToolRequest, args arguments) (*mcp.CallToolResult, any, error) {
+	answer, err := req.Session.CreateMessage(ctx, askModel(args["prompt"]))
 	if err != nil {
 		return nil, nil, err
 	}
 	return reply(answer.Content), nil, nil
 }
 
-type identifyArguments struct {
-	Message string `json:"message"`
-}
-
-func identifyUser(ctx context.Context, req *mcp.CallToolRequest, args identifyArguments) (*mcp.CallToolResult, any, error) {
+func identifyUser(ctx context.Context, req *mcp.CallToolRequest, args arguments) (*mcp.CallToolResult, any, error) {
 	fields := object{"username": object{"type": "string"}, "email": object{"type": "string"}}
-	result, err := showForm(form(args.Message, fields, "username", "email"))(ctx, req)
+	result, err := showForm(form(args["message"], fields, "username", "email"))(ctx, req)
 	return result, nil, err
 }
 

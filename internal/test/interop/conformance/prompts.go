@@ -6,8 +6,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
+type arguments = map[string]string
+
 func addPrompts(server *mcp.Server) {
-	type arguments = map[string]string
 	add := func(name, description string, required []string, write func(arguments) *mcp.GetPromptResult) {
 		prompt := &mcp.Prompt{Name: name, Description: description}
 		for _, argument := range required {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"path"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -23,6 +22,5 @@ func addResources(server *mcp.Server) {
 }
 
 func readRecord(_ context.Context, req *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
-	id := path.Base(strings.TrimSuffix(req.Params.URI, "/data"))
-	return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: req.Params.URI, MIMEType: "text/plain", Text: "Record " + id}}}, nil
+	return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: req.Params.URI, MIMEType: "text/plain", Text: "The record at " + req.Params.URI}}}, nil
 }
