@@ -73,6 +73,8 @@ type Config struct {
 	Refusal func(status int, body []byte) error
 }
 
+func (config Config) isCommand() bool { return len(config.Command) > 0 || config.Spawn != nil }
+
 // A Conn is a session with a server. It is safe for concurrent use.
 type Conn struct {
 	config    Config
@@ -102,7 +104,7 @@ var errClosed = errors.New("the connection is closed")
 
 // Dial connects and shakes hands. ctx limits only that, and may come from [WithHeader].
 func Dial(ctx context.Context, config Config) (*Conn, error) {
-	if len(config.Command) > 0 || config.Spawn != nil {
+	if config.isCommand() {
 		return dial(ctx, config, Stdio)
 	}
 	if config.Transport != "" {
@@ -140,7 +142,7 @@ func connect(ctx context.Context, config Config, transport Transport, revision s
 	c := &Conn{config: config, transport: transport}
 	c.inspector.taskTools = map[string]bool{}
 	var wire mcp.Transport
-	if transport == Stdio {
+	if config.isCommand() {
 		c.link, wire, err = openStdio(ctx, config, &c.inspector)
 	} else {
 		c.link, wire, err = openHTTP(config, transport, &c.inspector)

@@ -82,3 +82,11 @@ func TestAToolThatRequiresTasksIsLeftOut(t *testing.T) {
 		}
 	}
 }
+
+func TestAURLTakesOnlyTheTransportsOfHTTP(t *testing.T) {
+	url := serve(t, http.NotFoundHandler())
+	for _, transport := range []mcpconn.Transport{mcpconn.Stdio, "websocket"} {
+		_, err := mcpconn.Dial(t.Context(), mcpconn.Config{URL: url, Transport: transport})
+		require.ErrorContains(t, err, "the transport of a URL is streamable-http or sse")
+	}
+}
