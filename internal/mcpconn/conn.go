@@ -73,13 +73,10 @@ type Config struct {
 	Refusal func(status int, body []byte) error
 }
 
-func (config Config) isCommand() bool { return len(config.Command) > 0 || config.Spawn != nil }
-
 // A Conn is a session with a server. It is safe for concurrent use.
 type Conn struct {
-	config    Config
+	config    Config // with the transport in use
 	session   *mcp.ClientSession
-	transport Transport
 	link      link
 	progress  progressRoutes
 	inspector inspector
@@ -93,6 +90,8 @@ type Conn struct {
 
 // A link is what carries a session.
 type link interface {
+	mcp.Transport
+
 	// close frees all that the link holds within a second. It calls endSession at the right moment.
 	close(endSession func())
 
@@ -104,11 +103,13 @@ var errClosed = errors.New("the connection is closed")
 
 // Dial connects and shakes hands. ctx limits only that, and may come from [WithHeader].
 func Dial(ctx context.Context, config Config) (*Conn, error) {
-	if config.isCommand() {
+	switch {
+	case len(config.Command) > 0 || config.Spawn != nil:
 		return dial(ctx, config, Stdio)
-	}
-	if config.Transport != "" {
+	case config.Transport == Streamable || config.Transport == SSE:
 		return dial(ctx, config, config.Transport)
+	case config.Transport != "":
+		return nil, fmt.Errorf("the transport of a URL is %s or %s, not %q", Streamable, SSE, config.Transport)
 	}
 	c, err := dial(ctx, config, Streamable)
 	if _, refused := errors.AsType[postRefused](err); !refused {
@@ -126,26 +127,25 @@ func Dial(ctx context.Context, config Config) (*Conn, error) {
 }
 
 func dial(ctx context.Context, config Config, transport Transport) (*Conn, error) {
-	if transport == SSE {
-		return connect(ctx, config, transport, lastWithSessions)
+	if config.Transport = transport; transport == SSE {
+		return connect(ctx, config, lastWithSessions)
 	}
 	if config.PreferSession {
-		c, err := connect(ctx, config, transport, lastWithSessions)
+		c, err := connect(ctx, config, lastWithSessions)
 		if rpc, ok := errors.AsType[*jsonrpc.Error](err); !ok || rpc.Code == codeNotSent {
 			return c, err
 		}
 	}
-	return connect(ctx, config, transport, "")
+	return connect(ctx, config, "")
 }
 
-func connect(ctx context.Context, config Config, transport Transport, revision string) (_ *Conn, err error) {
-	c := &Conn{config: config, transport: transport}
+func connect(ctx context.Context, config Config, revision string) (_ *Conn, err error) {
+	c := &Conn{config: config}
 	c.inspector.taskTools = map[string]bool{}
-	var wire mcp.Transport
-	if config.isCommand() {
-		c.link, wire, err = openStdio(ctx, config, &c.inspector)
+	if config.Transport == Stdio {
+		c.link, err = openStdio(ctx, config, &c.inspector)
 	} else {
-		c.link, wire, err = openHTTP(config, transport, &c.inspector)
+		c.link, err = openHTTP(config, &c.inspector)
 	}
 	if err != nil {
 		return nil, c.config.Redact(ctx, err)
@@ -154,7 +154,7 @@ func connect(ctx context.Context, config Config, transport Transport, revision s
 		Capabilities:                &mcp.ClientCapabilities{}, // by default the SDK offers roots, and a server may drop its own for them
 		ProgressNotificationHandler: c.progress.deliver,
 	})
-	if c.session, err = client.Connect(ctx, wire, &mcp.ClientSessionOptions{ProtocolVersion: revision}); err != nil {
+	if c.session, err = client.Connect(ctx, c.link, &mcp.ClientSessionOptions{ProtocolVersion: revision}); err != nil {
 		if ctx.Err() != nil {
 			err = fmt.Errorf("no answer to the handshake: %w", ctx.Err())
 		}
@@ -168,7 +168,7 @@ func connect(ctx context.Context, config Config, transport Transport, revision s
 }
 
 // Transport returns the transport in use.
-func (c *Conn) Transport() Transport { return c.transport }
+func (c *Conn) Transport() Transport { return c.config.Transport }
 
 // Revision returns the revision of MCP that was agreed.
 func (c *Conn) Revision() string { return c.Server().ProtocolVersion }
@@ -177,7 +177,7 @@ func (c *Conn) Revision() string { return c.Server().ProtocolVersion }
 func (c *Conn) Server() *mcp.InitializeResult { return c.session.InitializeResult() }
 
 // Stateless reports whether the server has no way to tell this connection from another.
-func (c *Conn) Stateless() bool { return c.transport == Streamable && c.session.ID() == "" }
+func (c *Conn) Stateless() bool { return c.Transport() == Streamable && c.session.ID() == "" }
 
 // Ended reports whether the connection is known to be over. It sends nothing.
 func (c *Conn) Ended() bool { return c.life.Err() != nil }
@@ -254,7 +254,7 @@ func (c *Conn) do(ctx context.Context, request func(context.Context) error) erro
 	requestCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()
-	if c.transport != Stdio {
+	if c.Transport() != Stdio {
 		request = c.withCancellation(request)
 	}
 	err := request(requestCtx)

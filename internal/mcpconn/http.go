@@ -54,25 +54,24 @@ type httpLink struct {
 	lastPost atomic.Int64 // its status
 }
 
-func openHTTP(config Config, transport Transport, in *inspector) (link, mcp.Transport, error) {
+func openHTTP(config Config, in *inspector) (link, error) {
 	origin, err := url.Parse(config.URL)
 	if err != nil || origin.Host == "" || (origin.Scheme != "http" && origin.Scheme != "https") {
-		return nil, nil, errors.New("the MCP server's URL must look like http://127.0.0.1:8000/mcp") // its own may hold a secret
+		return nil, errors.New("the MCP server's URL must look like http://127.0.0.1:8000/mcp") // its own may hold a secret
 	}
 	l := &httpLink{config: config, inspector: in, origin: origin}
 	l.next = http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config.TLS}, CheckRedirect: checkRedirect}
-	client := &http.Client{Transport: l}
-	var carrier mcp.Transport
-	switch transport {
-	case Streamable:
-		carrier = &mcp.StreamableClientTransport{Endpoint: config.URL, HTTPClient: client, DisableStandaloneSSE: true, MaxEventSize: MaxMessageBytes}
-	case SSE:
-		carrier = sseTransport{&mcp.SSEClientTransport{Endpoint: config.URL, HTTPClient: client, MaxEventSize: MaxMessageBytes}}
-	default:
-		return nil, nil, fmt.Errorf("the transport of a URL is %s or %s, not %q", Streamable, SSE, transport)
-	}
 	l.life, l.end = context.WithCancel(context.Background())
-	return l, carrier, nil
+	return l, nil
+}
+
+func (l *httpLink) Connect(ctx context.Context) (mcp.Connection, error) {
+	client := &http.Client{Transport: l}
+	if l.config.Transport == SSE {
+		conn, err := (&mcp.SSEClientTransport{Endpoint: l.config.URL, HTTPClient: client, MaxEventSize: MaxMessageBytes}).Connect(ctx)
+		return sseConnection{conn}, err
+	}
+	return (&mcp.StreamableClientTransport{Endpoint: l.config.URL, HTTPClient: client, DisableStandaloneSSE: true, MaxEventSize: MaxMessageBytes}).Connect(ctx)
 }
 
 func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -122,14 +121,7 @@ func (l *httpLink) RoundTrip(req *http.Request) (*http.Response, error) {
 	return res, nil // the SDK reads nothing else
 }
 
-// An sseTransport keeps its session when one POST fails, as the SDK does only for Streamable HTTP.
-type sseTransport struct{ mcp.Transport }
-
-func (t sseTransport) Connect(ctx context.Context) (mcp.Connection, error) {
-	conn, err := t.Transport.Connect(ctx)
-	return sseConnection{conn}, err
-}
-
+// An sseConnection keeps its session when one POST fails, as the SDK does only for Streamable HTTP.
 type sseConnection struct{ mcp.Connection }
 
 func (c sseConnection) Write(ctx context.Context, msg jsonrpc.Message) error {

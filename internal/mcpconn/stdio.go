@@ -32,7 +32,7 @@ type command struct {
 	garbled      atomic.Bool
 }
 
-func openStdio(ctx context.Context, config Config, in *inspector) (_ link, _ mcp.Transport, err error) {
+func openStdio(ctx context.Context, config Config, in *inspector) (_ link, err error) {
 	var child *process.Child
 	if config.Spawn != nil {
 		child, err = config.Spawn(ctx, config.Dir, config.Env)
@@ -41,12 +41,11 @@ func openStdio(ctx context.Context, config Config, in *inspector) (_ link, _ mcp
 	}
 	if err != nil {
 		if _, dirErr := os.Stat(cmp.Or(config.Dir, ".")); dirErr != nil { // exec blames the program
-			return nil, nil, fmt.Errorf("the command's folder: %w", dirErr)
+			return nil, fmt.Errorf("the command's folder: %w", dirErr)
 		}
-		return nil, nil, fmt.Errorf("starting the command: %w", err)
+		return nil, fmt.Errorf("starting the command: %w", err)
 	}
-	c := &command{Child: child, config: config, inspector: in, ids: newRequestIDs(), lines: boundedLines{from: bufio.NewReader(child.Out)}}
-	return c, c, nil
+	return &command{Child: child, config: config, inspector: in, ids: newRequestIDs(), lines: boundedLines{from: bufio.NewReader(child.Out)}}, nil
 }
 
 func (c *command) Connect(context.Context) (mcp.Connection, error) { return c, nil }
