@@ -2,7 +2,6 @@ package episodes
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -64,13 +63,7 @@ type rawEntry struct {
 // A float never looks like an integer in JSON.
 type float float64
 
-func (f float) MarshalJSON() ([]byte, error) {
-	text, err := json.Marshal(float64(f))
-	if !bytes.ContainsAny(text, ".e") {
-		text = append(text, ".0"...)
-	}
-	return text, err
-}
+func (f float) MarshalJSON() ([]byte, error) { return jsonx.AppendFloat(nil, float64(f)), nil }
 
 // Export writes a line of JSON for each episode that passes the filter.
 func Export(ctx context.Context, w io.Writer, r *store.Reader, filter store.Filter, format Format) error {
