@@ -4,15 +4,10 @@ import json
 import sys
 import types
 
-
-def boot() -> None:
-    sys.path[:] = [path for path in sys.path if path]
-    with sys.stdin:
-        settings = json.load(sys.stdin)
-    for name, source in settings.pop("modules"):
-        module = sys.modules[name] = types.ModuleType(name)
-        exec(compile(source, f"<{name}>", "exec"), module.__dict__)
-    sys.modules["gymd_parent"].serve(settings)
-
-
-boot()
+sys.path[:] = [path for path in sys.path if path]
+with sys.stdin:
+    settings = json.load(sys.stdin)
+for name, source in settings.pop("modules"):
+    module = sys.modules[name] = types.ModuleType(name)
+    exec(compile(source, f"<{name}>", "exec"), module.__dict__)
+sys.modules["gymd_parent"].serve(settings)
