@@ -4,6 +4,7 @@ package shell
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"runtime"
 	"slices"
@@ -132,28 +133,40 @@ func (s sample) usage() process.Usage {
 // the others have ended. It reports false if new ones keep coming, or if they don't end.
 func (p procs) killAllBut(spared []int) bool {
 	for pause := time.Millisecond; pause < 4*time.Second; pause += pause / 2 {
-		all, left := p.all(), false
-		for pid, stat := range all {
-			ancestor := pid
-			for n := len(all); n > 0 && ancestor > 1 && !slices.Contains(spared, ancestor); n-- {
-				ancestor = all[ancestor].Parent
-			}
-			if ancestor <= 1 && pid != 1 && isLiving(stat) {
-				left = true
-				p.kill(pid)
-			}
-		}
-		if !left {
+		doomed := p.allBut(spared)
+		if len(doomed) == 0 {
 			return true
+		}
+		// All are stopped first, or one that waits for another would go on with its command when that one dies.
+		for _, pid := range doomed {
+			p.signal(pid, unix.SIGSTOP)
+		}
+		for _, pid := range slices.Backward(doomed) {
+			p.signal(pid, unix.SIGKILL)
 		}
 		time.Sleep(pause)
 	}
 	return false
 }
 
-func (p procs) kill(pid int) {
+// allBut returns the living processes that killAllBut doesn't spare, each before its children.
+func (p procs) allBut(spared []int) []int {
+	all, depths := p.all(), map[int]int{}
+	for pid, stat := range all {
+		ancestor, depth := pid, 0
+		for ; depth < len(all) && ancestor > 1 && !slices.Contains(spared, ancestor); depth++ {
+			ancestor = all[ancestor].Parent
+		}
+		if ancestor <= 1 && pid != 1 && isLiving(stat) {
+			depths[pid] = depth
+		}
+	}
+	return slices.SortedFunc(maps.Keys(depths), func(a, b int) int { return depths[a] - depths[b] })
+}
+
+func (p procs) signal(pid int, signal unix.Signal) {
 	if dir, err := openAt(fd(p.dir), strconv.Itoa(pid), unix.O_RDONLY|unix.O_DIRECTORY); err == nil {
-		_ = unix.PidfdSendSignal(fd(dir), unix.SIGKILL, nil, 0)
+		_ = unix.PidfdSendSignal(fd(dir), signal, nil, 0)
 		closeAll(dir)
 	}
 }

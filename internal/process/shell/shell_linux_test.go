@@ -78,6 +78,17 @@ func TestATimeoutKillsOnlyWhatItsCommandStarted(t *testing.T) {
 	assert.Equal(t, "here", m.out("while kill -0 $(cat /tmp/pid) 2>/dev/null; do :; done; echo here >/tmp/asked; cat /tmp/answered"))
 }
 
+func TestNoPartOfACommandGoesOnAfterItsTimeout(t *testing.T) {
+	t.Parallel()
+	m := start(t, shell.Config{})
+	result := m.runFor(300*time.Millisecond, `for i in $(seq 40); do
+		(sleep 1000; echo parent went on) &
+		sleep 1000 | (read line; echo reader went on) &
+	done; sleep 1000; echo shell went on`)
+	assert.Equal(t, shell.TimedOut, result.End)
+	assert.Empty(t, result.Output)
+}
+
 func TestWreckingTheMachineIsNoFault(t *testing.T) {
 	for _, wreck := range []string{
 		"rm -rf /*", "chmod -R 000 /", "rm /bin/sh /bin/bash; ln -s /bin/cat /bin/bash", "readonly __gymd_id __gymd_line",
