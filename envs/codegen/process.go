@@ -40,7 +40,8 @@ const installCode = "import marshal, sys; exec(marshal.loads(bytes.fromhex(fetch
 // A process is an interpreter whose programs can use this package's modules.
 type process struct {
 	envcore.Interpreter
-	bytecode map[string]string // of the modules that it has yet to fetch; nil until it has started
+	started  bool
+	bytecode map[string]string // of the modules that it has yet to fetch
 }
 
 func newProcess(ctx context.Context) (*process, error) {
@@ -60,8 +61,8 @@ var serverFunctions = []envcore.Function{
 
 // run runs code that can call ask(text), from a string to a string. An error from reply ends the program.
 func (p *process) run(ctx context.Context, code string, reply func(text string) (string, error)) (envcore.CodeResult, error) {
-	if p.bytecode == nil {
-		code = installCode + code
+	if !p.started {
+		p.started, code = true, installCode+code
 	}
 	return p.Run(ctx, envcore.Program{
 		Code:      code,
@@ -117,8 +118,8 @@ func compileModules(ctx context.Context, version string) (bytecode map[string]st
 		return nil, err
 	}
 	defer compiler.Close()
-	sources, _ := json.Marshal(modules())   // only strings
-	compiler.bytecode = map[string]string{} // it has no modules to install
+	sources, _ := json.Marshal(modules()) // only strings
+	compiler.started = true               // it has no modules to install
 	res, err := compiler.run(ctx, `import json, marshal
 result = {name: marshal.dumps(compile(source, name, "exec")).hex() for name, source in json.loads(ask("")).items()}`,
 		func(string) (string, error) { return string(sources), nil })

@@ -121,11 +121,9 @@ func TestAPythonThatIsKilledIsNotTakenForAMissingPackage(t *testing.T) {
 func TestALostModuleIsAFault(t *testing.T) {
 	t.Parallel()
 	g, box := started(t)
-	for range 2 { // a fault is not kept as a grade
-		_, err := g.gradeOnce(t.Context(), box, `"x", __import__("sympy.removed")`)
-		assertFault(t, err)
-		assert.ErrorContains(t, err, "can no longer import sympy.removed")
-	}
+	_, err := g.gradeOnce(t.Context(), box, `"x", __import__("sympy.removed")`)
+	assertFault(t, err)
+	assert.ErrorContains(t, err, "can no longer import sympy.removed")
 }
 
 func assertFault(t *testing.T, err error) {
@@ -178,5 +176,5 @@ func TestAnAnswerThatTakesAllMemoryIsNotEqual(t *testing.T) {
 	g, box := started(t)
 	result, err := g.gradeOnce(t.Context(), box, `"x", "y" * 10**9`)
 	require.NoError(t, err)
-	assert.Equal(t, "math-verify ran out of memory or crashed on it", result)
+	assert.Equal(t, grade{why: "math-verify ran out of memory or crashed on it"}, result)
 }

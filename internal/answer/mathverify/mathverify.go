@@ -69,11 +69,16 @@ type Grader struct {
 	kept map[[sha256.Size]byte]*grading
 }
 
-// A grading is the work on one pair.
+// A grading is the work on one pair. Its other fields are set when done is closed.
 type grading struct {
-	turn   chan struct{} // has room for one, and guards the other fields
-	graded bool
-	why    string // empty if the two are equal
+	done   chan struct{}
+	result grade
+	err    error
+}
+
+type grade struct {
+	equal bool
+	why   string
 }
 
 // New returns a grader with the interpreter and tier of config. It starts no process until it is needed.
@@ -106,81 +111,90 @@ func (g *Grader) Equal(ctx context.Context, reference, answer string) (equal boo
 	} else if answer == reference && strings.TrimSpace(answer) != "" {
 		return true, "", nil
 	}
-	why, err = g.gradeOnce(ctx, box, fmt.Sprintf("%+q, %+q", reference, answer)) // Python reads Go's escapes
-	return err == nil && why == "", why, err
+	result, err := g.gradeOnce(ctx, box, fmt.Sprintf("%+q, %+q", reference, answer)) // Python reads Go's escapes
+	return result.equal, result.why, err
 }
 
-// grades holds what grader.py may print, and why that is not equal.
-var grades = map[string]string{
-	"equal":      "",
-	"different":  "math-verify finds that it differs from the reference",
-	"unreadable": "math-verify can't read it",
+// grades holds what grader.py may print.
+var grades = map[string]grade{
+	"equal":      {equal: true},
+	"different":  {why: "math-verify finds that it differs from the reference"},
+	"unreadable": {why: "math-verify can't read it"},
 }
 
 // gradeInWorker reports false if the worker gave up or was lost.
-func (g *Grader) gradeInWorker(ctx context.Context, box *sandbox.Sandbox, pair string) (why string, ok bool) {
+func (g *Grader) gradeInWorker(ctx context.Context, box *sandbox.Sandbox, pair string) (result grade, ok bool) {
 	_ = g.workers.Use(ctx, func(worker envcore.Interpreter) (envcore.Interpreter, error) {
 		if worker == nil {
 			worker = box.NewInterpreter(0)
 		}
 		res, err := run(ctx, worker, "grade_in_worker("+pair+")")
-		why, ok = grades[res.Stdout]
+		result, ok = grades[res.Stdout]
 		if ok = ok && err == nil && res.ExitCode == 0; !ok {
 			return nil, worker.Close() // it can't fail
 		}
 		return worker, nil
 	})
-	return why, ok
+	return result, ok
 }
 
 // gradeOnce keeps recent grades. So a group of rollouts with the same answer waits
 // once, and a pair that takes about as long as the limit doesn't get both grades.
-// After a fault, which may only mean that its session was closed, the next in turn tries again.
-func (g *Grader) gradeOnce(ctx context.Context, box *sandbox.Sandbox, pair string) (why string, err error) {
+func (g *Grader) gradeOnce(ctx context.Context, box *sandbox.Sandbox, pair string) (grade, error) {
 	key := sha256.Sum256([]byte(pair))
 	g.mu.Lock()
-	if g.kept[key] == nil {
+	work, begun := g.kept[key]
+	if !begun {
 		if len(g.kept) == maxKept {
 			clear(g.kept)
 		}
-		g.kept[key] = &grading{turn: make(chan struct{}, 1)}
+		work = &grading{done: make(chan struct{})}
+		g.kept[key] = work
 	}
-	work := g.kept[key]
 	g.mu.Unlock()
 
-	select {
-	case <-ctx.Done():
-		return "", fault(ctx.Err())
-	case work.turn <- struct{}{}:
-		defer func() { <-work.turn }()
-	}
-	if !work.graded {
-		if work.why, work.graded = g.gradeInWorker(ctx, box, pair); !work.graded {
-			work.why, err = g.gradeAlone(ctx, box, pair)
-			work.graded = err == nil
+	if begun {
+		select {
+		case <-ctx.Done():
+			return grade{}, fault(ctx.Err())
+		case <-work.done:
 		}
+		if work.err != nil { // perhaps only because the other session was closed
+			return g.gradeOnce(ctx, box, pair)
+		}
+		return work.result, nil
 	}
-	return work.why, err
+	defer close(work.done)
+	var ok bool
+	if work.result, ok = g.gradeInWorker(ctx, box, pair); !ok {
+		work.result, work.err = g.gradeAlone(ctx, box, pair)
+	}
+	if work.err != nil {
+		g.mu.Lock()
+		delete(g.kept, key)
+		g.mu.Unlock()
+	}
+	return work.result, work.err
 }
 
-func (g *Grader) gradeAlone(ctx context.Context, box *sandbox.Sandbox, pair string) (why string, _ error) {
+func (g *Grader) gradeAlone(ctx context.Context, box *sandbox.Sandbox, pair string) (grade, error) {
 	if err := g.alone.Acquire(ctx); err != nil {
-		return "", fault(err)
+		return grade{}, fault(err)
 	}
 	defer g.alone.Release()
 	python := box.NewInterpreter(0)
 	defer python.Close()
 	res, err := run(ctx, python, "grade("+pair+")")
 	if err != nil {
-		return "", fmt.Errorf("math-verify: %w", err)
+		return grade{}, fmt.Errorf("math-verify: %w", err)
 	} else if module, ok := strings.CutPrefix(res.Stdout, "lost "); ok {
-		return "", fault(fmt.Errorf("%s can no longer import %.100s", box.Python(), module))
+		return grade{}, fault(fmt.Errorf("%s can no longer import %.100s", box.Python(), module))
 	} else if res.TimeShare >= 1 {
-		return fmt.Sprintf("math-verify did not finish with it in %v", timeLimit), nil
-	} else if why, ok := grades[res.Stdout]; ok && res.ExitCode == 0 {
-		return why, nil
+		return grade{why: fmt.Sprintf("math-verify did not finish with it in %v", timeLimit)}, nil
+	} else if result, ok := grades[res.Stdout]; ok && res.ExitCode == 0 {
+		return result, nil
 	}
-	return "math-verify ran out of memory or crashed on it", nil
+	return grade{why: "math-verify ran out of memory or crashed on it"}, nil
 }
 
 // run makes a cancellation an error, where the sandbox reports it as the code's own failure.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 
@@ -152,11 +151,11 @@ func (s streamable) hasSession(id string) bool {
 
 // ask sends a request as a client would, since the SDK's handler keeps its sessions to itself.
 func (s streamable) ask(method, id string) (status int) {
-	w := httptest.NewRecorder()
+	w := &statusRecorder{header: http.Header{}}
 	s.stateful.ServeHTTP(w, &http.Request{Method: method, Body: http.NoBody, Header: http.Header{
 		httpx.MCPSessionHeader: {id}, "Content-Type": httpx.JSONContentType, "Accept": {"*/*"},
 	}})
-	return w.Code
+	return w.status
 }
 
 // callSDK hands a request whose body has been read to the SDK.
@@ -233,3 +232,15 @@ func (w *sdkWriter) finish(r *mcpRequest) {
 	}
 	httpx.WriteRPCError(w.ResponseWriter, status, r.rpc.ID, err)
 }
+
+// A statusRecorder keeps a response's status and drops the rest.
+type statusRecorder struct {
+	header http.Header
+	status int
+}
+
+func (r *statusRecorder) Header() http.Header { return r.header }
+
+func (r *statusRecorder) WriteHeader(status int) { r.status = status }
+
+func (r *statusRecorder) Write(data []byte) (int, error) { return len(data), nil }

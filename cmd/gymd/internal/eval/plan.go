@@ -155,10 +155,16 @@ func (p *plan) chooseTasks(ctx context.Context, splitName string) error {
 
 // draw returns the first n of a shuffle of the numbers below size. So a larger n adds to a smaller.
 func draw(n, size int, seed uint64, purpose string) []int {
-	drawn, offset := make([]int, n), map[int]int{} // the shuffle has i+offset[i] at i
+	drawn, moved := make([]int, n), map[int]int{}
+	at := func(i int) int {
+		if value, ok := moved[i]; ok {
+			return value
+		}
+		return i
+	}
 	for i := range drawn {
 		j := i + int(hashed(purpose, seed, i, 0)%uint64(size-i))
-		drawn[i], offset[j] = j+offset[j], i+offset[i]-j
+		drawn[i], moved[j] = at(j), at(i)
 	}
 	return drawn
 }
