@@ -37,13 +37,8 @@ func (e *BatchError) Error() string {
 }
 
 // Unwrap returns the errors that are not nil.
-func (e *BatchError) Unwrap() (failures []error) {
-	for _, err := range e.Errors {
-		if err != nil {
-			failures = append(failures, err)
-		}
-	}
-	return failures
+func (e *BatchError) Unwrap() []error {
+	return slices.DeleteFunc(slices.Clone(e.Errors), func(err error) bool { return err == nil })
 }
 
 // Fork makes n independent copies of the session, with the same future. Before the first
@@ -160,7 +155,7 @@ func batch[In, Out any](ctx context.Context, l *link, members []*member, typ str
 	for _, i := range unanswered {
 		failure.Errors[i] = err
 	}
-	if failure.Unwrap() != nil {
+	if len(failure.Unwrap()) > 0 {
 		return outputs, failure
 	}
 	return outputs, nil

@@ -40,7 +40,7 @@ func benchCommand() *cobra.Command {
 	flags.Lookup("action").DefValue = "" // the help shows it without escapes
 	flags.IntVarP(&opts.Connections, "connections", "c", opts.Connections, "how many connections to use at once")
 	flags.IntVar(&opts.BatchSize, "batch-size", opts.BatchSize, "how many sessions each connection steps, in the batch scenario")
-	flags.VarP((*units.Duration)(&opts.Duration), "duration", "d", "how long to keep up the load")
+	flags.VarP(units.Duration{Duration: &opts.Duration}, "duration", "d", "how long to keep up the load")
 	addDurationFlag(flags, &opts.Timeout, "timeout", opts.Timeout, "how long to wait for a connection or a reply")
 	addTokenFlag(cmd, &opts.Token)
 	out.addJSONFlag(cmd, "the report")

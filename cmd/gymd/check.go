@@ -72,7 +72,7 @@ The exit status is 0 with no findings, 1 with findings, and 2 if the checks coul
 	})
 	addResetFlag(flags, &o.Reset)
 	o.Timeout = check.DefaultTimeout
-	flags.Var((*units.DurationOrZero)(&o.Timeout), "timeout", "how long the checks may take, the audit aside; a request may take a quarter")
+	flags.Var(units.Duration{Duration: &o.Timeout, OrZero: true}, "timeout", "how long the checks may take, the audit aside; a request may take a quarter")
 	o.addJSONFlag(cmd, "the report")
 	o.register(cmd)
 	flags.BoolVar(&o.audits, "audit", false, "audit the environment's own tasks; those of --tasks are always audited")

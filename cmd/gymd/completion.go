@@ -18,7 +18,6 @@ import (
 	"github.com/gymd-dev/gymd/internal/load/envfile"
 	"github.com/gymd-dev/gymd/internal/load/image"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
-	"github.com/gymd-dev/gymd/internal/store"
 	"github.com/gymd-dev/gymd/internal/store/episodes"
 )
 
@@ -95,7 +94,6 @@ var fixedChoices = map[string][]string{
 	"mode":       {envcore.Simulation.String(), envcore.Production.String()},
 	"policy":     {"model", "random"},
 	"sandbox":    {string(sandbox.Namespaces), string(sandbox.Landlock), string(sandbox.Unconfined)},
-	"status":     {string(store.Finished), string(store.Unfinished), string(store.Faulted)},
 	"transport":  {string(mcpconn.Streamable), string(mcpconn.SSE)},
 }
 

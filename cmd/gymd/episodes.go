@@ -187,12 +187,7 @@ func addFilterFlags(cmd *cobra.Command, filter *store.Filter) {
 	flags.Func("env", envFilterHelp, textSetter(&filter.Env))
 	flags.Func("end-reason", "only episodes that ended with exactly this `reason`", textSetter(&filter.EndReason))
 	flags.Func("end-reason-contains", "only episodes whose end reason has this `text` in it, in any letter case", textSetter(&filter.EndReasonContains))
-	flags.Func("status", "only episodes with this `status`: finished, unfinished or fault", func(text string) error {
-		if filter.Status = store.Status(text); !slices.Contains(fixedChoices["status"], text) {
-			return errors.New("use finished, unfinished or fault")
-		}
-		return nil
-	})
+	addChoiceFlag(cmd, &filter.Status, "status", "only episodes with this `status`", []store.Status{store.Finished, store.Unfinished, store.Faulted})
 	flags.Func("min-reward", "only episodes with no fault and a total of at least this `number`", rewardSetter(&filter.MinReward))
 	flags.Func("max-reward", "only episodes with no fault and a total of at most this `number`", rewardSetter(&filter.MaxReward))
 	flags.Func("older-than", "only episodes whose last step was more than this `duration` ago", func(text string) error {

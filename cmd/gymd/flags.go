@@ -30,7 +30,7 @@ func addTokenFlag(cmd *cobra.Command, token *string) {
 // addDurationFlag adds a flag for a time above zero. If initial is zero, usage names the default.
 func addDurationFlag(flags *pflag.FlagSet, value *time.Duration, name string, initial time.Duration, usage string) {
 	*value = initial
-	flags.Var((*units.Duration)(value), name, usage)
+	flags.Var(units.Duration{Duration: value}, name, usage)
 	if initial == 0 {
 		flags.Lookup(name).DefValue = ""
 	}

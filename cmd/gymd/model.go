@@ -33,7 +33,7 @@ func addLoopFlags(cmd *cobra.Command, model *agent.Config, limits *agent.Limits)
 	flags.BoolVar(&model.NoImages, "no-images", false, "describe the images in tools' results, and don't send them")
 	flags.IntVar(&model.Retries, "retries", 4, "tries after a lost connection, a timeout, 408, 409, 429 or 5xx")
 	model.Timeout = 10 * time.Minute
-	flags.Var((*units.DurationOrZero)(&model.Timeout), "model-timeout", "how long a reply may take")
+	flags.Var(units.Duration{Duration: &model.Timeout, OrZero: true}, "model-timeout", "how long a reply may take")
 	flags.IntVar(&limits.Rounds, "max-rounds", limits.Rounds, "most replies of the model")
 	flags.IntVar(&limits.ToolCalls, "max-tool-calls", limits.ToolCalls, "most tool calls, over all rounds")
 }

@@ -37,7 +37,7 @@ func (*terminal) RegisterFlags(flags *pflag.FlagSet) taskfile.FolderLoader {
 	flags.BoolVar(&s.offline, "no-network", false, "run terminal's tasks that ask for the network without it, in place of refusing them")
 	flags.StringSliceVar(&s.passEnv, "pass-env", nil, "`name` of a variable that terminal's tasks may read as ${NAME}; may be repeated")
 	flags.StringVar(&s.rewardKey, "reward-key", s.rewardKey, "`key` of the reward in a terminal task's reward.json")
-	flags.Var((*units.Duration)(&s.commandTimeout), "command-timeout", "time that a command in terminal may take, unless the policy asks for another")
+	flags.Var(units.Duration{Duration: &s.commandTimeout}, "command-timeout", "time that a command in terminal may take, unless the policy asks for another")
 	flags.Var((*units.Size)(&s.memory), "shell-memory", "memory of each terminal episode's processes (default: what the task asks for, or else 2GiB)")
 	flags.Var((*units.Size)(&s.disk), "shell-disk", "space, in memory, for each terminal episode's new and changed files (default: 1GiB)")
 

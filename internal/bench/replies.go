@@ -68,18 +68,13 @@ func inspectResult(reply []byte) (observation []byte, done bool, err error) {
 	if kind := jsonx.Kind(result["done"]); kind != 't' && kind != 'f' {
 		return nil, false, errors.New("done is not a boolean")
 	}
-	return result["observation"], string(result["done"]) == "true", inspectObservation(result["observation"])
-}
-
-func inspectObservation(data []byte) error {
-	observation, err := parseObject("the observation", data)
-	if err != nil || observation["tool_name"] == nil {
-		return err
+	members, err := parseObject("the observation", result["observation"])
+	if members["tool_name"] != nil && !jsonx.Absent(members["error"]) {
+		err = errToolFailed
+	} else if members["tool_name"] != nil {
+		err = inspectToolResult(members["result"])
 	}
-	if !jsonx.Absent(observation["error"]) {
-		return errToolFailed
-	}
-	return inspectToolResult(observation["result"])
+	return result["observation"], string(result["done"]) == "true", err
 }
 
 var errToolFailed = errors.New("the tool failed")
@@ -89,7 +84,7 @@ func inspectToolResult(data []byte) error {
 		return errors.New("the tool's result is missing")
 	}
 	// OpenEnv passes some tools' values on bare, so a result need not be an object.
-	if result, err := parseObject("the result", data); err == nil && string(result["is_error"]) == "true" {
+	if string(jsonx.Member(data, "is_error")) == "true" {
 		return errToolFailed
 	}
 	return nil
@@ -113,26 +108,18 @@ func inspectResponse(reply, id []byte) ([]byte, error) {
 
 // inspectStandardResult checks a tool's result in standard MCP.
 func inspectStandardResult(data []byte) error {
-	result, err := parseObject("the result", data)
-	switch {
-	case err != nil:
-		return err
-	case string(result["isError"]) == "true":
+	if string(jsonx.Member(data, "isError")) == "true" {
 		return errToolFailed
-	case jsonx.Kind(result["content"]) != '[':
-		return errors.New("content is not an array")
+	} else if jsonx.Kind(jsonx.Member(data, "content")) != '[' {
+		return errors.New("the result is missing, or its content is not an array")
 	}
 	return nil
 }
 
 // inspectInitialized checks that a server has agreed to the revision.
 func inspectInitialized(reply []byte) error {
-	data, err := inspectResponse(reply, []byte(initializeID))
-	if err != nil {
-		return err
-	}
-	result, err := parseObject("the result", data)
-	if err == nil && string(result["protocolVersion"]) != `"`+SessionRevision+`"` {
+	result, err := inspectResponse(reply, []byte(initializeID))
+	if err == nil && jsonx.String(jsonx.Member(result, "protocolVersion")) != SessionRevision {
 		return errors.New("the server did not agree to MCP " + SessionRevision)
 	}
 	return err

@@ -34,11 +34,11 @@ func Scenarios() []Scenario {
 	return []Scenario{
 		{Steps, "step on open sockets, and reset when an episode ends", "steps", runSteps},
 		{Sessions, "connect, reset, step and close, over and over", "sessions", runSessions},
-		{Calls, "POST the action to /mcp as a tools/call in OpenEnv's dialect", "calls", runCalls},
+		{Calls, "POST the action to /mcp as a tools/call in OpenEnv's dialect", "calls", calling((*poster).useDialect)},
 		{Hold, "open a session on each connection, leave them idle, then step each again", "sessions opened", runHold},
 		{Batch, "step many sessions with each message, which only gymd serves", "steps", runBatch},
-		{MCP, "call the action's tool in standard MCP sessions (" + SessionRevision + ")", "calls", runMCP},
-		{MCPSessionless, "call it in standard MCP with no sessions (" + SessionlessRevision + ")", "calls", runMCPSessionless},
+		{MCP, "call the action's tool in standard MCP sessions (" + SessionRevision + ")", "calls", calling((*poster).openSession)},
+		{MCPSessionless, "call it in standard MCP with no sessions (" + SessionlessRevision + ")", "calls", calling((*poster).useSessionless)},
 	}
 }
 
@@ -91,21 +91,17 @@ func runSessions(ctx context.Context, r *run) {
 	})
 }
 
-func runCalls(ctx context.Context, r *run) { r.repeatCalls(ctx, (*poster).useDialect) }
-
-func runMCP(ctx context.Context, r *run) { r.repeatCalls(ctx, (*poster).openSession) }
-
-func runMCPSessionless(ctx context.Context, r *run) { r.repeatCalls(ctx, (*poster).useSessionless) }
-
-// repeatCalls measures tool calls, but not what prepares each poster or ends its session.
-func (r *run) repeatCalls(ctx context.Context, prepare func(*poster) error) {
-	posters, err := r.newPosters()
-	if !r.check(err) {
-		return
-	}
-	defer r.closePosters(posters)
-	if r.prepare(ctx, func(i int) error { return prepare(posters[i]) }) {
-		r.repeat(ctx, func(i int) error { return r.time(posters[i].call) })
+// calling measures tool calls, but not what prepares each poster or ends its session.
+func calling(prepare func(*poster) error) func(context.Context, *run) {
+	return func(ctx context.Context, r *run) {
+		posters, err := r.newPosters()
+		if !r.check(err) {
+			return
+		}
+		defer r.closePosters(posters)
+		if r.prepare(ctx, func(i int) error { return prepare(posters[i]) }) {
+			r.repeat(ctx, func(i int) error { return r.time(posters[i].call) })
+		}
 	}
 }
 

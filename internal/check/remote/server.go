@@ -1,9 +1,9 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -39,7 +39,7 @@ func (s Server) Options() []client.Option {
 	return []client.Option{client.WithToken(s.token)}
 }
 
-// Fetch returns the body of a route. A status other than 200 is a [*StatusError].
+// Fetch returns the body of a route. A status other than 200 is a [*client.StatusError].
 func (s Server) Fetch(ctx context.Context, method, route, body string) ([]byte, error) {
 	req, err := http.NewRequestWithContext(ctx, method, s.URL+route, strings.NewReader(body))
 	if err != nil {
@@ -58,22 +58,14 @@ func (s Server) Fetch(ctx context.Context, method, route, body string) ([]byte, 
 	}
 	defer res.Body.Close()
 	if res.StatusCode != http.StatusOK {
-		return nil, &StatusError{res.StatusCode}
+		return nil, &client.StatusError{StatusCode: res.StatusCode, Detail: cmp.Or(likelyCauses[res.StatusCode], "the request was refused")}
 	}
 	return io.ReadAll(io.LimitReader(res.Body, maxBody))
 }
 
-// A StatusError is a response that is no success.
-type StatusError struct{ Code int }
-
-// Error gives the status and its likely cause.
-func (e *StatusError) Error() string {
-	status := fmt.Sprintf("HTTP %d %s", e.Code, http.StatusText(e.Code))
-	switch e.Code {
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return status + ": this needs the trainers' token"
-	case http.StatusNotFound:
-		return status + ": the URL is wrong, or the server is in production mode"
-	}
-	return status
+// likelyCauses stand in for a response's text, which could echo the token.
+var likelyCauses = map[int]string{
+	http.StatusUnauthorized: "this needs the trainers' token",
+	http.StatusForbidden:    "this needs the trainers' token",
+	http.StatusNotFound:     "the URL is wrong, or the server is in production mode",
 }

@@ -16,7 +16,7 @@ func Register(flags *pflag.FlagSet, c *sandbox.Config) {
 	}
 	flags.StringVar(&c.Python, "python", "", "`path` of the Python for Python environments, code and math-verify, such as a virtual environment's (default: python3)")
 	flags.StringVar((*string)(&c.Tier), "sandbox", "", "`tier` that confines code: namespaces, landlock, or none at all (default: the best that works)")
-	flags.Var((*units.Duration)(&c.Timeout), "code-timeout", "time that one step's code may run or sleep")
+	flags.Var(units.Duration{Duration: &c.Timeout}, "code-timeout", "time that one step's code may run or sleep")
 	flags.Var((*units.Size)(&c.MemoryBytes), "code-memory", "memory of each episode's Python")
 	flags.Var((*units.Size)(&c.TotalMemoryBytes), "code-memory-total", "memory of all episodes' Python, past which steps wait (default: half of the machine's or the cgroup's)")
 	flags.Var((*units.Size)(&c.OutputBytes), "code-output", "how much of each step's stdout and stderr is kept")

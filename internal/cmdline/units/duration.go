@@ -19,37 +19,18 @@ func ParseDuration(text string) (time.Duration, error) {
 }
 
 // A Duration is the value of a flag that takes what [ParseDuration] does.
-type Duration time.Duration
-
-// Type names the value in the help.
-func (d *Duration) Type() string { return "duration" }
-
-// String returns the time with its unit.
-func (d *Duration) String() string { return time.Duration(*d).String() }
-
-// Set reads the flag's text.
-func (d *Duration) Set(text string) error {
-	value, err := ParseDuration(text)
-	if err == nil {
-		*d = Duration(value)
-	}
-	return err
+type Duration struct {
+	*time.Duration
+	OrZero bool // it takes zero too
 }
 
-// A DurationOrZero is a [Duration] that may also be zero.
-type DurationOrZero time.Duration
-
 // Type names the value in the help.
-func (d *DurationOrZero) Type() string { return "duration" }
-
-// String returns the time with its unit.
-func (d *DurationOrZero) String() string { return time.Duration(*d).String() }
+func (Duration) Type() string { return "duration" }
 
 // Set reads the flag's text.
-func (d *DurationOrZero) Set(text string) error {
-	if value, err := time.ParseDuration(text); err == nil && value == 0 {
-		*d = 0
-		return nil
+func (d Duration) Set(text string) (err error) {
+	if *d.Duration, err = time.ParseDuration(text); err != nil || *d.Duration != 0 || !d.OrZero {
+		*d.Duration, err = ParseDuration(text)
 	}
-	return (*Duration)(d).Set(text)
+	return err
 }

@@ -8,7 +8,7 @@ from websockets.exceptions import ConnectionClosed
 
 from gymd import _sockets
 from gymd._endpoint import Endpoint
-from gymd._link import Broken, Command, Dial, Exchange, Operation, T, Wait
+from gymd._link import Broken, Command, Dial, Exchange, Operation, T
 
 
 class AsyncDriver:
@@ -25,9 +25,7 @@ class AsyncDriver:
                 while True:
                     try:
                         outcome = await self._perform(command)
-                    except Broken as broken:
-                        failure: Exception = broken
-                    except (*_sockets.FAILURES, asyncio.TimeoutError) as error:
+                    except _sockets.FAILURES as error:
                         failure = _sockets.translate(error, self._endpoint)
                     else:
                         command = operation.send(outcome)
@@ -49,9 +47,8 @@ class AsyncDriver:
     async def _perform(self, command: Command) -> bytes | None:
         if isinstance(command, Exchange):
             return await self._exchange(command.text)
-        if not isinstance(command, Wait):
-            self.drop()
         if isinstance(command, Dial):
+            self.drop()
             self._socket = await connect(command.url, **_sockets.dial_options(self._endpoint))
             sock = self._socket.transport.get_extra_info("socket")
             _sockets.limit_stalled_sends(sock, self._endpoint)

@@ -39,22 +39,15 @@ class Exchange:
 
 
 @dataclass
-class Pause:
-    """Drop the socket, and wait."""
-
-    seconds: float
-
-
-@dataclass
 class Wait:
-    """Keep the socket, and wait."""
+    """Let time pass."""
 
     seconds: float
 
 
 T = TypeVar("T")
 NoteSeq = Callable[[Json | None], None]
-Command = Dial | Exchange | Pause | Wait
+Command = Dial | Exchange | Wait
 Operation = Generator[Command, Any, T]
 
 
@@ -200,7 +193,7 @@ class Link:
                 deadline, pause = now + window, _FIRST_PAUSE
             if now >= deadline or not self._reached or self._ended:
                 raise ConnectionFailed(f"{self.endpoint}: {cause}")
-            yield Pause(min(pause * random.uniform(0.5, 1), deadline - now))
+            yield Wait(min(pause * random.uniform(0.5, 1), deadline - now))
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     def _retry_if_full(self, reply: Json) -> None:

@@ -1,5 +1,6 @@
 """What the two drivers share about the websockets package."""
 
+import asyncio
 import socket
 from contextlib import suppress
 from typing import Any
@@ -10,7 +11,7 @@ from gymd._endpoint import Endpoint
 from gymd._errors import ConnectionFailed
 from gymd._link import Broken
 
-FAILURES = (OSError, EOFError, WebSocketException)
+FAILURES = (Broken, OSError, EOFError, WebSocketException, asyncio.TimeoutError)
 SILENT = "the server has stopped answering pings"
 
 
@@ -37,6 +38,8 @@ def limit_stalled_sends(sock: socket.socket | None, endpoint: Endpoint) -> None:
 
 def translate(failure: Exception, endpoint: Endpoint) -> Broken | ConnectionFailed:
     """Say whether to retry. The library's own text is left out, since it may quote a secret."""
+    if isinstance(failure, Broken):
+        return failure
     if isinstance(failure, InvalidStatus):
         status = failure.response.status_code
         if b'"reason":"unreachable"' in (failure.response.body or b""):

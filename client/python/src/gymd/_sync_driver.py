@@ -10,7 +10,7 @@ from websockets.sync.client import ClientConnection, connect
 
 from gymd import _sockets
 from gymd._endpoint import Endpoint
-from gymd._link import Broken, Command, Dial, Exchange, Operation, T, Wait
+from gymd._link import Broken, Command, Dial, Exchange, Operation, T
 
 
 class Driver:
@@ -27,8 +27,6 @@ class Driver:
                 while True:
                     try:
                         outcome = self._perform(command)
-                    except Broken as broken:
-                        failure: Exception = broken
                     except _sockets.FAILURES as error:
                         failure = _sockets.translate(error, self._endpoint)
                     else:
@@ -52,9 +50,8 @@ class Driver:
     def _perform(self, command: Command) -> bytes | None:
         if isinstance(command, Exchange):
             return self._exchange(command.text)
-        if not isinstance(command, Wait):
-            self.drop()
         if isinstance(command, Dial):
+            self.drop()
             self._socket = connect(command.url, **_sockets.dial_options(self._endpoint)).__enter__()
             _sockets.limit_stalled_sends(self._socket.socket, self._endpoint)
         else:

@@ -84,8 +84,8 @@ func (r remoteEnv) ask(ctx context.Context, route string, body map[string]any, r
 
 // absent reports whether a server has said that it lacks a route.
 func absent(err error) bool {
-	e, ok := errors.AsType[*remote.StatusError](err)
-	return ok && (e.Code == http.StatusNotFound || e.Code == http.StatusNotImplemented)
+	e, ok := errors.AsType[*client.StatusError](err)
+	return ok && (e.StatusCode == http.StatusNotFound || e.StatusCode == http.StatusNotImplemented)
 }
 
 func (r remoteEnv) size(ctx context.Context, s envcore.Split) (int, error) {
