@@ -46,7 +46,7 @@ func TestRequestsFindTheirReplica(t *testing.T) {
 	assert.Contains(t, other.dial("/ws").ask(toEach([]string{id}, stateMessage)).text("data.0.data.message"), "lives on replica a")
 
 	assert.Equal(t, 204, other.request("DELETE /sessions/"+id, "").status)
-	assert.Equal(t, "SESSION_ERROR", attached.ask(stateMessage).at("data.code"))
+	require.Equal(t, "SESSION_ERROR", attached.ask(stateMessage).at("data.code"))
 	assert.Equal(t, websocket.ClosePolicyViolation, attached.closeCode(), "the owner's close code comes through")
 }
 

@@ -145,6 +145,13 @@ func (s *Session) Close() (err error) {
 	return err
 }
 
+// Refuse makes the session refuse all requests from now on, without waiting. Close must follow.
+func (s *Session) Refuse() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+}
+
 // TryClose is Close for a caller that must not wait. It reports false, and does nothing, if it might have to.
 func (s *Session) TryClose() bool {
 	s.mu.Lock()

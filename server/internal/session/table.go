@@ -232,12 +232,13 @@ func (t *Table) End(s *Session) {
 	t.endLocked(s)
 }
 
-// endLocked frees the slot at once. The instance closes aside, since the author's code may hang.
+// endLocked frees the slot and refuses requests at once. The instance closes aside, since the author's code may hang.
 func (t *Table) endLocked(s *Session) {
 	if s.ended {
 		return
 	}
 	s.ended = true
+	s.Refuse()
 	s.keepSlot()
 	if s.expiry != nil {
 		s.expiry.Stop()
