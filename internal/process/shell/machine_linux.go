@@ -91,7 +91,10 @@ func (m *Machine) use(ctx context.Context, f func(context.Context) error) error 
 		return err
 	}
 	defer m.checkDisk()
-	return f(ctx)
+	if err := f(ctx); err != nil {
+		return cmp.Or(context.Cause(m.life), err) // whatever f was waiting for at Close
+	}
+	return nil
 }
 
 // checkDisk reports the disk's use to the budget, and whether the disk is full.
