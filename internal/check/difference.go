@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gymd-dev/gymd/internal/engine"
-
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 

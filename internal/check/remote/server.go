@@ -8,9 +8,8 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/gymd-dev/gymd/internal/wire"
-
 	"github.com/gymd-dev/gymd/client"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 const maxBody = 32 << 20
