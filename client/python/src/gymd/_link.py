@@ -1,18 +1,16 @@
-"""Exactly-once requests over a socket that may break, with no I/O of its own.
+"""Exactly-once requests over a socket that may break.
 
-An operation is a generator. It yields commands to a driver, which sends back the outcome or
-throws Broken. A driver may abandon an operation at any point, as on KeyboardInterrupt, so the
-state here is always written in an order from which the next operation can go on.
+A request may be abandoned at any point, as on KeyboardInterrupt or a cancellation, so the
+state here is always written in an order from which the next request can go on.
 """
 
 import random
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from gymd._endpoint import Endpoint
+from gymd._driver import FAILURES, Broken, Driver, translate
 from gymd._errors import ConnectionFailed, Error
 from gymd._json import encode
 from gymd._messages import Json, Unreadable, data_of, decode, is_busy
@@ -23,61 +21,28 @@ _NORMAL_CLOSURE, _POLICY_VIOLATION = 1000, 1008  # close codes
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
 _CLOSING_WINDOW = 1.0  # a session that stays open ends by itself once idle
 
-
-@dataclass
-class Dial:
-    """Drop the socket, if any, and open another."""
-
-    url: str
-
-
-@dataclass
-class Exchange:
-    """Send a message, and return the next one that arrives."""
-
-    text: str
-
-
-@dataclass
-class Wait:
-    """Let time pass."""
-
-    seconds: float
-
-
 T = TypeVar("T")
 NoteSeq = Callable[[Json | None], None]
-Command = Dial | Exchange | Wait
-Operation = Generator[Command, Any, T]
-
-
-class Broken(Exception):
-    """The socket failed, and another might not. close_code is the server's, if it sent one."""
-
-    def __init__(self, cause: str, *, close_code: int | None = None) -> None:
-        super().__init__(cause)
-        self.close_code = close_code
-        self.answered_pings = False
 
 
 class Backoff:
     """The pauses of one request that the server refuses as busy."""
 
-    def __init__(self, window: float) -> None:
-        self._window = window
+    def __init__(self, driver: Driver) -> None:
+        self._driver = driver
         self._deadline: float | None = None
         self._factor = 1
 
-    def wait(self, refusal: Json) -> Operation[bool]:
+    async def wait(self, refusal: Json) -> bool:
         """Wait as long as the server asks, and later up to 8 times that. False means give up."""
         now = time.monotonic()
         if self._deadline is None:
-            self._deadline = now + self._window
+            self._deadline = now + self._driver.endpoint.busy_window
         if now >= self._deadline:
             return False
         pause = (refusal["data"].get("retry_after_s") or 1) * self._factor
         self._factor = min(2 * self._factor, 8)
-        yield Wait(min(pause * random.uniform(1, 1.5), self._deadline - now))
+        await self._driver.sleep(min(pause * random.uniform(1, 1.5), self._deadline - now))
         return True
 
 
@@ -86,13 +51,13 @@ class Link:
 
     def __init__(
         self,
-        endpoint: Endpoint,
+        driver: Driver,
         session_id: str | None = None,
         last_seq: int | None = None,
         *,
         near: str | None = None,
     ) -> None:
-        self.endpoint = endpoint
+        self.driver, self.endpoint = driver, driver.endpoint
         self.session_id = session_id  # stays None on a server that can't resume
         self._last_seq = last_seq
         self._near = near  # a session whose replica must have this one too
@@ -103,37 +68,49 @@ class Link:
         self._ended: str | None = None  # why no further socket may be opened
         self._closed = False
 
-    def open(self) -> Operation[None]:
-        yield from self._deliver(None, self.endpoint.resume_window)
+    def another(self, session_id: str | None = None, **known: Any) -> "Link":
+        """Return a link to the same server, with a driver of its own."""
+        return Link(type(self.driver)(self.endpoint), session_id, **known)
 
-    def ask(self, kind: str) -> Operation[Json]:
-        """Send a request that changes nothing."""
-        yield from self.finish_pending()
-        return (yield from self._deliver(encode({"type": kind}), self.endpoint.resume_window))
+    async def open(self) -> "Link":
+        try:
+            await self._deliver(None, self.endpoint.resume_window)
+        except BaseException:
+            self.driver.drop()
+            raise
+        return self
 
-    def change(self, kind: str, data: object) -> Operation[Json]:
+    async def ask(self, kind: str) -> Json:
+        """Send a request that changes nothing, and return the data of its reply."""
+        async with self.driver.turn:
+            await self.finish_pending()
+            reply = await self._deliver(encode({"type": kind}), self.endpoint.resume_window)
+        return data_of(reply, kind)
+
+    async def change(self, kind: str, data: object) -> Json:
         """Send a request that must run only once."""
         body = encode(data)
-        yield from self.finish_pending()
-        if self._last_seq is None and not self._ready:
-            yield from self.open()
-        backoff = Backoff(self.endpoint.busy_window)
-        while True:
-            seq = "" if self._last_seq is None else f'"seq":{self._last_seq + 1},'
-            text = f'{{"type":"{kind}",{seq}"data":{body}}}'
-            reply = yield from self.send_numbered(text, self._seq_noter())
-            if not is_busy(reply) or not (yield from backoff.wait(reply)):
-                return reply
+        async with self.driver.turn:
+            await self.finish_pending()
+            if self._last_seq is None and not self._ready:
+                await self.open()
+            backoff = Backoff(self.driver)
+            while True:
+                seq = "" if self._last_seq is None else f'"seq":{self._last_seq + 1},'
+                text = f'{{"type":"{kind}",{seq}"data":{body}}}'
+                reply = await self.send_numbered(text, self._seq_noter())
+                if not is_busy(reply) or not await backoff.wait(reply):
+                    return reply
 
-    def send_numbered(self, text: str, note_seq: NoteSeq) -> Operation[Json]:
-        """Send a message that has a seq. Call finish_pending first. note_seq may run twice.
+    async def send_numbered(self, text: str, note_seq: NoteSeq) -> Json:
+        """Send a message that has a seq. Take the turn and call finish_pending first.
 
-        It gets None for a reply that can't be read, whose request is taken to have run. To ask
-        again would only bring the same reply.
+        note_seq may run twice. It gets None for a reply that can't be read, whose request is
+        taken to have run. To ask again would only bring the same reply.
         """
         self._pending = text, note_seq
         try:
-            reply = yield from self._deliver(text, self.endpoint.resume_window)
+            reply = await self._deliver(text, self.endpoint.resume_window)
         except Unreadable:
             if self._ready:  # or else it was the reply to attaching
                 note_seq(None)
@@ -143,21 +120,25 @@ class Link:
         self._pending = None
         return reply
 
-    def finish_pending(self) -> Operation[None]:
+    async def finish_pending(self) -> None:
         """Finish an abandoned request and discard its reply, to learn the last seq."""
         if self._closed:
             raise Error("the environment is closed")
         if self._pending:
-            yield from self.send_numbered(*self._pending)
+            await self.send_numbered(*self._pending)
 
-    def close(self, last_message: str | None = None) -> Operation[None]:
+    async def close(self, last_message: str | None = None) -> None:
         """End the session if the server can be reached, after sending last_message."""
-        if self._closed:
-            return
-        self._closed = True
-        with suppress(Error):
-            for text in filter(None, [last_message, _CLOSE]):
-                yield from self._deliver(text, min(self.endpoint.resume_window, _CLOSING_WINDOW))
+        try:
+            async with self.driver.turn:
+                if self._closed:
+                    return
+                self._closed = True
+                with suppress(Error):
+                    for text in filter(None, [last_message, _CLOSE]):
+                        await self._deliver(text, min(self.endpoint.resume_window, _CLOSING_WINDOW))
+        finally:
+            self.driver.drop()
 
     def _seq_noter(self) -> NoteSeq:
         sent = None if self._last_seq is None else self._last_seq + 1
@@ -167,17 +148,17 @@ class Link:
 
         return note_seq
 
-    def _deliver(self, text: str | None, window: float) -> Operation[Json]:
+    async def _deliver(self, text: str | None, window: float) -> Json:
         """Send text until it is answered. With None, only attach."""
         deadline, pause = None, _FIRST_PAUSE
         while True:
             try:
                 if not self._ready:
-                    yield from self._attach()
+                    await self._attach()
                 if text is None:
                     return {}
                 self._ready = False
-                payload = yield Exchange(text)
+                payload = await self._on_socket(self.driver.exchange(text))
                 self._ready = True
                 reply = decode(payload)
                 self._retry_if_full(reply)
@@ -193,8 +174,19 @@ class Link:
                 deadline, pause = now + window, _FIRST_PAUSE
             if now >= deadline or not self._reached or self._ended:
                 raise ConnectionFailed(f"{self.endpoint}: {cause}")
-            yield Wait(min(pause * random.uniform(0.5, 1), deadline - now))
+            await self.driver.sleep(min(pause * random.uniform(0.5, 1), deadline - now))
             pause = min(2 * pause, _LONGEST_PAUSE)
+
+    async def _on_socket(self, work: Awaitable[T]) -> T:
+        """Await the driver. If that fails, drop the socket and raise Broken or ConnectionFailed."""
+        try:
+            return await work
+        except FAILURES as error:
+            failure = translate(error, self.endpoint)
+        if isinstance(failure, Broken):
+            failure.answered_pings = self.driver.answered_pings
+        self.driver.drop()
+        raise failure
 
     def _retry_if_full(self, reply: Json) -> None:
         """Raise Broken if the server had no room for the session, so that the request is retried.
@@ -208,13 +200,15 @@ class Link:
             self._ready = False
             raise Broken(reply["data"].get("message", "the server has no room"))
 
-    def _attach(self) -> Operation[None]:
+    async def _attach(self) -> None:
         if self._ended:
             raise ConnectionFailed(f"{self.endpoint}: {self._ended}")
-        yield Dial(self.endpoint.socket_url(self.session_id, self._near))
+        self.driver.drop()
+        url = self.endpoint.socket_url(self.session_id, self._near)
+        await self._on_socket(self.driver.dial(url))
         self._reached = True
         if not self._closed:  # the reply would wait for a step that is still running
-            self._read_session(decode((yield Exchange(_SESSION))))
+            self._read_session(decode(await self._on_socket(self.driver.exchange(_SESSION))))
         self._ready = True
 
     def _read_session(self, reply: Json) -> None:

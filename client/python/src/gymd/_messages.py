@@ -49,10 +49,6 @@ def data_of(reply: Json, expected_type: str) -> Json:
     raise Error(f"expected a reply of type {expected_type}, and got {reply['type']}")
 
 
-def state_of(reply: Json) -> Json:
-    return data_of(reply, "state")
-
-
 def result_of(reply: Json) -> Result:
     data = data_of(reply, "observation")
     observation = data["observation"]

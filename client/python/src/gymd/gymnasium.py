@@ -75,7 +75,7 @@ class Env(gymnasium.Env[Any, Any]):
         with ExitStack() as on_failure:
             self._client = on_failure.enter_context(connect(url, **connection))
             example = self._client.reset(**{"seed": 0, **self._options}).observation
-            schemas = fetch_schemas(self._client._link.endpoint)
+            schemas = fetch_schemas(self._client._endpoint)
             self._translator = _translator(schemas, example, fields, action_space)
             on_failure.pop_all()
         self.observation_space = self._translator.observation_space
@@ -130,7 +130,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Array]):
         with ExitStack() as on_failure:
             self._client = on_failure.enter_context(connect_vector(url, num_envs, **connection))
             example = self._client.reset([{"seed": 0, **self._options}], only=[0])[0].observation
-            schemas = fetch_schemas(self._client._batch.link.endpoint)
+            schemas = fetch_schemas(self._client._endpoint)
             self._translator = _translator(schemas, example, fields, action_space)
             on_failure.pop_all()
         self.num_envs = num_envs

@@ -1,18 +1,44 @@
-"""What the two drivers share about the websockets package."""
+"""What the asyncio driver and the blocking one have in common."""
 
 import asyncio
 import socket
-from contextlib import suppress
-from typing import Any
+from contextlib import AbstractAsyncContextManager, suppress
+from typing import Any, Protocol
 
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from gymd._endpoint import Endpoint
 from gymd._errors import ConnectionFailed
-from gymd._link import Broken
+
+
+class Broken(Exception):
+    """The socket failed, and another might not. close_code is the server's, if it sent one."""
+
+    def __init__(self, cause: str, *, close_code: int | None = None) -> None:
+        super().__init__(cause)
+        self.close_code = close_code
+        self.answered_pings = False
+
 
 FAILURES = (Broken, OSError, EOFError, WebSocketException, asyncio.TimeoutError)
 SILENT = "the server has stopped answering pings"
+
+
+class Driver(Protocol):
+    """One socket at a time, and every wait that a request has to make."""
+
+    endpoint: Endpoint
+    turn: AbstractAsyncContextManager[Any]  # held for a whole request
+    answered_pings: bool  # on this socket
+
+    def __init__(self, endpoint: Endpoint) -> None: ...
+    async def dial(self, url: str) -> None: ...
+    async def sleep(self, seconds: float) -> None: ...
+    async def exchange(self, text: str) -> bytes:
+        """Send a message, and return the next one that arrives."""
+
+    def drop(self) -> None:
+        """Cut the socket, if there is one, without waiting for the peer."""
 
 
 def dial_options(endpoint: Endpoint) -> dict[str, Any]:
