@@ -93,7 +93,7 @@ func (d *dialectTools) close() error {
 }
 
 func (d *dialectTools) post(ctx context.Context, method string, params rpcParams, result any) error {
-	return whileBusy(ctx, d.busyWindow, nil, func() error { return d.postOnce(ctx, method, params, result) })
+	return retry(ctx, nil, d.busyWindow, whileBusy, func() error { return d.postOnce(ctx, method, params, result) })
 }
 
 func (d *dialectTools) postOnce(ctx context.Context, method string, params rpcParams, result any) error {

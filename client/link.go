@@ -76,7 +76,7 @@ func (l *link) request(ctx context.Context, typ string, data any) (r reply, err 
 }
 
 func (l *link) whileBusy(ctx context.Context, try func() error) error {
-	return whileBusy(ctx, l.settings.busyWindow, l.lifetime.Done(), try)
+	return retry(ctx, l.lifetime.Done(), l.settings.busyWindow, whileBusy, try)
 }
 
 func (l *link) requestOnce(ctx context.Context, typ string, encoded []byte) (reply, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"time"
 
 	"github.com/gorilla/websocket"
 
@@ -13,21 +14,23 @@ import (
 
 // openLink tries again if the server is shutting down, as the next connection may reach another
 // replica, or the same one after its restart. Any other failure of the first try is returned at once.
-func openLink(ctx context.Context, baseURL string, s settings) (*link, error) {
+func openLink(ctx context.Context, baseURL string, s settings) (l *link, _ error) {
 	base, err := wire.BaseURL(baseURL, "/ws")
 	if err != nil {
 		return nil, err
 	}
-	u := wire.RouteURL(*base, "/ws")
-	l, err := openLinkOnce(ctx, u, s)
-	if !shuttingDown(err) {
-		return l, err
-	}
-	transient := func(err error) bool {
+	duringRestart := func(err error, earlier int) time.Duration {
 		_, answered := errors.AsType[*envcore.Error](err)
-		return shuttingDown(err) || (!answered && worthRetrying(err))
+		if shuttingDown(err) || (earlier > 0 && !answered && worthRetrying(err)) {
+			return reconnectPause(earlier)
+		}
+		return 0
 	}
-	return retry(ctx, s.resumeWindow, err, transient, func() (*link, error) { return openLinkOnce(ctx, u, s) })
+	err = retry(ctx, nil, s.resumeWindow, duringRestart, func() (err error) {
+		l, err = openLinkOnce(ctx, wire.RouteURL(*base, "/ws"), s)
+		return err
+	})
+	return l, err
 }
 
 func shuttingDown(err error) bool {

@@ -53,7 +53,7 @@ func WithBusyWindow(d time.Duration) Option { return func(s *settings) { s.busyW
 func WithStepTimeout(d time.Duration) Option { return func(s *settings) { s.stepTimeout = d } }
 
 func newSettings(opts []Option) settings {
-	s := settings{header: http.Header{}, resumeWindow: defaultResumeWindow, busyWindow: defaultBusyWindow, silenceTimeout: defaultSilenceTimeout}
+	s := settings{header: http.Header{}, resumeWindow: 2 * time.Minute, busyWindow: time.Hour, silenceTimeout: 30 * time.Second}
 	for _, opt := range opts {
 		opt(&s)
 	}

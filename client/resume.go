@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"time"
 
@@ -12,29 +11,21 @@ import (
 	"github.com/gymd-dev/gymd/internal/wire"
 )
 
-const (
-	defaultResumeWindow = 2 * time.Minute
-
-	firstBackoff, lastBackoff = 5 * time.Millisecond, time.Second
-	connectTimeout            = 10 * time.Second
-
-	defaultSilenceTimeout = 30 * time.Second
-)
-
-// A newOutage is the failure of a connection that had answered pings. The resume window starts again with it.
-type newOutage struct{ error }
-
-func (e newOutage) Unwrap() error { return e.error }
+const connectTimeout = 10 * time.Second
 
 // deliver gets a reply to message, over new connections if need be. If it gives up, nobody knows
 // whether the request ran, so the link takes no more requests.
-func (l *link) deliver(message []byte) (reply, error) {
-	r, err := l.attempt(message)
-	if err == nil {
-		return r, nil
+func (l *link) deliver(message []byte) (r reply, err error) {
+	whileResumable := func(err error, earlier int) time.Duration {
+		if l.info.SessionID == "" || l.lifetime.Err() != nil || !worthRetrying(err) {
+			return 0
+		}
+		return reconnectPause(earlier)
 	}
-	canResume := func(err error) bool { return l.info.SessionID != "" && l.lifetime.Err() == nil && worthRetrying(err) }
-	r, err = retry(l.lifetime, l.settings.resumeWindow, err, canResume, func() (reply, error) { return l.attempt(message) })
+	err = retry(l.lifetime, nil, l.settings.resumeWindow, whileResumable, func() (err error) {
+		r, err = l.attempt(message)
+		return err
+	})
 	if err != nil {
 		l.cancel()
 		if !errors.Is(err, ErrDisconnected) {
@@ -88,24 +79,6 @@ func (l *link) connected() (*conn, error) {
 		l.conn = c
 	}
 	return l.conn, nil
-}
-
-// retry follows the failure err with more tries, with exponential back-off, for as long as
-// the latest failure is transient and the window lasts. It returns the last try's outcome.
-func retry[T any](ctx context.Context, window time.Duration, err error, transient func(error) bool, try func() (T, error)) (value T, _ error) {
-	giveUp := time.Now().Add(window)
-	for backoff := firstBackoff; err != nil && transient(err) && time.Now().Before(giveUp); backoff = min(2*backoff, lastBackoff) {
-		select {
-		case <-time.After(backoff/2 + rand.N(backoff/2)): // jitter, so that a server's clients don't all return at once
-			value, err = try()
-			if errors.As(err, new(newOutage)) {
-				giveUp = time.Now().Add(window)
-			}
-		case <-ctx.Done():
-			return value, errors.Join(ctx.Err(), err)
-		}
-	}
-	return value, err
 }
 
 // worthRetrying is false for a refusal that will not pass, and when another client has taken the session over.
