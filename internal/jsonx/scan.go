@@ -35,23 +35,12 @@ func scan(data []byte) *scanner {
 // it, within two collections. Resetting it here too cost 2% of a whole step.
 func (s *scanner) release() { scanners.Put(s) }
 
-// next returns the next value as a slice of data, so that it outlives the scanner.
-func (s *scanner) next(data []byte) ([]byte, error) {
-	value, err := s.ReadValue()
-	end := int(s.InputOffset())
-	return data[end-len(value) : end : end], err
-}
-
-// finish reads the closing bracket and makes sure that nothing follows it.
-func (s *scanner) finish(data []byte) error {
-	if _, err := s.ReadToken(); err != nil {
+// finish words the error of reading a value, or else makes sure that nothing follows the value.
+func (s *scanner) finish(data []byte, err error) error {
+	if err != nil {
 		return explain(data, err)
 	}
-	return nothingAfter(data, s.InputOffset())
-}
-
-func nothingAfter(data []byte, offset int64) error {
-	if len(bytes.TrimLeft(data[offset:], " \t\r\n")) > 0 {
+	if offset := s.InputOffset(); len(bytes.TrimLeft(data[offset:], " \t\r\n")) > 0 {
 		return fmt.Errorf("unexpected text after the JSON value, at offset %d", offset)
 	}
 	return nil
@@ -66,50 +55,44 @@ func Members(data []byte, visit func(name, value []byte)) error {
 		}
 		return ErrNotObject
 	}
-	s := scan(data)
-	defer s.release()
-	if _, err := s.ReadToken(); err != nil {
-		return explain(data, err)
-	}
-	for s.PeekKind() != '}' {
-		name, err := s.next(data)
-		if err != nil {
-			return explain(data, err)
+	var name []byte
+	return eachPart(data, '}', func(part []byte) {
+		if name == nil {
+			name = part
+		} else {
+			visit(Unquote(name), part)
+			name = nil
 		}
-		value, err := s.next(data)
-		if err != nil {
-			return explain(data, err)
-		}
-		visit(Unquote(name), value)
-	}
-	return s.finish(data)
+	})
 }
 
 // Elements calls visit for each element of data, which must begin as an array.
-func Elements(data []byte, visit func(value []byte)) error {
+func Elements(data []byte, visit func(value []byte)) error { return eachPart(data, ']', visit) }
+
+// eachPart visits an array's elements, or an object's names and values in turn, as slices of data.
+func eachPart(data []byte, closer jsontext.Kind, visit func(part []byte)) error {
 	s := scan(data)
 	defer s.release()
-	if _, err := s.ReadToken(); err != nil {
-		return explain(data, err)
-	}
-	for s.PeekKind() != ']' {
-		value, err := s.next(data)
-		if err != nil {
-			return explain(data, err)
+	_, err := s.ReadToken()
+	for err == nil && s.PeekKind() != closer {
+		var part []byte
+		if part, err = s.ReadValue(); err == nil {
+			end := int(s.InputOffset())
+			visit(data[end-len(part) : end : end])
 		}
-		visit(value)
 	}
-	return s.finish(data)
+	if err == nil {
+		_, err = s.ReadToken()
+	}
+	return s.finish(data, err)
 }
 
 // Valid checks that data is exactly one JSON value.
 func Valid(data []byte) error {
 	s := scan(data)
 	defer s.release()
-	if _, err := s.ReadValue(); err != nil {
-		return explain(data, err)
-	}
-	return nothingAfter(data, s.InputOffset())
+	_, err := s.ReadValue()
+	return s.finish(data, err)
 }
 
 // Screen refuses outside input that is not UTF-8 or is nested deeper than MaxDepth.
