@@ -96,6 +96,19 @@ func TestAFailingPythonIsAFaultAndTheNextEpisodeIsScored(t *testing.T) {
 	assert.Contains(t, fault.Message, "longer than 50ms")
 }
 
+func TestAProcessThatTheRewardForksSendsNoReply(t *testing.T) {
+	kind := loadPython(t, "workers: 1", `
+import os, sys
+def f(submitted_answer):
+    if os.fork() == 0:
+        return eval(submitted_answer)
+    return os.waitstatus_to_exitcode(os.wait()[1])
+`)
+	for code, status := range map[string]float64{"sys.exit(3)": 3, "1/0": 1, "99": 0, "os._exit(4)": 4} {
+		assert.Equal(t, status, score(t, kind, code), code)
+	}
+}
+
 func TestWorkersLastAndKeepTheSourceOfTheStart(t *testing.T) {
 	path := pythonFile(t, "workers: 2", evaluator)
 	env := loadPath(t, path, envfile.Options{})

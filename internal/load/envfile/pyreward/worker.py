@@ -89,6 +89,7 @@ def explain(error: BaseException, path: str) -> dict[str, object]:
 def main() -> None:
     os.set_inheritable(REQUESTS, False)
     os.set_inheritable(REPLIES, False)
+    worker = os.getpid()  # a fork's reply would put every later one with the wrong call
     requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=listen, args=(requests,), daemon=True).start()
     with open(REPLIES, "w", encoding="ascii") as replies:
@@ -102,7 +103,11 @@ def main() -> None:
                 else:
                     reply = as_reply(call(**json.loads(requests.get(), parse_int=integer)))
             except BaseException as error:  # sys.exit too is the function's failure
+                if os.getpid() != worker:
+                    raise
                 reply = explain(error, setup["path"])
+            if os.getpid() != worker:
+                return
             print(json.dumps(reply), file=replies, flush=True)
             if call is None:
                 return
