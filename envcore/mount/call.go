@@ -32,7 +32,7 @@ const (
 func (m *Mount) call(ctx context.Context, t *tool, arguments []byte, by origin) (*driver.ToolResult, error) {
 	caller, err := engine.CallerOf(ctx, m.pool())
 	if err != nil {
-		return nil, failed(ctx, err)
+		return nil, err
 	}
 	arguments, problems := t.arguments.Conform(arguments)
 	if problems != nil {
@@ -43,25 +43,18 @@ func (m *Mount) call(ctx context.Context, t *tool, arguments []byte, by origin) 
 	}
 	if by == byAgent && t.guarded {
 		if err := m.approve(ctx, t, arguments); err != nil {
-			return nil, failed(ctx, err)
+			return nil, err
 		}
 	}
 	if b := caller.Lease.(lease)[t.server.index]; by == byReset {
 		b.wasReset.Store(true)
 	} else if t.server.ResetTool != "" && !b.wasReset.Load() {
-		return nil, failed(ctx, envcore.Fault(errors.New("a mount has a reset tool, so the environment's Spec must have at least one of its tools")))
+		return nil, envcore.Fault(errors.New("a mount has a reset tool, so the environment's Spec must have at least one of its tools"))
 	}
 	if by == byAgent && t.server.ControlsEpisode { // an agent must not escape a penalty by cancelling its call
 		ctx = ctx.Value(driver.StepKey{}).(context.Context)
 	}
-	result, err := t.send(ctx, caller, arguments, by)
-	return result, failed(ctx, err)
-}
-
-// failed makes sure that a fault ends the episode.
-func failed(ctx context.Context, err error) error {
-	engine.Fail(ctx, err)
-	return err
+	return t.send(ctx, caller, arguments, by)
 }
 
 func (t *tool) send(ctx context.Context, caller engine.Caller, arguments []byte, by origin) (*driver.ToolResult, error) {

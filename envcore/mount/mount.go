@@ -39,6 +39,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
+	"github.com/gymd-dev/gymd/internal/engine"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/load/hosted"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
@@ -156,17 +157,18 @@ func (m *Mount) Tools() []envcore.ToolDef { return slices.Clone(m.tools) }
 //
 // A tool that failed gives an [*envcore.ToolError]. A fault ends the episode even if the caller drops it.
 // In Reset or a rubric, a call that runs out of time or crashes the server is a fault. See also [ErrStateLost].
-func (m *Mount) Call(ctx context.Context, label, tool string, arguments any) (*envcore.ToolResult, error) {
+func (m *Mount) Call(ctx context.Context, label, tool string, arguments any) (_ *envcore.ToolResult, err error) {
+	defer func() { engine.Fail(ctx, err) }()
 	i := slices.IndexFunc(m.servers, func(s *mounted) bool { return s.Label == label })
 	if i < 0 || m.servers[i].catalog[tool] == nil {
-		return nil, failed(ctx, envcore.Fault(fmt.Errorf("no mounted server %q has a tool %q", label, tool)))
+		return nil, envcore.Fault(fmt.Errorf("no mounted server %q has a tool %q", label, tool))
 	}
 	object, err := jsonx.Marshal(arguments)
 	if jsonx.Absent(object) && err == nil {
 		object = []byte("{}")
 	}
 	if err != nil || jsonx.Kind(object) != '{' {
-		return nil, failed(ctx, envcore.Fault(fmt.Errorf("the arguments for %q must be a JSON object: %w", tool, cmp.Or(err, fmt.Errorf("got a %T", arguments)))))
+		return nil, envcore.Fault(fmt.Errorf("the arguments for %q must be a JSON object: %w", tool, cmp.Or(err, fmt.Errorf("got a %T", arguments))))
 	}
 	raw, err := m.call(ctx, m.servers[i].catalog[tool], object, byEnvironment)
 	if err != nil {
@@ -176,7 +178,7 @@ func (m *Mount) Call(ctx context.Context, label, tool string, arguments any) (*e
 	if object, err = raw.AppendJSON(nil); err == nil { // only its JSON can tell a ToolResult that its value is wrapped
 		err = result.UnmarshalJSON(object)
 	}
-	return result, failed(ctx, envcore.Fault(err))
+	return result, envcore.Fault(err)
 }
 
 // Close ends all upstreams, with their children, and waits for them, which takes under
