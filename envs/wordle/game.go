@@ -6,12 +6,7 @@ import (
 	"strings"
 )
 
-const (
-	maxGuesses = 6
-
-	// maxMoves allows for an invalid move before each guess.
-	maxMoves = 2 * maxGuesses
-)
+const maxGuesses = 6
 
 // The ways in which a game ends.
 const (
@@ -20,39 +15,33 @@ const (
 	forfeited    = "invalid_moves"
 )
 
-// A game is the rules and what has been played. Assigning it makes a full copy.
+// A game is the rules and what has been played.
 type game struct {
-	answer    string
-	moves     [maxMoves]move
-	moveCount int
-	guesses   int   // the moves that were valid
-	marks     marks // of the last of those
-	ending    string
-}
-
-type move struct {
-	word    string // empty if the message had no word of the right length
-	problem string // empty if the move was valid
+	answer  string
+	words   []string // of all moves; empty for a message with no word of the right length
+	guesses []string // the words that were valid
+	marks   marks    // of the last guess
+	problem string   // with the last move; empty if it was valid
+	ending  string
 }
 
 // play makes a move in a game that has not ended.
 func (g *game) play(message string) {
-	word := wordIn(message)
-	m := move{word, g.problemWith(word)}
-	if m.problem == "" {
-		g.guesses++
+	word, warned := wordIn(message), g.problem != ""
+	g.problem = g.problemWith(word)
+	g.words = append(g.words, word)
+	if g.problem == "" {
+		g.guesses = append(g.guesses, word)
 		g.marks = mark(word, g.answer)
 	}
 	switch {
 	case word == g.answer:
 		g.ending = won
-	case g.guesses == maxGuesses:
+	case len(g.guesses) == maxGuesses:
 		g.ending = outOfGuesses
-	case m.problem != "" && g.lastMove().problem != "":
+	case g.problem != "" && warned:
 		g.ending = forfeited
 	}
-	g.moves[g.moveCount] = m
-	g.moveCount++
 }
 
 func (g *game) problemWith(word string) string {
@@ -61,23 +50,11 @@ func (g *game) problemWith(word string) string {
 		return "Send one word of five letters, in square brackets."
 	case !inDictionary(word):
 		return "[" + word + "] is not in the dictionary."
-	case g.timesPlayed(word) > 0:
+	case slices.Contains(g.words, word):
 		return "You have played [" + word + "] before."
 	}
 	return ""
 }
-
-func (g *game) timesPlayed(word string) (n int) {
-	for _, m := range g.moves[:g.moveCount] {
-		if m.word == word {
-			n++
-		}
-	}
-	return n
-}
-
-// lastMove is the zero move before the first.
-func (g *game) lastMove() move { return g.moves[max(g.moveCount-1, 0)] }
 
 func (g *game) reward() float64 {
 	if g.ending == "" {

@@ -20,20 +20,20 @@ A word that is not in the dictionary, or that you have played before, is an inva
 
 // reply tells the player what came of the last move. It names the answer only once the game is over.
 func reply(g *game) string {
-	m := g.lastMove()
-	text := invalidMarker + ". " + m.problem
-	if m.problem == "" {
-		text = fmt.Sprintf("You played [%s].\n%s%s\n%s", m.word, feedbackMarker, spaced(strings.ToUpper(m.word)), spaced(string(g.marks[:])))
+	text := invalidMarker + ". " + g.problem
+	if g.problem == "" {
+		word := g.guesses[len(g.guesses)-1]
+		text = fmt.Sprintf("You played [%s].\n%s%s\n%s", word, feedbackMarker, spaced(strings.ToUpper(word)), spaced(string(g.marks[:])))
 	}
 	switch {
 	case g.ending == won:
 		return text + "\nThat is the word. You win."
 	case g.ending != "":
 		return text + "\nThe game is over. The word was " + g.answer + "."
-	case m.problem != "":
+	case g.problem != "":
 		return text + "\nAnother in a row ends the game."
 	}
-	return fmt.Sprintf("%s\nGuesses left: %d.", text, maxGuesses-g.guesses)
+	return fmt.Sprintf("%s\nGuesses left: %d.", text, maxGuesses-len(g.guesses))
 }
 
 func spaced(letters string) string { return strings.Join(strings.Split(letters, ""), " ") }

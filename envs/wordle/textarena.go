@@ -65,14 +65,12 @@ func (e *env) observe() Observation {
 func (e *env) State() state {
 	g := &e.game
 	shown := gameState{SecretWord: g.answer, WordLength: wordLength, NumGuesses: maxGuesses}
-	for _, m := range g.moves[:g.moveCount] {
-		if m.problem == "" {
-			marks := mark(m.word, g.answer)
-			shown.GuessHistory = append(shown.GuessHistory, [2]any{m.word, strings.Split(string(marks[:]), "")})
-		}
+	for _, word := range g.guesses {
+		marks := mark(word, g.answer)
+		shown.GuessHistory = append(shown.GuessHistory, [2]any{word, strings.Split(string(marks[:]), "")})
 	}
 	return state{
-		EnvID: "Wordle-v0", NumPlayers: 1, MaxTurns: maxGuesses, Turn: g.guesses,
+		EnvID: "Wordle-v0", NumPlayers: 1, MaxTurns: maxGuesses, Turn: len(g.guesses),
 		LastReward: g.reward(), LastInfo: Info{rewardSignals(g)},
 		RawState: rawState{Done: g.ending != "", GameState: shown},
 	}
@@ -80,12 +78,14 @@ func (e *env) State() state {
 
 // rewardSignals scores the last move as OpenEnv does, for trainers that shape their rewards.
 func rewardSignals(g *game) map[string]float64 {
-	if g.moveCount == 0 {
+	if len(g.words) == 0 {
 		return nil
 	}
-	repeats := 0
-	if word := g.lastMove().word; word != "" {
-		repeats = g.timesPlayed(word) - 1
+	last, repeats := len(g.words)-1, 0
+	for _, word := range g.words[:last] {
+		if word != "" && word == g.words[last] {
+			repeats++
+		}
 	}
 	return map[string]float64{
 		"wordle.greens":      g.marks.count(green) / wordLength,

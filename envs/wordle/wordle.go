@@ -4,6 +4,7 @@ package wordle
 import (
 	"context"
 	_ "embed"
+	"slices"
 
 	"github.com/gymd-dev/gymd/envcore"
 )
@@ -69,4 +70,8 @@ func (e *env) play(ctx context.Context, message string) string {
 	return text
 }
 
-func (e *env) Clone() *env { return new(*e) }
+func (e *env) Clone() *env {
+	c := *e
+	c.game.words, c.game.guesses = slices.Clone(e.game.words), slices.Clone(e.game.guesses)
+	return &c
+}
