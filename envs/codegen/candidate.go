@@ -54,13 +54,15 @@ type answer struct {
 // Between exchanges the solution is paused, threads and all.
 func (c *candidate) exchange(ctx context.Context, requests []string, receive func(answer)) (err error) {
 	talk := conversation{candidate: c, requests: append(requests, ""), receive: receive}
+	code := "gymd_candidate.serve(ask)"
 	if c.process == nil {
 		if c.process, err = newProcess(ctx); err != nil {
 			return err
 		}
+		code = installCode + code
 		talk.requests, talk.loading = append([]string{c.load}, talk.requests...), true
 	}
-	res, err := c.process.run(ctx, "gymd_candidate.serve(ask)", talk.reply)
+	res, err := c.process.run(ctx, code, talk.reply)
 	c.timeShare += res.TimeShare
 	switch {
 	case err != nil:

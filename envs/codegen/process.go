@@ -34,13 +34,12 @@ func modules() map[string]string {
 	return sources
 }
 
-// installCode starts a process. It is short, since even compiling is slow in one that has just been forked.
+// installCode begins a process's first program. It is short, since even compiling is slow in one that has just been forked.
 const installCode = "import marshal, sys; exec(marshal.loads(bytes.fromhex(fetch('gymd_install', sys.version))))\n"
 
-// A process is an interpreter whose programs can use this package's modules.
+// A process is an interpreter whose programs can use this package's modules, once it has run installCode.
 type process struct {
 	envcore.Interpreter
-	started  bool
 	bytecode map[string]string // of the modules that it has yet to fetch
 }
 
@@ -61,9 +60,6 @@ var serverFunctions = []envcore.Function{
 
 // run runs code that can call ask(text), from a string to a string. An error from reply ends the program.
 func (p *process) run(ctx context.Context, code string, reply func(text string) (string, error)) (envcore.CodeResult, error) {
-	if !p.started {
-		p.started, code = true, installCode+code
-	}
 	return p.Run(ctx, envcore.Program{
 		Code:      code,
 		Functions: serverFunctions,
@@ -119,7 +115,6 @@ func compileModules(ctx context.Context, version string) (bytecode map[string]st
 	}
 	defer compiler.Close()
 	sources, _ := json.Marshal(modules()) // only strings
-	compiler.started = true               // it has no modules to install
 	res, err := compiler.run(ctx, `import json, marshal
 result = {name: marshal.dumps(compile(source, name, "exec")).hex() for name, source in json.loads(ask("")).items()}`,
 		func(string) (string, error) { return string(sources), nil })

@@ -49,7 +49,7 @@ func (s *script) run(ctx context.Context, solution string) (v verdict, _ error) 
 	defer tests.Close()
 	functions, _ := json.Marshal(s.functions) // only strings
 	res, err := tests.run(ctx,
-		fmt.Sprintf("result = gymd_tests.run(ask, %q, %s, %q, %q)", s.prompt, functions, s.reference, s.source), relay)
+		installCode+fmt.Sprintf("result = gymd_tests.run(ask, %q, %s, %q, %q)", s.prompt, functions, s.reference, s.source), relay)
 	if err != nil {
 		return v, err
 	}
