@@ -1,6 +1,7 @@
 package mathverify
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -8,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -121,9 +123,29 @@ func TestAPythonThatIsKilledIsNotTakenForAMissingPackage(t *testing.T) {
 func TestALostModuleIsAFault(t *testing.T) {
 	t.Parallel()
 	g, box := started(t)
-	_, err := g.gradeOnce(t.Context(), box, `"x", __import__("sympy.removed")`)
-	assertFault(t, err)
-	assert.ErrorContains(t, err, "can no longer import sympy.removed")
+	for range 2 { // a fault is not kept as a grade
+		_, err := g.gradeOnce(t.Context(), box, `"x", __import__("sympy.removed")`)
+		assertFault(t, err)
+		assert.ErrorContains(t, err, "can no longer import sympy.removed")
+	}
+}
+
+func TestACancelledCallerCostsTheOthersNoGrade(t *testing.T) {
+	t.Parallel()
+	g, box := started(t)
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	const pair = `"x + x", "2x"`
+	var callers sync.WaitGroup
+	for range 8 {
+		callers.Go(func() { _, _ = g.gradeOnce(cancelled, box, pair) })
+		callers.Go(func() {
+			result, err := g.gradeOnce(t.Context(), box, pair)
+			assert.NoError(t, err)
+			assert.True(t, result.equal)
+		})
+	}
+	callers.Wait()
 }
 
 func assertFault(t *testing.T, err error) {

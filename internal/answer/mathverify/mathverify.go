@@ -69,11 +69,10 @@ type Grader struct {
 	kept map[[sha256.Size]byte]*grading
 }
 
-// A grading is the work on one pair. Its other fields are set when done is closed.
+// A grading is the work on one pair.
 type grading struct {
-	done   chan struct{}
-	result grade
-	err    error
+	turn   chan struct{} // has room for one caller, and guards result
+	result *grade        // nil until a caller has succeeded
 }
 
 type grade struct {
@@ -140,41 +139,36 @@ func (g *Grader) gradeInWorker(ctx context.Context, box *sandbox.Sandbox, pair s
 
 // gradeOnce keeps recent grades. So a group of rollouts with the same answer waits
 // once, and a pair that takes about as long as the limit doesn't get both grades.
-func (g *Grader) gradeOnce(ctx context.Context, box *sandbox.Sandbox, pair string) (grade, error) {
+// After a fault, which may only mean that a session was closed, the next caller tries again.
+func (g *Grader) gradeOnce(ctx context.Context, box *sandbox.Sandbox, pair string) (_ grade, err error) {
 	key := sha256.Sum256([]byte(pair))
 	g.mu.Lock()
-	work, begun := g.kept[key]
-	if !begun {
+	if g.kept[key] == nil {
 		if len(g.kept) == maxKept {
 			clear(g.kept)
 		}
-		work = &grading{done: make(chan struct{})}
-		g.kept[key] = work
+		g.kept[key] = &grading{turn: make(chan struct{}, 1)}
 	}
+	work := g.kept[key]
 	g.mu.Unlock()
 
-	if begun {
-		select {
-		case <-ctx.Done():
-			return grade{}, fault(ctx.Err())
-		case <-work.done:
-		}
-		if work.err != nil { // perhaps only because the other session was closed
-			return g.gradeOnce(ctx, box, pair)
-		}
-		return work.result, nil
+	select {
+	case <-ctx.Done():
+		return grade{}, fault(ctx.Err())
+	case work.turn <- struct{}{}:
+		defer func() { <-work.turn }()
 	}
-	defer close(work.done)
-	var ok bool
-	if work.result, ok = g.gradeInWorker(ctx, box, pair); !ok {
-		work.result, work.err = g.gradeAlone(ctx, box, pair)
+	if work.result != nil {
+		return *work.result, nil
 	}
-	if work.err != nil {
-		g.mu.Lock()
-		delete(g.kept, key)
-		g.mu.Unlock()
+	result, ok := g.gradeInWorker(ctx, box, pair)
+	if !ok {
+		result, err = g.gradeAlone(ctx, box, pair)
 	}
-	return work.result, work.err
+	if err == nil {
+		work.result = &result
+	}
+	return result, err
 }
 
 func (g *Grader) gradeAlone(ctx context.Context, box *sandbox.Sandbox, pair string) (grade, error) {
