@@ -2,13 +2,13 @@
 package store
 
 import (
-	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,18 +29,18 @@ type Store struct {
 	checkpointer sync.WaitGroup
 	written      chan struct{} // tells it that the log has grown; the writer closes it
 
-	mu              sync.Mutex
-	wake            sync.Cond
-	queue           []*job
-	queued, writing time.Time // when the oldest job of the queue, and of the transaction, came; zero if there is none
-	closed          bool
-	stopped         chan struct{}
+	mu      sync.Mutex
+	wake    sync.Cond
+	queue   []*job // oldest first; a job stays until its transaction is over
+	closed  bool
+	stopped chan struct{}
 }
 
 // A job is work for a transaction. It may run again, if another job has failed that transaction.
 type job struct {
 	run  func(*txn) error
 	done chan error // nil for a job that nobody awaits, which is tried until it succeeds
+	came time.Time
 }
 
 // Open opens a store for a server. It creates the file if there is none, and migrates an older one. A file that is
@@ -118,9 +118,7 @@ func (s *Store) submit(j *job) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.closed {
-		if s.queue = append(s.queue, j); len(s.queue) == 1 {
-			s.queued = time.Now()
-		}
+		j.came, s.queue = time.Now(), append(s.queue, j)
 		s.wake.Signal()
 	}
 	return !s.closed
@@ -129,10 +127,10 @@ func (s *Store) submit(j *job) bool {
 func (s *Store) write() {
 	defer close(s.stopped)
 	defer close(s.written)
-	var owed []*job
+	var taken, owed []*job
 	for closed := false; !closed; {
 		s.mu.Lock()
-		s.writing = time.Time{}
+		s.queue = slices.Delete(s.queue, 0, len(taken))
 		for len(s.queue) == 0 && !s.closed {
 			s.wake.Wait()
 		}
@@ -140,11 +138,9 @@ func (s *Store) write() {
 		s.mu.Unlock()
 		runtime.Gosched()
 		s.mu.Lock()
-		jobs := append(owed, s.queue...)
-		s.queue, closed = nil, s.closed
-		s.writing, s.queued = s.queued, time.Time{}
+		taken, closed = s.queue, s.closed
 		s.mu.Unlock()
-		owed = s.commit(jobs)
+		owed = s.commit(append(owed, taken...))
 		select {
 		case s.written <- struct{}{}:
 		default:
@@ -156,8 +152,8 @@ func (s *Store) write() {
 func (s *Store) Lag() time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if oldest := cmp.Or(s.writing, s.queued); !oldest.IsZero() {
-		return time.Since(oldest)
+	if len(s.queue) > 0 {
+		return time.Since(s.queue[0].came)
 	}
 	return 0
 }
