@@ -5,23 +5,32 @@ import (
 	"context"
 	"math"
 	"slices"
+	"time"
 )
 
-// An Outcome is the little of an episode that it takes to sort, group and plot it.
+// An Outcome is the little of an episode that it takes to sort, group, plot and list it. Its JSON has the names of an export's.
 type Outcome struct {
-	ID, Parent  int64
-	Env, Seed   string
-	Started     int64 // in milliseconds since 1970
-	Status      Status
-	Steps       int
-	TotalReward *float64 // nil after a fault
-	Truncated   bool
-	EndReason   string
+	ID          int64     `json:"id"`
+	Parent      int64     `json:"parent"`
+	Env         string    `json:"env"`
+	Seed        string    `json:"seed"`
+	Started     UnixMilli `json:"started"`
+	Status      Status    `json:"status"`
+	Steps       int       `json:"steps"`
+	TotalReward *float64  `json:"total_reward"` // nil after a fault
+	Truncated   bool      `json:"truncated"`
+	EndReason   string    `json:"end_reason"`
 
 	// Only [Reader.OutcomesWithProblems] sets these. TaskDigest is empty if there is no task.
 	// Options is then the JSON of the reset's options, or empty if there was no reset.
-	TaskDigest, Options string
+	TaskDigest, Options string `json:"-"`
 }
+
+// A UnixMilli is a time in milliseconds since 1970.
+type UnixMilli int64
+
+// MarshalText gives the time in UTC, as RFC 3339 has it.
+func (t UnixMilli) MarshalText() ([]byte, error) { return time.UnixMilli(int64(t)).UTC().MarshalText() }
 
 // A Stretch is a part of a run. A zero field sets no bound.
 type Stretch struct {
@@ -85,7 +94,7 @@ func (v view) outcomes(filter Filter, from, below int64, withProblems bool) (fou
 		columns += `, hex(task_digest), coalesce(iif(task_digest IS NULL, (SELECT request FROM entries WHERE episode = ` + root + ` AND n = 0)), '')`
 	}
 	fields := func(o *Outcome) []any {
-		fields := []any{&o.ID, &o.Parent, &o.Env, &o.Seed, &o.Started, (*string)(&o.Status), &o.Steps, &o.TotalReward, &o.Truncated, &o.EndReason, &o.TaskDigest, &o.Options}
+		fields := []any{&o.ID, &o.Parent, &o.Env, &o.Seed, (*int64)(&o.Started), (*string)(&o.Status), &o.Steps, &o.TotalReward, &o.Truncated, &o.EndReason, &o.TaskDigest, &o.Options}
 		if !withProblems {
 			return fields[:len(fields)-2]
 		}

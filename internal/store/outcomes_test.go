@@ -28,7 +28,7 @@ func TestOutcomesAgreeWithSummariesInEveryFormat(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, outcomes, len(episodes))
 		for i, e := range episodes {
-			want := Outcome{e.ID, e.Parent, e.Env, e.Seed, e.Started.UnixMilli(), e.Status, e.Steps, e.TotalReward, e.Truncated, e.EndReason, "", string(entries[i][0].Request)}
+			want := Outcome{e.ID, e.Parent, e.Env, e.Seed, UnixMilli(e.Started.UnixMilli()), e.Status, e.Steps, e.TotalReward, e.Truncated, e.EndReason, "", string(entries[i][0].Request)}
 			if entries[i][0].Task != nil {
 				assert.Len(t, outcomes[i].TaskDigest, 32)
 				want.TaskDigest, want.Options = outcomes[i].TaskDigest, ""

@@ -2,7 +2,6 @@ package episodes
 
 import (
 	"math"
-	"time"
 
 	"github.com/gymd-dev/gymd/internal/store"
 )
@@ -46,31 +45,6 @@ func figuresOf(outcomes []*store.Outcome) Figures {
 		f.Spread = new(math.Sqrt(squares / float64(f.Finished-1)))
 	}
 	return f
-}
-
-// A Line is an episode in a list. Its members are those of a [Row].
-type Line struct {
-	ID          int64        `json:"id"`
-	Parent      int64        `json:"parent"`
-	Env         string       `json:"env"`
-	Seed        string       `json:"seed"`
-	Started     string       `json:"started"`
-	Status      store.Status `json:"status"`
-	Steps       int          `json:"steps"`
-	TotalReward *float64     `json:"total_reward"`
-	Truncated   bool         `json:"truncated"`
-	EndReason   string       `json:"end_reason"`
-}
-
-func linesOf(outcomes []*store.Outcome) []Line {
-	lines := make([]Line, len(outcomes))
-	for i, o := range outcomes {
-		lines[i] = Line{
-			ID: o.ID, Parent: o.Parent, Env: o.Env, Seed: o.Seed, Started: time.UnixMilli(o.Started).UTC().Format(time.RFC3339Nano),
-			Status: o.Status, Steps: o.Steps, TotalReward: o.TotalReward, Truncated: o.Truncated, EndReason: o.EndReason,
-		}
-	}
-	return lines
 }
 
 // Coverage says which episodes a result is of.

@@ -58,8 +58,8 @@ type Group struct {
 	Env   string `json:"env"`
 	Title string `json:"title"` // the task's place and the start of its prompt, or the seed and the options
 	Figures
-	Mark     Mark   `json:"mark"`     // empty if it is too early to say
-	Rollouts []Line `json:"rollouts"` // the latest, oldest first
+	Mark     Mark             `json:"mark"`     // empty if it is too early to say
+	Rollouts []*store.Outcome `json:"rollouts"` // the latest, oldest first
 
 	problem  problem
 	outcomes []*store.Outcome
@@ -115,7 +115,7 @@ func Groups(ctx context.Context, r *store.Reader, q GroupQuery) (GroupTable, err
 	sortBy(groups, q.Order, (*Group).value)
 	table.Matches, table.Groups = len(groups), pageOf(groups, q.Page)
 	for _, g := range table.Groups {
-		g.Rollouts = linesOf(g.outcomes[max(len(g.outcomes)-shown, 0):])
+		g.Rollouts = g.outcomes[max(len(g.outcomes)-shown, 0):]
 		if g.Title, err = g.title(ctx, r); err != nil {
 			return GroupTable{}, err
 		}

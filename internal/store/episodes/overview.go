@@ -32,9 +32,9 @@ type OverviewQuery struct {
 type Overview struct {
 	Bucket // of all of them
 	Coverage
-	Buckets []Bucket `json:"buckets"`
-	Dots    []Dot    `json:"dots"`
-	Lines   []Line   `json:"episodes"`
+	Buckets []Bucket         `json:"buckets"`
+	Dots    []Dot            `json:"dots"`
+	Lines   []*store.Outcome `json:"episodes"`
 
 	// Weights has each part that had one and the same weight in all finished episodes.
 	Weights map[string]float64 `json:"weights,omitempty"`
@@ -103,7 +103,7 @@ func Summarize(ctx context.Context, r *store.Reader, q OverviewQuery) (*Overview
 
 	slices.SortFunc(all, func(a, b *store.Outcome) int { return cmp.Compare(b.ID, a.ID) }) // so that ties are newest first
 	sortBy(all, q.Order, func(e *store.Outcome, key string) *float64 { return episodeKey(key, e.ID, e.Steps, e.TotalReward) })
-	o.Lines = linesOf(pageOf(all, q.Page))
+	o.Lines = pageOf(all, q.Page)
 	return o, nil
 }
 

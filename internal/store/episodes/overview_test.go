@@ -9,6 +9,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/rubric"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/store"
 	"github.com/gymd-dev/gymd/internal/store/episodes"
 	"github.com/gymd-dev/gymd/internal/test/testenv"
@@ -74,4 +75,10 @@ func TestAPartHasAWeightOnlyIfThatNeverChanged(t *testing.T) {
 	}
 	assert.Equal(t, map[string]float64{"added": 3}, r.overview(episodes.OverviewQuery{WithParts: true}).Weights)
 	assert.Equal(t, map[string]float64{"added": 3, "failed": -0.25}, r.overview(episodes.OverviewQuery{WithParts: true, Stretch: store.Stretch{Last: 2}}).Weights)
+}
+
+func TestAListedEpisodeHasTheMembersOfAnExportedOne(t *testing.T) {
+	line, err := jsonx.Marshal(&store.Outcome{ID: 2, Parent: 1, Env: "lab", Seed: "7", Started: 1500, Status: store.Faulted, Steps: 3, TaskDigest: "AB", Options: "{}"})
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"id":2,"parent":1,"env":"lab","seed":"7","started":"1970-01-01T00:00:01.5Z","status":"fault","steps":3,"total_reward":null,"truncated":false,"end_reason":""}`, string(line))
 }
