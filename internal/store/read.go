@@ -98,7 +98,7 @@ func (r *Reader) eachPage(filter Filter, visit func([]Episode) error) error {
 }
 
 // EachWithEntries is Each with the entries that each summary describes, even if the
-// episode has gone on since. It leaves out an episode that is pruned meanwhile.
+// episode has gone on since. It leaves out an episode that is pruned meanwhile, so there is always a first entry.
 func (r *Reader) EachWithEntries(ctx context.Context, filter Filter, visit func(Episode, []journal.Entry) error) error {
 	return r.Each(ctx, filter, func(e Episode) error {
 		entries, err := query(r.db, func(v view) ([]journal.Entry, error) { return v.entries(e.ID, 0, e.entries, anyEntry) })

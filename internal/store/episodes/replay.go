@@ -71,8 +71,7 @@ func Replay(ctx context.Context, w io.Writer, r *store.Reader, opts ReplayOption
 			return nil
 		}
 		if opts.Kinds[i] == opts.NewTasks {
-			var found bool
-			if entries, found = tasks.retask(entries); !found {
+			if !tasks.retask(&entries[0]) {
 				tally.UnknownTask++
 				return nil
 			}
@@ -113,7 +112,7 @@ func (p *replayer) rerun(ctx context.Context, kind *envcore.Kind, e store.Episod
 		return nil, err
 	}
 	var task envcore.Task
-	if opts.Mode == envcore.Simulation && len(entries) > 0 && jsonx.Unmarshal(entries[0].Task, &task) == nil {
+	if opts.Mode == envcore.Simulation && jsonx.Unmarshal(entries[0].Task, &task) == nil {
 		if err := p.grader.Require(kind, task); err != nil {
 			return nil, err
 		}
