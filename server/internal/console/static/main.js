@@ -1,5 +1,5 @@
 // Shows the page that the URL's fragment names: #/live, #/play/ENV, #/episodes/ENV[/ID] or #/tasks/ENV[/ID].
-// A query may follow, which is the page's own: see address.js.
+// A query may follow, which is the page's own: see address.js. A view gives what stands below the page's heading.
 
 import { Address } from "./address.js";
 import { get } from "./api.js";
@@ -10,10 +10,9 @@ import { episodeView } from "./views/episode.js";
 import { episodesView } from "./views/episodes.js";
 import { groupView } from "./views/group.js";
 import { liveView } from "./views/live.js";
-import { noStoreView } from "./views/nostore.js";
 import { playView } from "./views/play.js";
 import { tasksView } from "./views/tasks.js";
-import { notice } from "./widgets.js";
+import { card, empty, notice } from "./widgets.js";
 
 const main = document.querySelector("main");
 const navigation = document.getElementById("navigation");
@@ -51,17 +50,30 @@ async function pageFor(address) {
   const [, view = "play", name = names[0], id] = path.split("/");
   drawNavigation(names, view, name);
   document.title = `${view === "live" ? "Live" : name} · gymd`;
-  if (view === "live") return liveView(signal);
+  if (view === "live") return h("div", { class: "page" }, heading("Live", "What this server is doing now."), liveView(signal));
   if (!names.includes(name)) throw new Error(`This server has no environment named ${name}.`);
   const env = await describe(name);
   signal.throwIfAborted();
-  if (!storedViews.has(view)) return playView(env);
-  if (!env.hasStore) return noStoreView(env, view);
-  return storedViews.get(view)[id ? 1 : 0](env, address, id);
+  const tab = storedViews.has(view) ? view : "play";
+  return h("div", { class: `page ${tab}` }, heading(name, env.description, tabs(name, tab)), await viewOf(env, tab, address, id));
+}
+
+function viewOf(env, tab, address, id) {
+  if (tab === "play") return playView(env);
+  if (env.hasStore) return storedViews.get(tab)[id ? 1 : 0](env, address, id);
+  return card(null, empty("This server records no episodes", "Start it with ", h("code", {}, "--store episodes.db"), " to plot rewards, compare rollouts and fork them."));
+}
+
+const link = (href, label, isCurrent) => h("a", { href, "aria-current": isCurrent && "page" }, label);
+
+const heading = (title, description, ...more) => h("header", { class: "heading" }, h("h1", {}, title), h("p", { class: "muted" }, description), more);
+
+function tabs(name, current) {
+  const tab = (view, label) => link(`#/${view}/${name}`, label, view === current);
+  return h("nav", { class: "tabs", "aria-label": name }, tab("play", "Play"), tab("episodes", "Episodes"), tab("tasks", "Tasks"));
 }
 
 function drawNavigation(names, view, name) {
-  const link = (href, label, isCurrent) => h("a", { href, "aria-current": isCurrent && "page" }, label);
   fill(navigation,
     link("#/live", [h("i", { class: "pulse" }), "Live"], view === "live"),
     h("h2", {}, "Environments"),

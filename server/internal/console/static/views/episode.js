@@ -9,7 +9,6 @@ import { count, moment } from "../format.js";
 import { stepDetail, stepLine } from "../stepview.js";
 import { StoredEpisode } from "../stored.js";
 import { card, errorSlot, reward, standing, stats } from "../widgets.js";
-import { heading } from "./heading.js";
 import { playFork } from "./play.js";
 
 export async function episodeView(env, address, id) {
@@ -84,11 +83,9 @@ export async function episodeView(env, address, id) {
   const episode = stored.summary;
   const parent = episode.parent > 0 && h("a", { href: `#/episodes/${env.name}/${episode.parent}` }, `fork of #${episode.parent}`);
   const siblings = h("a", { href: `#/tasks/${env.name}/${episode.id}` }, "other rollouts");
-  return h("div", { class: "page" },
-    heading(env, "episodes"),
-    h("div", { class: "columns" },
-      card([`Episode #${episode.id}`, h("span", { class: "muted" }, parent, parent && " · ", moment(episode.started), " · ", siblings)],
-        stats(["Status", standing(episode)], ["Steps", count(episode.steps)], ["Total reward", reward(episode.total_reward)]),
-        list, more, h("p", { class: "muted" }, "Episode id ", h("code", {}, episode.episode_id))),
-      card([title, forkButton], error, board?.element, detail)));
+  return h("div", { class: "columns" },
+    card([`Episode #${episode.id}`, h("span", { class: "muted" }, parent, parent && " · ", moment(episode.started), " · ", siblings)],
+      stats(["Status", standing(episode)], ["Steps", count(episode.steps)], ["Total reward", reward(episode.total_reward)]),
+      list, more, h("p", { class: "muted" }, "Episode id ", h("code", {}, episode.episode_id))),
+    card([title, forkButton], error, board?.element, detail));
 }

@@ -6,7 +6,6 @@ import { count, moment } from "../format.js";
 import { coverageNote, fromTheTop, listing, rangeSwitcher, switcher } from "../listing.js";
 import { endingsPlot, partsPlot, rewardPlot } from "../runplots.js";
 import { card, empty, field, notice, reward, select, standing } from "../widgets.js";
-import { heading } from "./heading.js";
 
 const route = "episodes/overview";
 const filterNames = ["status", "end_reason", "end_reason_contains", "min_reward", "max_reward"];
@@ -56,8 +55,7 @@ export async function episodesView(env, address) {
   filters.show([]);
   const [error, list] = await listing(address, { route, env, names: plotNames, columns, defaultSort: "-id", draw });
   list.id = "episodes";
-  return h("div", { class: "page" }, heading(env, "episodes"), filters.element, error,
-    h("div", { class: "stack results" }, card(["Reward over the run", switches], plot), breakdown, card("Episodes", list)));
+  return [filters.element, error, h("div", { class: "stack results" }, card(["Reward over the run", switches], plot), breakdown, card("Episodes", list))];
 }
 
 /** Returns {element, show}. show sets the fields from the query, and takes end reasons to suggest. */

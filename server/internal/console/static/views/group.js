@@ -10,7 +10,6 @@ import { marksOf, spreadOf } from "../groupfigures.js";
 import { taskView } from "../stepview.js";
 import { StoredEpisode } from "../stored.js";
 import { card, empty, errorSlot, reward, stats } from "../widgets.js";
-import { heading } from "./heading.js";
 
 const maxCompared = 4;
 
@@ -50,8 +49,7 @@ export async function groupView(env, address, id) {
   await attempt(compare);
   onArrows(address.signal, (by) => current?.move(by));
   if (address.query.row) address.onShown = () => sideBySide.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
-  return h("div", { class: "page" },
-    heading(env, "tasks"),
+  return [
     card([h("h2", { class: "group-title" }, group.title), marksOf(group)],
       task,
       h("div", { id: "group" }, stats(["Rollouts", count(group.count)], ["Mean reward", reward(group.mean)], ["Spread", spreadOf(group)], ["Lowest", reward(group.min)], ["Highest", reward(group.max)])),
@@ -60,7 +58,8 @@ export async function groupView(env, address, id) {
       h("p", { class: "muted footnote" }, `Choose up to ${maxCompared} to compare.`, group.rollouts.length < group.count && ` These are the latest ${count(group.rollouts.length)}.`,
         (last || before) && [" They are from a part of the run. ", h("a", { href: hrefOf(address.path) }, "Show all")])),
     error,
-    card("Side by side", sideBySide));
+    card("Side by side", sideBySide),
+  ];
 }
 
 /** Picks the best rollout and the worst. If that is not two, it adds a fault, or else the latest others. */

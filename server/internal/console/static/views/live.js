@@ -87,9 +87,7 @@ export function liveView(signal) {
     }
   })();
 
-  return h("div", { class: "page" },
-    h("header", { class: "heading" }, h("h1", {}, "Live"), h("p", { class: "muted" }, "What this server is doing now.")),
-    error, body);
+  return [error, body];
 }
 
 /** Reads each environment's count of steps from Prometheus's text format. */

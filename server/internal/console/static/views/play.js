@@ -11,7 +11,6 @@ import { progressView } from "../progress.js";
 import { resetForm } from "../resetform.js";
 import { taskView, valueView } from "../stepview.js";
 import { card, errorSlot, notice } from "../widgets.js";
-import { heading } from "./heading.js";
 
 // Each environment's page, by name. It is kept while the user looks at others.
 const pages = new Map();
@@ -28,9 +27,9 @@ addEventListener("pagehide", () => keepForReload(current && { env: current.env, 
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 export function playView(env) {
-  const { element, draw } = pageOf(env);
+  const { content, draw } = pageOf(env);
   draw();
-  return element;
+  return content;
 }
 
 /** Goes on with a fork, {sessionID, parent, steps}, in the place of the current episode. parent is an id in the store. */
@@ -120,12 +119,10 @@ function newPage(env, { player, resumed }) {
     if (!warning) clearErrors();
   }
 
-  const element = h("div", { class: "page play" },
-    heading(env, "play"), options.element, trouble,
-    h("div", { class: "columns" }, playArea, progress.element));
+  const content = [options.element, trouble, h("div", { class: "columns" }, playArea, progress.element)];
   attemptListing(offerActions);
   attemptMove(() => resumed);
-  return { element, draw, showOptions: options.show };
+  return { content, draw, showOptions: options.show };
 }
 
 // Many environments have no task but the words of their first observation.

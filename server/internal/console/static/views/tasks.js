@@ -6,7 +6,6 @@ import { count, percent } from "../format.js";
 import { markLabels, marksOf, spreadOf, strip } from "../groupfigures.js";
 import { coverageNote, listing, rangeSwitcher, switcher } from "../listing.js";
 import { card, empty, reward, stats } from "../widgets.js";
-import { heading } from "./heading.js";
 
 const columns = [["Task or seed", "task", "id"], ["Marks"], ["Latest rollouts", "wide-only"], ["Rollouts", "numeric wide-only", "rollouts"], ["Mean", "numeric", "mean"], ["Spread", "numeric", "spread"]];
 
@@ -39,8 +38,7 @@ export async function tasksView(env, address) {
 
   const [error, list] = await listing(address, { route: "episodes/tasks", env, names: ["last", "mark"], columns, defaultSort: "id", draw });
   list.id = "tasks";
-  return h("div", { class: "page" }, heading(env, "tasks"), error,
-    h("div", { class: "stack results" }, card(["What there is to learn from", range], summary), card(["Groups", filter], list)));
+  return [error, h("div", { class: "stack results" }, card(["What there is to learn from", range], summary), card(["Groups", filter], list))];
 }
 
 function segment(mark, groups) {
