@@ -1,10 +1,10 @@
 // The ways to write an action: the environment's own form, a tool's, code, or raw JSON.
 
-import { fill, h } from "./dom.js";
+import { fill, form, h } from "./dom.js";
 import { parseField, pretty } from "./json.js";
 import { alternatives, exampleOf } from "./schema.js";
 import { schemaForm } from "./schemaform.js";
-import { onceForm, textBox } from "./textbox.js";
+import { textBox } from "./textbox.js";
 import { card, choices, field, select } from "./widgets.js";
 
 /** Returns a card. send takes an action as JSON text. error and attempt are a pair from errorSlot. */
@@ -29,7 +29,7 @@ export function actionForm(env, tools, drafts, send, [error, attempt]) {
   chosen.checked = true;
   show(chosen.value);
   return card(["Action", switcher],
-    onceForm({ id: "action", class: "stack" }, () => attempt(() => send(editor.read())),
+    form({ id: "action", class: "stack" }, () => attempt(() => send(editor.read())),
       place, error, h("div", { class: "send" },
         h("button", { class: "primary" }, "Send"),
         h("small", { class: "muted code-keys" }, "Ctrl+Enter sends. Tab indents, unless it follows Escape."))));

@@ -22,15 +22,24 @@ function build(element, attributes, children) {
   return fill(element, children);
 }
 
-/** Returns a form that calls submit, and never navigates. It is marked as busy until submit's promise is settled. */
+/**
+ * Returns a form that calls submit, and never navigates. It is marked as busy until submit's promise is settled.
+ * It ignores any submit until then, and also a double click's second half and a held Enter.
+ */
 export function form(attributes, submit, ...children) {
+  const onclick = (event) => event.detail > 1 && event.target.closest("button") && event.preventDefault();
+  const onkeydown = (event) => event.repeat && event.key === "Enter" && event.target.tagName !== "TEXTAREA" && event.preventDefault();
   const onsubmit = async (event) => {
     event.preventDefault();
+    if (element.ariaBusy === "true") return;
     element.ariaBusy = true;
-    await submit();
-    element.ariaBusy = false;
+    try {
+      await submit();
+    } finally {
+      element.ariaBusy = false;
+    }
   };
-  const element = h("form", { ...attributes, onsubmit }, children);
+  const element = h("form", { ...attributes, onclick, onkeydown, onsubmit }, children);
   return element;
 }
 

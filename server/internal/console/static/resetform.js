@@ -1,10 +1,9 @@
 // The options of a new episode.
 
-import { h } from "./dom.js";
+import { form, h } from "./dom.js";
 import { isObject, parseField } from "./json.js";
 import { enter } from "./kept.js";
 import { numberOrText } from "./schemaform.js";
-import { onceForm } from "./textbox.js";
 import { field, select } from "./widgets.js";
 
 /**
@@ -59,7 +58,7 @@ export function resetForm(env, presets, drafts, reset, [error, attempt]) {
   }
 
   yieldToOthers();
-  const element = onceForm({ id: "reset", class: "card stack", "aria-label": "New episode" }, () => attempt(() => reset(read())),
+  const element = form({ id: "reset", class: "card stack", "aria-label": "New episode" }, () => attempt(() => reset(read())),
     h("div", { class: "toolbar" },
       labelled.map(([label, control]) => field(label, control)),
       field("Other options, as JSON", others),

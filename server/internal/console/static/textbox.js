@@ -1,16 +1,8 @@
-// Boxes for text and code, and forms that send once.
+// Boxes for text and code.
 
-import { form, h } from "./dom.js";
+import { h } from "./dom.js";
 
 const indent = "    ";
-
-/** Returns a form that ignores a double click's second half, and any submit while the last one runs. */
-export function onceForm(attributes, submit, ...children) {
-  let running = null;
-  const onclick = (event) => event.detail > 1 && event.target.closest("button") && event.preventDefault();
-  const onkeydown = (event) => event.repeat && event.key === "Enter" && event.target.tagName !== "TEXTAREA" && event.preventDefault();
-  return form({ ...attributes, onclick, onkeydown }, () => (running ??= submit().finally(() => (running = null))), children);
-}
 
 /**
  * A box for several lines. Ctrl+Enter submits its form, and so does Enter unless it holds code.

@@ -1,12 +1,12 @@
 // A terminal episode, as one screen with a prompt at its foot.
 
-import { fill, h } from "../dom.js";
+import { fill, form, h } from "../dom.js";
 import { clip } from "../format.js";
 import { enter } from "../kept.js";
 import { commandOf, promptLine, shellLines } from "../step/shell.js";
 import { callOf } from "../steps.js";
 import { titleOf } from "../stepview.js";
-import { onceForm, textBox } from "../textbox.js";
+import { textBox } from "../textbox.js";
 
 /** Returns a board. act gives whether the action was taken; without it the board only shows. */
 export function terminalBoard(act, drafts) {
@@ -14,7 +14,7 @@ export function terminalBoard(act, drafts) {
   const pending = h("div", { class: "exchange" });
   const box = act && drafts.bind(textBox({ name: "shell", "aria-label": "Command" }, { isCode: false }));
   const screen = h("div", { class: "terminal", onclick: () => getSelection().isCollapsed && box?.focus() },
-    past, pending, act && onceForm({ class: "command" }, run, box));
+    past, pending, act && form({ class: "command" }, run, box));
   let drawn = [];
   let commands = [];
   let recalled = 0;

@@ -4,7 +4,7 @@
 import { post } from "../api.js";
 import { clamp, onArrows } from "../arrows.js";
 import { boardFor } from "../boards/boards.js";
-import { fill, h } from "../dom.js";
+import { fill, form, h } from "../dom.js";
 import { count, moment } from "../format.js";
 import { stepDetail, stepLine } from "../stepview.js";
 import { StoredEpisode } from "../stored.js";
@@ -22,7 +22,7 @@ export async function episodeView(env, address, id) {
   const title = h("h2", {});
   const detail = h("div", {});
   const more = h("button", { onclick: () => attempt(loadMore) }, "Load later steps");
-  const forkButton = h("button", { id: "fork", class: "primary", onclick: () => attempt(fork) }, "Fork from this step");
+  const forkForm = form({}, () => attempt(fork), h("button", { id: "fork", class: "primary" }, "Fork from this step"));
 
   function listSteps() {
     for (let i = list.children.length; i < steps.length; i++) {
@@ -54,7 +54,7 @@ export async function episodeView(env, address, id) {
     const step = steps[(chosen = i)];
     list.children[i].control.checked = true;
     title.textContent = { reset: "The reset", fork: "The fork", truncate: "The truncation", fault: "The fault" }[step.kind] ?? `After step ${step.number}`;
-    forkButton.hidden = step.done;
+    forkForm.hidden = step.done;
     board?.draw(steps.slice(0, i + 1).filter(({ kind }) => kind !== "truncate"));
     fill(detail, stepDetail(step));
     fill(error);
@@ -63,13 +63,8 @@ export async function episodeView(env, address, id) {
   async function fork() {
     const { number } = steps[chosen];
     const past = steps.filter((step) => step.number <= number && !step.done);
-    forkButton.disabled = true;
-    try {
-      const { session_id: sessionID } = await post(`${path}/fork`, { step: number });
-      playFork(env, { sessionID, parent: episode.id, steps: [...past, { kind: "fork", number, metadata: {}, reward: null, done: false }] });
-    } finally {
-      forkButton.disabled = false;
-    }
+    const { session_id: sessionID } = await post(`${path}/fork`, { step: number });
+    playFork(env, { sessionID, parent: episode.id, steps: [...past, { kind: "fork", number, metadata: {}, reward: null, done: false }] });
   }
 
   const [wanted, then] = [address.query.step, address.query.then].map((text) => Number.parseInt(text) || 0);
@@ -87,5 +82,5 @@ export async function episodeView(env, address, id) {
     card([`Episode #${episode.id}`, h("span", { class: "muted" }, parent, parent && " · ", moment(episode.started), " · ", siblings)],
       stats(["Status", standing(episode)], ["Steps", count(episode.steps)], ["Total reward", reward(episode.total_reward)]),
       list, more, h("p", { class: "muted" }, "Episode id ", h("code", {}, episode.episode_id))),
-    card([title, forkButton], error, board?.element, detail));
+    card([title, forkForm], error, board?.element, detail));
 }
