@@ -24,11 +24,10 @@ export function actionForm(env, tools, drafts, send, [error, attempt]) {
     fill(place, editor.element);
     fill(error);
   }
-  const switcher = choices("Write the action as", [...editors.keys()], show);
-  const chosen = [...switcher.querySelectorAll("input")].find(({ value }) => value === drafts.get("editor")) ?? switcher.querySelector("input");
-  chosen.checked = true;
-  show(chosen.value);
-  return card(["Action", switcher],
+  const names = [...editors.keys()];
+  const chosen = editors.has(drafts.get("editor")) ? drafts.get("editor") : names[0];
+  show(chosen);
+  return card(["Action", choices("Write the action as", names, chosen, show)],
     form({ id: "action", class: "stack" }, () => attempt(() => send(editor.read())),
       place, error, h("div", { class: "send" },
         h("button", { class: "primary" }, "Send"),

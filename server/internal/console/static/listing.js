@@ -14,7 +14,7 @@ export const fromTheTop = { offset: null, at: null, before: null };
 
 /** Links that look like radio buttons, and set one member of the query. options are pairs of a value, which is "" for the default, and a label. */
 export const switcher = (address, label, name, options, alsoChanges) =>
-  h("nav", { class: "switcher", "aria-label": label }, options.map(([value, text]) =>
+  h("nav", { class: "choices", "aria-label": label }, options.map(([value, text]) =>
     h("a", { href: address.with({ ...alsoChanges, [name]: value }), "data-key": `${name}=${value}`, "aria-current": (address.query[name] ?? "") === value && "true" }, text)));
 
 /** Offers to look at only the end of a run, if it is long enough for that to matter. */

@@ -38,11 +38,11 @@ export function standing({ status, end_reason: endReason, truncated }, unfinishe
   return h("span", { class: `badge ${status}` }, label, truncated && " (truncated)");
 }
 
-/** A row of radio buttons, of which the first is chosen. */
-export function choices(label, names, choose) {
+/** A row of radio buttons, of which the one named chosen is checked. */
+export function choices(label, names, chosen, choose) {
   const group = `choices-${++fields}`;
   return h("div", { class: "choices", role: "radiogroup", "aria-label": label },
-    names.map((name, i) => h("label", {}, h("input", { type: "radio", name: group, value: name, checked: i === 0, onchange: () => choose(name) }), name)));
+    names.map((name) => h("label", {}, h("input", { type: "radio", name: group, value: name, checked: name === chosen, onchange: () => choose(name) }), name)));
 }
 
 /** columns are [heading, class] and rows are lists of cells. */
