@@ -32,20 +32,20 @@ export const coverageNote = (address, { has_older: hasOlder }) => [
 /**
  * Keeps a page up to date with its query. It gets route, with the members of the query that are in names, and passes the result to draw.
  * That returns the list: {items, total, rowOf, ifEmpty}. Each row must have one link, which ↑ and ↓ go to. columns are [heading, class, sort key].
- * Resolves with the elements for an error and for the list, once the first result is drawn.
+ * Resolves with the elements for an error and for the list, which gets id, once the first result is drawn.
  */
-export async function listing(address, { route, env, names, columns, defaultSort, draw }) {
+export async function listing(address, { id, route, env, names, columns, defaultSort, draw }) {
   const [error, attempt] = errorSlot();
-  const element = h("div", { class: "listing stack" });
+  const element = h("div", { id, class: "listing stack" });
   let shown = null;
   let latest = null;
 
   async function load(landOn) {
     latest?.abort();
     const mine = (latest = new AbortController());
-    const asked = Object.fromEntries([...names, "sort", "offset", "before"].map((name) => [name, address.query[name]]));
+    const asked = Object.fromEntries([...names, "offset", "before"].map((name) => [name, address.query[name]]));
     element.ariaBusy = true;
-    const result = await getFigures(route, { sort: defaultSort, ...given(asked), env: env.name, limit: pageSize }, AbortSignal.any([mine.signal, address.signal])).catch((failure) => failure);
+    const result = await getFigures(route, { ...asked, sort: address.query.sort || defaultSort, env: env.name, limit: pageSize }, AbortSignal.any([mine.signal, address.signal])).catch((failure) => failure);
     if (mine !== latest || address.signal.aborted) return;
     const focused = document.activeElement.dataset.key;
     await attempt(() => {
@@ -114,5 +114,3 @@ export async function listing(address, { route, env, names, columns, defaultSort
   await load();
   return [error, element];
 }
-
-const given = (query) => Object.fromEntries(Object.entries(query).filter(([, value]) => value));

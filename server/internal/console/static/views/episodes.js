@@ -53,8 +53,7 @@ export async function episodesView(env, address) {
   }
 
   filters.show([]);
-  const [error, list] = await listing(address, { route, env, names: plotNames, columns, defaultSort: "-id", draw });
-  list.id = "episodes";
+  const [error, list] = await listing(address, { id: "episodes", route, env, names: plotNames, columns, defaultSort: "-id", draw });
   return [filters.element, error, h("div", { class: "stack results" }, card(["Reward over the run", switches], plot), breakdown, card("Episodes", list))];
 }
 

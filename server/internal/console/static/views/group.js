@@ -22,7 +22,6 @@ export async function groupView(env, address, id) {
   const task = h("div", { id: "group-task", class: "slot" });
   const fetched = new Map();
   let compared = address.query.show?.split(",").slice(0, maxCompared).map(Number).filter(Boolean) ?? contrasting(group.rollouts);
-  let latest = null;
   let current = null;
 
   const boxes = group.rollouts.map((rollout) => h("input", { type: "checkbox", value: rollout.id, onchange: () => toggle(rollout.id) }));
@@ -35,11 +34,11 @@ export async function groupView(env, address, id) {
   }
 
   async function compare() {
-    const mine = (latest = compared);
+    const mine = compared;
     for (const box of boxes) box.checked = mine.includes(Number(box.value));
     const rollouts = await Promise.all(mine.map(async (each) => fetched.get(each) ?? fetched.set(each, await StoredEpisode.open(env, each)).get(each)));
     const made = rollouts.length > 0 ? await comparison(env, rollouts, { wanted: Number.parseInt(address.query.row), onOpen: noteRow, attempt }) : null;
-    if (mine !== latest) return;
+    if (mine !== compared) return;
     current = made;
     const prompt = !task.firstChild && rollouts.map(({ steps }) => taskView(steps[0])).find(Boolean);
     if (prompt) fill(task, h("details", {}, h("summary", {}, "The whole task"), prompt));

@@ -36,8 +36,7 @@ export async function tasksView(env, address) {
     marksOf(group), strip(group, scale), count(group.count), reward(group.mean), spreadOf(group),
   ];
 
-  const [error, list] = await listing(address, { route: "episodes/tasks", env, names: ["last", "mark"], columns, defaultSort: "id", draw });
-  list.id = "tasks";
+  const [error, list] = await listing(address, { id: "tasks", route: "episodes/tasks", env, names: ["last", "mark"], columns, defaultSort: "id", draw });
   return [error, h("div", { class: "stack results" }, card(["What there is to learn from", range], summary), card(["Groups", filter], list))];
 }
 
