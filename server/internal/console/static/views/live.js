@@ -5,7 +5,7 @@ import { chart } from "../chart.js";
 import { fill, h } from "../dom.js";
 import { count, duration, moment, number, plural } from "../format.js";
 import { parse } from "../json.js";
-import { card, empty, notice, reward, standing, stats, table } from "../widgets.js";
+import { card, empty, errorSlot, reward, standing, stats, table } from "../widgets.js";
 
 const interval = 1000;
 const kept = 120 * interval;
@@ -18,7 +18,7 @@ const rate = (perSecond) => (perSecond >= 100 ? count(perSecond) : number(Math.r
 
 /** Polls until signal aborts. */
 export function liveView(signal) {
-  const error = h("div", { class: "slot" });
+  const [error, report] = errorSlot();
   const figures = h("div", { id: "figures" });
   const plot = h("div", { class: "stretch" });
   const byEnv = h("div", {});
@@ -32,19 +32,14 @@ export function liveView(signal) {
   let rates = new Map();
   let shownAt = null;
 
+  const attempt = (work) => report(() => work().then(() => body.classList.remove("stale"), markStale));
+
   // Figures that can't be renewed stay, but are marked as old.
-  async function attempt(work) {
-    try {
-      await work();
-      fill(error);
-      body.classList.remove("stale");
-    } catch ({ message }) {
-      const text = shownAt ? `${message} These figures are from ${moment(shownAt)}. Trying again…` : `${message} Trying again…`;
-      if (error.textContent !== text) fill(error, notice(text));
-      body.classList.add("stale");
-      figures.querySelector("dd")?.replaceChildren("unknown");
-      [before, history, rates] = [null, [], new Map()]; // no rate or line may span the gap
-    }
+  function markStale({ message }) {
+    body.classList.add("stale");
+    figures.querySelector("dd")?.replaceChildren("unknown");
+    [before, history, rates] = [null, [], new Map()]; // no rate or line may span the gap
+    throw new Error(shownAt ? `${message} These figures are from ${moment(shownAt)}. Trying again…` : `${message} Trying again…`);
   }
 
   async function measure() {
