@@ -2,8 +2,8 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"math"
+	"strconv"
 
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
@@ -27,8 +27,8 @@ func (r *Reader) SumParts(ctx context.Context, episodes []*Outcome, weights map[
 			return nil, err
 		}
 		for _, p := range parts {
-			weight := p.weight()
-			if before, ok := weights[p.name]; ok && before != weight {
+			weight, err := strconv.ParseFloat(string(jsonx.Member(p.weights, p.name)), 64)
+			if before, ok := weights[p.name]; err != nil || (ok && before != weight) {
 				weight = math.NaN()
 			}
 			sums[p.name], weights[p.name] = sums[p.name]+p.sum, weight
@@ -39,17 +39,9 @@ func (r *Reader) SumParts(ctx context.Context, episodes []*Outcome, weights map[
 
 // A partSum is of the steps that have the same JSON in reward_weights.
 type partSum struct {
-	name, weights string
-	sum           float64
-}
-
-func (p partSum) weight() float64 {
-	var given map[string]any
-	_ = json.Unmarshal([]byte(p.weights), &given) // what is no object gives no weight
-	if weight, ok := given[p.name].(float64); ok {
-		return weight
-	}
-	return math.NaN()
+	name    string
+	weights []byte
+	sum     float64
 }
 
 func (r *Reader) parts(ctx context.Context, episodes []int64) (parts []partSum, err error) {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sort"
 
 	"github.com/gymd-dev/gymd/internal/store"
 )
@@ -78,10 +79,7 @@ func Summarize(ctx context.Context, r *store.Reader, q OverviewQuery) (*Overview
 	count := min(int(math.Sqrt(float64(len(all)))), maxBuckets)
 	edge := func(n int) float64 { return o.From + (o.To-o.From)*float64(n)/float64(count) }
 	for n, first := 0, 0; first < len(all); n++ {
-		end := first
-		for end < len(all) && placeOf(end) < edge(n+1) {
-			end++
-		}
+		end := sort.Search(len(all), func(i int) bool { return placeOf(i) >= edge(n+1) })
 		if end == first {
 			continue
 		}
