@@ -79,7 +79,7 @@ func (p *pruner) run(ctx context.Context) (err error) {
 // A sweep is a transaction of a pruner.
 type sweep struct {
 	view
-	allowance
+	rows, bytes   int       // that it has deleted
 	serverStarted time.Time // zero if no server is running
 	counts        Pruned    // of the whole prune, if this commits
 }

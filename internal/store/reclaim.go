@@ -12,15 +12,12 @@ const (
 	bytesPerSweep = 2 << 20
 )
 
-// An allowance counts what a transaction has deleted.
-type allowance struct{ rows, bytes int }
-
-// take reports whether the transaction has room for one more row.
-func (a *allowance) take(bytes int) bool {
-	if a.rows > 0 && (a.rows >= rowsPerSweep || a.bytes+bytes > bytesPerSweep) {
+// take reports whether the transaction has room to delete one more row.
+func (s *sweep) take(bytes int) bool {
+	if s.rows > 0 && (s.rows >= rowsPerSweep || s.bytes+bytes > bytesPerSweep) {
 		return false
 	}
-	a.rows, a.bytes = a.rows+1, a.bytes+bytes
+	s.rows, s.bytes = s.rows+1, s.bytes+bytes
 	return true
 }
 
