@@ -21,13 +21,13 @@ func looksLikeJSON(text []byte) bool { return jsonStart.Match(text[len(leadingCo
 
 // readJSON reads a run of objects, or of arrays of them. That covers JSONL, an array, and joined files of either.
 func (r *reader) readJSON(text []byte) error {
-	if comments := leadingComments.Find(text); len(comments) > 0 {
-		r.Logger.Info("skipped comments above the JSON", "file", r.file.Path, "text", string(comments))
-		text = append(bytes.Repeat([]byte("\n"), bytes.Count(comments, []byte("\n"))), text[len(comments):]...)
+	base := len(leadingComments.Find(text)) // where the decoder began
+	if base > 0 {
+		r.Logger.Info("skipped comments above the JSON", "file", r.file.Path, "text", string(text[:base]))
 	}
 	var object taskrow.Object
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
-	base, line, counted := 0, 1, 0 // base is where the decoder began, and line is that of the offset counted
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text[base:]))
+	line, counted := 1, 0 // line is that of the offset counted
 	for {
 		start := len(text) - len(bytes.TrimLeft(text[base+int(decoder.InputOffset()):], ", \t\n"))
 		line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
