@@ -11,6 +11,7 @@
 //
 // Blank rows and a Markdown fence are skipped. So are up to 50 lines of title, a repeated header, and comments
 // above JSON, each with a line in the log. Below a table's header, a row that starts with # or // is a task, with a warning.
+// So is a last row such as Total,42, whose answer is the sum of those above it and whose prompt has no digit.
 //
 // # Folders
 //

@@ -22,6 +22,7 @@ type reader struct {
 	rows          int
 	firstFreeForm position // of the first task that has no choices
 	waiting       []parsedRow
+	answers       answerSum
 }
 
 // A parsedRow is a task, or the reason why its row is bad. One with choices waits for the end of the file,
@@ -103,6 +104,9 @@ func (r *reader) finish() error {
 	if r.waiting != nil && r.firstFreeForm.Path != "" {
 		r.Logger.Warn("some rows have choices and some have none, so their answers are taken as they are", "first", r.firstFreeForm.String())
 	}
+	if last := r.answers.last; r.answers.isTotal {
+		r.Logger.Warn("the last row is read as a task, but its answer is the sum of those above: delete it if it is a total", "at", last.place.String(), "prompt", last.Prompt)
+	}
 	r.rule.Report(r.logOnce)
 	return nil
 }
@@ -127,6 +131,7 @@ func (r *reader) keep(d *parsedRow) {
 		err = r.into.add(cmp.Or(d.Split, r.file.Split, defaultSplit), task)
 	}
 	if err == nil {
+		r.answers.add(*d)
 		return
 	}
 	if r.into.bad++; r.into.bad <= mostListed {

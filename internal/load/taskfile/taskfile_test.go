@@ -178,6 +178,29 @@ func TestARowLikeACommentIsWarnedOf(t *testing.T) {
 	assert.NotContains(t, log.String(), "line=3")
 }
 
+func TestARowLikeASheetsTotalIsWarnedOf(t *testing.T) {
+	for rows, want := range map[string]string{
+		"1+1,2\n2+3,5\nTotal,7":                   "at=f:4 prompt=Total",
+		"a,0.1\nb,yes\nc,0.2\n,\n合計,0.3\n,\n":     "at=f:6 prompt=合計",
+		"a,900\nb,900\nSumme:,\"1,800\"\na note,": "at=f:4 prompt=Summe:",
+
+		"1+1,2\n2+2,4\n3+3,6":  "",
+		"a,1\nb,2\nc,3\nd,4":   "",
+		"a,0\nb,1\nc,0\nd,1":   "",
+		"a,1\nb,-1\nc,no":      "",
+		"a,1\nb,2\nc,infinity": "",
+	} {
+		var log strings.Builder
+		_, err := parse(head+rows, envcore.TaskSpec{}, Options{SkipBad: true, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		require.NoError(t, err, rows)
+		if want == "" {
+			assert.NotContains(t, log.String(), "WARN", rows)
+		} else {
+			assert.Regexp(t, `WARN.*if it is a total" `+want, log.String(), rows)
+		}
+	}
+}
+
 func TestChosenAndFurtherColumns(t *testing.T) {
 	spec := envcore.TaskSpec{Fields: []string{"test", "entry_point"}}
 	const text = "question,Text,text,Checks,Entry Point,answer,solution\nq,no,\" yes\n\",t,e,a,s"
