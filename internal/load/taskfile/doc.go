@@ -25,7 +25,7 @@
 //
 // A chat wins over a column of text that it contains. Its text parts are joined with line breaks. Its plain prompt is its
 // contents with blank lines between, and with their roles if the assistant or a tool has a turn. One that ends with
-// the assistant's turn gets a warning, since it may hold the answer. A template may not name the answer's column.
+// the assistant's turn gets a warning, since it may hold the answer. A prompt or a template may not name the answer's column, or one that holds it.
 //
 // Choices are a list, ARC's {text, label}, or an object from letters to texts. Labels such as AQuA's "A)" are removed. Their answer
 // may also be in answerKey, answer_index, answer_idx, correct or label. One 0 shows that a file's indexes count from 0, and a 4

@@ -298,3 +298,17 @@ func TestPublicFilesOfMathAndChoices(t *testing.T) {
 		}
 	}
 }
+
+func TestAPromptMayNotHoldANestedAnswer(t *testing.T) {
+	const row = `{"question":"2+2?","reward_model":{"style":"rule","ground_truth":"4"}}`
+	for _, template := range []string{"{question} {reward_model.ground_truth}", "{question} {Reward_Model.GroundTruth}", "{question} {reward_model}"} {
+		_, err := parse(row, envcore.TaskSpec{}, Options{Rule: taskrow.Rule{Template: template}})
+		assert.ErrorContains(t, err, "would be both the prompt and the answer", template)
+	}
+	_, err := parse(row, envcore.TaskSpec{}, Options{Rule: taskrow.Rule{Columns: map[string]string{"prompt": "reward_model.ground_truth"}}})
+	assert.ErrorContains(t, err, "would be both the prompt and the answer")
+
+	tasks, err := parse(row, envcore.TaskSpec{}, Options{Rule: taskrow.Rule{Template: "{question} ({reward_model.style})"}})
+	require.NoError(t, err)
+	assert.Equal(t, []envcore.Task{{Prompt: "2+2? (rule)", Answer: "4"}}, tasks)
+}

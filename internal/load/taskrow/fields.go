@@ -94,13 +94,13 @@ type layout struct {
 	sources       [][]source // for each field
 	choiceAnswers []source   // for the answer, in a row that has choices
 
-	takenBy []*field // for each column, in the present row
-	watched []bool   // for each column, whether later rows must still be searched for unread text in it
+	uses    []use  // in the present row
+	watched []bool // for each column, whether later rows must still be searched for unread text in it
 	cells   []cell
 }
 
 func (r *Reader) newLayout(names []string) layout {
-	l := layout{names: slices.Clone(names), takenBy: make([]*field, len(names)), watched: slices.Repeat([]bool{true}, len(names))}
+	l := layout{names: slices.Clone(names), watched: slices.Repeat([]bool{true}, len(names))}
 	normalized := make([]string, len(names))
 	for i, name := range names {
 		normalized[i] = normalize(name)
@@ -192,21 +192,35 @@ func (r *Reader) conflict(f *field, a, b cell) error {
 	return r.advise(fmt.Sprintf("%q and %q could each be the %s, and they differ", a.name, b.name, f.name), "choose with "+r.wording.column(*f), "send one")
 }
 
-// take marks the columns as read. No column may serve two required fields, or the prompt could give the answer away.
+// A use is a field's reading of a source.
+type use struct {
+	*source
+	by *field
+}
+
+// clashes reports whether two required fields read the same place, or the answer is a part of the earlier prompt.
+func (u use) clashes(later use) bool {
+	if u.column != later.column || u.by.optional || later.by.optional || u.by.name == later.by.name {
+		return false
+	}
+	outer, inner := normalize(u.path), normalize(later.path)
+	return outer == inner || (u.by.name == Prompt && later.by.role == answerRole && (outer == "" || strings.HasPrefix(inner, outer+".")))
+}
+
+// take marks the columns as read. It refuses those that clash, or the prompt could give the answer away.
 func (r *Reader) take(f *field, cells []cell) error {
 	for _, c := range cells {
-		other := r.layout.takenBy[c.column]
-		if other != nil && c.path == "" && !other.optional && !f.optional && other.name != f.name {
-			err := fmt.Errorf("the column %q would be both the %s and the %s", c.name, other.name, f.name)
-			if other.role == templateRole {
-				err = fmt.Errorf("%w: in %s, write {{%s}} if the braces are part of the text", err, r.wording.template(), c.name)
+		this := use{c.source, f}
+		if i := slices.IndexFunc(r.layout.uses, func(u use) bool { return u.clashes(this) }); i >= 0 {
+			other := r.layout.uses[i]
+			err := fmt.Errorf("the column %q would be both the %s and the %s", other.name, other.by.name, f.name)
+			if other.by.role == templateRole {
+				err = fmt.Errorf("%w: in %s, write {{%s}} if the braces are part of the text", err, r.wording.template(), other.name)
 			}
 			return err
 		}
-		if c.path != "" {
+		if r.layout.uses = append(r.layout.uses, this); c.path != "" {
 			r.layout.watched[c.column] = false
-		} else if other == nil || other.optional {
-			r.layout.takenBy[c.column] = f
 		}
 	}
 	if s := cells[0].source; !s.used {

@@ -61,7 +61,7 @@ func addOnce(list *[]string, item string) {
 
 func (r *Reader) noteUnread(row Row) {
 	for i, name := range row.Names {
-		if !r.layout.watched[i] || r.layout.takenBy[i] != nil {
+		if !r.layout.watched[i] || slices.ContainsFunc(r.layout.uses, func(u use) bool { return u.column == i }) {
 			continue
 		}
 		switch v := row.Value(i); {

@@ -101,7 +101,7 @@ func (r *Reader) Read(row Row) (task Task, err error) {
 	if r.layout.sources == nil || !slices.Equal(row.Names, r.layout.names) {
 		r.layout = r.newLayout(row.Names)
 	}
-	clear(r.layout.takenBy)
+	r.layout.uses = r.layout.uses[:0]
 	var choices choiceList
 	var parts []cell
 	for i := range r.fields {
