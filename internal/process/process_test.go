@@ -104,3 +104,8 @@ func TestAGroupClosesMembersThatAreStillStarting(t *testing.T) {
 		assert.Equal(t, closed, err)
 	})
 }
+
+func TestOutputEndsThoughAChildKeepsItOpen(t *testing.T) {
+	_, err := process.Output(100*time.Millisecond, "sh", "-c", `while [ -d "$0" ]; do sleep 1; done & wait`, t.TempDir())
+	require.Error(t, err)
+}

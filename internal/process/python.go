@@ -19,5 +19,7 @@ func Pythons(named string) []string {
 func Output(timeout time.Duration, name string, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	return exec.CommandContext(ctx, name, args...).Output()
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.WaitDelay = timeout // a shim's child outlives it, and keeps the output open
+	return cmd.Output()
 }
