@@ -18,6 +18,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 	"github.com/gymd-dev/gymd/internal/schema"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // An origin says who makes a call.
@@ -165,13 +166,9 @@ func (s *Server) fault(what string, cause error) error {
 	if errors.Is(cause, context.DeadlineExceeded) {
 		why = "no answer in time: " + why
 	}
-	f := fault(envcore.ReasonUpstream, "MCP server %q %s: %s", s.Label, what, why)
+	f := wire.Fault(envcore.ReasonUpstream, "MCP server %q %s: %s", s.Label, what, why)
 	if errors.Is(cause, context.Canceled) {
 		return fmt.Errorf("%w: %w", context.Canceled, f)
 	}
 	return f
-}
-
-func fault(reason, format string, args ...any) error {
-	return &envcore.Error{Code: envcore.CodeExecution, Reason: reason, Fault: true, Message: fmt.Sprintf(format, args...)}
 }

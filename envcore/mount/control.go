@@ -15,6 +15,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // The keys of a result's _meta by which a server controls the episode.
@@ -64,7 +65,7 @@ func (t *tool) obey(ctx context.Context, res *mcp.CallToolResult, by origin) err
 		err = errors.New("a reset can neither pay nor end the episode, so leave that to the first call")
 	}
 	if err != nil {
-		return fault(envcore.ReasonBadReward, "MCP server %q, in the result of %q: %v", s.Label, t.Name, err)
+		return wire.Fault(envcore.ReasonBadReward, "MCP server %q, in the result of %q: %v", s.Label, t.Name, err)
 	}
 	if v.Reward != nil && by == byAgent {
 		if envcore.Reward(ctx, *v.Reward); v.Done && *v.Reward < 0 {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 type scorer func(context.Context, *envcore.Transcript) (*envcore.Score, error)
@@ -62,10 +63,7 @@ func evaluate(ctx context.Context, r envcore.Rubric, t *envcore.Transcript) (*en
 		return nil, err
 	}
 	if math.IsNaN(s.Value) || math.IsInf(s.Value, 0) {
-		return nil, &envcore.Error{
-			Code: envcore.CodeExecution, Reason: envcore.ReasonBadReward, Fault: true,
-			Message: fmt.Sprintf("a part of the rubric gave %v: it must be finite", s.Value),
-		}
+		return nil, wire.Fault(envcore.ReasonBadReward, "a part of the rubric gave %v: it must be finite", s.Value)
 	}
 	return s, nil
 }

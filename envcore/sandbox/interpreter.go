@@ -13,6 +13,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 	"github.com/gymd-dev/gymd/internal/process"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // An interpreter is one episode's Python. After its process is lost, the next program gets a new one.
@@ -41,7 +42,7 @@ func violationf(format string, args ...any) error {
 }
 
 func failure(format string, args ...any) error {
-	return &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonSandbox, Fault: true, Message: fmt.Sprintf(format, args...)}
+	return wire.Fault(envcore.ReasonSandbox, format, args...)
 }
 
 // interruption returns what the end of its context means for a program, or nil for no error.

@@ -9,6 +9,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine/journal"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // A call is one request while it holds the session's turn. It works on a copy of the
@@ -98,7 +99,7 @@ func (c *call) finish(out *Outcome, err error) error {
 		err = c.instance.fault
 	}
 	if err == nil && (c.effects.rewarded || c.effects.ended) {
-		err = fault(envcore.ReasonBadReward, "the environment gave a reward or an ending outside a step")
+		err = wire.Fault(envcore.ReasonBadReward, "the environment gave a reward or an ending outside a step")
 	}
 	if s.closed {
 		err = errClosed()

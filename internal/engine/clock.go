@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // A clock gives a call its time. It stands still while the call waits, so that load can't cause a fault.
@@ -110,5 +111,5 @@ func (c *call) setTimeLeft(left time.Duration) {
 }
 
 func (c *call) timedOut() *envcore.Error {
-	return fault(envcore.ReasonTimeout, "the environment did not answer within %v", c.clock.timeout.Round(time.Millisecond))
+	return wire.Fault(envcore.ReasonTimeout, "the environment did not answer within %v", c.clock.timeout.Round(time.Millisecond))
 }

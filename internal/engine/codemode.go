@@ -23,7 +23,7 @@ func (x *stepContext) HasCodeMode() bool { return x.session.hasCodeMode() }
 func (x *stepContext) ExecuteCode(ctx context.Context, code string) (envcore.CodeResult, error) {
 	c := x.call()
 	if !c.session.hasCodeMode() {
-		return envcore.CodeResult{}, fault(envcore.ReasonSandbox, "code mode is off")
+		return envcore.CodeResult{}, wire.Fault(envcore.ReasonSandbox, "code mode is off")
 	}
 	if c.nested.inCode {
 		return envcore.CodeResult{ExitCode: 1, Error: "Code can't run more code.", Stderr: "Code can't run more code.\n"}, nil

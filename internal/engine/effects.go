@@ -7,6 +7,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // effects are what an environment has said through its context and no result holds yet.
@@ -31,7 +32,7 @@ func (c *call) affect(change func(*effects)) {
 		change(&c.effects)
 	} else if c.instance.fault == nil {
 		// Dropping it would lose a reward in silence, and a panic here could end the process.
-		c.instance.fault = fault(envcore.ReasonBadReward, "the environment used the context of an earlier step to give a reward, an ending or metadata")
+		c.instance.fault = wire.Fault(envcore.ReasonBadReward, "the environment used the context of an earlier step to give a reward, an ending or metadata")
 	}
 }
 

@@ -2,17 +2,12 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/schema"
 	"github.com/gymd-dev/gymd/internal/wire"
 )
-
-func fault(reason, format string, args ...any) *envcore.Error {
-	return &envcore.Error{Code: envcore.CodeExecution, Reason: reason, Fault: true, Message: fmt.Sprintf(format, args...)}
-}
 
 // asFault returns err as a fault, and keeps the reason of a fault that it wraps.
 func asFault(err error) *envcore.Error {

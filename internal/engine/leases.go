@@ -10,6 +10,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // leases are what an episode holds of each pool. A rubric may use them from several goroutines.
@@ -63,7 +64,7 @@ func (c *call) acquire(ctx context.Context, pool driver.Pool) (driver.Lease, err
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !c.unlessOver(func() {}) {
-		return nil, fault(envcore.ReasonEnvironment, "a mounted server was used after its step was over")
+		return nil, wire.Fault(envcore.ReasonEnvironment, "a mounted server was used after its step was over")
 	}
 	if lease, ok := l.held[pool]; ok {
 		return lease, nil
@@ -73,7 +74,7 @@ func (c *call) acquire(ctx context.Context, pool driver.Pool) (driver.Lease, err
 	}
 	for _, name := range pool.ForwardedHeaders() {
 		if !slices.Contains(c.session.kind.ForwardedHeaders, name) {
-			return nil, fault(envcore.ReasonEnvironment, "a mount forwards %s, so the environment's Spec must have at least one of its tools", name)
+			return nil, wire.Fault(envcore.ReasonEnvironment, "a mount forwards %s, so the environment's Spec must have at least one of its tools", name)
 		}
 	}
 	lease, err := pool.Acquire(ctx)

@@ -9,6 +9,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // Limits on the tool calls that one step makes.
@@ -82,9 +83,9 @@ func (c *call) admitNested() error {
 	case failure != nil:
 		return failure
 	case over:
-		return fault(envcore.ReasonEnvironment, "a tool was called after its step was over")
+		return wire.Fault(envcore.ReasonEnvironment, "a tool was called after its step was over")
 	case c.episode.steps == 0 || (c.req.Op != OpStep && c.req.Op != OpCallTool):
-		return fault(envcore.ReasonEnvironment, "a tool was called outside a step")
+		return wire.Fault(envcore.ReasonEnvironment, "a tool was called outside a step")
 	case c.episode.done || ended:
 		return errEpisodeDone("the episode is over")
 	case c.nested.count >= maxNestedCalls || c.nested.depth >= maxNestedDepth:

@@ -6,13 +6,14 @@ import (
 	"encoding/binary"
 
 	"github.com/gymd-dev/gymd/envcore"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // NewInterpreter returns an interpreter whose random module follows the episode's seed.
 func (x *stepContext) NewInterpreter() (envcore.Interpreter, error) {
 	executor := x.session.opts.Executor
 	if executor == nil {
-		err := fault(envcore.ReasonSandbox, "this session can't run code: set RunsCode in the environment's Spec")
+		err := wire.Fault(envcore.ReasonSandbox, "this session can't run code: set RunsCode in the environment's Spec")
 		x.call().fail(err)
 		return nil, err
 	}

@@ -137,7 +137,7 @@ func (c *call) record(out *Outcome, err *envcore.Error) *envcore.Error {
 		if receipt != nil {
 			receipt.Lost = true
 		}
-		return fault(envcore.ReasonStore, "the episode could not be recorded: %v", err)
+		return wire.Fault(envcore.ReasonStore, "the episode could not be recorded: %v", err)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // maxTranscriptBytes truncates an episode, since a rubric must see all of it.
@@ -65,7 +66,7 @@ func (c *call) askRubric(ctx context.Context, t envcore.Transcript) (said effect
 	}
 	for name, part := range s.Parts {
 		if !isFinite(part) {
-			return effects{}, nil, fault(envcore.ReasonBadReward, "the reward's part %q is %v: it must be finite", name, part)
+			return effects{}, nil, wire.Fault(envcore.ReasonBadReward, "the reward's part %q is %v: it must be finite", name, part)
 		}
 	}
 	said.reward, said.rewarded = said.reward+s.Value, true

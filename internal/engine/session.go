@@ -12,6 +12,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine/journal"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // A Session runs episodes, one after another, on its own instance of an environment.
@@ -183,5 +184,5 @@ func (s *Session) log() *slog.Logger { return s.opts.Logger.With("env", s.spec.N
 // panicked must be called while the panic is being recovered, to log its stack.
 func (s *Session) panicked(value any) *envcore.Error {
 	s.log().Error("panic", "value", value, "stack", string(debug.Stack()))
-	return fault(envcore.ReasonPanic, "the environment panicked: %v", value)
+	return wire.Fault(envcore.ReasonPanic, "the environment panicked: %v", value)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 func (c *call) state() (Outcome, error) {
@@ -50,7 +51,7 @@ func checkObject(what string, data []byte, reserved ...string) ([]byte, error) {
 		})
 	}
 	if err = cmp.Or(err, clash); err != nil {
-		return nil, fault(envcore.ReasonEncoding, "the %s can't be sent: %v", what, err)
+		return nil, wire.Fault(envcore.ReasonEncoding, "the %s can't be sent: %v", what, err)
 	}
 	return append(object, '}'), nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine/journal"
 	"github.com/gymd-dev/gymd/internal/jsonx"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // do runs one request, from the wait for its turn to its commit.
@@ -22,7 +23,7 @@ func (s *Session) do(ctx context.Context, req request) (out Outcome, err error) 
 		if r := recover(); r != nil {
 			err = s.panicked(r)
 		} else if !returned {
-			c.abandon(fault(envcore.ReasonPanic, "the environment called runtime.Goexit"))
+			c.abandon(wire.Fault(envcore.ReasonPanic, "the environment called runtime.Goexit"))
 		}
 		if err = c.finish(&out, err); err != nil { // records, and commits the episode or its fault
 			out = Outcome{}
@@ -184,7 +185,7 @@ func (c *call) observation(res *driver.Result) (out Outcome, err error) {
 	}
 	if r := res.ToolCall.Result; r == nil || !r.Untouched || res.ToolCall.Error != nil { // else the transport encodes it, into its own buffer
 		if out.encoded, err = res.ToolCall.AppendJSON(nil); err != nil {
-			return Outcome{}, fault(envcore.ReasonEncoding, "the observation has no JSON form: %v", err)
+			return Outcome{}, wire.Fault(envcore.ReasonEncoding, "the observation has no JSON form: %v", err)
 		}
 	}
 	out.ToolCall = res.ToolCall
@@ -199,7 +200,7 @@ func (c *call) tally(out *Outcome, v driver.Verdict) (err error) {
 		out.Reward, out.Rewarded = *v.Reward, true
 		e.total += out.Reward
 		if !isFinite(out.Reward) || !isFinite(e.total) {
-			return fault(envcore.ReasonBadReward, "the reward is %v and the episode's total is %v: both must be finite", out.Reward, e.total)
+			return wire.Fault(envcore.ReasonBadReward, "the reward is %v and the episode's total is %v: both must be finite", out.Reward, e.total)
 		}
 	}
 	if v.Done {
@@ -209,7 +210,7 @@ func (c *call) tally(out *Outcome, v driver.Verdict) (err error) {
 		}
 	}
 	if out.Metadata, err = e.encodeMetadata(v.Metadata); err != nil {
-		return fault(envcore.ReasonEncoding, "the metadata has no JSON form: %v", err)
+		return wire.Fault(envcore.ReasonEncoding, "the metadata has no JSON form: %v", err)
 	}
 	return nil
 }

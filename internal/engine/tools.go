@@ -102,10 +102,10 @@ func (c *call) listTools() (Outcome, error) {
 	out := Outcome{Done: c.episode.done, Tools: tools}
 	var listing envcore.ListToolsObservation
 	if listing.Tools, err = wire.ToolInfos(tools); err != nil {
-		return Outcome{}, fault(envcore.ReasonEncoding, "%v", err)
+		return Outcome{}, wire.Fault(envcore.ReasonEncoding, "%v", err)
 	}
 	if out.encoded, err = jsonx.Marshal(listing); err != nil {
-		return Outcome{}, fault(envcore.ReasonEncoding, "the tools have no JSON form: %v", err)
+		return Outcome{}, wire.Fault(envcore.ReasonEncoding, "the tools have no JSON form: %v", err)
 	}
 	return out, nil
 }

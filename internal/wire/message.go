@@ -3,6 +3,7 @@ package wire
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -196,6 +197,11 @@ func Invalid(problems ...schema.Problem) *envcore.Error {
 		fields[i] = envcore.FieldError(p)
 	}
 	return &envcore.Error{Code: envcore.CodeValidation, Message: schema.Problems(problems).String(), Fields: fields}
+}
+
+// Fault returns the error of a request that the infrastructure has failed.
+func Fault(reason, format string, args ...any) *envcore.Error {
+	return &envcore.Error{Code: envcore.CodeExecution, Reason: reason, Fault: true, Message: fmt.Sprintf(format, args...)}
 }
 
 // OpenNumbered appends a message up to its data, with seq unless that is zero. The caller

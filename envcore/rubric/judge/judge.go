@@ -13,6 +13,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/rubric"
 	"github.com/gymd-dev/gymd/internal/modelapi"
 	"github.com/gymd-dev/gymd/internal/process"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 type judge struct {
@@ -50,7 +51,7 @@ func (j *judge) score(ctx context.Context, t *envcore.Transcript) (float64, erro
 		envcore.SetMetadata(ctx, "judge_skipped", "too_long")
 		return 0, nil
 	case err != nil:
-		return 0, &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonUpstream, Fault: true, Message: "judge: " + err.Error()}
+		return 0, wire.Fault(envcore.ReasonUpstream, "judge: %v", err)
 	}
 	return value, nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/sandbox"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/process"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 // The limits have no flags, so that a pair's grade doesn't depend on a server's settings.
@@ -201,7 +202,7 @@ func run(ctx context.Context, python envcore.Interpreter, code string) (envcore.
 }
 
 func fault(err error) error {
-	return &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonSandbox, Fault: true, Message: "math-verify: " + err.Error()}
+	return wire.Fault(envcore.ReasonSandbox, "math-verify: %v", err)
 }
 
 // Close ends the grader's processes. Pairs that are still waiting get a fault.

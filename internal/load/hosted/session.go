@@ -69,14 +69,14 @@ func (s *session) ask(ctx context.Context, op string, data []byte) (r reply, err
 	switch {
 	case errors.Is(err, errReplyTooLarge):
 		s.kill()
-		return r, &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonEncoding, Fault: true, Message: err.Error()}
+		return r, wire.Fault(envcore.ReasonEncoding, "%v", err)
 	case err != nil && (ctx.Err() != nil || errors.Is(err, net.ErrClosed)):
 		return r, envcore.Fault(errors.New("the request was given up, and the environment's Python process killed"))
 	case err != nil:
 		defer s.kill()
 		return r, envcore.Fault(errors.New("the environment's Python process " + s.ending()))
 	case jsonx.Unmarshal(line, &r) != nil:
-		return r, &envcore.Error{Code: envcore.CodeExecution, Reason: envcore.ReasonEncoding, Fault: true, Message: fmt.Sprintf("the environment's reply is not JSON: %.200s", s.config.Conceal.Replace(string(line)))}
+		return r, wire.Fault(envcore.ReasonEncoding, "the environment's reply is not JSON: %.200s", s.config.Conceal.Replace(string(line)))
 	case r.Refused != nil:
 		for i, problem := range r.Refused {
 			r.Refused[i].Msg = s.config.Conceal.Replace(problem.Msg)

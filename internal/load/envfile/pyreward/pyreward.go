@@ -17,6 +17,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/process"
+	"github.com/gymd-dev/gymd/internal/wire"
 )
 
 //go:embed worker.py
@@ -154,7 +155,7 @@ func (f *Function) startWorker(ctx context.Context) (_ *worker, _ Signature, err
 
 // ask sends one request. After an error the worker is released.
 func (w *worker) ask(ctx context.Context, request []byte, timeout time.Duration) (r reply, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fault(envcore.ReasonTimeout, fmt.Sprintf("it took longer than %v", timeout)))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, wire.Fault(envcore.ReasonTimeout, "it took longer than %v", timeout))
 	defer cancel()
 	stopWatching := context.AfterFunc(ctx, w.Kill)
 	if _, err = w.In.Write(append(slices.Clip(request), '\n')); err == nil {
@@ -181,9 +182,5 @@ func (f *Function) Close() error {
 
 // BadReward is the fault of a reward that returned something other than a finite number.
 func BadReward(returned string) error {
-	return fault(envcore.ReasonBadReward, "it returned "+returned+", and must return a finite number")
-}
-
-func fault(reason, message string) error {
-	return &envcore.Error{Code: envcore.CodeExecution, Reason: reason, Fault: true, Message: message}
+	return wire.Fault(envcore.ReasonBadReward, "it returned %s, and must return a finite number", returned)
 }
