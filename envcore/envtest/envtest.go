@@ -191,5 +191,5 @@ func (e *Env[O]) must(what string, err error) {
 }
 
 func result[O any](s *engine.Session, op engine.Op, input any) (envcore.Result[O], error) {
-	return inproc.ObserveValue[O](context.Background(), s, op, input)
+	return inproc.Observe[O](context.Background(), s, op, input)
 }

@@ -14,45 +14,37 @@ import (
 
 // RunKind is [Run] for an environment in this process.
 func RunKind(ctx context.Context, kind *envcore.Kind, python inproc.Python, opts Options) (*Report, error) {
-	open := func() localSession {
-		// The faults are in the report, and shrinking would log each many times.
-		return localSession{engine.NewSession(kind, engine.Options{Executor: python.Executor, Grader: python.Grader, Logger: slog.New(slog.DiscardHandler)})}
-	}
+	// The faults are in the report, and shrinking would log each many times.
+	options := engine.Options{Executor: python.Executor, Grader: python.Grader, Logger: slog.New(slog.DiscardHandler)}
 	schemas, err := json.Marshal(kind.Schemas())
 	if err != nil {
 		return nil, err
 	}
 	listing, cancel := context.WithTimeout(ctx, cmp.Or(opts.Timeout, DefaultTimeout)/4)
 	defer cancel()
+	tools, _ := inproc.Tools(listing, kind, options) // if that fails, the run finds it again
+	outputs := map[string]json.RawMessage{}
+	for _, tool := range tools {
+		outputs[tool.Name] = encode(tool.OutputSchema)
+	}
 	return Run(ctx, Target{
 		Name:          kind.Name(),
-		Open:          func(context.Context) (Session, error) { return open(), nil },
+		Open:          func(context.Context) (Session, error) { return localSession{engine.NewSession(kind, options)}, nil },
 		Schemas:       schemas,
-		OutputSchemas: outputSchemas(listing, open()),
+		OutputSchemas: outputs,
 		isPython:      !driver.Reveal(kind).InProcess,
 		singleSession: kind.Spec().MaxSessions == 1,
 	}, opts)
 }
 
-// outputSchemas closes the session. If the listing fails, the run finds that again.
-func outputSchemas(ctx context.Context, s localSession) map[string]json.RawMessage {
-	defer s.Close()
-	out, _ := s.Do(ctx, engine.Request{Op: engine.OpListTools})
-	schemas := map[string]json.RawMessage{}
-	for _, tool := range out.Tools {
-		schemas[tool.Name] = encode(tool.OutputSchema)
-	}
-	return schemas
-}
-
 type localSession struct{ *engine.Session }
 
 func (s localSession) Reset(ctx context.Context, options any) (result, error) {
-	return inproc.Observe[object](ctx, s.Session, engine.OpReset, encode(options))
+	return inproc.Observe[object](ctx, s.Session, engine.OpReset, options)
 }
 
 func (s localSession) Step(ctx context.Context, action any) (result, error) {
-	return inproc.Observe[object](ctx, s.Session, engine.OpStep, encode(action))
+	return inproc.Observe[object](ctx, s.Session, engine.OpStep, action)
 }
 
 func (s localSession) State(ctx context.Context) (object, error) {

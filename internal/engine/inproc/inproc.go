@@ -4,7 +4,10 @@ package inproc
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/envcore/sandbox"
@@ -15,21 +18,23 @@ import (
 )
 
 // Observe runs a request that is answered with an observation, such as a reset or a step.
-func Observe[O any](ctx context.Context, s *engine.Session, op engine.Op, data []byte) (envcore.Result[O], error) {
+func Observe[O any](ctx context.Context, s *engine.Session, op engine.Op, input any) (res envcore.Result[O], _ error) {
+	data, err := jsonx.Marshal(input)
+	if err != nil {
+		return res, err
+	}
 	out, err := s.Do(ctx, engine.Request{Op: op, Data: data})
 	if err != nil {
-		return envcore.Result[O]{}, err
+		return res, err
 	}
 	return wire.DecodeResult[O](out.AppendJSON(nil))
 }
 
-// ObserveValue is [Observe] for data that is not JSON yet.
-func ObserveValue[O any](ctx context.Context, s *engine.Session, op engine.Op, value any) (envcore.Result[O], error) {
-	data, err := jsonx.Marshal(value)
-	if err != nil {
-		return envcore.Result[O]{}, err
-	}
-	return Observe[O](ctx, s, op, data)
+// Tools lists what an agent gets, in a session of its own. It starts no episode.
+func Tools(ctx context.Context, kind *envcore.Kind, opts engine.Options) ([]*mcp.Tool, error) {
+	session := engine.NewSession(kind, opts)
+	out, err := session.Do(ctx, engine.Request{Op: engine.OpListTools})
+	return out.Tools, errors.Join(err, session.Close())
 }
 
 // State reads the session's state.

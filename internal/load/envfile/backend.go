@@ -16,6 +16,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore/mount"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/engine/inproc"
 	"github.com/gymd-dev/gymd/internal/mcpconn"
 )
 
@@ -24,7 +25,7 @@ func withPythonBackend(ctx context.Context, kind *envcore.Kind, opts Options) (*
 	if !kind.Spec().RunsCode {
 		return &Env{Kind: kind}, nil
 	}
-	tools, err := toolsOf(ctx, kind)
+	tools, err := inproc.Tools(ctx, kind, engine.Options{})
 	if err != nil {
 		return nil, err
 	} else if !slices.ContainsFunc(tools, func(t *mcp.Tool) bool { return t.Name == "python" }) {

@@ -10,6 +10,7 @@ import (
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/driver"
 	"github.com/gymd-dev/gymd/internal/engine"
+	"github.com/gymd-dev/gymd/internal/engine/inproc"
 	"github.com/gymd-dev/gymd/internal/jsonx"
 )
 
@@ -57,7 +58,7 @@ func (l *loader) define(ctx context.Context) (_ *envcore.Kind, err error) {
 	if err != nil {
 		return nil, l.errorf("%w", err)
 	}
-	tools, err := toolsOf(ctx, kind)
+	tools, err := inproc.Tools(ctx, kind, engine.Options{})
 	if err != nil {
 		return nil, err
 	} else if len(tools) == 0 {
@@ -71,13 +72,6 @@ func (l *loader) define(ctx context.Context) (_ *envcore.Kind, err error) {
 	}
 	checkToolRefs(l.toolRefs, tools)
 	return kind, l.doc.err()
-}
-
-// toolsOf lists what an agent gets. It starts no episode.
-func toolsOf(ctx context.Context, kind *envcore.Kind) ([]*mcp.Tool, error) {
-	session := engine.NewSession(kind, engine.Options{})
-	out, err := session.Do(ctx, engine.Request{Op: engine.OpListTools})
-	return out.Tools, errors.Join(err, session.Close())
 }
 
 func checkToolRefs(toolRefs []toolRef, tools []*mcp.Tool) {

@@ -85,5 +85,5 @@ func (at *Attempt) send(ctx context.Context, s *engine.Session, op engine.Op, na
 		return envcore.Result[json.RawMessage]{}, err
 	}
 	at.requests = append(at.requests, check.Request{Session: 1, Type: name, Data: data})
-	return inproc.Observe[json.RawMessage](driver.ForAudit(ctx), s, op, data)
+	return inproc.Observe[json.RawMessage](driver.ForAudit(ctx), s, op, json.RawMessage(data))
 }

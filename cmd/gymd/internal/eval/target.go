@@ -50,7 +50,7 @@ func Local(kind *envcore.Kind, python inproc.Python, stepTimeout time.Duration) 
 	t.open = func(context.Context) (session, error) {
 		s := engine.NewSession(kind, engine.Options{Executor: python.Executor, Grader: python.Grader, StepTimeout: stepTimeout, Logger: quiet})
 		return session{s, func(ctx context.Context, op engine.Op, data any) (result, error) {
-			return inproc.ObserveValue[json.RawMessage](ctx, s, op, data)
+			return inproc.Observe[json.RawMessage](ctx, s, op, data)
 		}}, nil
 	}
 	t.size = func(_ context.Context, s envcore.Split) (int, error) { return s.Len, nil }

@@ -86,7 +86,7 @@ func gradeInGymd(python string, submissions []submission) (t tally, _ error) {
 func play(session *engine.Session, s submission) (reward float64, _ error) {
 	ctx := context.Background()
 	options := map[string]any{"task": map[string]string{"question": "?", "answer": s.Reference}}
-	if _, err := inproc.ObserveValue[envcore.Empty](ctx, session, engine.OpReset, options); err != nil {
+	if _, err := inproc.Observe[envcore.Empty](ctx, session, engine.OpReset, options); err != nil {
 		return 0, err
 	}
 	arguments, _ := json.Marshal(map[string]string{"answer": s.Text}) // only strings
