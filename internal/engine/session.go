@@ -18,7 +18,7 @@ import (
 // A Session runs episodes, one after another, on its own instance of an environment.
 // It is safe for concurrent use: requests take turns.
 type Session struct {
-	spec   spec
+	spec   envcore.Spec
 	kind   *driver.Kind
 	router driver.Router // of the session's mode
 	opts   Options
@@ -36,14 +36,6 @@ type Session struct {
 	closed    bool
 }
 
-// A spec is the part of an envcore.Spec that a session goes on using.
-type spec struct {
-	Name                  string
-	Tasks                 *envcore.TaskSpec
-	Rubric                envcore.Rubric
-	Stateless, Replayable bool
-}
-
 type request struct {
 	Request
 	exchange *exchange
@@ -53,13 +45,13 @@ type request struct {
 
 // NewSession returns a session of a kind. Its instance is opened by the first request.
 func NewSession(kind *envcore.Kind, opts Options) *Session {
-	full, core := kind.Spec(), driver.Reveal(kind)
+	spec, core := kind.Spec(), driver.Reveal(kind)
 	opts.StepTimeout = cmp.Or(opts.StepTimeout, envcore.DefaultStepTimeout)
-	if opts.MaxSteps = cmp.Or(opts.MaxSteps, full.MaxSteps); opts.Mode == envcore.Production {
+	if opts.MaxSteps = cmp.Or(opts.MaxSteps, spec.MaxSteps); opts.Mode == envcore.Production {
 		opts.MaxSteps = 0
 	}
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
-	return &Session{spec: spec{full.Name, full.Tasks, full.Rubric, full.Stateless, full.Replayable}, kind: core, router: core.Routers[opts.Mode], opts: opts, turn: make(chan struct{}, 1)}
+	return &Session{spec: spec, kind: core, router: core.Routers[opts.Mode], opts: opts, turn: make(chan struct{}, 1)}
 }
 
 // Do waits for the session's turn and runs a request. It answers at the deadline even

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -35,15 +36,12 @@ func functionsOf(tools []*mcp.Tool) []envcore.Function {
 var pythonKeywords = strings.Fields(`False None True and as assert async await break class continue def del elif else
 	except finally for from global if import in is lambda nonlocal not or pass raise return try while with yield`)
 
+var notInIdentifier = regexp.MustCompile(`\W`)
+
 // claimIdentifier returns a free Python name for name. A name that is in taken, but
 // false, is held for its rightful owner.
 func claimIdentifier(name string, taken map[string]bool) string {
-	id := strings.Map(func(r rune) rune {
-		if ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') || ('0' <= r && r <= '9') {
-			return r
-		}
-		return '_'
-	}, name)
+	id := notInIdentifier.ReplaceAllString(name, "_")
 	if id == "" || id[0] <= '9' {
 		id = "_" + id
 	}
