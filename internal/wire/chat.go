@@ -2,7 +2,6 @@ package wire
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/gymd-dev/gymd/envcore"
 	"github.com/gymd-dev/gymd/internal/jsonx"
@@ -10,9 +9,15 @@ import (
 
 // OpeningChat returns the messages that open a model's conversation, from a reset's metadata and
 // observation. They are the task's own if its prompt is a chat, and otherwise one from the user.
+// The observation follows the prompt, unless it is empty or repeats it.
 func OpeningChat(metadata, observation []byte) []envcore.Message {
 	prompt := jsonx.Text(jsonx.Member(metadata, "prompt"))
-	text := opening(prompt, observation)
+	text := prompt
+	if len(observation) > len("{}") && prompt == "" {
+		text = string(observation)
+	} else if len(observation) > len("{}") && jsonx.Text(jsonx.Member(observation, "prompt")) != prompt {
+		text += "\n\n" + string(observation)
+	}
 	var chat []envcore.Message
 	err := jsonx.Unmarshal(jsonx.Member(metadata, "messages"), &chat)
 	lacksRole := func(m envcore.Message) bool { return m.Role == "" }
@@ -27,17 +32,4 @@ func OpeningChat(metadata, observation []byte) []envcore.Message {
 		chat = append(chat, envcore.Message{Role: "user", Content: string(observation)})
 	}
 	return chat
-}
-
-// opening returns the first message of a model's conversation, from a reset: the prompt,
-// and the observation unless that is empty or repeats the prompt.
-func opening(prompt string, observation []byte) string {
-	var parts []string
-	if prompt != "" {
-		parts = append(parts, prompt)
-	}
-	if len(observation) > len("{}") && (prompt == "" || jsonx.Text(jsonx.Member(observation, "prompt")) != prompt) {
-		parts = append(parts, string(observation))
-	}
-	return strings.Join(parts, "\n\n")
 }
