@@ -76,30 +76,19 @@ func (h *Handler) serveInitialize(c session.Caller, w http.ResponseWriter, r *mc
 	}
 	// The MCP session must exist before the client learns its id.
 	var mcpSession *session.MCPSession
-	var sdkSession *mcp.ServerSession
 	h.callSDK(access.Agent.Context(r.Context()), c, h.sdk[c.Env].stateful, w, r, func() {
-		if sdkSession = findSession(c.Env.MCPServer(), w.Header().Get(httpx.MCPSessionHeader)); sdkSession != nil {
-			mcpSession = h.Sessions.AddMCP(access, h.Sessions.Qualify(sdkSession.ID()), nil)
+		if id := w.Header().Get(httpx.MCPSessionHeader); id != "" {
+			mcpSession = h.Sessions.AddMCP(access, h.Sessions.Qualify(id), nil)
 			w.Header().Set(httpx.MCPSessionHeader, mcpSession.ID)
-			context.AfterFunc(mcpSession.Context, func() { _ = sdkSession.Close() }) // it is gone, whatever it said
+			context.AfterFunc(mcpSession.Context, func() { h.sdk[c.Env].ask(http.MethodDelete, id) })
 		}
 	})
 	switch {
-	case mcpSession != nil && sdkSession.InitializeParams() == nil: // initialize failed
+	case mcpSession != nil && !h.sdk[c.Env].hasSession(h.Sessions.Unqualify(mcpSession.ID)): // initialize failed
 		h.Sessions.EndMCP(mcpSession)
 	case mcpSession == nil && r.shared == nil:
 		h.Sessions.End(access.Session)
 	}
-}
-
-// findSession returns the SDK's session with an id, or nil. Those that have no id are not found.
-func findSession(server *mcp.Server, id string) *mcp.ServerSession {
-	for s := range server.Sessions() {
-		if id != "" && s.ID() == id {
-			return s
-		}
-	}
-	return nil
 }
 
 func (h *Handler) serveInSession(c session.Caller, w http.ResponseWriter, r *mcpRequest, id string) {
@@ -153,6 +142,20 @@ func (h *Handler) AddEnv(env *session.Env) {
 		h.sdk = map[*session.Env]streamable{}
 	}
 	h.sdk[env] = streamable{handler(false), handler(true)}
+}
+
+// hasSession posts an empty body, which gets 400 in a session and 404 in none.
+func (s streamable) hasSession(id string) bool {
+	return s.ask(http.MethodPost, id) != http.StatusNotFound
+}
+
+// ask sends a request as a client would, since the SDK's handler keeps its sessions to itself.
+func (s streamable) ask(method, id string) (status int) {
+	w := &statusRecorder{header: http.Header{}}
+	s.stateful.ServeHTTP(w, &http.Request{Method: method, Body: http.NoBody, Header: http.Header{
+		httpx.MCPSessionHeader: {id}, "Content-Type": httpx.JSONContentType, "Accept": {"*/*"},
+	}})
+	return w.status
 }
 
 // callSDK hands a request whose body has been read to the SDK.
@@ -229,3 +232,15 @@ func (w *sdkWriter) finish(r *mcpRequest) {
 	}
 	httpx.WriteRPCError(w.ResponseWriter, status, r.rpc.ID, err)
 }
+
+// A statusRecorder keeps a response's status and drops the rest.
+type statusRecorder struct {
+	header http.Header
+	status int
+}
+
+func (r *statusRecorder) Header() http.Header { return r.header }
+
+func (r *statusRecorder) WriteHeader(status int) { r.status = status }
+
+func (r *statusRecorder) Write(data []byte) (int, error) { return len(data), nil }
