@@ -106,6 +106,8 @@ func TestAGroupClosesMembersThatAreStillStarting(t *testing.T) {
 }
 
 func TestOutputEndsThoughAChildKeepsItOpen(t *testing.T) {
-	_, err := process.Output(100*time.Millisecond, "sh", "-c", `while [ -d "$0" ]; do sleep 1; done & wait`, t.TempDir())
-	require.Error(t, err)
+	t.Parallel()
+	out, err := process.Output(time.Minute, "sh", "-c", `while [ -d "$0" ]; do sleep 1; done & echo found`, t.TempDir())
+	require.NoError(t, err)
+	assert.Equal(t, "found\n", string(out))
 }

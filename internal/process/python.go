@@ -2,6 +2,7 @@ package process
 
 import (
 	"context"
+	"errors"
 	"os/exec"
 	"time"
 )
@@ -20,6 +21,10 @@ func Output(timeout time.Duration, name string, args ...string) ([]byte, error) 
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.WaitDelay = timeout // a shim's child outlives it, and keeps the output open
-	return cmd.Output()
+	cmd.WaitDelay = 2 * time.Second // a shim's child may outlive it, and keep the output open
+	out, err := cmd.Output()
+	if errors.Is(err, exec.ErrWaitDelay) { // the command itself has succeeded
+		err = nil
+	}
+	return out, err
 }
