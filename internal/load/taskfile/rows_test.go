@@ -311,4 +311,7 @@ func TestAPromptMayNotHoldANestedAnswer(t *testing.T) {
 	tasks, err := parse(row, envcore.TaskSpec{}, Options{Rule: taskrow.Rule{Template: "{question} ({reward_model.style})"}})
 	require.NoError(t, err)
 	assert.Equal(t, []envcore.Task{{Prompt: "2+2? (rule)", Answer: "4"}}, tasks)
+	tasks, err = parse(`{"d":{"x":"2+2?","X":"4"}}`, envcore.TaskSpec{}, Options{Rule: taskrow.Rule{Columns: map[string]string{"prompt": "d.x", "answer": "d.X"}}})
+	require.NoError(t, err)
+	assert.Equal(t, []envcore.Task{{Prompt: "2+2?", Answer: "4"}}, tasks)
 }

@@ -192,9 +192,9 @@ func (r *Reader) conflict(f *field, a, b cell) error {
 	return r.advise(fmt.Sprintf("%q and %q could each be the %s, and they differ", a.name, b.name, f.name), "choose with "+r.wording.column(*f), "send one")
 }
 
-// A use is a field's reading of a source.
+// A use is a field's reading of a cell.
 type use struct {
-	*source
+	cell
 	by *field
 }
 
@@ -204,13 +204,16 @@ func (u use) clashes(later use) bool {
 		return false
 	}
 	outer, inner := normalize(u.path), normalize(later.path)
-	return outer == inner || (u.by.name == Prompt && later.by.role == answerRole && (outer == "" || strings.HasPrefix(inner, outer+".")))
+	if outer == inner {
+		return u.Text == later.Text // or else they are two members whose names differ only in spelling
+	}
+	return u.by.name == Prompt && later.by.role == answerRole && (outer == "" || strings.HasPrefix(inner, outer+"."))
 }
 
 // take marks the columns as read. It refuses those that clash, or the prompt could give the answer away.
 func (r *Reader) take(f *field, cells []cell) error {
 	for _, c := range cells {
-		this := use{c.source, f}
+		this := use{c, f}
 		if i := slices.IndexFunc(r.layout.uses, func(u use) bool { return u.clashes(this) }); i >= 0 {
 			other := r.layout.uses[i]
 			err := fmt.Errorf("the column %q would be both the %s and the %s", other.name, other.by.name, f.name)
