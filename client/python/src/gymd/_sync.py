@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Coroutine, Mapping, Sequence
+from contextlib import closing
 from ssl import SSLContext
 from typing import Any
 
@@ -19,7 +20,8 @@ def _finish(request: Coroutine[Any, Any, T]) -> T:
         request.send(None)
     except StopIteration as end:
         result: T = end.value
-    return result
+        return result
+    raise AssertionError("a blocking request has suspended")
 
 
 class _Turns:
@@ -29,7 +31,7 @@ class _Turns:
         self._turn = threading.Lock()
 
     def _run(self, request: Coroutine[Any, Any, T]) -> T:
-        with self._turn:
+        with closing(request), self._turn:  # Ctrl-C may come before it has started
             return _finish(request)
 
 
