@@ -56,7 +56,7 @@ func whileBusy(err error, earlier int) time.Duration {
 	if refused == nil {
 		return 0
 	}
-	seconds := cmp.Or(refused.RetryAfterSeconds, 1) * (1 + rand.Float64()/2)
+	seconds := min(cmp.Or(max(refused.RetryAfterSeconds, 0), 1), time.Hour.Seconds()) * (1 + rand.Float64()/2)
 	return time.Duration(seconds*float64(time.Second)) << min(earlier, 3)
 }
 
