@@ -139,6 +139,8 @@ $(GOLANGCI_LINT):
 $(APIDIFF):
 	GOBIN=$(@D) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
 
+# Only types are compared, so the release's largest dependency is compiled without optimization.
+$(TOOLS)/api-$(RELEASE): export GOFLAGS += '-gcflags=github.com/openai/...=-N -l -dwarf=false'
 $(TOOLS)/api-$(RELEASE): $(APIDIFF)
 	source=$$(mktemp -d) && git archive $(RELEASE) | tar -x -C $$source && (cd $$source && $(APIDIFF) -m -w $@ $$(go list -m)) && rm -r $$source
 
