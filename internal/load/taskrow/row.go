@@ -97,18 +97,22 @@ func (c cell) scalar() (string, error) {
 
 // An Object makes rows of JSON objects. Each row is good until the next.
 type Object struct {
-	names   []string
+	row     Row
 	members [][]byte
 }
 
 // Row checks the syntax of data, and returns it as a row.
 func (o *Object) Row(data []byte) (Row, error) {
+	if o.row.Value == nil {
+		o.row.Value = func(i int) Value { return FromJSON(o.members[i]) }
+	}
 	o.members = o.members[:0]
 	err := jsonx.Members(data, func(name, value []byte) {
-		if i := len(o.members); i >= len(o.names) || o.names[i] != string(name) {
-			o.names = append(o.names[:i], string(name))
+		if i := len(o.members); i >= len(o.row.Names) || o.row.Names[i] != string(name) {
+			o.row.Names = append(o.row.Names[:i], string(name))
 		}
 		o.members = append(o.members, value)
 	})
-	return Row{Names: o.names[:len(o.members)], Value: func(i int) Value { return FromJSON(o.members[i]) }}, err
+	o.row.Names = o.row.Names[:len(o.members)]
+	return o.row, err
 }
