@@ -67,7 +67,10 @@ func forEachPage(t *testing.T, test func(t *testing.T, path string, p page)) {
 	paths, err := filepath.Glob(root + "/docs/*.md")
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
-	for _, path := range append(paths, root+"/README.md", root+"/CONTRIBUTING.md", root+"/internal/load/hosted/README.md", root+"/examples/README.md") {
+	for _, folder := range []string{".", "examples", "examples/kubernetes", "examples/trl", "internal/load/hosted", "internal/test/bench"} {
+		paths = append(paths, filepath.Join(root, folder, "README.md"))
+	}
+	for _, path := range append(paths, root+"/CONTRIBUTING.md") {
 		t.Run(strings.TrimPrefix(path, root+"/"), func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile(path)
